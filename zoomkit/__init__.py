@@ -1,0 +1,1 @@
+"""Imaging and network pieces that the rest of zoombench shares."""

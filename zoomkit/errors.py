@@ -1,0 +1,16 @@
+"""The error that blames the input rather than the program."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """A mistake that the user can put right. The message is one line: what is wrong, then the remedy."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
+    """The message for a name that is not among the valid ones."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(name.rpartition(".")[2].lower(), names, n=1)
+    hint = f"did you mean '{nearest[0]}'? " if nearest else ""
+    return f"unknown {kind} '{name}': {hint}Choose from {', '.join(names)}."

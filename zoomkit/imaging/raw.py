@@ -1,0 +1,120 @@
+"""Reading camera RAW files through LibRaw."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rawpy
+
+from zoomkit.errors import UserError
+from zoomkit.imaging import bayer
+from zoomkit.imaging.picture import Picture, Sensor
+
+SRGB_TO_XYZ = np.array(
+    [[0.4124564, 0.3575761, 0.1804375], [0.2126729, 0.7151522, 0.0721750], [0.0193339, 0.1191920, 0.9503041]]
+)
+# LibRaw guesses the layout of a file without one of these from its length, and often wrongly.
+_SIGNATURES = (b"II", b"MM", b"FUJIFILM", b"\0MRM", b"FOVb")
+_BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
+
+
+def read_raw(path: Path) -> Picture:
+    """The visible area, normalised and upright, less at most one pixel a side so that it reads as RGGB."""
+    with open_raw(path) as raw:
+        sensor = _sensor(raw, path)
+        mosaic = raw.raw_image_visible.astype(np.float32)
+        flip = raw.sizes.flip
+    return develop(mosaic, sensor, flip)
+
+
+def develop(mosaic: np.ndarray, sensor: Sensor, flip: int = 0) -> Picture:
+    """Sensor counts (H, W) to a picture. `flip` is LibRaw's orientation code."""
+    mosaic = mosaic.astype(np.float32)
+    for (row, column), black in zip(bayer.CELL, sensor.black, strict=True):
+        mosaic[row::2, column::2] = (mosaic[row::2, column::2] - black) / (sensor.white - black)
+    top, left = bayer.red_corner(sensor.cfa)
+    if flip & 2:
+        mosaic, top = mosaic[::-1], (mosaic.shape[0] - 1 - top) % 2
+    if flip & 1:
+        mosaic, left = mosaic[:, ::-1], (mosaic.shape[1] - 1 - left) % 2
+    if flip & 4:
+        mosaic, top, left = mosaic.T, left, top
+    return Picture(bayer.pack(mosaic[top:, left:]).clip(0, 1), sensor)
+
+
+@contextmanager
+def open_raw(path: Path) -> Iterator[Any]:
+    """A rawpy file, not yet decoded. Its arrays die with it: copy them."""
+    with path.open("rb") as file:
+        head = file.read(8)
+        if not head.startswith(_SIGNATURES) and head[4:] != b"ftyp":
+            raise UserError(
+                f"{path} has no RAW header (it is a headerless dump, or damaged): "
+                "use the camera's own file, or a Bayer DNG."
+            )
+        file.seek(0)
+        try:
+            with _muted_stderr(), rawpy.imread(file) as raw:
+                yield raw
+        except rawpy.LibRawError as error:  # type: ignore[attr-defined]
+            raise UserError(
+                f"{path} is truncated, damaged or of a kind that LibRaw cannot read: "
+                "copy it again, convert it to DNG, or remove it."
+            ) from error
+
+
+@contextmanager
+def _muted_stderr() -> Iterator[None]:
+    """LibRaw prints what it also raises."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _sensor(raw: Any, path: Path) -> Sensor:
+    def refuse(kind: str) -> UserError:
+        return UserError(f"{path} is {kind}, not a Bayer RAW: remove it, or export it as a 16-bit TIFF.")
+
+    if raw.raw_type.name != "Flat":
+        raise refuse("a linear (demosaiced) RAW")
+    if raw.raw_pattern.shape != (2, 2):
+        raise refuse("an X-Trans RAW" if raw.raw_pattern.shape == (6, 6) else "a monochrome or unusual RAW")
+    # raw_pattern starts at the corner of the margins; the visible area may start an odd step further in.
+    cell = raw.raw_colors_visible[:2, :2].ravel()
+    cfa = "".join(chr(raw.color_desc[colour]) for colour in cell)
+    if cfa not in _BAYER_ORDERS:
+        raise refuse(f"a {cfa} RAW")
+    black = [raw.black_level_per_channel[colour] for colour in cell]
+    # Many sensors saturate below the format's white level, and highlights would turn magenta.
+    saturation = [level for level in raw.camera_white_level_per_channel or () if level > max(black)]
+    as_shot = np.array(raw.camera_whitebalance[:3])
+    gains = as_shot if (as_shot > 0).all() else np.array(raw.daylight_whitebalance[:3])
+    return Sensor.model_validate(
+        {
+            "cfa": cfa,
+            "black": black,
+            "white": min([raw.white_level, *saturation]),
+            "white_balance": (gains / gains.min()).tolist(),
+            "matrix": _camera_to_srgb(raw).tolist(),
+        }
+    )
+
+
+def _camera_to_srgb(raw: Any) -> np.ndarray:
+    """DNGs carry the matrix itself, and other files LibRaw's XYZ-to-camera one. A few have neither."""
+    if raw.color_matrix.any():
+        return raw.color_matrix[:, :3]
+    if not raw.rgb_xyz_matrix.any():
+        return np.eye(3)
+    srgb_to_camera = raw.rgb_xyz_matrix[:3] @ SRGB_TO_XYZ
+    return np.linalg.inv(srgb_to_camera / srgb_to_camera.sum(axis=1, keepdims=True))

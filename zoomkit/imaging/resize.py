@@ -1,0 +1,56 @@
+"""Bicubic resampling as MATLAB's `imresize` does it, for images and for Bayer planes."""
+
+import numpy as np
+from scipy import sparse
+
+from zoomkit.imaging import bayer
+
+
+def cubic(distance: np.ndarray) -> np.ndarray:
+    """Keys' kernel with a = -0.5. OpenCV's and PyTorch's plain bicubic have a = -0.75."""
+    x = np.abs(distance)
+    return np.where(
+        x <= 1, (1.5 * x - 2.5) * x * x + 1, np.where(x < 2, ((2.5 - 0.5 * x) * x - 4) * x + 2, 0)
+    )
+
+
+def mirrored(indices: np.ndarray, length: int) -> np.ndarray:
+    """Indices beyond an edge, reflected back with the edge sample repeated."""
+    folded = indices % (2 * length)
+    return np.minimum(folded, 2 * length - 1 - folded)
+
+
+def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Resize (C, H, W), antialiased when reducing. Like MATLAB, round uint8 after each of the two passes."""
+    for axis, length in ((1, height), (2, width)):
+        step = image.shape[axis] / length
+        resampled = _resample(image, axis, (np.arange(length) + 0.5) * step - 0.5, step)
+        image = (np.floor(resampled + 0.5).clip(0, 255) if image.dtype == np.uint8 else resampled).astype(
+            image.dtype
+        )
+    return image
+
+
+def reduce_bayer(planes: np.ndarray, scale: int) -> np.ndarray:
+    """Reduce RGGB planes (4, h, w), each about its own phase."""
+    reduced = []
+    for plane, phase in zip(planes, bayer.phases("raw", scale), strict=True):
+        for axis in (0, 1):
+            plane = _resample(plane, axis, np.arange(plane.shape[axis] // scale) * scale + phase[axis], scale)
+        reduced.append(plane)
+    return np.stack(reduced).astype(planes.dtype)
+
+
+def _resample(array: np.ndarray, axis: int, positions: np.ndarray, step: float) -> np.ndarray:
+    stretch = max(step, 1)
+    reach = int(np.ceil(2 * stretch))
+    taps = np.floor(positions).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
+    weights = cubic((taps - positions[:, None]) / stretch)
+    weights /= weights.sum(axis=1, keepdims=True)
+    length = array.shape[axis]
+    starts = np.arange(len(positions) + 1) * taps.shape[1]
+    matrix = sparse.csr_array(
+        (weights.ravel(), mirrored(taps, length).ravel(), starts), (len(positions), length)
+    )
+    lines = np.moveaxis(array, axis, 0)
+    return np.moveaxis((matrix @ lines.reshape(length, -1)).reshape(-1, *lines.shape[1:]), 0, axis)

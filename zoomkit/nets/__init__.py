@@ -1,0 +1,1 @@
+"""Pretrained weights, VGG features and common blocks."""

@@ -1,0 +1,54 @@
+"""Finding pretrained backbones in their caches, and downloading them once."""
+
+import logging
+from functools import cache
+from pathlib import Path
+
+from zoomkit.errors import UserError
+
+# timm's copies of torchvision's ImageNet weights
+REPOSITORIES = {"vgg16": "timm/vgg16.tv_in1k", "vgg19": "timm/vgg19.tv_in1k"}
+_FILE = "model.safetensors"
+_ALEXNET = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
+
+
+class MissingWeights(UserError):
+    """Pretrained weights are neither cached nor to be had."""
+
+
+@cache
+def locate(name: str) -> Path:
+    """The weight file of a backbone. The network is used only if the cache lacks it."""
+    return _from_torchvision() if name == "alexnet" else _from_hugging_face(name)
+
+
+def _from_torchvision() -> Path:
+    from torch import hub
+
+    path = Path(hub.get_dir(), "checkpoints", _ALEXNET.rpartition("/")[2])
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            hub.download_url_to_file(_ALEXNET, str(path), hash_prefix=path.stem.rpartition("-")[2])
+        except (OSError, RuntimeError) as error:
+            raise MissingWeights(
+                f"the alexnet weights could not be downloaded ({type(error).__name__}): save {_ALEXNET} as {path}."
+            ) from error
+    return path
+
+
+def _from_hugging_face(name: str) -> Path:
+    import huggingface_hub as hub
+
+    repository = REPOSITORIES[name]
+    if isinstance(cached := hub.try_to_load_from_cache(repository, _FILE), str):
+        return Path(cached)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # one warning for each retry
+    try:
+        return Path(hub.hf_hub_download(repository, _FILE))
+    except Exception as error:  # the hub's errors share no base, and change with its HTTP client
+        raise MissingWeights(
+            f"the {name} weights ({_FILE} of huggingface.co/{repository}) are not in "
+            f"{hub.constants.HF_HUB_CACHE} and could not be downloaded ({type(error).__name__}): "
+            f"run `hf download {repository} {_FILE}` where there is a network, and copy the cache here."
+        ) from error

@@ -1,0 +1,39 @@
+"""Phase-correct bicubic enlargement of tensors."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from zoomkit.imaging import bayer
+from zoomkit.imaging.resize import cubic, mirrored
+from zoomkit.settings import Domain
+
+
+class Bicubic(nn.Module):
+    """(B, C, h, w) to (B, C, sh, sw). For RGB this is MATLAB's `imresize`."""
+
+    REACH = 2
+    filters: Tensor
+
+    def __init__(self, domain: Domain, scale: int) -> None:
+        super().__init__()
+        self.scale = scale
+        positions = (np.arange(scale) - bayer.phases(domain, scale)[..., None]) / scale  # (C, 2, s)
+        taps = cubic(np.arange(-self.REACH, self.REACH + 1) - positions[..., None])
+        filters = np.einsum("cai,cbj->cabij", taps[:, 0], taps[:, 1])
+        self.register_buffer(
+            "filters", torch.tensor(filters).float().flatten(0, 2)[:, None], persistent=False
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        padded = pad_mirrored(x, self.REACH, self.REACH, self.REACH, self.REACH)
+        return F.pixel_shuffle(F.conv2d(padded, self.filters, groups=x.shape[1]), self.scale)
+
+
+def pad_mirrored(x: Tensor, top: int, bottom: int, left: int, right: int) -> Tensor:
+    """Symmetric padding, which may be wider than the image."""
+    for axis, before, after in ((-2, top, bottom), (-1, left, right)):
+        indices = mirrored(np.arange(-before, x.shape[axis] + after), x.shape[axis])
+        x = x.index_select(axis, torch.from_numpy(indices).to(x.device))
+    return x

@@ -1,0 +1,56 @@
+"""The base of every config and record."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from zoomkit.errors import unknown
+
+Domain = Literal["raw", "rgb"]
+CHANNELS: dict[Domain, int] = {"raw": 4, "rgb": 3}
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+# One or more distinct values, which may be typed as `4`, `2,4` or `[2, 4]`.
+Listed = Annotated[
+    tuple[T, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_list),
+    AfterValidator(lambda values: tuple(dict.fromkeys(values))),
+]
+
+
+def one_of(kind: str, valid: Collection[str]) -> AfterValidator:
+    """Holds a name, in any letter case, to a catalogue."""
+
+    def check(name: str) -> str:
+        if name.lower() not in valid:
+            raise ValueError(unknown(kind, name, valid))
+        return name.lower()
+
+    return AfterValidator(check)
+
+
+class Settings(BaseModel):
+    """Frozen and typed. An unknown key is refused, with the nearest valid one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", str(key), cls.model_fields))
+        return values
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some values changed."""
+        return self.model_copy(update=changes)
