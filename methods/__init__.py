@@ -1,0 +1,1 @@
+"""The common interface, and the methods behind it."""

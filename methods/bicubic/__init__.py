@@ -1,0 +1,1 @@
+"""Bicubic interpolation behind the common interface."""

@@ -1,0 +1,84 @@
+"""The one call that pads, tiles and runs any method."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from methods.facts import Contract
+from methods.interface import Input, Zoomer
+from zoomkit.errors import UserError
+from zoomkit.imaging.isp import render
+from zoomkit.imaging.picture import Picture
+from zoomkit.nets.resample import pad_mirrored
+from zoomkit.tiling import Box, tiles
+
+SMALLEST = 8  # inputs and tiles have at least this many samples a side
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int) -> tuple[Picture, int]:
+    """The enlarged picture, and the tile size used: it is halved for as long as memory runs out."""
+    if contract.domain_in == "rgb":
+        picture = Picture(render(picture))
+    elif picture.sensor is None:
+        raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
+    height, width = picture.pixels.shape[1:]
+    extra = [_round_up(max(side, SMALLEST), contract.multiple) - side for side in (height, width)]
+    # Padding copies, so a method that writes to its input harms nothing.
+    pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, extra[0], 0, extra[1])
+    whole = Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ()).to(zoomer.device)
+    factor = zoomer.scale * (picture.cell if contract.domain_out == "rgb" else 1)
+    with torch.no_grad():
+        state = zoomer.eval().adapt(replace(whole, pixels=whole.pixels.clone()))
+        while True:
+            try:
+                output = _predict_tiles(zoomer, contract, whole, state, tile, factor)
+                break
+            except (torch.OutOfMemoryError, MemoryError):
+                if tile <= SMALLEST:
+                    raise
+                tile //= 2
+    output = output[0, :, : height * factor, : width * factor]
+    if not all(plane.isfinite().all() for plane in output):
+        raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
+    return Picture(
+        output.clamp_(0, 1).numpy(), picture.sensor if contract.domain_out == "raw" else None
+    ), tile
+
+
+def _predict_tiles(
+    zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int
+) -> Tensor:
+    height, width = whole.pixels.shape[2:]
+    halo = _round_up(contract.halo, contract.multiple)
+    output = torch.zeros(1, 4 if contract.domain_out == "raw" else 3, height * factor, width * factor)
+    total = torch.zeros(output.shape[2:]) if contract.tiling == "blended" else None
+    for core, outer in tiles(height, width, _round_up(tile, contract.multiple), halo):
+        piece = zoomer.predict(replace(whole, pixels=whole.pixels[outer.index].clone()), state).float().cpu()
+        core, outer = core.times(factor), outer.times(factor)
+        if piece.shape != (expected := (*output.shape[:2], *outer.shape)):
+            raise ValueError(
+                f"{zoomer.method.facts.name} returned shape {tuple(piece.shape)}, not {expected}"
+            )
+        if total is None:
+            output[core.index] = piece[core.within(outer).index]
+        else:
+            weight = _feather(outer)
+            output[outer.index] += weight * piece
+            total[outer.index] += weight
+    return output if total is None else output.div_(total)
+
+
+def _feather(box: Box) -> Tensor:
+    """Weights that rise from a tile's edges, so that neighbours fade into each other."""
+    rows, columns = (torch.minimum(torch.arange(n), torch.arange(n).flip(0)) + 0.5 for n in box.shape)
+    return rows[:, None] * columns
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple

@@ -1,0 +1,104 @@
+"""The tensors that methods see, and the two classes that they implement."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import torch
+from lightning import LightningModule
+from torch import Tensor, nn
+
+from methods.facts import Method, PartSpec
+from zoomkit.imaging.picture import Sensor
+from zoomkit.settings import Domain
+
+MethodT = TypeVar("MethodT", bound=Method)
+
+
+@dataclass(frozen=True)
+class Input:
+    """Pixels (B, C, h, w) laid out as in `Picture`, with one sensor for each RAW image."""
+
+    pixels: Tensor
+    domain: Domain
+    sensors: tuple[Sensor, ...] = ()
+    tele: Tensor | None = None  # a second, longer lens's view, where the data has one
+
+    @property
+    def gains(self) -> Tensor:
+        """White balance (B, C, 1, 1); ones for RGB."""
+        if self.domain == "rgb":
+            return torch.ones_like(self.pixels[..., :1, :1])
+        return self.pixels.new_tensor([sensor.plane_gains for sensor in self.sensors])[..., None, None]
+
+    @property
+    def matrix(self) -> Tensor | None:
+        """Balanced camera RGB to linear sRGB (B, 3, 3); None for RGB."""
+        if self.domain == "rgb":
+            return None
+        return self.pixels.new_tensor([sensor.matrix for sensor in self.sensors])
+
+    def to(self, device: torch.device, **options: Any) -> "Input":
+        tele = None if self.tele is None else self.tele.to(device, **options)
+        return replace(self, pixels=self.pixels.to(device, **options), tele=tele)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Training crops. Confidence (B, 1, H, W) is on the target's grid, and 0 where the pair is misaligned."""
+
+    input: Input
+    target: Tensor
+    confidence: Tensor
+
+    def to(self, device: torch.device, **options: Any) -> "Batch":
+        tensors = (tensor.to(device, **options) for tensor in (self.target, self.confidence))
+        return Batch(self.input.to(device, **options), *tensors)
+
+
+class Part(LightningModule):
+    """A part with one loss, trained by Adam on a one-cycle schedule. Override any Lightning hook."""
+
+    def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
+        super().__init__()
+        self.spec = spec
+
+    def loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        loss = self.loss(batch)
+        self.log("train/loss", loss, batch_size=len(batch.target))
+        return loss
+
+    def validation_step(self, batch: Batch, index: int) -> None:
+        self.log("validation/loss", self.loss(batch), batch_size=len(batch.target))
+
+    def configure_optimizers(self) -> Any:
+        assert self.spec.train is not None
+        steps = self.spec.train.steps
+        optimiser = torch.optim.Adam(self.parameters(), self.spec.train.lr, betas=(0.9, 0.99), fused=True)
+
+        def rate(step: int) -> float:
+            """Up over the first tenth of the steps, then straight down to nothing."""
+            return min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1)
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+class Zoomer(LightningModule, Generic[MethodT]):
+    """A method assembled from its trained parts. It is never shown a target."""
+
+    def __init__(self, method: MethodT, scale: int, parts: Mapping[str, nn.Module]) -> None:
+        super().__init__()
+        self.method, self.scale = method, scale
+        self.parts = nn.ModuleDict(parts)
+
+    def adapt(self, whole: Input) -> Any:
+        """Look at the whole input once, and return whatever `predict` needs to know of it."""
+        return None
+
+    def predict(self, tile: Input, state: Any) -> Tensor:
+        """Enlarge one tile to (1, C, H, W) in the contract's output domain."""
+        raise NotImplementedError

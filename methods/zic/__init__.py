@@ -1,0 +1,1 @@
+"""ZIC behind the common interface."""

@@ -1,0 +1,107 @@
+"""ZIC's settings, and the parts that they call for."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from methods.facts import Contract, Facts, Method, PartSpec, Training
+from zoomkit.settings import Domain, Settings
+
+Dimension = Annotated[int, Field(ge=0, le=64)]
+Perceptual = Literal["vgg19", "vgg16", "none"]
+
+
+class GeneratorSettings(Settings):
+    """All that one generator's weights depend on, and nothing of the other's."""
+
+    dimension: int
+    width: int
+    blocks: int
+    constrained: bool  # the bicubic skip for images, the softmax for kernels
+    perceptual: Perceptual
+    perceptual_weight: float
+
+
+class Zic(Method):
+    """RAW-to-RAW zoom by a solve in learned image and kernel subspaces. A reimplementation."""
+
+    facts = Facts(
+        name="zic",
+        title="ZIC",
+        implementation="methods.zic.zoomer:ZicZoomer",
+        citation="Tang, Yang, Zeng, Tan and Liu, Learning to Zoom Inside Camera Imaging Pipeline, CVPR 2022",
+        licence="MIT (this reimplementation)",
+        sources=("zic.inference",),
+    )
+
+    domain: Domain = "raw"
+    d_x: Dimension = 8
+    d_k: Dimension = 4
+    solver: Literal["joint", "alternating", "global"] = "joint"
+    iterations: PositiveInt = 20
+    damping: PositiveFloat = 1e-4
+    width: PositiveInt = 64
+    blocks: PositiveInt = 16
+    kernel_width: PositiveInt = 64
+    kernel_blocks: PositiveInt = 16
+    kernel_steps: PositiveFloat = 1.0  # as a share of train.steps
+    bicubic_skip: bool = True
+    kernel_softmax: bool = True
+    perceptual: Perceptual = "vgg19"
+    perceptual_weight: NonNegativeFloat = 1.0
+
+    def contract(self, scale: int, data: Domain) -> Contract:
+        return Contract(self.domain, self.domain, halo=2 * max(self.blocks, self.kernel_blocks) + 3)
+
+    def parts(self, scale: int) -> dict[str, PartSpec]:
+        def spec(
+            part: str, train: Training, dimension: int, width: int, blocks: int, constrained: bool
+        ) -> PartSpec:
+            return PartSpec(
+                implementation=f"methods.zic.parts:{part}",
+                scale=scale,
+                domain_in=self.domain,
+                domain_out=self.domain,
+                train=train,
+                settings=GeneratorSettings(
+                    dimension=dimension,
+                    width=width,
+                    blocks=blocks,
+                    constrained=constrained,
+                    perceptual=self.perceptual,
+                    perceptual_weight=self.perceptual_weight,
+                ),
+                needs=() if self.perceptual == "none" else (self.perceptual,),
+                sources=("zic.generators", "zic.solver", "zic.losses"),
+            )
+
+        parts = {
+            "images": spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)
+        }
+        if self.d_x and self.solver != "global":
+            train = self.train.but(steps=max(round(self.train.steps * self.kernel_steps), 1))
+            parts["kernels"] = spec(
+                "KernelPart", train, self.d_k, self.kernel_width, self.kernel_blocks, self.kernel_softmax
+            )
+        return parts
+
+    def effective(self) -> Self:
+        if self.d_x == 0:
+            return self.but(d_k=0, solver="joint")
+        return self.but(d_k=0) if self.solver == "global" else self
+
+    def departures(self) -> list[str]:
+        found = ["a reimplementation"]
+        if (self.blocks, self.kernel_blocks) != (16, 16):
+            found.append(
+                f"{self.blocks} image and {self.kernel_blocks} kernel residual blocks (the paper has 16 each)"
+            )
+        if self.perceptual == "none" or not self.perceptual_weight:
+            found.append("L1 loss without the VGG-19 term")
+        elif self.perceptual == "vgg16":
+            found.append("VGG-16 in place of VGG-19")
+        if self.bicubic_skip:
+            found.append("a bicubic skip")
+        if self.kernel_softmax:
+            found.append("softmax kernels")
+        return found

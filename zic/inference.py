@@ -1,0 +1,77 @@
+"""From an input to its coefficients c_x, in tiles, without any target."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from zic import solver
+from zic.generators import ImageGenerator, KernelGenerator, gaussian_kernels
+from zic.solver import System
+from zoomkit.settings import Domain
+from zoomkit.tiling import Box
+
+Solver = Literal["joint", "alternating", "global"]
+_TILE = 256  # samples a side through the trunks
+_PIECE = 128  # output samples a side through the heads, whose outputs are far larger
+_BASIS, _EXTRA = slice(None, -1), slice(-1, None)
+
+
+def estimate(system: System, kind: Solver, iterations: int, damping: float) -> Tensor:
+    """c_x (C, d_x) from the system that `gather` built."""
+    bases = system.select(_BASIS, _BASIS)
+    one = torch.ones_like(system.energy)[:, None]
+    if bases.moment.shape[1] == 1:
+        c_x = solver.solve_image(bases, one, damping)
+    elif kind == "joint":
+        _, c_x = solver.solve_jointly(bases, iterations, damping)
+    else:
+        from_bicubic = solver.solve_kernel(system.select(_BASIS, _EXTRA), one, damping)
+        _, c_x = solver.solve_alternately(bases, from_bicubic, iterations, damping)
+    return solver.align_colour(system.select(_EXTRA, _BASIS), c_x).float()
+
+
+def gather(
+    y: Tensor,
+    domain: Domain,
+    images: ImageGenerator,
+    kernels: KernelGenerator | None,
+    halo: int,
+    tile: int = _TILE,
+) -> System:
+    """Sum the system of y (1, C, h, w) over every sample whose window lies inside the image.
+
+    Both bases get one extra, last member: a fixed Gaussian for the colour alignment, and the bicubic
+    enlargement that alternation starts from. Without a kernel generator the basis kernels are the
+    single taps, so c_k is one free kernel for the whole plane.
+    """
+    return reduce(add, _pieces(y, domain, images, kernels, halo, tile))
+
+
+def _pieces(
+    y: Tensor, domain: Domain, images: ImageGenerator, kernels: KernelGenerator | None, halo: int, tile: int
+) -> Iterator[System]:
+    scale, (height, width) = images.scale, y.shape[2:]
+    fixed = gaussian_kernels(domain, scale, sigma=0.6).to(y)[:, None]
+    for core in Box(1, 1, height - 1, width - 1).split(tile):
+        outer = core.grown(halo + 1, height, width)
+        seen = y[outer.index]
+        image_features, enlarged = images.trunk(seen), images.bicubic(seen)
+        kernel_features = kernels.trunk(seen) if kernels else seen
+        for piece in core.within(outer).split(_PIECE // scale):
+            around = piece.grown(1, *outer.shape)
+            bicubic = enlarged[around.times(scale).index]
+            basis = torch.cat(
+                [images.basis(image_features[around.index], bicubic), bicubic[:, :, None]], dim=2
+            )
+            neighbourhoods = solver.windows(basis, scale)
+            z = (
+                solver.products(kernels.basis(kernel_features[piece.index]), neighbourhoods)
+                if kernels
+                else neighbourhoods.mT
+            )
+            z = torch.cat([z, torch.einsum("bhwcjt,cit->bhwcij", neighbourhoods, fixed)], dim=-2)
+            yield System.of(z.flatten(0, 2), seen[piece.index].permute(0, 2, 3, 1).flatten(0, 2))

@@ -1,0 +1,145 @@
+"""The subspace solve (section 3.3), with the paper's norms read as squared.
+
+Eq. 5, 7, 8 and 9 see the image only through sums over pixels. `System` holds those sums, so tiles
+add up to one solve for the whole image and an iteration costs nothing per pixel. Each of the
+C planes has its own coefficients, for I basis kernels and J basis images.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+_TINY = 1e-30
+
+
+def windows(images: Tensor, scale: int) -> Tensor:
+    """The neighbourhoods x_N of Eq. 4: (B, C, J, sh, sw) to (B, h - 2, w - 2, C, J, (3s)^2)."""
+    patches = images.unfold(3, 3 * scale, scale).unfold(4, 3 * scale, scale)
+    return patches.permute(0, 3, 4, 1, 2, 5, 6).flatten(-2)
+
+
+def products(kernels: Tensor, neighbourhoods: Tensor) -> Tensor:
+    """z_p^ij = k_p^i . x_N^j: (..., I, T) and (..., J, T) to (..., I, J)."""
+    return kernels @ neighbourhoods.mT
+
+
+def solve_damped(gram: Tensor, moment: Tensor, damping: float | Tensor) -> Tensor:
+    """(G + damping * diag G) c = b. Flat, black and clipped images make G itself singular."""
+    diagonal = gram.diagonal(dim1=-2, dim2=-1).detach()
+    ridge = damping * diagonal + 1e-14 * diagonal.amax(dim=-1, keepdim=True) + _TINY
+    return torch.linalg.solve_ex(gram + torch.diag_embed(ridge), moment.unsqueeze(-1)).result.squeeze(-1)
+
+
+def fit(basis: Tensor, target: Tensor, weight: Tensor, damping: float = 1e-6) -> Tensor:
+    """Eq. 5 and 10: the mix of basis (..., n, P) nearest to target (..., P), under weight (..., P)."""
+    precise = basis.double()
+    weighted = precise * weight.unsqueeze(-2)
+    moment = (weighted @ target.double().unsqueeze(-1)).squeeze(-1)
+    coefficients = solve_damped(weighted @ precise.mT, moment, damping)
+    return (coefficients.to(basis.dtype).unsqueeze(-2) @ basis).squeeze(-2)
+
+
+@dataclass(frozen=True)
+class System:
+    """Z'Z (C, I, J, I, J), Z'y (C, I, J) and y'y (C), in float64."""
+
+    gram: Tensor
+    moment: Tensor
+    energy: Tensor
+
+    @classmethod
+    def of(cls, z: Tensor, y: Tensor) -> "System":
+        """From z (P, C, I, J) and y (P, C) at P samples."""
+        columns = z.flatten(2).transpose(0, 1).double()
+        observed = y.T.double().unsqueeze(-1)
+        shape = z.shape[1:]
+        return cls(
+            (columns.mT @ columns).view(*shape, *shape[1:]),
+            (columns.mT @ observed).view(shape),
+            observed.square().sum(dim=(1, 2)),
+        )
+
+    def __add__(self, other: "System") -> "System":
+        return System(self.gram + other.gram, self.moment + other.moment, self.energy + other.energy)
+
+    def select(self, kernels: slice, images: slice) -> "System":
+        gram = self.gram[:, kernels, images, kernels, images]
+        return System(gram.contiguous(), self.moment[:, kernels, images], self.energy)
+
+    def error(self, c_k: Tensor, c_x: Tensor) -> Tensor:
+        """The objective of Eq. 8 for each plane."""
+        e = (c_k[:, :, None] * c_x[:, None]).flatten(1)
+        explained = torch.einsum("cn,cnm,cm->c", e, self.gram.flatten(3).flatten(1, 2), e)
+        return self.energy - 2 * (e * self.moment.flatten(1)).sum(dim=1) + explained
+
+
+def solve_kernel(system: System, c_x: Tensor, damping: float) -> Tensor:
+    """Eq. 5: c_k (C, I) for a given image."""
+    gram = torch.einsum("cijl,cj->cil", torch.einsum("cijlm,cm->cijl", system.gram, c_x), c_x)
+    return solve_damped(gram, torch.einsum("cij,cj->ci", system.moment, c_x), damping)
+
+
+def solve_image(system: System, c_k: Tensor, damping: float) -> Tensor:
+    """Eq. 7: c_x (C, J) for a given kernel map."""
+    gram = torch.einsum("cjlm,cl->cjm", torch.einsum("cijlm,ci->cjlm", system.gram, c_k), c_k)
+    return solve_damped(gram, torch.einsum("cij,ci->cj", system.moment, c_k), damping)
+
+
+def rank_one_start(system: System, damping: float) -> tuple[Tensor, Tensor]:
+    """Solve Eq. 8 as if e = c_k c_x' were free, then factor e by one power iteration."""
+    gram = system.gram.flatten(3).flatten(1, 2)
+    e = solve_damped(gram, system.moment.flatten(1), damping).view(system.moment.shape)
+    # Basis images differ widely in size. Unweighted, the faintest would decide the factors.
+    sizes = torch.einsum("cijij->cj", system.gram).sqrt()
+    weighted = e * sizes[:, None]
+    longest = weighted.norm(dim=2).argmax(dim=1)
+    c_k = torch.einsum("cij,cj->ci", weighted, weighted[torch.arange(len(e)), longest])
+    c_k = c_k / (c_k.norm(dim=1, keepdim=True) + _TINY)
+    return c_k, torch.einsum("cij,ci->cj", e, c_k)
+
+
+def solve_jointly(system: System, iterations: int, damping: float) -> tuple[Tensor, Tensor]:
+    """Eq. 8 by the Gauss-Newton steps of Eq. 9. A step that raises the error is retried with more damping."""
+    c_k, c_x = rank_one_start(system, damping)
+    gram, moment = system.gram.flatten(3).flatten(1, 2), system.moment.flatten(1)
+    eye_k, eye_x = (torch.eye(c.shape[1], dtype=c.dtype, device=c.device) for c in (c_k, c_x))
+    error = system.error(c_k, c_x)
+    caution = torch.full_like(error, damping)[:, None]
+    for _ in range(iterations):
+        # d e_ij / d [c_k, c_x]. It is singular along (c_k, -c_x), which leaves e unchanged.
+        jacobian = torch.cat(
+            [torch.einsum("il,cj->cijl", eye_k, c_x), torch.einsum("ci,jm->cijm", c_k, eye_x)], dim=3
+        ).flatten(1, 2)
+        residual = moment - torch.einsum("cnm,cm->cn", gram, (c_k[:, :, None] * c_x[:, None]).flatten(1))
+        step = solve_damped(
+            jacobian.mT @ gram @ jacobian, torch.einsum("cnv,cn->cv", jacobian, residual), caution
+        )
+        next_k, next_x = c_k + step[:, : c_k.shape[1]], c_x + step[:, c_k.shape[1] :]
+        next_error = system.error(next_k, next_x)
+        better = (next_error <= error)[:, None]
+        c_k, c_x = torch.where(better, next_k, c_k), torch.where(better, next_x, c_x)
+        caution = torch.where(better, (caution / 10).clamp(min=damping), caution * 10)
+        error = torch.minimum(error, next_error)
+    return c_k, c_x
+
+
+def solve_alternately(system: System, c_k: Tensor, iterations: int, damping: float) -> tuple[Tensor, Tensor]:
+    """Eq. 7 and Eq. 5 in turn from a first kernel map, until the error settles or the rounds run out."""
+    c_x = solve_image(system, c_k, damping)
+    error = system.error(c_k, c_x)
+    for _ in range(iterations):
+        c_k = solve_kernel(system, c_x, damping)
+        c_x = solve_image(system, c_k, damping)
+        previous, error = error, system.error(c_k, c_x)
+        if ((previous - error).abs() <= 1e-6 * previous.abs()).all():
+            break
+    return c_k, c_x
+
+
+def align_colour(reduced: System, c_x: Tensor) -> Tensor:
+    """Scale each plane so that the output, reduced by the system's one fixed kernel, best matches the input.
+
+    (a c_k, c_x / a) fits Eq. 8 equally well for any a, negative ones too, so this gain is what sets brightness.
+    """
+    return c_x * solve_kernel(reduced, c_x, damping=0)
