@@ -1,0 +1,86 @@
+"""`list`."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from benchmark.cli.options import Json, print_json
+from benchmark.terminal import results
+from zoomkit.errors import UserError, unknown
+
+Entries = list[dict[str, Any]]
+
+
+def _methods() -> Entries:
+    from methods.catalogue import BUILT_IN, find_method
+
+    return [
+        {
+            "name": name,
+            "description": (method.__doc__ or "").partition("\n")[0],
+            "scales": method.facts.scales,
+            "citation": method.facts.citation,
+            "licence": method.facts.licence,
+            "settings": method().model_dump(mode="json"),
+        }
+        for name, method in ((name, find_method(name)) for name in BUILT_IN)
+    ]
+
+
+def _datasets() -> Entries:
+    return [
+        {"name": "photos", "description": "scikit-image's photographs through the simulator; the default"},
+        {"name": "pictures", "description": "a folder of RAW files or photographs, through the simulator"},
+    ]
+
+
+def _experiments() -> Entries:
+    from benchmark.running.config import read_yaml, shipped
+
+    return [
+        {"name": name, "description": read_yaml(path)["description"]}
+        for name, path in shipped("experiments").items()
+    ]
+
+
+def _protocols() -> Entries:
+    from benchmark.scoring.protocols import PROTOCOLS
+
+    return [
+        {"name": name, "description": protocol.description, "version": protocol.version}
+        for name, protocol in PROTOCOLS.items()
+    ]
+
+
+def _metrics() -> Entries:
+    from benchmark.scoring.catalogue import METRICS
+
+    return [
+        {"name": name, "description": metric.description, "higher_is_better": metric.higher_is_better}
+        for name, metric in METRICS.items()
+    ]
+
+
+_CATALOGUES: dict[str, Callable[[], Entries]] = {
+    "methods": _methods,
+    "datasets": _datasets,
+    "experiments": _experiments,
+    "protocols": _protocols,
+    "metrics": _metrics,
+}
+
+
+def list_catalogue(
+    catalogue: Annotated[str, typer.Argument(help=", ".join(_CATALOGUES))], json: Json = False
+) -> None:
+    """Show what can be named in an experiment."""
+    if catalogue not in _CATALOGUES:
+        raise UserError(unknown("catalogue", catalogue, _CATALOGUES))
+    entries = _CATALOGUES[catalogue]()
+    if json:
+        print_json(entries)
+        return
+    width = max(len(entry["name"]) for entry in entries)
+    for entry in entries:
+        results.print(f"{entry['name']:{width}}  {entry['description']}", soft_wrap=True)

@@ -1,0 +1,133 @@
+"""`run` and `tables`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from benchmark.cli.options import RUNS, Json, Out, print_json
+from benchmark.terminal import results, say
+from zoomkit.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from benchmark.manifest import Manifest
+    from benchmark.running.plan import Plan
+    from benchmark.store import Store
+
+_WANDB_MODES = ("offline", "online", "disabled")
+
+
+def run(
+    context: typer.Context,
+    experiment: Annotated[str, typer.Argument(help="A name from `list experiments`, or a YAML file.")],
+    profile: Annotated[str, typer.Option(help="smoke, quick or paper.")] = "quick",
+    data: Annotated[list[Path] | None, typer.Option(help="A dataset's folder. May be repeated.")] = None,
+    out: Out = RUNS,
+    seeds: Annotated[int | None, typer.Option(help="Train and score this many times.")] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Tasks to run at once.")] = 1,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and do nothing.")] = False,
+    wandb: Annotated[
+        str | None, typer.Option(help="offline, online or disabled. Default: WANDB_MODE, or offline.")
+    ] = None,
+    reuse_stale: Annotated[
+        str, typer.Option(help="Methods whose training is kept across a change of code.")
+    ] = "",
+    json: Json = False,
+) -> None:
+    """Run an experiment. Any of its keys can be overridden, as in --train.steps=500."""
+    from benchmark.reporting.tracking import track
+    from benchmark.reporting.views import write_views
+    from benchmark.running.collect import collect
+    from benchmark.running.config import load_config, parse_overrides
+    from benchmark.running.plan import make_plan
+    from benchmark.running.runner import run_plan
+    from benchmark.store import Store
+
+    mode = (wandb or os.environ.get("WANDB_MODE") or "offline").lower()
+    if mode not in _WANDB_MODES:
+        raise UserError(unknown("W&B mode", mode, _WANDB_MODES))
+    overrides = parse_overrides(context.args)
+    if data:  # absolute, so that a folder called `photos` is not taken for the built-in data
+        overrides["data"] = [str(path.expanduser().absolute()) for path in data]
+    if seeds is not None:
+        overrides["seeds"] = seeds
+    config, store = load_config(experiment, profile.lower(), overrides), Store(out.expanduser())
+    reused = tuple(name.strip() for name in reuse_stale.split(",") if name.strip())
+    methods = dict.fromkeys(variant.method.facts.name for variant in config.variants)
+    for name in set(reused) - set(methods):
+        raise UserError(f"--reuse-stale: {unknown('method', name, methods)}")
+    plan = make_plan(config, store, reused, dry=dry_run)
+    if dry_run:
+        _print_plan(plan, store, json)
+        return
+    outcome = run_plan(plan, store, jobs)
+    manifest, folder = collect(plan, store, outcome), store.out / config.name
+    manifest.save(folder)
+    write_views(manifest, folder, show=not json)
+    if json:
+        print_json(_means(manifest))
+    track(manifest, store, config.experiment.tracking, mode)
+    if outcome.failures:
+        say("Some tasks failed. The same command retries them and keeps the rest.")
+        raise typer.Exit(1)
+
+
+def tables(
+    experiment: Annotated[str | None, typer.Argument(help="Default: every experiment in --out.")] = None,
+    out: Out = RUNS,
+) -> None:
+    """Rebuild tables, figures and scores.csv from a run's manifest."""
+    from benchmark.manifest import FILE, Manifest
+    from benchmark.reporting.views import write_views
+
+    folders = {path.parent.name: path.parent for path in sorted(out.glob(f"*/{FILE}"))}
+    if not folders:
+        raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
+    name = experiment if experiment is None or experiment in folders else Path(experiment).stem
+    if name is not None and name not in folders:
+        raise UserError(f"{out}: {unknown('experiment', name, folders)}")
+    for folder in [folders[name]] if name else folders.values():
+        write_views(Manifest.load(folder), folder)
+
+
+def _means(manifest: "Manifest") -> list[dict[str, Any]]:
+    from benchmark.reporting.summary import Summary
+
+    summary = Summary(manifest)
+    return [
+        {"dataset": group.dataset, "scale": group.scale, "method": variant.method, "variant": variant.variant}
+        | {metric: summary.mean(variant, group, metric).value for metric in manifest.metrics}
+        for group in summary.groups
+        for variant in manifest.variants
+    ]
+
+
+def _print_plan(plan: "Plan", store: "Store", json: bool) -> None:
+    config = plan.config
+    stages: dict[str, Any] = {
+        "prepare": plan.prepare,
+        "train": plan.train,
+        "predict": plan.predict,
+        "score": plan.score,
+    }
+    listed = {
+        stage: [{"name": task.title, "key": task.key, "done": task.done(store)} for task in tasks.values()]
+        for stage, tasks in stages.items()
+    }
+    if json:
+        print_json(listed)
+        return
+    results.print(f"{config.name}, profile {config.profile}, protocol {config.experiment.protocol}")
+    for dataset in plan.datasets:
+        splits = list({source.scene: source.split for source in dataset.sources}.values())
+        counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "validation", "test"))
+        results.print(
+            f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True
+        )
+    names = (f"{variant.method.facts.name} {variant.name}" for variant in config.variants)
+    results.print(f"{len(config.variants)} variants: {', '.join(names)}")
+    for stage, tasks in listed.items():
+        results.print(f"{stage}: {sum(not task['done'] for task in tasks)} of {len(tasks)} to do")
+        for task in tasks if stage == "train" else ():
+            results.print(f"  {'done ' if task['done'] else 'to do'}  {task['name']}", soft_wrap=True)

@@ -1,0 +1,51 @@
+"""A dataset as found on disk: which files make which pairs. No pixels are read yet."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from benchmark.datasets.pairs import Pair
+from zoomkit.settings import Domain, Settings
+
+Split = Literal["train", "validation", "test"]
+
+
+class Maker(Settings):
+    """A way to turn files into a pair. Its settings and its `sources` go into the pair's key."""
+
+    sources: ClassVar[tuple[str, ...]]
+
+    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one pair comes from."""
+
+    name: str
+    scene: str
+    sensor: str
+    split: Split
+    scale: int
+    files: tuple[Path, ...]
+    maker: Maker
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    layout: str
+    domain: Domain
+    simulated: bool
+    split_origin: str
+    sources: list[Source]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        """The name in every output."""
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+    def select(self, split: Split, scale: int) -> list[Source]:
+        return [source for source in self.sources if (source.split, source.scale) == (split, scale)]

@@ -1,0 +1,110 @@
+"""A prepared pair on disk: 16-bit arrays that are mapped, not loaded, so that a crop reads only itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmark.store import Record, Store, atomic
+from zoomkit.imaging import isp
+from zoomkit.imaging.picture import Picture, Sensor, quantise, to_unit
+from zoomkit.settings import Domain
+from zoomkit.tiling import Box
+
+OK = "ok"
+CONFIDENT = 0.5  # a pixel is scored from this confidence up
+
+
+@dataclass(frozen=True)
+class Pair:
+    input: Picture
+    target: Picture
+    zoom: float  # the true ratio, before the target was brought to an exact scale
+    signature: str
+    confidence: np.ndarray | None = None  # (H, W) in [0, 1], on the grid of the target's planes
+
+
+class PairRecord(Record):
+    status: str  # "ok", or why there is no pair
+    zoom: float | None = None
+    coverage: float | None = None
+    sensor: Sensor | None = None
+    size: tuple[int, int] = (0, 0)  # of the input, in image pixels
+    signature: str = ""
+
+
+def signature(picture: Picture) -> str:
+    """A 32x32 thumbnail of the green plane, by which a scene is known under another name or encoding."""
+    grey = cv2.resize(picture.pixels[1], (32, 32), interpolation=cv2.INTER_AREA)
+    return quantise(grey / max(grey.max(), 1e-6), np.uint8).tobytes().hex()
+
+
+def save_pixels(path: Path, pixels: np.ndarray) -> None:
+    with atomic(path) as scratch:
+        np.save(scratch, quantise(pixels, np.uint16))
+
+
+def save_pair(store: Store, key: str, pair: Pair) -> None:
+    folder = store.folder("pairs", key)
+    save_pixels(folder / "input.npy", pair.input.pixels)
+    save_pixels(folder / "target.npy", pair.target.pixels)
+    if pair.confidence is not None:
+        save_pixels(folder / "confidence.npy", pair.confidence[None])
+    record = PairRecord(
+        status=OK,
+        zoom=pair.zoom,
+        coverage=1 if pair.confidence is None else float((pair.confidence >= CONFIDENT).mean()),
+        sensor=pair.input.sensor,
+        size=pair.input.size,
+        signature=pair.signature,
+    )
+    store.write("pairs", key, record)
+
+
+@dataclass(frozen=True)
+class StoredPicture:
+    """A picture in the store. Boxes are in image pixels, and even for RAW."""
+
+    path: Path
+    sensor: Sensor | None
+
+    def load(self) -> Picture:
+        return Picture(to_unit(np.load(self.path)), self.sensor)
+
+    def crop(self, box: Box, domain: Domain) -> np.ndarray:
+        """What loading the whole picture, rendering it if `domain` asks, and then cropping would give."""
+        stored = np.load(self.path, mmap_mode="r")
+        if self.sensor is None:
+            return to_unit(np.asarray(stored[box.index]))
+        planes = Box(box.top // 2, box.left // 2, box.bottom // 2, box.right // 2)
+        if domain == "raw":
+            return to_unit(np.asarray(stored[planes.index]))
+        outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
+        rendered = isp.render(Picture(to_unit(np.asarray(stored[outer.index])), self.sensor))
+        return rendered[planes.within(outer).times(2).index]
+
+
+class StoredPair:
+    def __init__(self, store: Store, key: str) -> None:
+        folder = store.folder("pairs", key)
+        self.record = store.get("pairs", key, PairRecord)
+        self.input = StoredPicture(folder / "input.npy", self.record.sensor)
+        self.target = StoredPicture(folder / "target.npy", self.record.sensor)
+        self._confidence = folder / "confidence.npy"
+
+    def confidence(self, box: Box) -> np.ndarray:
+        """(H, W) for a box of the target, in image pixels."""
+        if not self._confidence.exists():
+            return np.ones(box.shape, np.float32)
+        stored = np.load(self._confidence, mmap_mode="r")[0]
+        if self.record.sensor is None:
+            return to_unit(np.asarray(stored[box.index]))
+        planes = stored[box.top // 2 : box.bottom // 2, box.left // 2 : box.right // 2]
+        return to_unit(np.asarray(planes)).repeat(2, axis=0).repeat(2, axis=1)
+
+    def mask(self, scale: int) -> np.ndarray | None:
+        """The pixels of the target that count, or None if all do."""
+        if not self._confidence.exists():
+            return None
+        return self.confidence(Box(0, 0, *self.record.size).times(scale)) >= CONFIDENT

@@ -1,0 +1,123 @@
+"""Pairs simulated from single pictures: the built-in photographs, or a folder of the user's."""
+
+import math
+import zlib
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from benchmark.datasets.dataset import Dataset, Maker, Source, Split
+from benchmark.datasets.pairs import Pair, signature
+from zoomkit.errors import UserError
+from zoomkit.imaging import isp
+from zoomkit.imaging.files import read_picture
+from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.resize import resize
+from zoomkit.imaging.simulate import CAMERAS, Camera, simulate_pair
+from zoomkit.settings import Listed, Settings, one_of
+from zoomkit.tiling import Box
+
+# Fixed before anything was trained. Changing it changes every default number.
+PHOTOS: dict[Split, tuple[str, ...]] = {
+    "test": ("chelsea.png", "coffee.png", "rocket.jpg", "ihc.png", "camera.png", "brick.png"),
+    "validation": ("motorcycle_left.png", "coins.png"),
+    "train": ("astronaut.png", "hubble_deep_field.jpg", "retina.jpg", "grass.png", "gravel.png"),
+}
+_SMALLEST_VIEW = 400  # leaves a 48-pixel patch at x8
+
+
+class Simulation(Settings):
+    sensors: Listed[Annotated[str, one_of("sensor", CAMERAS)]] = ("compact",)
+    max_side: Annotated[int, Field(ge=64)] | None = None  # larger scenes are cropped
+    training_pairs: PositiveInt = 80  # training scenes are varied until there are this many
+
+
+class Simulated(Maker):
+    """View 0 is the scene as it is. Later views, for training, are turned, and photographs recoloured."""
+
+    sources = (__name__, "zoomkit.imaging")
+
+    camera: Camera
+    max_side: int | None
+    view: int
+
+    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
+        whole = read_picture(files[0])
+        if min(whole.size) < 16 * scale:
+            raise UserError(
+                f"{files[0]} is under {16 * scale} pixels a side, too small for x{scale}: remove it."
+            )
+        rng = np.random.default_rng([zlib.crc32(np.ascontiguousarray(whole.pixels).data), self.view])
+        picture = self._crop(whole, rng)
+        if picture.sensor:
+            camera = self.camera.but(sensor=picture.sensor)
+            scene = isp.camera_rgb(picture)
+        else:
+            camera = self.camera
+            scene = isp.unrender(_vary(picture.pixels, rng) if self.view else picture.pixels, camera.sensor)
+        if self.view & 1:
+            scene = scene[:, :, ::-1]
+        if self.view & 2:
+            scene = scene[:, ::-1]
+        low, high = simulate_pair(np.ascontiguousarray(scene), camera, scale, rng)
+        return Pair(low, high, zoom=scale, signature=signature(whole))
+
+    def _crop(self, picture: Picture, rng: np.random.Generator) -> Picture:
+        if self.max_side is None:
+            return picture
+        side = self.max_side // picture.cell
+        spare = np.maximum(np.array(picture.pixels.shape[1:]) - side, 0)
+        top, left = rng.integers(spare + 1) if self.view else spare // 2
+        return Picture(picture.pixels[Box.at(top, left, side, side).index], picture.sensor)
+
+
+def _vary(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another size, colour and brightness, so that a few photographs go further."""
+    shrink = rng.uniform(np.clip(_SMALLEST_VIEW / min(photo.shape[1:]), 0.4, 1), 1)
+    photo = resize(photo, *(round(side * shrink) for side in photo.shape[1:])).clip(0, 1)
+    tint = rng.uniform(0.7, 1, (3, 1, 1)) * rng.uniform(0.9, 1.2)
+    return (photo[rng.permutation(3)] ** rng.uniform(0.7, 1.3) * tint).clip(0, 1).astype(np.float32)
+
+
+def built_in(simulation: Simulation, scales: Sequence[int]) -> Dataset:
+    """Photographs from scikit-image's wheel."""
+    spec = find_spec("skimage")
+    assert spec is not None and spec.origin is not None
+    folder = Path(spec.origin).parent / "data"
+    files = {Path(name).stem: folder / name for names in PHOTOS.values() for name in names}
+    splits = {Path(name).stem: split for split, names in PHOTOS.items() for name in names}
+    return simulated_dataset("photos", files, splits, "fixed", simulation, scales)
+
+
+def simulated_dataset(
+    name: str,
+    files: Mapping[str, Path],
+    splits: Mapping[str, Split],
+    split_origin: str,
+    simulation: Simulation,
+    scales: Sequence[int],
+) -> Dataset:
+    views = math.ceil(simulation.training_pairs / max(list(splits.values()).count("train"), 1))
+    sources = [
+        Source(
+            name=scene + (f"@{sensor}" if len(simulation.sensors) > 1 else "") + (f"~{view}" if view else ""),
+            scene=scene,
+            sensor=sensor,
+            split=splits[scene],
+            scale=scale,
+            files=(files[scene],),
+            maker=Simulated(camera=CAMERAS[sensor], max_side=simulation.max_side, view=view),
+        )
+        for scale in scales
+        for sensor in simulation.sensors
+        for scene in sorted(splits)
+        for view in range(views if splits[scene] == "train" else 1)
+    ]
+    notes = [f"inputs simulated with the {' and '.join(simulation.sensors)} camera model"]
+    if simulation.max_side:
+        notes.append(f"scenes cropped to at most {simulation.max_side} pixels a side")
+    return Dataset(name, "single pictures", "raw", True, split_origin, sources, notes)

@@ -1,0 +1,106 @@
+"""A run's manifest: which records it stands on, and a copy of all that a view needs of them."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict
+
+from benchmark.running.records import PartRecord
+from benchmark.store import Record, read_record, write_text
+from zoomkit.errors import UserError
+from zoomkit.settings import Settings
+
+FILE = "manifest.json"
+
+
+class DatasetInfo(Settings):
+    name: str
+    layout: str
+    simulated: bool
+    split_origin: str
+    scenes: dict[str, str]  # scene -> split
+    notes: tuple[str, ...]
+
+
+class VariantInfo(Settings):
+    method: str
+    title: str
+    variant: str
+    label: str
+    cell: dict[str, Any] | None  # its place in the grid; None for a row of the table
+    settings: dict[str, Any]
+    departures: tuple[str, ...]
+    parts: tuple[str, ...]
+    train_data: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}/{self.variant}"
+
+
+class PartInfo(Settings):
+    title: str
+    stale: bool  # trained by other code, and kept by --reuse-stale
+    record: PartRecord
+
+
+class Sample(Settings):
+    """Crops of one test image, as paths below the manifest's folder."""
+
+    dataset: str
+    scale: int
+    image: str
+    input: str
+    target: str
+    predictions: dict[str, str]  # by "method/variant"
+
+
+class ScoreEntry(Settings):
+    model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
+
+    dataset: str
+    scale: int
+    method: str
+    variant: str
+    seed: int
+    train_data: str
+    region: str = "all"
+    scene: str
+    sensor: str
+    image: str
+    metric: str
+    value: float | None = None
+    coverage: float | None = None
+    record: str | None = None
+    reason: str = ""  # why there is no value
+
+
+class Manifest(Record):
+    experiment: str
+    description: str
+    profile: str
+    split: str
+    protocol: str
+    protocol_version: int
+    protocol_fingerprint: str
+    metrics: tuple[str, ...]
+    scales: tuple[int, ...]
+    seeds: int
+    versions: dict[str, str]
+    datasets: tuple[DatasetInfo, ...]
+    variants: tuple[VariantInfo, ...]
+    parts: dict[str, PartInfo]
+    samples: tuple[Sample, ...]
+    scores: tuple[ScoreEntry, ...]
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / FILE, self.model_dump_json())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        try:
+            return read_record(folder / FILE, cls)
+        except (FileNotFoundError, ValueError):
+            raise UserError(
+                f"{folder / FILE} is missing or damaged: run the experiment, or correct --out."
+            ) from None

@@ -1,0 +1,1 @@
+"""Views of a run's manifest: tables, figures and W&B runs."""

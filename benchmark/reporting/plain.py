@@ -1,0 +1,73 @@
+"""Tables as Markdown and for the terminal, and scores as CSV."""
+
+import csv
+import io
+import re
+
+from rich import box
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from benchmark.manifest import Manifest
+from benchmark.reporting.table import Cell, Table
+
+COLUMNS = (
+    *("dataset", "scale", "method", "variant", "seed", "train_data", "split"),
+    *("protocol", "region", "scene", "image", "metric", "value"),
+)
+
+
+def to_markdown(table: Table) -> str:
+    def cell(item: Cell) -> str:
+        return {"best": "**{}**", "second": "<ins>{}</ins>", None: "{}"}[item.mark].format(_escape(item.text))
+
+    headings = [_escape(heading) for heading in table.flat_headings]
+    left = len(table.facts) - 1
+    lines = [
+        headings,
+        [":--"] * left + ["--:"] * (len(headings) - left),
+        *(map(cell, row) for row in table.rows),
+    ]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_escape(table.caption)}\n"
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|#$&~])", r"\\\1", " ".join(text.split()))
+
+
+def to_terminal(table: Table) -> list[RichTable]:
+    """One table for each group, since a terminal is narrow."""
+    styles = {"best": "bold red", "second": "underline blue", None: ""}
+    shown, start = [], len(table.facts)
+    for title, headings in table.groups:
+        rich = RichTable(title=Text(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for heading in table.facts:
+            rich.add_column(Text(heading), overflow="fold")
+        for heading in headings:
+            rich.add_column(Text(heading), justify="right", no_wrap=True)
+        for row in table.rows:
+            cells = row[: len(table.facts)] + row[start : start + len(headings)]
+            rich.add_row(*(Text(cell.text, styles[cell.mark]) for cell in cells))
+        shown.append(rich)
+        start += len(headings)
+    return shown
+
+
+def to_csv(manifest: Manifest) -> str:
+    """A missing value is empty; the manifest has its reason."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for entry in manifest.scores:
+        values = vars(entry) | {"split": manifest.split, "protocol": manifest.protocol}
+        writer.writerow(_inert(values[column]) for column in COLUMNS)
+    return text.getvalue()
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )

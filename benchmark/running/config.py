@@ -1,0 +1,191 @@
+"""Reading an experiment: the profile, the file and the command line, each over the one before."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from benchmark.datasets.discover import BUILT_IN
+from benchmark.running.experiment import Experiment, Row, Values
+from methods.catalogue import find_method
+from methods.facts import Method, Training
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings
+
+_PACKAGE = Path(__file__).parent.parent
+# Inside the package in a wheel; beside it in a checkout.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A row or grid cell, with its settings complete."""
+
+    reference: str  # the method as the file names it
+    name: str
+    label: str
+    method: Method
+    cell: Values | None = None  # its place in the grid
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    profile: str
+    experiment: Experiment
+    variants: list[Variant]
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((CONFIGS / kind).glob("[!.]*.yaml"))}
+
+
+def load_config(experiment: str, profile: str = "quick", overrides: Values | None = None) -> Config:
+    """`experiment` is a shipped name or the path of a YAML file."""
+    if profile not in (profiles := shipped("profiles")):
+        raise UserError(unknown("profile", profile, profiles))
+    path = _locate(experiment)
+    written = read_yaml(path)
+    if "data" in written:  # relative to the file, so that it means the same from any folder
+        listed = written["data"] if isinstance(written["data"], list) else [written["data"]]
+        written["data"] = [
+            item if item in (BUILT_IN, None) else str(path.parent.absolute() / Path(str(item)).expanduser())
+            for item in listed
+        ]
+    defaults = read_yaml(profiles[profile])
+    budget = defaults.pop("train")
+    origin = f"{path.name} or its overrides" if overrides else path.name
+    parsed = validate(Experiment, merge(defaults, written, overrides or {}), origin)
+    validate(Training, parsed.train, origin, "train")
+    return Config(path.stem, profile, parsed, _variants(parsed, profile, budget, origin))
+
+
+def _locate(experiment: str) -> Path:
+    if experiment in (names := shipped("experiments")):
+        return names[experiment]
+    path = Path(experiment)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise UserError(unknown("experiment", experiment, names)[:-1] + ", or give the path of a YAML file.")
+    if not path.is_file():
+        raise UserError(f"{path} does not exist: correct the path.")
+    if path.stem.lower() in ("_store", "wandb", ".", ".."):
+        raise UserError(f"{path}: the name '{path.stem}' is taken in the output folder. Rename the file.")
+    return path
+
+
+def _variants(experiment: Experiment, profile: str, budget: Values, origin: str) -> list[Variant]:
+    wanted: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
+    for cell in experiment.grid.cells() if experiment.grid else ():
+        assert experiment.grid is not None
+        name = " ".join(f"{key}={value}" for key, value in cell.items())
+        settings = merge(*(nest(key, value) for key, value in cell.items()))
+        wanted.append((Row(method=experiment.grid.method, variant=name, settings=settings), cell))
+    kinds = {row.method: find_method(row.method) for row, _ in wanted}
+    names = [kind.facts.name for kind in kinds.values()]
+    for name in experiment.settings:
+        if name not in names:
+            raise UserError(f"{origin}: settings: {unknown('method', name, names)}")
+    recipes = {
+        name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in kinds
+    }
+    variants: dict[tuple[str, str], Variant] = {}
+    for row, cell in wanted:
+        facts = kinds[row.method].facts
+        values = merge(
+            {"train": budget},
+            recipes.get(row.method, {}),
+            {"train": experiment.train},
+            experiment.settings.get(facts.name, {}),
+            row.settings,
+        )
+        method = validate(kinds[row.method], values, origin, facts.name)
+        if (facts.name, row.variant) in variants:
+            raise UserError(
+                f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant."
+            )
+        label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
+        variants[facts.name, row.variant] = Variant(row.method, row.variant, label, method.effective(), cell)
+    return list(variants.values())
+
+
+def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> SettingsT:
+    """Pydantic's first complaint, as one line."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, (*within, *first["loc"])))
+        message = first["msg"].removeprefix("Value error, ")
+        if first["type"] not in ("value_error", "missing"):
+            message += f", not {repr(first['input'])[:60]}."
+        raise UserError(": ".join(filter(None, (origin, key, message)))) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML keeps the last of two equal keys without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> Values:
+    try:
+        values = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise UserError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None
+    except yaml.YAMLError:
+        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{path} holds no `key: value` lines: see docs/experiments.md for an example.")
+    return values
+
+
+def merge(*layers: Mapping[str, Any]) -> Values:
+    merged: Values = {}
+    for layer in layers:
+        for key, value in layer.items():
+            nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def nest(dotted: str, value: Any) -> Values:
+    return reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value)
+
+
+def parse_overrides(arguments: Sequence[str]) -> Values:
+    """`--a.b=1` or `--a.b 1`. A value is a Python literal, as a W&B agent writes it, or else YAML."""
+    layers, remaining = [], iter(arguments)
+    for argument in remaining:
+        key, equals, text = argument.removeprefix("--").partition("=")
+        if not argument.startswith("--") or (not equals and (text := next(remaining, "--")).startswith("--")):
+            raise UserError(
+                f"'{argument}' is neither an option nor an override: write --key=value, or see --help."
+            )
+        layers.append(nest(key, _parse_value(text)))
+    return merge(*layers)
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        pass
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        return text

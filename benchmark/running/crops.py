@@ -1,0 +1,55 @@
+"""Training batches. Batch n depends only on the seed and n, so every part sees the same crops."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from benchmark.datasets.pairs import StoredPair
+from methods.facts import PartSpec
+from methods.interface import Batch, Input
+from zoomkit.imaging import bayer
+from zoomkit.imaging.resize import reduce_bayer, resize
+from zoomkit.tiling import Box
+
+
+class Crops(Dataset[Batch]):
+    def __init__(self, pairs: Sequence[StoredPair], spec: PartSpec, seed: int, batches: int) -> None:
+        assert spec.train is not None
+        self.pairs, self.spec, self.train, self.seed, self.batches = pairs, spec, spec.train, seed, batches
+
+    def __len__(self) -> int:
+        return self.batches
+
+    def __getitem__(self, index: int) -> Batch:
+        rng = np.random.default_rng([self.seed, index])
+        pairs = [self.pairs[choice] for choice in rng.integers(len(self.pairs), size=self.train.batch)]
+        crops = zip(*(self._crop(pair, rng) for pair in pairs), strict=True)
+        low, high, confidence = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
+        domain = self.spec.domain_in
+        sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and domain == "raw")
+        return Batch(Input(low, domain, sensors), high, confidence)
+
+    def _crop(self, pair: StoredPair, rng: np.random.Generator) -> list[np.ndarray]:
+        spec, patch = self.spec, self.train.patch
+        cell = 2 if pair.record.sensor else 1
+        top, left = (int(rng.integers((side - patch) // cell + 1)) * cell for side in pair.record.size)
+        box = Box.at(top, left, patch, patch)
+        target_box = box.times(spec.scale)
+        high = pair.target.crop(target_box, spec.domain_out)
+        if spec.pairs == "dataset":
+            low, confidence = pair.input.crop(box, spec.domain_in), pair.confidence(target_box)
+        else:
+            sharp = pair.target.crop(target_box, spec.domain_in)
+            low = reduce_bayer(sharp, spec.scale) if spec.domain_in == "raw" else resize(sharp, patch, patch)
+            low, confidence = low.clip(0, 1), np.ones(target_box.shape, np.float32)
+        step = 2 if spec.domain_out == "raw" else 1
+        arrays = [low, high, confidence[None, ::step, ::step]]
+        if rng.integers(2):
+            arrays = [bayer.transpose(array) if len(array) == 4 else array.swapaxes(1, 2) for array in arrays]
+        # A flip would change a mosaic's order. RGB parts on RAW data go without too, to compare like with like.
+        if pair.record.sensor is None:
+            rows, columns = rng.choice([-1, 1], 2)
+            arrays = [array[:, ::rows, ::columns] for array in arrays]
+        return arrays

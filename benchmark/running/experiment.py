@@ -1,0 +1,66 @@
+"""What an experiment file may say."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, StringConstraints, model_validator
+
+from benchmark.datasets.discover import BUILT_IN
+from benchmark.datasets.simulated import Simulation
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS
+from zoomkit.settings import Listed, Settings, one_of
+
+MAX_CELLS = 10_000
+Values = dict[str, Any]  # a method's settings, which its own class checks
+
+
+class Row(Settings):
+    """A variant of a method."""
+
+    method: str
+    variant: str = "full"
+    label: str | None = None  # in tables; made from the names if absent
+    settings: Values = {}
+
+
+class Grid(Settings):
+    """A variant for every combination of some settings. The first axis runs across the figure."""
+
+    method: str
+    axes: Annotated[dict[str, Listed[int | float | bool | str]], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _bounded(self) -> "Grid":
+        if (cells := math.prod(map(len, self.axes.values()))) > MAX_CELLS:
+            raise ValueError(f"{cells} cells are over the limit of {MAX_CELLS}: shorten the axes.")
+        return self
+
+    def cells(self) -> list[Values]:
+        return [
+            dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())
+        ]
+
+
+class Tracking(Settings):
+    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
+    entity: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+class Experiment(Settings):
+    description: str = ""
+    data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
+    simulation: Simulation = Simulation()
+    scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
+    split: Literal["test", "validation"] = "test"  # the scenes that are scored
+    protocol: Annotated[str, one_of("protocol", PROTOCOLS)] = "rgb"
+    metrics: Listed[Annotated[str, one_of("metric", METRICS)]] = ("psnr", "ssim", "lpips")
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    tile: PositiveInt = 256  # samples a side that a method predicts at once
+    train: Values = {}  # for every method
+    settings: dict[str, Values] = {}  # for every row of one method
+    rows: Annotated[tuple[Row, ...], Field(min_length=1)]
+    grid: Grid | None = None
+    tracking: Tracking = Tracking()

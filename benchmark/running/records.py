@@ -1,0 +1,33 @@
+"""What each stage leaves in the store."""
+
+from typing import Any
+
+from benchmark.store import Record
+from zoomkit.settings import Domain
+
+
+class PartRecord(Record):
+    spec: dict[str, Any]
+    seed: int
+    parameters: int
+    sha256: str  # of weights.pt
+    pairs: tuple[str, ...]  # the keys of the pairs that training really read
+    seconds: float
+    device: str
+    curve: tuple[dict[str, float], ...]
+
+
+class PredictionRecord(Record):
+    domain: Domain
+    tile: int
+    seconds: float
+
+
+class ScoreRecord(Record):
+    prediction: str
+    metric: str
+    protocol: str
+    protocol_version: int
+    protocol_fingerprint: str
+    coverage: float
+    values: tuple[float, ...]  # one for each window of the protocol

@@ -1,0 +1,122 @@
+"""The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Protocol
+
+from benchmark.datasets.dataset import Maker
+from benchmark.datasets.pairs import PairRecord, save_pair
+from benchmark.running.records import PartRecord, PredictionRecord, ScoreRecord
+from benchmark.store import Store
+from methods.catalogue import find_method
+from methods.facts import Method
+from zoomkit.errors import UserError
+from zoomkit.settings import Domain
+
+
+class Progress(Protocol):
+    def __call__(self, done: int, total: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method in a form that another process can rebuild."""
+
+    reference: str
+    settings: dict[str, Any]
+    scale: int
+
+    def load(self) -> Method:
+        return find_method(self.reference).model_validate(self.settings)
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    title: str
+    implementation: ClassVar[str]
+
+    def done(self, store: Store) -> bool:
+        raise NotImplementedError
+
+    def run(self, store: Store, progress: Progress) -> None:
+        resolve_name(self.implementation)(self, store, progress)
+
+
+@dataclass(frozen=True)
+class Prepare(Task):
+    maker: Maker
+    files: tuple[Path, ...]
+    scale: int
+
+    def done(self, store: Store) -> bool:
+        record = store.read("pairs", self.key, PairRecord)
+        return record is not None and _has(store.folder("pairs", self.key), "input.npy", "target.npy")
+
+    def run(self, store: Store, progress: Progress) -> None:
+        try:
+            save_pair(store, self.key, self.maker.make(self.files, self.scale))
+        except UserError as error:
+            store.write("pairs", self.key, PairRecord(status=str(error)))
+
+
+@dataclass(frozen=True)
+class Train(Task):
+    implementation = "benchmark.running.training:train"
+
+    recipe: Recipe
+    part: str
+    seed: int
+    parts: dict[str, str]  # the keys of its ancestors, and last its own
+    training: tuple[str, ...]
+    validation: tuple[str, ...]
+    starts_from: tuple[str, ...]
+    needs: tuple[str, ...]
+
+    def done(self, store: Store) -> bool:
+        record = store.read("parts", self.key, PartRecord)
+        return record is not None and _has(store.folder("parts", self.key), "weights.pt")
+
+
+@dataclass(frozen=True)
+class Predict(Task):
+    implementation = "benchmark.running.predicting:predict"
+
+    recipe: Recipe
+    data: Domain
+    seed: int
+    parts: dict[str, str]
+    pair: str
+    tile: int
+
+    def done(self, store: Store) -> bool:
+        record = store.read("predictions", self.key, PredictionRecord)
+        return record is not None and _has(store.folder("predictions", self.key), "prediction.npy")
+
+
+@dataclass(frozen=True)
+class Score(Task):
+    """Every prediction of one target, so that the target is rendered and analysed once."""
+
+    implementation = "benchmark.running.scoring:score"
+
+    pair: str
+    scale: int
+    protocol: str
+    records: dict[str, dict[str, str]]  # prediction key -> metric -> score key
+
+    def done(self, store: Store) -> bool:
+        return not self.missing(store)
+
+    def missing(self, store: Store) -> dict[str, list[str]]:
+        """The metrics that each prediction lacks."""
+        lacking = {
+            prediction: [metric for metric, key in keys.items() if not store.read("scores", key, ScoreRecord)]
+            for prediction, keys in self.records.items()
+        }
+        return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
+
+
+def _has(folder: Path, *names: str) -> bool:
+    return all((folder / name).is_file() for name in names)
