@@ -101,6 +101,4 @@ class Manifest(Record):
         try:
             return read_record(folder / FILE, cls)
         except (FileNotFoundError, ValueError):
-            raise UserError(
-                f"{folder / FILE} is missing or damaged: run the experiment, or correct --out."
-            ) from None
+            raise UserError(f"{folder / FILE} is missing or damaged: run the experiment, or correct --out.") from None

@@ -81,9 +81,7 @@ def read_record(path: Path, kind: type[RecordT]) -> RecordT:
     """Raises ValueError for a damaged file."""
     values = json.loads(path.read_bytes())
     if isinstance(values, dict) and isinstance(found := values.get("format"), int) and found > FORMAT:
-        raise UserError(
-            f"{path} was written by a newer zoombench (format {found}): upgrade, or use another --out."
-        )
+        raise UserError(f"{path} was written by a newer zoombench (format {found}): upgrade, or use another --out.")
     return kind.model_validate(values)
 
 

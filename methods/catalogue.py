@@ -5,10 +5,7 @@ from pkgutil import resolve_name
 from methods.facts import Method
 from zoomkit.errors import UserError, unknown
 
-BUILT_IN = {
-    "bicubic": "methods.bicubic.facts:Bicubic",
-    "zic": "methods.zic.facts:Zic",
-}
+BUILT_IN = {"bicubic": "methods.bicubic.facts:Bicubic", "zic": "methods.zic.facts:Zic"}
 
 
 def find_method(name: str) -> type[Method]:
@@ -18,6 +15,4 @@ def find_method(name: str) -> type[Method]:
     try:
         return resolve_name(BUILT_IN.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(
-            f"method '{name}' cannot be imported ({error}): install it or correct the name."
-        ) from error
+        raise UserError(f"method '{name}' cannot be imported ({error}): install it or correct the name.") from error

@@ -46,14 +46,10 @@ def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int) -> tup
     output = output[0, :, : height * factor, : width * factor]
     if not all(plane.isfinite().all() for plane in output):
         raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
-    return Picture(
-        output.clamp_(0, 1).numpy(), picture.sensor if contract.domain_out == "raw" else None
-    ), tile
+    return Picture(output.clamp_(0, 1).numpy(), picture.sensor if contract.domain_out == "raw" else None), tile
 
 
-def _predict_tiles(
-    zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int
-) -> Tensor:
+def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int) -> Tensor:
     height, width = whole.pixels.shape[2:]
     halo = _round_up(contract.halo, contract.multiple)
     output = torch.zeros(1, 4 if contract.domain_out == "raw" else 3, height * factor, width * factor)
@@ -62,9 +58,7 @@ def _predict_tiles(
         piece = zoomer.predict(replace(whole, pixels=whole.pixels[outer.index].clone()), state).float().cpu()
         core, outer = core.times(factor), outer.times(factor)
         if piece.shape != (expected := (*output.shape[:2], *outer.shape)):
-            raise ValueError(
-                f"{zoomer.method.facts.name} returned shape {tuple(piece.shape)}, not {expected}"
-            )
+            raise ValueError(f"{zoomer.method.facts.name} returned shape {tuple(piece.shape)}, not {expected}")
         if total is None:
             output[core.index] = piece[core.within(outer).index]
         else:

@@ -29,9 +29,7 @@ class Trunk(nn.Sequential):
 class ImageGenerator(nn.Module):
     """The basis images. With d_x = 0 there is one, and it is the output itself."""
 
-    def __init__(
-        self, domain: Domain, scale: int, d_x: int, width: int, blocks: int, bicubic_skip: bool
-    ) -> None:
+    def __init__(self, domain: Domain, scale: int, d_x: int, width: int, blocks: int, bicubic_skip: bool) -> None:
         super().__init__()
         self.scale, self.planes, self.count = scale, CHANNELS[domain], max(d_x, 1)
         self.bicubic_skip = bicubic_skip

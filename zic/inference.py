@@ -20,27 +20,27 @@ _PIECE = 128  # output samples a side through the heads, whose outputs are far l
 _BASIS, _EXTRA = slice(None, -1), slice(-1, None)
 
 
-def estimate(system: System, kind: Solver, iterations: int, damping: float) -> Tensor:
+def estimate(
+    system: System, kind: Solver, iterations: int, damping: float, kernel_ridge: float, shared: bool
+) -> Tensor:
     """c_x (C, d_x) from the system that `gather` built."""
-    bases = system.select(_BASIS, _BASIS)
-    one = torch.ones_like(system.energy)[:, None]
-    if bases.moment.shape[1] == 1:
+    solved = system.pooled() if shared and kind != "global" else system
+    bases, on_bicubic = solved.select(_BASIS, _BASIS), solved.select(_BASIS, _EXTRA)
+    one = torch.ones_like(solved.energy)[:, None]
+    if kind == "global":
+        start = solver.solve_kernel(on_bicubic, one, kernel_ridge)
+        c_x = solver.solve_global(bases, start, iterations, damping, kernel_ridge, shared)
+    elif bases.moment.shape[1] == 1:
         c_x = solver.solve_image(bases, one, damping)
     elif kind == "joint":
         _, c_x = solver.solve_jointly(bases, iterations, damping)
     else:
-        from_bicubic = solver.solve_kernel(system.select(_BASIS, _EXTRA), one, damping)
-        _, c_x = solver.solve_alternately(bases, from_bicubic, iterations, damping)
-    return solver.align_colour(system.select(_EXTRA, _BASIS), c_x).float()
+        _, c_x = solver.solve_alternately(bases, solver.solve_kernel(on_bicubic, one, damping), iterations, damping)
+    return solver.align_colour(system.select(_EXTRA, _BASIS), c_x.expand(len(system.energy), -1)).float()
 
 
 def gather(
-    y: Tensor,
-    domain: Domain,
-    images: ImageGenerator,
-    kernels: KernelGenerator | None,
-    halo: int,
-    tile: int = _TILE,
+    y: Tensor, domain: Domain, images: ImageGenerator, kernels: KernelGenerator | None, halo: int, tile: int = _TILE
 ) -> System:
     """Sum the system of y (1, C, h, w) over every sample whose window lies inside the image.
 
@@ -64,9 +64,7 @@ def _pieces(
         for piece in core.within(outer).split(_PIECE // scale):
             around = piece.grown(1, *outer.shape)
             bicubic = enlarged[around.times(scale).index]
-            basis = torch.cat(
-                [images.basis(image_features[around.index], bicubic), bicubic[:, :, None]], dim=2
-            )
+            basis = torch.cat([images.basis(image_features[around.index], bicubic), bicubic[:, :, None]], dim=2)
             neighbourhoods = solver.windows(basis, scale)
             z = (
                 solver.products(kernels.basis(kernel_features[piece.index]), neighbourhoods)

@@ -1,24 +1,65 @@
 """What the generators are trained on (section 3.4). Neither loss involves the other generator."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zic import solver
+from zic.generators import ImageGenerator
 from zoomkit.nets.rendering import to_srgb
 from zoomkit.nets.vgg import VggFeatures
 
 VGG_LAYERS = ("relu1_2", "relu2_2", "relu3_2")
+DAMPING = 1e-6
 
 
-def fit_target(basis: Tensor, target: Tensor, confidence: Tensor) -> Tensor:
-    """Eq. 10: the mix of basis (B, C, d_x, H, W) nearest to target (B, C, H, W). For training only."""
-    return solver.fit(basis.flatten(3), target.flatten(2), confidence.flatten(2)).view(target.shape)
+def fit_target(generator: ImageGenerator, y: Tensor, target: Tensor, weight: Tensor, shared: bool) -> Tensor:
+    """Eq. 10: the mix of y's basis images nearest to target (B, C, sh, sw), under weight (B, 1, h, w).
+
+    The basis is linear in the trunk's F features, so its normal equations follow from theirs. No basis
+    image is formed, and a step costs the same at any d_x.
+    """
+    scale, planes = generator.scale, generator.planes
+
+    def by_sample(image: Tensor) -> Tensor:
+        return F.pixel_unshuffle(image, scale).flatten(2).mT  # (B, hw, C * s^2)
+
+    features = generator.trunk(y).flatten(2).mT  # (B, hw, F)
+    head = generator.head.weight.unflatten(1, (planes, -1)).flatten(3)  # (F, C, d_x, s^2)
+    skip = by_sample(generator.bicubic(y)) * generator.bicubic_skip
+    weight, wanted, precise = weight.flatten(2).mT.double(), by_sample(target).double(), head.double()
+    weighted = (features * weight).mT
+
+    def against_basis(image: Tensor) -> Tensor:
+        return torch.einsum("bfcu,fcju->bcj", (weighted @ image.double()).unflatten(2, (planes, -1)), precise)
+
+    def against_skip(image: Tensor) -> Tensor:
+        return (weight * skip * image).sum(dim=1).unflatten(1, (planes, -1)).sum(dim=2, keepdim=True)
+
+    first = F.one_hot(torch.zeros(1, dtype=torch.long, device=y.device), generator.count)  # holds the skip
+    gram = torch.einsum(
+        "fciu,bfcju->bcij", precise, torch.einsum("bfg,gcju->bfcju", weighted @ features.double(), precise)
+    )
+    cross = (against_basis(skip) + against_skip(skip) * first / 2)[..., None] * first
+    c_x = solver.solve_planes(
+        gram + cross + cross.mT, against_basis(wanted) + against_skip(wanted) * first, DAMPING, shared
+    ).float()
+    mixed = features @ torch.einsum("fcju,bcj->bfcu", head, c_x).flatten(2)
+    mixed = mixed + skip * c_x[:, None, :, 0].repeat_interleave(scale**2, dim=2)
+    return F.pixel_shuffle(mixed.mT.unflatten(2, y.shape[2:]), scale)
 
 
 def degrade_target(kernels: Tensor, target: Tensor, scale: int) -> Tensor:
-    """Eq. 4 for each basis kernel: (B, h - 2, w - 2, C, d_k, T) on (B, C, sh, sw) to (B, C, d_k, h - 2, w - 2)."""
-    z = (kernels * solver.windows(target[:, :, None], scale)).sum(dim=-1)
-    return z.permute(0, 3, 4, 1, 2)
+    """Eq. 4: kernels (B, h - 2, w - 2, C, d_k, T) on target (B, C, sh, sw) give (B, C, d_k, h - 2, w - 2)."""
+    return solver.products(kernels, solver.windows(target[:, :, None], scale))[..., 0].permute(0, 3, 4, 1, 2)
+
+
+def fit_input(degraded: Tensor, y: Tensor, weight: Tensor, shared: bool) -> Tensor:
+    """Eq. 5: the mix of degraded (B, C, d_k, h, w) nearest to y (B, C, h, w), under weight (B, 1, h, w)."""
+    basis = degraded.flatten(3).double()
+    weighted = basis * weight.flatten(2)[:, :, None]
+    c_k = solver.solve_planes(weighted @ basis.mT, (weighted * y.flatten(2)[:, :, None]).sum(dim=-1), DAMPING, shared)
+    return (c_k[..., None] * basis).sum(dim=2).float().view(y.shape)
 
 
 class ZicLoss(nn.Module):

@@ -1,8 +1,8 @@
 """The subspace solve (section 3.3), with the paper's norms read as squared.
 
 Eq. 5, 7, 8 and 9 see the image only through sums over pixels. `System` holds those sums, so tiles
-add up to one solve for the whole image and an iteration costs nothing per pixel. Each of the
-C planes has its own coefficients, for I basis kernels and J basis images.
+add up to one solve for the whole image and an iteration costs nothing per pixel. There are
+C planes, I basis kernels and J basis images.
 """
 
 from dataclasses import dataclass
@@ -31,13 +31,11 @@ def solve_damped(gram: Tensor, moment: Tensor, damping: float | Tensor) -> Tenso
     return torch.linalg.solve_ex(gram + torch.diag_embed(ridge), moment.unsqueeze(-1)).result.squeeze(-1)
 
 
-def fit(basis: Tensor, target: Tensor, weight: Tensor, damping: float = 1e-6) -> Tensor:
-    """Eq. 5 and 10: the mix of basis (..., n, P) nearest to target (..., P), under weight (..., P)."""
-    precise = basis.double()
-    weighted = precise * weight.unsqueeze(-2)
-    moment = (weighted @ target.double().unsqueeze(-1)).squeeze(-1)
-    coefficients = solve_damped(weighted @ precise.mT, moment, damping)
-    return (coefficients.to(basis.dtype).unsqueeze(-2) @ basis).squeeze(-2)
+def solve_planes(gram: Tensor, moment: Tensor, damping: float, shared: bool) -> Tensor:
+    """Coefficients (..., C, n) for each plane, or if `shared` the one set that suits all planes best."""
+    if shared:
+        return solve_damped(gram.sum(-3, keepdim=True), moment.sum(-2, keepdim=True), damping).expand_as(moment)
+    return solve_damped(gram, moment, damping)
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,10 @@ class System:
     def __add__(self, other: "System") -> "System":
         return System(self.gram + other.gram, self.moment + other.moment, self.energy + other.energy)
 
+    def pooled(self) -> "System":
+        """All planes as one, so that they share their coefficients."""
+        return System(*(sums.sum(dim=0, keepdim=True) for sums in (self.gram, self.moment, self.energy)))
+
     def select(self, kernels: slice, images: slice) -> "System":
         gram = self.gram[:, kernels, images, kernels, images]
         return System(gram.contiguous(), self.moment[:, kernels, images], self.energy)
@@ -80,10 +82,10 @@ def solve_kernel(system: System, c_x: Tensor, damping: float) -> Tensor:
     return solve_damped(gram, torch.einsum("cij,cj->ci", system.moment, c_x), damping)
 
 
-def solve_image(system: System, c_k: Tensor, damping: float) -> Tensor:
+def solve_image(system: System, c_k: Tensor, damping: float, shared: bool = False) -> Tensor:
     """Eq. 7: c_x (C, J) for a given kernel map."""
-    gram = torch.einsum("cjlm,cl->cjm", torch.einsum("cijlm,ci->cjlm", system.gram, c_k), c_k)
-    return solve_damped(gram, torch.einsum("cij,ci->cj", system.moment, c_k), damping)
+    gram = torch.einsum("cjlm,cl->cjm", torch.einsum("ci,cijlm->cjlm", c_k, system.gram), c_k)
+    return solve_planes(gram, torch.einsum("cij,ci->cj", system.moment, c_k), damping, shared)
 
 
 def rank_one_start(system: System, damping: float) -> tuple[Tensor, Tensor]:
@@ -112,9 +114,7 @@ def solve_jointly(system: System, iterations: int, damping: float) -> tuple[Tens
             [torch.einsum("il,cj->cijl", eye_k, c_x), torch.einsum("ci,jm->cijm", c_k, eye_x)], dim=3
         ).flatten(1, 2)
         residual = moment - torch.einsum("cnm,cm->cn", gram, (c_k[:, :, None] * c_x[:, None]).flatten(1))
-        step = solve_damped(
-            jacobian.mT @ gram @ jacobian, torch.einsum("cnv,cn->cv", jacobian, residual), caution
-        )
+        step = solve_damped(jacobian.mT @ gram @ jacobian, torch.einsum("cnv,cn->cv", jacobian, residual), caution)
         next_k, next_x = c_k + step[:, : c_k.shape[1]], c_x + step[:, c_k.shape[1] :]
         next_error = system.error(next_k, next_x)
         better = (next_error <= error)[:, None]
@@ -135,6 +135,15 @@ def solve_alternately(system: System, c_k: Tensor, iterations: int, damping: flo
         if ((previous - error).abs() <= 1e-6 * previous.abs()).all():
             break
     return c_k, c_x
+
+
+def solve_global(system: System, c_k: Tensor, iterations: int, damping: float, ridge: float, shared: bool) -> Tensor:
+    """Alternation where c_k holds the taps of one free kernel for each plane, summing to 1 as in Eq. 3."""
+    for _ in range(iterations):
+        total = c_k.sum(dim=1, keepdim=True)
+        c_x = solve_image(system, c_k / torch.where(total == 0, 1, total), damping, shared)
+        c_k = solve_kernel(system, c_x, ridge)
+    return c_x
 
 
 def align_colour(reduced: System, c_x: Tensor) -> Tensor:

@@ -26,12 +26,6 @@ def main() -> None:
     except UserError as error:
         say(f"error: {error}")
         sys.exit(2)
-    except (
-        PermissionError,
-        NotADirectoryError,
-        IsADirectoryError,
-        FileExistsError,
-        FileNotFoundError,
-    ) as error:
+    except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError, FileNotFoundError) as error:
         say(f"error: {error.filename}: {error.strerror}. Correct the path or its permissions.")
         sys.exit(2)

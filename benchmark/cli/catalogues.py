@@ -39,8 +39,7 @@ def _experiments() -> Entries:
     from benchmark.running.config import read_yaml, shipped
 
     return [
-        {"name": name, "description": read_yaml(path)["description"]}
-        for name, path in shipped("experiments").items()
+        {"name": name, "description": read_yaml(path)["description"]} for name, path in shipped("experiments").items()
     ]
 
 
@@ -71,9 +70,7 @@ _CATALOGUES: dict[str, Callable[[], Entries]] = {
 }
 
 
-def list_catalogue(
-    catalogue: Annotated[str, typer.Argument(help=", ".join(_CATALOGUES))], json: Json = False
-) -> None:
+def list_catalogue(catalogue: Annotated[str, typer.Argument(help=", ".join(_CATALOGUES))], json: Json = False) -> None:
     """Show what can be named in an experiment."""
     if catalogue not in _CATALOGUES:
         raise UserError(unknown("catalogue", catalogue, _CATALOGUES))

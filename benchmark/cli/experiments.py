@@ -30,9 +30,7 @@ def run(
     wandb: Annotated[
         str | None, typer.Option(help="offline, online or disabled. Default: WANDB_MODE, or offline.")
     ] = None,
-    reuse_stale: Annotated[
-        str, typer.Option(help="Methods whose training is kept across a change of code.")
-    ] = "",
+    reuse_stale: Annotated[str, typer.Option(help="Methods whose training is kept across a change of code.")] = "",
     json: Json = False,
 ) -> None:
     """Run an experiment. Any of its keys can be overridden, as in --train.steps=500."""
@@ -122,9 +120,7 @@ def _print_plan(plan: "Plan", store: "Store", json: bool) -> None:
     for dataset in plan.datasets:
         splits = list({source.scene: source.split for source in dataset.sources}.values())
         counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "validation", "test"))
-        results.print(
-            f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True
-        )
+        results.print(f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True)
     names = (f"{variant.method.facts.name} {variant.name}" for variant in config.variants)
     results.print(f"{len(config.variants)} variants: {', '.join(names)}")
     for stage, tasks in listed.items():

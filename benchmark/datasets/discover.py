@@ -25,6 +25,4 @@ def find_dataset(data: str | Path, simulation: Simulation, scales: Sequence[int]
     if len(files) == 1:
         read_picture(*files.values())
         raise UserError(f"{folder} holds one scene, but training and test need one each: add another.")
-    return simulated_dataset(
-        folder.resolve().name, files, split_by_scene(files), UNOFFICIAL, simulation, scales
-    )
+    return simulated_dataset(folder.resolve().name, files, split_by_scene(files), UNOFFICIAL, simulation, scales)

@@ -48,9 +48,7 @@ class Simulated(Maker):
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         whole = read_picture(files[0])
         if min(whole.size) < 16 * scale:
-            raise UserError(
-                f"{files[0]} is under {16 * scale} pixels a side, too small for x{scale}: remove it."
-            )
+            raise UserError(f"{files[0]} is under {16 * scale} pixels a side, too small for x{scale}: remove it.")
         rng = np.random.default_rng([zlib.crc32(np.ascontiguousarray(whole.pixels).data), self.view])
         picture = self._crop(whole, rng)
         if picture.sensor:

@@ -15,7 +15,8 @@ def split_by_scene(scenes: Iterable[str]) -> dict[str, Split]:
     """A fifth for test, and a tenth of the rest for validation. It depends on the names alone."""
     ordered = _shuffled(scenes)
     tested = max(round(len(ordered) / 5), 1)
-    return dict.fromkeys(ordered[:tested], "test") | hold_out_validation(ordered[tested:])
+    splits: dict[str, Split] = dict.fromkeys(ordered[:tested], "test")
+    return splits | hold_out_validation(ordered[tested:])
 
 
 def hold_out_validation(scenes: Iterable[str]) -> dict[str, Split]:

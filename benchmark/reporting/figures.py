@@ -40,9 +40,7 @@ def saved_figure(stem: Path, width: float, height: float, footer: str) -> Iterat
 def draw_grid(manifest: Manifest, stem: Path) -> None:
     summary, metrics = Summary(manifest), manifest.metrics
     cells = [variant for variant in manifest.variants if variant.cell]
-    with saved_figure(
-        stem, 2.6 * len(metrics) + 1, 2.3 * len(summary.groups) + 0.3, conditions(manifest)
-    ) as figure:
+    with saved_figure(stem, 2.6 * len(metrics) + 1, 2.3 * len(summary.groups) + 0.3, conditions(manifest)) as figure:
         panels = figure.subplots(len(summary.groups), len(metrics), squeeze=False)
         for group, row in zip(summary.groups, panels, strict=True):
             for metric, axes in zip(metrics, row, strict=True):
@@ -78,11 +76,7 @@ def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
     with saved_figure(stem, 1.15 * len(labels) + 0.3, 1.17 * len(samples) + 0.5, footer) as figure:
         panels = figure.subplots(len(samples), len(labels), squeeze=False)
         for sample, row in zip(samples, panels, strict=True):
-            files = [
-                sample.input,
-                *(sample.predictions.get(variant.name) for variant in variants),
-                sample.target,
-            ]
+            files = [sample.input, *(sample.predictions.get(variant.name) for variant in variants), sample.target]
             for file, axes in zip(files, row, strict=True):
                 axes.set(xticks=[], yticks=[], frame_on=False)
                 if file and (folder / file).exists():

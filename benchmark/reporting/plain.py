@@ -23,11 +23,7 @@ def to_markdown(table: Table) -> str:
 
     headings = [_escape(heading) for heading in table.flat_headings]
     left = len(table.facts) - 1
-    lines = [
-        headings,
-        [":--"] * left + ["--:"] * (len(headings) - left),
-        *(map(cell, row) for row in table.rows),
-    ]
+    lines = [headings, [":--"] * left + ["--:"] * (len(headings) - left), *(map(cell, row) for row in table.rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_escape(table.caption)}\n"
 
 
@@ -66,8 +62,4 @@ def to_csv(manifest: Manifest) -> str:
 
 def _inert(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

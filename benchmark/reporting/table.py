@@ -35,8 +35,7 @@ def build_table(manifest: Manifest) -> Table:
     summary = Summary(manifest)
     variants = [variant for variant in manifest.variants if variant.cell is None]
     rows = [
-        [Cell(variant.label), Cell(_weights(manifest, variant)), Cell(_size(manifest, variant))]
-        for variant in variants
+        [Cell(variant.label), Cell(_weights(manifest, variant)), Cell(_size(manifest, variant))] for variant in variants
     ]
     reasons: dict[str, None] = {}
     for group in summary.groups:
@@ -47,8 +46,7 @@ def build_table(manifest: Manifest) -> Table:
             for row, cell in zip(rows, rank(texts, metric.higher_is_better), strict=True):
                 row.append(cell)
     headings = [
-        f"{METRICS[name].heading} {'↑' if METRICS[name].higher_is_better else '↓'}"
-        for name in manifest.metrics
+        f"{METRICS[name].heading} {'↑' if METRICS[name].higher_is_better else '↓'}" for name in manifest.metrics
     ]
     sentences = [
         manifest.description.strip(),
@@ -92,9 +90,7 @@ def _data_notes(manifest: Manifest, summary: Summary) -> list[str]:
             coverage = fmean([share for share in images.values() if share is not None] or [1])
             masked = f" with {coverage:.1%} of pixels scored" if coverage < 1 else ""
             facts.append(f"{len(images)} image{'s' * (len(images) != 1)} at ×{group.scale}{masked}")
-        notes.append(
-            f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}."
-        )
+        notes.append(f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}.")
     return notes
 
 
@@ -129,8 +125,6 @@ def _size(manifest: Manifest, variant: VariantInfo) -> str:
     if not variant.parts:
         return "0"
     return (
-        " / ".join(
-            f"{total / 1e6:.2f}M" if total >= 1e6 else f"{total / 1e3:.1f}k" for total in totals.values()
-        )
+        " / ".join(f"{total / 1e6:.2f}M" if total >= 1e6 else f"{total / 1e3:.1f}k" for total in totals.values())
         or DASH
     )

@@ -69,11 +69,7 @@ def track(manifest: Manifest, store: Store, tracking: Tracking, mode: str) -> No
     except Exception as error:
         say(f"W&B logging stopped ({error}). The results are safe: run the same command to log them.")
     else:
-        upload = (
-            f"; upload them with `wandb sync {store.out / 'wandb'}/offline-run-*`"
-            if mode == "offline"
-            else ""
-        )
+        upload = f"; upload them with `wandb sync {store.out / 'wandb'}/offline-run-*`" if mode == "offline" else ""
         say(f"Logged {len(new)} W&B runs {mode}{upload}")
     finally:
         wandb.teardown()
@@ -88,9 +84,7 @@ def _runs(manifest: Manifest, folder: Path) -> Iterator[_Run]:
     for variant in manifest.variants:
         config = common | variant.model_dump(include={"method", "variant", "settings", "departures", "parts"})
         config |= manifest.model_dump(include={"protocol", "split", "scales", "seeds"})
-        entries = [
-            e for g in summary.groups for m in manifest.metrics for e in summary.entries(variant, g, m)
-        ]
+        entries = [e for g in summary.groups for m in manifest.metrics for e in summary.entries(variant, g, m)]
         fill = partial(_log_variant, manifest, folder, summary, variant)
         yield _Run(variant.name, "evaluate", config, [(entry.image, entry.record) for entry in entries], fill)
 
@@ -111,9 +105,7 @@ def _log_variant(manifest: Manifest, folder: Path, summary: Summary, variant: Va
         if (value := summary.mean(variant, group, metric).value) is not None
     }
     crops = [
-        wandb.Image(
-            str(folder / sample.predictions[variant.name]), caption=f"{sample.dataset}: {sample.image}"
-        )
+        wandb.Image(str(folder / sample.predictions[variant.name]), caption=f"{sample.dataset}: {sample.image}")
         for sample in manifest.samples
         if variant.name in sample.predictions
     ]

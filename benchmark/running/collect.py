@@ -37,9 +37,7 @@ def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
         metrics=experiment.metrics,
         scales=experiment.scales,
         seeds=experiment.seeds,
-        versions={
-            name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")
-        },
+        versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
         datasets=tuple(_dataset(dataset) for dataset in plan.datasets),
         variants=tuple(_variant(plan, variant, cases) for variant in config.variants),
         parts={
@@ -118,14 +116,8 @@ def _samples(plan: Plan, store: Store, outcome: Outcome, cases: list[Case]) -> I
     """Crops are kept beside the manifest, so that figures can be rebuilt without the store."""
     groups: dict[tuple[str, int], dict[str, list[Case]]] = {}
     for case in cases:
-        if (
-            case.seed == 0
-            and case.prediction
-            and outcome.failures.keys().isdisjoint((case.pair, case.prediction))
-        ):
-            groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(
-                case
-            )
+        if case.seed == 0 and case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction)):
+            groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(case)
     for by_pair in groups.values():
         for own in list(by_pair.values())[:: max(len(by_pair) // _SAMPLES, 1)][:_SAMPLES]:
             yield _sample(store, store.out / plan.config.name, own)

@@ -81,19 +81,14 @@ def _locate(experiment: str) -> Path:
 
 def _variants(experiment: Experiment, profile: str, budget: Values, origin: str) -> list[Variant]:
     wanted: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
-    for cell in experiment.grid.cells() if experiment.grid else ():
-        assert experiment.grid is not None
-        name = " ".join(f"{key}={value}" for key, value in cell.items())
-        settings = merge(*(nest(key, value) for key, value in cell.items()))
-        wanted.append((Row(method=experiment.grid.method, variant=name, settings=settings), cell))
+    if grid := experiment.grid:
+        wanted += [(_grid_row(grid.method, place), place) for place in grid.cells()]
     kinds = {row.method: find_method(row.method) for row, _ in wanted}
     names = [kind.facts.name for kind in kinds.values()]
     for name in experiment.settings:
         if name not in names:
             raise UserError(f"{origin}: settings: {unknown('method', name, names)}")
-    recipes = {
-        name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in kinds
-    }
+    recipes = {name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in kinds}
     variants: dict[tuple[str, str], Variant] = {}
     for row, cell in wanted:
         facts = kinds[row.method].facts
@@ -106,12 +101,15 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
         )
         method = validate(kinds[row.method], values, origin, facts.name)
         if (facts.name, row.variant) in variants:
-            raise UserError(
-                f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant."
-            )
+            raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
         label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
         variants[facts.name, row.variant] = Variant(row.method, row.variant, label, method.effective(), cell)
     return list(variants.values())
+
+
+def _grid_row(method: str, cell: Values) -> Row:
+    name = " ".join(f"{key}={value}" for key, value in cell.items())
+    return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items())))
 
 
 def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> SettingsT:
@@ -134,9 +132,7 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -173,9 +169,7 @@ def parse_overrides(arguments: Sequence[str]) -> Values:
     for argument in remaining:
         key, equals, text = argument.removeprefix("--").partition("=")
         if not argument.startswith("--") or (not equals and (text := next(remaining, "--")).startswith("--")):
-            raise UserError(
-                f"'{argument}' is neither an option nor an override: write --key=value, or see --help."
-            )
+            raise UserError(f"'{argument}' is neither an option nor an override: write --key=value, or see --help.")
         layers.append(nest(key, _parse_value(text)))
     return merge(*layers)
 

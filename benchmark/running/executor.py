@@ -11,6 +11,7 @@ from functools import partial
 
 from rich import progress as bars
 
+from benchmark.running.memory import keep_freed_memory
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Store, write_text
 from benchmark.terminal import errors, say
@@ -25,6 +26,7 @@ class Failure:
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
     """The one way in which a task runs. Whoever waited for the lock finds the work done."""
     log = store.folder("failures", f"{task.key}.log")
+    keep_freed_memory()
     with store.lock(task.key):
         try:
             if not task.done(store):
@@ -65,9 +67,7 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
     return failures
 
 
-def _in_turn(
-    tasks: Sequence[Task], store: Store, display: bars.Progress
-) -> Iterator[tuple[Task, Failure | None]]:
+def _in_turn(tasks: Sequence[Task], store: Store, display: bars.Progress) -> Iterator[tuple[Task, Failure | None]]:
     def advance(bar: bars.TaskID, done: int, total: int) -> None:
         display.update(bar, completed=done, total=total, visible=True)
 

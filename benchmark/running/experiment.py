@@ -38,9 +38,7 @@ class Grid(Settings):
         return self
 
     def cells(self) -> list[Values]:
-        return [
-            dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())
-        ]
+        return [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
 
 
 class Tracking(Settings):

@@ -95,9 +95,7 @@ class _Planner:
         parts: dict[str, str] = {}
         trained_on: dict[str, None] = {}
         for name, spec in method.parts(scale).items():
-            usable = [
-                dataset for dataset in self.plan.datasets if spec.train and dataset.select("train", scale)
-            ]
+            usable = [dataset for dataset in self.plan.datasets if spec.train and dataset.select("train", scale)]
             parts[name] = self._add_part(variant, recipe, name, spec, seed, parts, usable)
             trained_on |= dict.fromkeys(dataset.title for dataset in usable)
         code = code_key(
@@ -116,9 +114,7 @@ class _Planner:
                 task = Predict(key, title, recipe, dataset.domain, draw, parts, pair, experiment.tile)
                 self.plan.predict.setdefault(key, task)
                 self._add_scores(source, pair, key)
-                self.plan.cases.append(
-                    Case(dataset, source, variant, seed, pair, key, " + ".join(trained_on))
-                )
+                self.plan.cases.append(Case(dataset, source, variant, seed, pair, key, " + ".join(trained_on)))
 
     def _add_part(
         self,
@@ -131,9 +127,7 @@ class _Planner:
         data: list[Dataset],
     ) -> str:
         def pairs(split: Split) -> tuple[str, ...]:
-            return tuple(
-                self.plan.pairs[source] for dataset in data for source in dataset.select(split, spec.scale)
-            )
+            return tuple(self.plan.pairs[source] for dataset in data for source in dataset.select(split, spec.scale))
 
         # Sorted, so that neither names nor the order of --data change the weights.
         training = tuple(sorted(pairs("train")))
@@ -146,9 +140,7 @@ class _Planner:
         if older and folder / "record.json" not in older:
             key = max(older, key=lambda path: path.stat().st_mtime).parent.name
             self.plan.stale.add(key)
-        ancestors = {
-            n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()
-        }
+        ancestors = {n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()}
         title = f"{method} {name} ({variant.name}, x{spec.scale}, seed {seed})"
         task = Train(
             key,
@@ -171,10 +163,7 @@ class _Planner:
         task = Score(f"score-{pair}", source.name, pair, source.scale, protocol.name, {})
         self.plan.score.setdefault(pair, task).records[prediction] = {
             metric: key_of(
-                prediction,
-                protocol.fingerprint,
-                metric,
-                code_key("benchmark.running.scoring", METRICS[metric].module),
+                prediction, protocol.fingerprint, metric, code_key("benchmark.running.scoring", METRICS[metric].module)
             )
             for metric in experiment.metrics
         }

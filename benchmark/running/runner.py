@@ -19,9 +19,7 @@ from zoomkit.nets.pretrained import MissingWeights, locate
 class Outcome:
     """What a run could not do."""
 
-    failures: dict[str, Failure] = field(
-        default_factory=dict
-    )  # by task key, including tasks that waited on one
+    failures: dict[str, Failure] = field(default_factory=dict)  # by task key, including tasks that waited on one
     unavailable: dict[str, str] = field(default_factory=dict)  # metric -> reason
 
 
@@ -35,9 +33,7 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
     )
     failures = outcome.failures
 
-    failures |= execute_all(
-        "prepare", [task for task in plan.prepare.values() if not task.done(store)], store, jobs
-    )
+    failures |= execute_all("prepare", [task for task in plan.prepare.values() if not task.done(store)], store, jobs)
     pairs = {key: store.read("pairs", key, PairRecord) for key in plan.prepare}
     _check_pairs(plan, pairs)
     good = {key for key, record in pairs.items() if record and record.status == OK}
@@ -50,22 +46,16 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
             if waiting.isdisjoint(parents):
                 training.remove(task)
                 if not _inherit(failures, task.key, [*parents, *task.training]):
-                    wave.append(
-                        replace(task, validation=tuple(key for key in task.validation if key in good))
-                    )
+                    wave.append(replace(task, validation=tuple(key for key in task.validation if key in good)))
         failures |= execute_all("train", wave, store, jobs)
 
     predicting = [
         task
         for task in plan.predict.values()
-        if task.pair in good
-        and not task.done(store)
-        and not _inherit(failures, task.key, [*task.parts.values()])
+        if task.pair in good and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
     ]
     failures |= execute_all("predict", predicting, store, jobs)
-    scoring = [
-        _possible(task, outcome) for pair, task in plan.score.items() if unscored[pair] and pair in good
-    ]
+    scoring = [_possible(task, outcome) for pair, task in plan.score.items() if unscored[pair] and pair in good]
     failures |= execute_all("score", [task for task in scoring if not task.done(store)], store, jobs)
     return outcome
 
@@ -95,9 +85,7 @@ def _check_pairs(plan: Plan, records: dict[str, PairRecord | None]) -> None:
                 raise UserError(record.status)
     training = [source for source in usable if source.split == "train"]
     scored = [source for source in usable if source.split == plan.config.experiment.split]
-    if plan.train and (
-        twins := find_twins(*([usable[s].signature for s in group] for group in (training, scored)))
-    ):
+    if plan.train and (twins := find_twins(*([usable[s].signature for s in group] for group in (training, scored)))):
         first, second = training[twins[0]], scored[twins[1]]
         raise UserError(
             f"{first.files[-1]} (train) and {second.files[-1]} ({second.split}) show the same scene: remove one."

@@ -23,8 +23,7 @@ def most_detailed(pair: StoredPair, scale: int) -> Box:
     green = np.sqrt(green) if pair.record.sensor else green
     energy = np.hypot(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1))
     energy, trust = (
-        cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA)
-        for plane in (energy, pair.confidence(whole))
+        cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in (energy, pair.confidence(whole))
     )
     totals = cv2.boxFilter(energy * trust, -1, (side, side), anchor=(0, 0))
     candidates = totals[: height - side + 1 : 2, : width - side + 1 : 2]

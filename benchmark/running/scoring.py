@@ -11,9 +11,7 @@ _BYTES_AT_ONCE = 400_000_000
 
 def stored_prediction(store: Store, key: str, pair: StoredPair) -> StoredPicture:
     raw = store.get("predictions", key, PredictionRecord).domain == "raw"
-    return StoredPicture(
-        store.folder("predictions", key) / "prediction.npy", pair.record.sensor if raw else None
-    )
+    return StoredPicture(store.folder("predictions", key) / "prediction.npy", pair.record.sensor if raw else None)
 
 
 def score(task: Score, store: Store, progress: Progress) -> None:

@@ -29,24 +29,18 @@ _VALIDATIONS = 4
 _VALIDATION_BATCHES = 8
 
 
-def load_parts(
-    store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, str]
-) -> dict[str, LightningModule]:
+def load_parts(store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, str]) -> dict[str, LightningModule]:
     """The trained parts that `keys` names, which lists parents before the parts that start from them."""
     parts: dict[str, LightningModule] = {}
     for name, key in keys.items():
         parts[name] = _build(specs[name], parts)
-        parts[name].load_state_dict(
-            torch.load(store.folder("parts", key) / "weights.pt", "cpu", weights_only=True)
-        )
+        parts[name].load_state_dict(torch.load(store.folder("parts", key) / "weights.pt", "cpu", weights_only=True))
     return parts
 
 
 def _build(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
     """Each part gets copies of its parents, so that fine-tuning one leaves the original alone."""
-    return resolve_name(spec.implementation)(
-        spec, {name: deepcopy(earlier[name]) for name in spec.starts_from}
-    )
+    return resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
 
 
 def train(task: Train, store: Store, progress: Progress) -> None:
@@ -84,9 +78,7 @@ def train(task: Train, store: Store, progress: Progress) -> None:
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:
     pairs = {key: StoredPair(store, key) for key in keys}
-    return {
-        key: pair for key, pair in pairs.items() if spec.train and min(pair.record.size) >= spec.train.patch
-    }
+    return {key: pair for key, pair in pairs.items() if spec.train and min(pair.record.size) >= spec.train.patch}
 
 
 def _fit(
@@ -104,10 +96,11 @@ def _fit(
         logging.getLogger(name).setLevel(logging.ERROR)
     # Spawned, since LibRaw and OpenCV can deadlock in a forked worker.
     workers: dict[str, Any] = {"num_workers": 4, "multiprocessing_context": "spawn"} if on_gpu else {}
-    loaders = [DataLoader(Crops(training, spec, seed, steps), batch_size=None, collate_fn=_same, **workers)]
+    batches = DataLoader(Crops(training, spec, seed, steps), batch_size=None, collate_fn=_same, **workers)
+    checks = None
     if validation and type(part).validation_step is not LightningModule.validation_step:
         crops = Crops(validation, spec, 0, min(_VALIDATION_BATCHES, steps))
-        loaders.append(DataLoader(crops, batch_size=None, collate_fn=_same))
+        checks = DataLoader(crops, batch_size=None, collate_fn=_same)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = Trainer(
@@ -123,7 +116,7 @@ def _fit(
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(part, *loaders)
+        trainer.fit(part, batches, checks)
 
 
 def _same(batch: Any) -> Any:
@@ -137,9 +130,7 @@ class _Curve(Callback):
         self.progress, self.step = progress, 0
         self.points: list[dict[str, float]] = []
 
-    def on_train_batch_end(
-        self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int
-    ) -> None:
+    def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
         self.step, steps = index + 1, int(trainer.num_training_batches)
         self.progress(self.step, steps)
         if self.step % max(steps // _CURVE_POINTS, 1) == 0:

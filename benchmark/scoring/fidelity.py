@@ -15,38 +15,27 @@ _INSIDE = (slice(WINDOW // 2, -(WINDOW // 2)),) * 2
 _TILE = 384
 
 
-def psnr(
-    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
-) -> list[float]:
+def psnr(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float) -> list[float]:
     """From the mean squared error over all channels of the pixels that count."""
     counted = None if mask is None else mask.astype(np.uint8)
     samples = len(target) * (target[0].size if mask is None else np.count_nonzero(mask))
     errors = (
-        sum(
-            cv2.norm(ours, theirs, cv2.NORM_L2SQR, counted)
-            for ours, theirs in zip(prediction, target, strict=True)
-        )
+        sum(cv2.norm(ours, theirs, cv2.NORM_L2SQR, counted) for ours, theirs in zip(prediction, target, strict=True))
         for prediction in predictions
     )
     return [10 * math.log10(peak**2 * samples / error) if error else math.inf for error in errors]
 
 
-def ssim(
-    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
-) -> list[float]:
+def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float) -> list[float]:
     """Wang et al. (2004), averaged over channels and over the windows that lie wholly on pixels that count."""
     height, width = (side - WINDOW + 1 for side in target.shape[1:])
     if min(height, width) < 1:
-        raise UserError(
-            f"the image is smaller than SSIM's window of {WINDOW} pixels: leave out ssim or the image."
-        )
+        raise UserError(f"the image is smaller than SSIM's window of {WINDOW} pixels: leave out ssim or the image.")
     whole = np.ones((height, width), bool)
     if mask is not None:
         whole = cv2.erode(mask.astype(np.uint8), np.ones((WINDOW, WINDOW), np.uint8))[_INSIDE].astype(bool)
     if not whole.any():
-        raise UserError(
-            f"the mask holds no whole SSIM window of {WINDOW} pixels: leave out ssim or widen the mask."
-        )
+        raise UserError(f"the mask holds no whole SSIM window of {WINDOW} pixels: leave out ssim or widen the mask.")
     totals = np.zeros(len(predictions))
     for box in Box(0, 0, height, width).split(_TILE):
         seen = Box(box.top, box.left, box.bottom + WINDOW - 1, box.right + WINDOW - 1).index

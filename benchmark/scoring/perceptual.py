@@ -32,15 +32,11 @@ VGG = Backbone("vgg", "vgg16", (1, 2, 4, 8, 16), 16)
 ALEX = Backbone("alex", "alexnet", (4, 8, 16, 16, 16), 31)
 
 
-def lpips_vgg(
-    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, _: float
-) -> list[float]:
+def lpips_vgg(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, _: float) -> list[float]:
     return distances(VGG, target, predictions, mask)
 
 
-def lpips_alex(
-    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, _: float
-) -> list[float]:
+def lpips_alex(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, _: float) -> list[float]:
     return distances(ALEX, target, predictions, mask)
 
 
@@ -79,9 +75,7 @@ def distances(
         if not counted.any():
             continue
         reference = _features(model, target[outer.index])
-        weights = [
-            _pool(counted, stride, layer) for stride, layer in zip(backbone.strides, reference, strict=True)
-        ]
+        weights = [_pool(counted, stride, layer) for stride, layer in zip(backbone.strides, reference, strict=True)]
         areas += [weight.sum().item() for weight in weights]
         for index, prediction in enumerate(predictions):
             shown = np.where(mask[outer.index], prediction[outer.index], target[outer.index])

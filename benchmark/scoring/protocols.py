@@ -27,9 +27,7 @@ class Protocol:
 
     @property
     def fingerprint(self) -> str:
-        return key_of(
-            self.name, self.version, code_key(__name__, "zoomkit.imaging.isp", "zoomkit.imaging.picture")
-        )
+        return key_of(self.name, self.version, code_key(__name__, "zoomkit.imaging.isp", "zoomkit.imaging.picture"))
 
     def show(self, picture: Picture) -> np.ndarray:
         """The image as it would be saved."""
@@ -48,8 +46,7 @@ class Protocol:
 
 
 PROTOCOLS = {
-    protocol.name: protocol
-    for protocol in (Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),)
+    protocol.name: protocol for protocol in (Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),)
 }
 
 
@@ -65,16 +62,15 @@ def measure(
     for prediction in predictions:
         if prediction.shape != target.shape:
             raise ValueError(f"a prediction of shape {prediction.shape} for a target of {target.shape}")
-    windows = [box.index for box in protocol.windows(*target.shape[1:], scale)]
+    _, height, width = target.shape
+    windows = [box.index for box in protocol.windows(height, width, scale)]
     if mask is not None and not all(mask[window].any() for window in windows):
         raise UserError("the mask is empty, so there is nothing to score: correct it or remove the image.")
     images = [target, *(protocol.match(prediction, target, mask) for prediction in predictions)]
     for name in metrics:
         metric, values = METRICS[name], []
         for window in windows:
-            seen = [
-                image[window] if metric.needs_rgb else protocol.channels(image[window]) for image in images
-            ]
+            seen = [image[window] if metric.needs_rgb else protocol.channels(image[window]) for image in images]
             compare = resolve_name(metric.implementation)
             values.append(compare(seen[0], seen[1:], None if mask is None else mask[window], protocol.peak))
         yield name, list(zip(*values, strict=True))

@@ -5,7 +5,7 @@ rows:
   - {method: zic, variant: no-solve, label: No solve, settings: {d_x: 0}}
   - {method: zic, variant: global-kernel, label: Global kernel, settings: {solver: global}}
   - {method: zic, variant: rgb, label: RGB, settings: {domain: rgb}}
-  - {method: zic, variant: alternating, label: Alternating, settings: {solver: alternating}}
+  - {method: zic, variant: alternating, label: Alternating, settings: {solver: alternating, iterations: 500}}
   - {method: zic, variant: full, label: Full}
 grid:
   method: zic

@@ -18,6 +18,7 @@ class GeneratorSettings(Settings):
     width: int
     blocks: int
     constrained: bool  # the bicubic skip for images, the softmax for kernels
+    shared_coefficients: bool
     perceptual: Perceptual
     perceptual_weight: float
 
@@ -38,8 +39,10 @@ class Zic(Method):
     d_x: Dimension = 8
     d_k: Dimension = 4
     solver: Literal["joint", "alternating", "global"] = "joint"
-    iterations: PositiveInt = 20
-    damping: PositiveFloat = 1e-4
+    shared_coefficients: bool = True  # one c_x and one c_k for all planes of an image
+    iterations: PositiveInt = 50
+    damping: PositiveFloat = 1e-6
+    kernel_ridge: PositiveFloat = 3e-3  # on the taps of the global kernel
     width: PositiveInt = 64
     blocks: PositiveInt = 16
     kernel_width: PositiveInt = 64
@@ -54,9 +57,7 @@ class Zic(Method):
         return Contract(self.domain, self.domain, halo=2 * max(self.blocks, self.kernel_blocks) + 3)
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
-        def spec(
-            part: str, train: Training, dimension: int, width: int, blocks: int, constrained: bool
-        ) -> PartSpec:
+        def spec(part: str, train: Training, dimension: int, width: int, blocks: int, constrained: bool) -> PartSpec:
             return PartSpec(
                 implementation=f"methods.zic.parts:{part}",
                 scale=scale,
@@ -68,6 +69,7 @@ class Zic(Method):
                     width=width,
                     blocks=blocks,
                     constrained=constrained,
+                    shared_coefficients=self.shared_coefficients,
                     perceptual=self.perceptual,
                     perceptual_weight=self.perceptual_weight,
                 ),
@@ -75,9 +77,7 @@ class Zic(Method):
                 sources=("zic.generators", "zic.solver", "zic.losses"),
             )
 
-        parts = {
-            "images": spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)
-        }
+        parts = {"images": spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)}
         if self.d_x and self.solver != "global":
             train = self.train.but(steps=max(round(self.train.steps * self.kernel_steps), 1))
             parts["kernels"] = spec(
@@ -93,9 +93,7 @@ class Zic(Method):
     def departures(self) -> list[str]:
         found = ["a reimplementation"]
         if (self.blocks, self.kernel_blocks) != (16, 16):
-            found.append(
-                f"{self.blocks} image and {self.kernel_blocks} kernel residual blocks (the paper has 16 each)"
-            )
+            found.append(f"{self.blocks} image and {self.kernel_blocks} kernel residual blocks (the paper has 16 each)")
         if self.perceptual == "none" or not self.perceptual_weight:
             found.append("L1 loss without the VGG-19 term")
         elif self.perceptual == "vgg16":

@@ -9,7 +9,7 @@ from methods.facts import PartSpec
 from methods.interface import Batch, Part
 from methods.zic.facts import GeneratorSettings
 from zic.generators import ImageGenerator, KernelGenerator
-from zic.losses import ZicLoss, degrade_target, fit_target
+from zic.losses import ZicLoss, degrade_target, fit_input, fit_target
 
 
 class GeneratorPart(Part):
@@ -20,12 +20,7 @@ class GeneratorPart(Part):
         assert isinstance(spec.settings, GeneratorSettings)
         self.settings = settings = spec.settings
         self.generator = self.network(
-            spec.domain_in,
-            spec.scale,
-            settings.dimension,
-            settings.width,
-            settings.blocks,
-            settings.constrained,
+            spec.domain_in, spec.scale, settings.dimension, settings.width, settings.blocks, settings.constrained
         )
 
     def setup(self, stage: str) -> None:
@@ -38,9 +33,14 @@ class ImagePart(GeneratorPart):
     network = ImageGenerator
 
     def loss(self, batch: Batch) -> Tensor:
+        assert isinstance(self.generator, ImageGenerator)
         gains = batch.input.gains
-        basis, target = self.generator(batch.input.pixels * gains), batch.target * gains
-        x = fit_target(basis, target, batch.confidence) if self.settings.dimension else basis[:, :, 0]
+        y, target = batch.input.pixels * gains, batch.target * gains
+        if self.settings.dimension:
+            weight = F.avg_pool2d(batch.confidence, self.spec.scale)
+            x = fit_target(self.generator, y, target, weight, self.settings.shared_coefficients)
+        else:
+            x = self.generator(y)[:, :, 0]
         return self.criterion(x, target, batch.confidence, batch.input.matrix)
 
 
@@ -52,6 +52,7 @@ class KernelPart(GeneratorPart):
         y = batch.input.pixels * gains
         basis = degrade_target(self.generator(y), batch.target * gains, scale)
         y, confidence = y[..., 1:-1, 1:-1], F.avg_pool2d(batch.confidence, scale)[..., 1:-1, 1:-1]
-        # Eq. 5 is the same least-squares fit as Eq. 10, with the input as its target.
-        degraded = fit_target(basis, y, confidence) if self.settings.dimension else basis[:, :, 0]
+        degraded = basis[:, :, 0]
+        if self.settings.dimension:
+            degraded = fit_input(basis, y, confidence, self.settings.shared_coefficients)
         return self.criterion(degraded, y, confidence, batch.input.matrix)

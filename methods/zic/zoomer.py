@@ -23,7 +23,7 @@ class ZicZoomer(Zoomer[Zic]):
         kernels = None if zic.solver == "global" else cast(KernelGenerator, self.parts["kernels"].generator)
         halo = zic.contract(self.scale, whole.domain).halo
         system = gather(whole.pixels * whole.gains, whole.domain, self.images, kernels, halo)
-        return estimate(system, zic.solver, zic.iterations, zic.damping)
+        return estimate(system, zic.solver, zic.iterations, zic.damping, zic.kernel_ridge, zic.shared_coefficients)
 
     def predict(self, tile: Input, state: Tensor) -> Tensor:
         return self.images.compose(tile.pixels * tile.gains, state) / tile.gains

@@ -53,16 +53,12 @@ def open_image(path: Path) -> Iterator[Image.Image]:
                 check_size(path, image.height, image.width)
                 yield image
         except (OSError, SyntaxError, ValueError) as error:
-            raise UserError(
-                f"{path} is truncated, damaged or not an image: copy it again or remove it."
-            ) from error
+            raise UserError(f"{path} is truncated, damaged or not an image: copy it again or remove it.") from error
 
 
 def check_size(path: Path, height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
-        raise UserError(
-            f"{path} is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels: crop it."
-        )
+        raise UserError(f"{path} is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels: crop it.")
 
 
 def write_png(path: Path, rgb: np.ndarray) -> None:

@@ -60,7 +60,7 @@ def open_raw(path: Path) -> Iterator[Any]:
         try:
             with _muted_stderr(), rawpy.imread(file) as raw:
                 yield raw
-        except rawpy.LibRawError as error:  # type: ignore[attr-defined]
+        except rawpy.LibRawError as error:
             raise UserError(
                 f"{path} is truncated, damaged or of a kind that LibRaw cannot read: "
                 "copy it again, convert it to DNG, or remove it."

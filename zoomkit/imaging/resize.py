@@ -9,9 +9,7 @@ from zoomkit.imaging import bayer
 def cubic(distance: np.ndarray) -> np.ndarray:
     """Keys' kernel with a = -0.5. OpenCV's and PyTorch's plain bicubic have a = -0.75."""
     x = np.abs(distance)
-    return np.where(
-        x <= 1, (1.5 * x - 2.5) * x * x + 1, np.where(x < 2, ((2.5 - 0.5 * x) * x - 4) * x + 2, 0)
-    )
+    return np.where(x <= 1, (1.5 * x - 2.5) * x * x + 1, np.where(x < 2, ((2.5 - 0.5 * x) * x - 4) * x + 2, 0))
 
 
 def mirrored(indices: np.ndarray, length: int) -> np.ndarray:
@@ -25,9 +23,7 @@ def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
     for axis, length in ((1, height), (2, width)):
         step = image.shape[axis] / length
         resampled = _resample(image, axis, (np.arange(length) + 0.5) * step - 0.5, step)
-        image = (np.floor(resampled + 0.5).clip(0, 255) if image.dtype == np.uint8 else resampled).astype(
-            image.dtype
-        )
+        image = (np.floor(resampled + 0.5).clip(0, 255) if image.dtype == np.uint8 else resampled).astype(image.dtype)
     return image
 
 
@@ -49,8 +45,6 @@ def _resample(array: np.ndarray, axis: int, positions: np.ndarray, step: float) 
     weights /= weights.sum(axis=1, keepdims=True)
     length = array.shape[axis]
     starts = np.arange(len(positions) + 1) * taps.shape[1]
-    matrix = sparse.csr_array(
-        (weights.ravel(), mirrored(taps, length).ravel(), starts), (len(positions), length)
-    )
+    matrix = sparse.csr_array((weights.ravel(), mirrored(taps, length).ravel(), starts), (len(positions), length))
     lines = np.moveaxis(array, axis, 0)
     return np.moveaxis((matrix @ lines.reshape(length, -1)).reshape(-1, *lines.shape[1:]), 0, axis)

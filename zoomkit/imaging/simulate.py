@@ -65,9 +65,7 @@ CAMERAS = {
 }
 
 
-def simulate_pair(
-    scene: np.ndarray, camera: Camera, scale: int, rng: np.random.Generator
-) -> tuple[Picture, Picture]:
+def simulate_pair(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.Generator) -> tuple[Picture, Picture]:
     """(input, target) from linear camera RGB (3, H, W). The target is the scene's own RGGB mosaic."""
     sensor = camera.sensor
     height, width = (side // (2 * scale) * 2 * scale for side in scene.shape[1:])

@@ -22,9 +22,7 @@ class Bicubic(nn.Module):
         positions = (np.arange(scale) - bayer.phases(domain, scale)[..., None]) / scale  # (C, 2, s)
         taps = cubic(np.arange(-self.REACH, self.REACH + 1) - positions[..., None])
         filters = np.einsum("cai,cbj->cabij", taps[:, 0], taps[:, 1])
-        self.register_buffer(
-            "filters", torch.tensor(filters).float().flatten(0, 2)[:, None], persistent=False
-        )
+        self.register_buffer("filters", torch.tensor(filters).float().flatten(0, 2)[:, None], persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         padded = pad_mirrored(x, self.REACH, self.REACH, self.REACH, self.REACH)

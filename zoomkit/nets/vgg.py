@@ -16,9 +16,7 @@ def feature_weights(name: str) -> dict[str, Tensor]:
     """The convolutions of a backbone, keyed as in torchvision's `features`: `0.weight`, `0.bias`, ..."""
     path = locate(name)
     weights = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    return {
-        key.removeprefix("features."): value for key, value in weights.items() if key.startswith("features.")
-    }
+    return {key.removeprefix("features."): value for key, value in weights.items() if key.startswith("features.")}
 
 
 class VggFeatures(nn.Module):
