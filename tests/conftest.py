@@ -1,0 +1,75 @@
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+os.environ["WANDB_ERROR_REPORTING"] = "false"
+os.environ.pop("WANDB_MODE", None)
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def lacking(reason):
+    """CI must run every test."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The folder of real files."""
+    folder = os.environ.get("ZOOMBENCH_TEST_DATA")
+    if not folder or not Path(folder, "data").is_dir():
+        lacking("set ZOOMBENCH_TEST_DATA to a folder with data/ and weights/")
+    return Path(folder, "data").absolute()
+
+
+@pytest.fixture(scope="session")
+def vgg16():
+    from zoomkit.nets.pretrained import MissingWeights, locate
+
+    try:
+        return locate("vgg16")
+    except MissingWeights as error:
+        lacking(str(error))
+
+
+@pytest.fixture(scope="session")
+def pdflatex():
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        lacking("pdflatex and pdftotext are not installed")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    def refused(self, *words):
+        """Exit status 2, and a last line that names the cause."""
+        assert self.code == 2, self.err
+        assert "Traceback" not in self.err
+        line = self.err.strip().splitlines()[-1]
+        assert line.startswith("error: ")
+        for word in words:
+            assert str(word) in line
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch, tmp_path):
+    """Runs the command line in this process, from an empty folder."""
+    from benchmark.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["zoombench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Result(stopped.value.code, *capfd.readouterr())
+
+    return call

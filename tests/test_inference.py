@@ -1,0 +1,57 @@
+"""The harness's padding and tiling, with methods that misbehave in known ways."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from methods.bicubic.facts import Bicubic
+from methods.facts import Contract
+from methods.inference import zoom
+from methods.interface import Zoomer
+from zoomkit.imaging.picture import Picture
+
+PICTURE = Picture(np.random.default_rng(0).random((3, 200, 187), np.float32))
+DOUBLED = PICTURE.pixels.repeat(2, axis=1).repeat(2, axis=2)
+
+
+def run(predict, tile=256, **contract):
+    zoomer = Zoomer(Bicubic(), 2, {})
+    zoomer.predict = lambda tile, state: predict(tile.pixels)
+    output, used = zoom(zoomer, Contract("rgb", "rgb", **{"halo": 3} | contract), PICTURE, tile)
+    return output.pixels, used
+
+
+def double(pixels):
+    return F.interpolate(pixels, scale_factor=2)
+
+
+@pytest.mark.parametrize("tiling", ["exact", "blended"])
+def test_sizes_are_padded_to_the_multiple_and_back(tiling):
+    def fussy(pixels):
+        assert pixels.shape[2] % 16 == pixels.shape[3] % 16 == 0
+        return double(pixels)
+
+    assert abs(run(fussy, tile=50, multiple=16, tiling=tiling)[0] - DOUBLED).max() < 1e-6
+
+
+def test_tiles_shrink_when_memory_runs_out():
+    def hungry(pixels):
+        if max(pixels.shape[2:]) > 64:
+            raise torch.OutOfMemoryError
+        return double(pixels)
+
+    output, tile = run(hungry)
+    assert tile == 32
+    assert (output == DOUBLED).all()
+
+
+def test_a_method_that_writes_to_its_input_harms_nothing():
+    assert abs(run(lambda pixels: double(pixels.mul_(255)) / 255, tile=40)[0] - DOUBLED).max() < 1e-6
+
+
+def test_bad_output_is_never_scored():
+    with pytest.raises(ArithmeticError):
+        run(lambda pixels: double(pixels) * torch.nan)
+    with pytest.raises(ValueError, match="shape"):
+        run(lambda pixels: pixels)

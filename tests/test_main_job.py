@@ -1,0 +1,150 @@
+"""The smoke ablation study, once, from an installed wheel in a folder full of a user's own files."""
+
+import getpass
+import json
+import os
+import re
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import read_manifest, read_scores, stamps
+from wandb.proto.wandb_internal_pb2 import Record
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a user é")
+    site = folder / "site"
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-w", "-o", folder / "dist", ROOT], check=True)
+    wheel = next((folder / "dist").glob("*.whl"))
+    subprocess.run([sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "-t", site, wheel], check=True)
+    (folder / "configs/experiments").mkdir(parents=True)
+    for name in ("methods.py", "baselines.py", "zic.py", "configs/experiments/ablations.yaml"):
+        (folder / name).write_text("raise SystemExit('this file is not zoombench's')")
+    return folder
+
+
+def python(home, *arguments, **environment):
+    """With no network, and no weights in the cache."""
+    offline = {"PYTHONPATH": str(home / "site"), "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(home / "cache")}
+    env = os.environ | offline | environment
+    return subprocess.run([sys.executable, *arguments], cwd=home, env=env, capture_output=True, encoding="utf-8")
+
+
+SMOKE = "-m", "benchmark", "run", "ablations", "--profile", "smoke", "--simulation.max_side=64", "--train.steps=2"
+
+
+@pytest.fixture(scope="module")
+def first(home):
+    result = python(home, *SMOKE)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+@pytest.fixture
+def out(home, first):
+    return home / "runs/ablations"
+
+
+def test_the_wheel_is_what_runs(home):
+    code = "import benchmark.running.config as c, methods; print(c.CONFIGS, methods.__file__)"
+    assert python(home, "-c", code).stdout.count(str(home / "site")) == 2
+
+
+def test_outputs(first, out):
+    rows = read_scores(out)
+    assert (
+        " ".join(rows[0])
+        == "dataset scale method variant seed train_data split protocol region scene image metric value"
+    )
+    assert len(rows) == (6 + 30) * 6 * 3
+    full = [row["value"] for row in rows if (row["method"], row["variant"]) == ("zic", "full")]
+    assert full == [row["value"] for row in rows if row["variant"] == "d_x=8 d_k=4"]
+    for text in (first.stdout, *((out / name).read_text() for name in ("table.tex", "table.md", "scores.csv"))):
+        assert "simulated" in text
+    assert {path.name for path in out.glob("*.p??")} == {"grid.pdf", "grid.png", "crops.pdf", "crops.png"}
+
+
+def test_missing_weights_are_said_before_training(first, home, out):
+    assert first.stderr.index("timm/vgg16.tv_in1k") < first.stderr.index("train")
+    assert str(home / "cache") in first.stderr
+    assert {row["metric"] for row in read_scores(out) if not row["value"]} == {"lpips"}
+
+
+def test_the_paper_profile_stops_without_vgg19(home):
+    result = python(home, "-m", "benchmark", "run", "ablations", "--profile", "paper", "--out", "paper")
+    assert result.returncode == 2
+    assert re.fullmatch(r"error: the vgg19 weights .*hf download.*\n", result.stderr)
+
+
+def test_a_second_run_does_nothing_and_imports_no_torch(home, out):
+    def state():
+        stages = [stamps(home / "runs", stage) for stage in ("pairs", "parts", "predictions", "scores")]
+        return stages, sorted((home / "runs/wandb").iterdir())
+
+    before = state()
+    result = python(home, "-X", "importtime", *SMOKE)
+    assert result.returncode == 0
+    assert state() == before
+    assert not re.search(r"\| +(torch|wandb)$", result.stderr, re.MULTILINE)
+
+
+def test_tables_need_only_the_runs_own_folder(home, out):
+    shutil.copytree(out, home / "copy/ablations", ignore=shutil.ignore_patterns("table.*", "grid.*", "crops.*"))
+    assert python(home, "-m", "benchmark", "tables", "--out", "copy").returncode == 0
+    for name in ("table.tex", "table.md", "scores.csv", "grid.png", "crops.pdf"):
+        assert (home / "copy/ablations" / name).read_bytes() == (out / name).read_bytes()
+
+
+def wandb_records(path):
+    """An offline run is a log of 32 kB blocks of chunks, which join into protobuf records."""
+    data, at, pending = path.read_bytes(), 7, b""
+    while at + 7 <= len(data):
+        if (left := -at % 32768) and left < 7:
+            at += left
+            continue
+        _, length, kind = struct.unpack_from("<IHB", data, at)
+        pending, at = pending + data[at + 7 : at + 7 + length], at + 7 + length
+        if kind in (1, 4):
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def test_wandb_has_a_run_for_each_part_and_variant(home, out):
+    runs = {}
+    for path in (home / "runs/wandb").glob("offline-run-*/*.wandb"):
+        records = list(wandb_records(path))
+        run = next(record.run for record in records if record.HasField("run"))
+        history = [{".".join(i.nested_key): json.loads(i.value_json) for i in r.history.item} for r in records]
+        runs[run.display_name] = run, [row for row in history if row], path.parent
+        assert run.run_group == "ablations"
+        assert "simulated" in run.tags
+        assert run.host != socket.gethostname()
+        assert str(home.parent).encode() not in path.read_bytes()
+    assert len(runs) == 13 + 36
+
+    for part in read_manifest(out)["parts"].values():
+        logged = [row["train/loss"] for row in runs[part["title"]][1] if "train/loss" in row]
+        assert logged == [point["train/loss"] for point in part["record"]["curve"] if "train/loss" in point] != []
+    run, history, folder = runs["zic/full"]
+    scores = [
+        float(r["value"])
+        for r in read_scores(out)
+        if (r["method"], r["variant"], r["metric"]) == ("zic", "full", "psnr")
+    ]
+    assert history[0]["photos (simulated)/x4/psnr"] == pytest.approx(sum(scores) / 6)
+    assert json.loads({item.key: item.value_json for item in run.config.update}["settings"])["d_x"] == 8
+    assert len(list(folder.glob("files/media/images/*.png"))) == 4
+
+
+def test_shared_outputs_name_no_path_or_user(home, out):
+    for path in out.glob("*.*"):
+        assert str(home.parent).encode() not in path.read_bytes()
+        assert f"/{getpass.getuser()}/".encode() not in path.read_bytes()
