@@ -25,6 +25,7 @@ class PartSpec(Settings):
     domain_in: Domain
     domain_out: Domain
     train: Training | None  # None for weights that the part loads itself
+    label: str = ""  # tells it from the method's other parts of the same name, in plans and W&B
     settings: SerializeAsAny[Settings] = Settings()
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
     pairs: Literal["dataset", "bicubic"] = "dataset"  # the dataset's inputs, or its targets reduced

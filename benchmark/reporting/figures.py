@@ -29,7 +29,7 @@ def saved_figure(stem: Path, width: float, height: float, footer: str) -> Iterat
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), layout="constrained")
-        figure.supxlabel(footer, fontsize=7, wrap=True)
+        figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
         yield figure
         for suffix, metadata in ((".pdf", {"CreationDate": None}), (".png", {})):
             with atomic(stem.with_name(stem.name + suffix)) as scratch:

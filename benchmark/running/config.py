@@ -83,7 +83,10 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
     wanted: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
     if grid := experiment.grid:
         wanted += [(_grid_row(grid.method, place), place) for place in grid.cells()]
-    kinds = {row.method: find_method(row.method) for row, _ in wanted}
+    try:
+        kinds = {row.method: find_method(row.method) for row, _ in wanted}
+    except UserError as error:
+        raise UserError(f"{origin}: {error}") from error
     names = [kind.facts.name for kind in kinds.values()]
     for name in experiment.settings:
         if name not in names:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -15,6 +16,8 @@ from benchmark.running.memory import keep_freed_memory
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Store, write_text
 from benchmark.terminal import errors, say
+
+_SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,9 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
     )
-    with bars.Progress(*columns, console=errors) as display:
+    with bars.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as display:
         overall = display.add_task(stage, total=len(tasks))
+        said = time.monotonic()
         parallel = min(jobs, len(tasks)) > 1
         outcomes = _in_workers(tasks, store, jobs) if parallel else _in_turn(tasks, store, display)
         for count, (task, failure) in enumerate(outcomes, start=1):
@@ -62,8 +66,9 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
             if failure:
                 failures[task.key] = failure
                 say(failure.message)
-            elif not errors.is_terminal and count % max(len(tasks) // 10, 1) == 0:
-                say(f"{stage} {count}/{len(tasks)}: {task.title}")  # a log file shows no bars
+            elif not errors.is_terminal and time.monotonic() > said + _SECONDS_BETWEEN_LINES:
+                say(f"{stage} {count}/{len(tasks)}: {task.title}")
+                said = time.monotonic()
     return failures
 
 

@@ -141,7 +141,7 @@ class _Planner:
             key = max(older, key=lambda path: path.stat().st_mtime).parent.name
             self.plan.stale.add(key)
         ancestors = {n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()}
-        title = f"{method} {name} ({variant.name}, x{spec.scale}, seed {seed})"
+        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed})"
         task = Train(
             key,
             title,

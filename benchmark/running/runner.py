@@ -38,6 +38,8 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
     _check_pairs(plan, pairs)
     good = {key for key, record in pairs.items() if record and record.status == OK}
 
+    if training:
+        say(f"Parts to train: {len(training)} of {len(plan.train)}")
     while training:  # in waves, since a part may start from another
         waiting = {task.key for task in training}
         wave = []

@@ -64,6 +64,7 @@ class Zic(Method):
                 domain_in=self.domain,
                 domain_out=self.domain,
                 train=train,
+                label=f"{self.domain} {'d_x' if part == 'ImagePart' else 'd_k'}={dimension}",
                 settings=GeneratorSettings(
                     dimension=dimension,
                     width=width,

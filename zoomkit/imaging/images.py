@@ -32,6 +32,8 @@ def read_image(path: Path) -> Picture:
         if image.mode in ("F", "I"):
             raise UserError(f"{path} has floating-point or signed pixels: save it with 8 or 16 bits.")
         deep = _has_16_bits(image)
+        if deep and image.getexif().get(ExifTags.Base.PlanarConfiguration) == 2 and image.mode.startswith("RGB"):
+            raise UserError(f"{path} stores 16-bit colour in separate planes: save it with interleaved pixels.")
         image.load()
         if deep:
             pixels = _decode_16_bits(path)

@@ -6,6 +6,9 @@ import numpy as np
 from zoomkit.imaging import bayer
 from zoomkit.imaging.picture import Picture, Sensor
 
+SRGB_TO_XYZ = np.array(
+    [[0.4124564, 0.3575761, 0.1804375], [0.2126729, 0.7151522, 0.0721750], [0.0193339, 0.1191920, 0.9503041]]
+)
 REACH = 2  # a rendered pixel depends on the mosaic this many pixels around it
 
 

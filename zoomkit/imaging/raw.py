@@ -12,11 +12,9 @@ import rawpy
 
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer
+from zoomkit.imaging.isp import SRGB_TO_XYZ
 from zoomkit.imaging.picture import Picture, Sensor
 
-SRGB_TO_XYZ = np.array(
-    [[0.4124564, 0.3575761, 0.1804375], [0.2126729, 0.7151522, 0.0721750], [0.0193339, 0.1191920, 0.9503041]]
-)
 # LibRaw guesses the layout of a file without one of these from its length, and often wrongly.
 _SIGNATURES = (b"II", b"MM", b"FUJIFILM", b"\0MRM", b"FOVb")
 _BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
@@ -25,9 +23,8 @@ _BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
 def read_raw(path: Path) -> Picture:
     """The visible area, normalised and upright, less at most one pixel a side so that it reads as RGGB."""
     with open_raw(path) as raw:
+        mosaic, flip = raw.raw_image_visible.copy(), raw.sizes.flip
         sensor = _sensor(raw, path)
-        mosaic = raw.raw_image_visible.astype(np.float32)
-        flip = raw.sizes.flip
     return develop(mosaic, sensor, flip)
 
 
@@ -115,6 +112,19 @@ def _camera_to_srgb(raw: Any) -> np.ndarray:
     if raw.color_matrix.any():
         return raw.color_matrix[:, :3]
     if not raw.rgb_xyz_matrix.any():
-        return np.eye(3)
+        return _measure_matrix(raw)
     srgb_to_camera = raw.rgb_xyz_matrix[:3] @ SRGB_TO_XYZ
     return np.linalg.inv(srgb_to_camera / srgb_to_camera.sum(axis=1, keepdims=True))
+
+
+def _measure_matrix(raw: Any) -> np.ndarray:
+    """For a few old cameras LibRaw has a matrix that it does not expose. Overwrite the pixels, and see what it does."""
+    black = max(raw.black_level_per_channel)
+    pale = np.random.default_rng(0).uniform(0.3, 0.5, raw.raw_image.shape)
+    raw.raw_image[:] = black + pale * (raw.white_level - black)
+    linear = {"half_size": True, "no_auto_bright": True, "gamma": (1, 1), "output_bps": 16, "user_wb": [1, 1, 1, 1]}
+    camera, srgb = (
+        raw.postprocess(output_color=space, adjust_maximum_thr=0, **linear).reshape(-1, 3)[::7].astype(float)
+        for space in (rawpy.ColorSpace.raw, rawpy.ColorSpace.sRGB)
+    )
+    return np.linalg.lstsq(camera, srgb, rcond=None)[0].T.round(4)
