@@ -1,12 +1,12 @@
 """A run's manifest: which records it stands on, and a copy of all that a view needs of them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict
 
 from benchmark.running.records import PartRecord
-from benchmark.store import Record, read_record, write_text
+from benchmark.store import Record, read_values, write_text
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -20,9 +20,24 @@ class DatasetInfo(Settings):
     split_origin: str
     scenes: dict[str, str]  # scene -> split
     notes: tuple[str, ...]
+    left_out: dict[str, str]  # what gave no pair, and why
+    fingerprint: str  # of the files that were scored
+    protocol: str
+    protocol_version: int
+    protocol_fingerprint: str
+
+
+class Model(Settings):
+    """A variant as it was run, by which `zoom` finds its weights."""
+
+    scale: int
+    seed: int
+    train_data: str
+    parts: dict[str, str]  # name -> key
 
 
 class VariantInfo(Settings):
+    reference: str  # the method as the experiment named it
     method: str
     title: str
     variant: str
@@ -30,8 +45,11 @@ class VariantInfo(Settings):
     cell: dict[str, Any] | None  # its place in the grid; None for a row of the table
     settings: dict[str, Any]
     departures: tuple[str, ...]
-    parts: tuple[str, ...]
-    train_data: tuple[str, ...]
+    models: tuple[Model, ...]
+
+    @property
+    def parts(self) -> list[str]:
+        return list(dict.fromkeys(key for model in self.models for key in model.parts.values()))
 
     @property
     def name(self) -> str:
@@ -75,14 +93,18 @@ class ScoreEntry(Settings):
     reason: str = ""  # why there is no value
 
 
-class Manifest(Record):
+class _Saved(Record):
     experiment: str
     description: str
     profile: str
     split: str
-    protocol: str
-    protocol_version: int
-    protocol_fingerprint: str
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / FILE, self.model_dump_json())
+
+
+class Manifest(_Saved):
+    study: Literal["methods"] = "methods"
     metrics: tuple[str, ...]
     scales: tuple[int, ...]
     seeds: int
@@ -93,12 +115,24 @@ class Manifest(Record):
     samples: tuple[Sample, ...]
     scores: tuple[ScoreEntry, ...]
 
-    def save(self, folder: Path) -> None:
-        write_text(folder / FILE, self.model_dump_json())
 
-    @classmethod
-    def load(cls, folder: Path) -> "Manifest":
-        try:
-            return read_record(folder / FILE, cls)
-        except (FileNotFoundError, ValueError):
-            raise UserError(f"{folder / FILE} is missing or damaged: run the experiment, or correct --out.") from None
+class PairKernels(Settings):
+    dataset: str
+    scale: int
+    scene: str
+    image: str
+    errors: dict[str, float]  # by ISP stage
+    kernels: dict[str, list[list[float]]]
+
+
+class KernelManifest(_Saved):
+    study: Literal["kernels"] = "kernels"
+    pairs: tuple[PairKernels, ...]
+
+
+def load_manifest(folder: Path) -> Manifest | KernelManifest:
+    try:
+        values = read_values(folder / FILE)
+        return (KernelManifest if values.get("study") == "kernels" else Manifest).model_validate(values)
+    except (FileNotFoundError, ValueError):
+        raise UserError(f"{folder / FILE} is missing or damaged: run the experiment, or correct the path.") from None

@@ -16,13 +16,13 @@ from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 from filelock import FileLock
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict
 from pydantic_core import to_jsonable_python
 
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
-Stage = Literal["pairs", "parts", "predictions", "scores", "files", "failures", "tracked"]
+Stage = Literal["pairs", "parts", "predictions", "scores", "kernels", "files", "failures", "tracked"]
 FORMAT = 1
 
 
@@ -77,12 +77,14 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def read_record(path: Path, kind: type[RecordT]) -> RecordT:
-    """Raises ValueError for a damaged file."""
+def read_values(path: Path) -> dict[str, Any]:
+    """A record's JSON. Raises ValueError for a damaged file."""
     values = json.loads(path.read_bytes())
-    if isinstance(values, dict) and isinstance(found := values.get("format"), int) and found > FORMAT:
+    if not isinstance(values, dict) or not isinstance(found := values.get("format"), int):
+        raise ValueError(f"{path} is no record")
+    if found > FORMAT:
         raise UserError(f"{path} was written by a newer zoombench (format {found}): upgrade, or use another --out.")
-    return kind.model_validate(values)
+    return values
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,12 @@ class Store:
     def read(self, stage: Stage, key: str, kind: type[RecordT]) -> RecordT | None:
         """The record, or None if it is absent or damaged: either way the work is to be done."""
         try:
-            return read_record(self.folder(stage, key) / "record.json", kind)
-        except (FileNotFoundError, ValueError, ValidationError):
+            return self.get(stage, key, kind)
+        except (FileNotFoundError, ValueError):
             return None
 
     def get(self, stage: Stage, key: str, kind: type[RecordT]) -> RecordT:
-        return read_record(self.folder(stage, key) / "record.json", kind)
+        return kind.model_validate(read_values(self.folder(stage, key) / "record.json"))
 
     def write(self, stage: Stage, key: str, record: Record) -> None:
         write_text(self.folder(stage, key) / "record.json", record.model_dump_json(indent=1))

@@ -32,7 +32,7 @@ def test_the_plan_shares_its_parts(cli, tmp_path):
         (["ablations", "--metrics=psnr,lpip"], ["'lpips'"]),
         (["ablations", "--scales=5"], ["x5"]),
         (["ablations", "--data", "nowhere"], ["nowhere", "not a folder"]),
-        (["ablations", "--data", "."], ["holds no"]),
+        (["ablations", "--data", ".", "--out", "../runs"], ["holds no"]),
     ],
 )
 def test_mistakes_get_one_line(cli, arguments, words):

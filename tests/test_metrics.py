@@ -50,7 +50,7 @@ def test_a_rectangular_mask_equals_a_crop(metric):
 
 def test_nothing_to_score_is_an_error():
     with pytest.raises(UserError, match="empty"):
-        list(measure(PROTOCOLS["rgb"], ["psnr"], flat(1), [flat(2)], np.zeros((16, 16), bool), 4))
+        measure(PROTOCOLS["rgb"], "psnr", flat(1), [flat(2)], np.zeros((16, 16), bool), 4)
     with pytest.raises(UserError, match="window"):
         ssim(flat(1, 10), [flat(2, 10)], None, 255)
     with pytest.raises(UserError, match="window"):

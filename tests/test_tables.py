@@ -5,8 +5,7 @@ import subprocess
 import pytest
 from helpers import SMOKE, photo_folder, write_experiment
 
-from benchmark.manifest import Manifest
-from benchmark.reporting.plain import to_csv
+from benchmark.manifest import load_manifest
 from benchmark.reporting.table import DASH, build_table, rank
 
 HOSTILE = r"a_b & 50% #1 {x}~^\ <script> $x$ |--|"
@@ -47,11 +46,11 @@ def test_names_stay_text_in_markdown_and_csv(folder):
     markdown = (folder / "table.md").read_text()
     assert "<script>" not in markdown
     assert len({line.replace(r"\|", "").count("|") for line in markdown.splitlines()[:5]}) == 1
-    assert next(csv.DictReader(io.StringIO(to_csv(Manifest.load(folder)))))["variant"] == "'=v0"
+    assert next(csv.DictReader(io.StringIO((folder / "scores.csv").read_text())))["variant"] == "'=v0"
 
 
 def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
-    manifest = Manifest.load(folder)
+    manifest = load_manifest(folder)
     first, *rest = manifest.scores
     table = build_table(manifest.but(scores=(first.but(value=None, reason="it broke"), *rest)))
     assert [row[3].text == DASH for row in table.rows] == [True, False, False]

@@ -28,6 +28,9 @@ class Box:
     def times(self, factor: int) -> "Box":
         return Box(self.top * factor, self.left * factor, self.bottom * factor, self.right * factor)
 
+    def over(self, factor: int) -> "Box":
+        return Box(self.top // factor, self.left // factor, self.bottom // factor, self.right // factor)
+
     def grown(self, margin: int, height: int, width: int) -> "Box":
         """Larger by `margin` on each side, as far as an image of this size allows."""
         return Box(

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from benchmark.cli import catalogues, experiments
+from benchmark.cli import catalogues, data, experiments, pictures
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(experiments.run)
 app.command()(experiments.tables)
+for command in (data.prepare, data.inspect, pictures.zoom, pictures.score):
+    app.command()(command)
 app.command("list")(catalogues.list_catalogue)
 
 

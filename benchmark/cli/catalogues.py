@@ -29,14 +29,19 @@ def _methods() -> Entries:
 
 
 def _datasets() -> Entries:
+    from benchmark.datasets.discover import BUILT_IN, LAYOUTS
+
     return [
-        {"name": "photos", "description": "scikit-image's photographs through the simulator; the default"},
-        {"name": "pictures", "description": "a folder of RAW files or photographs, through the simulator"},
+        {"name": BUILT_IN, "description": "scikit-image's photographs through the simulator; the default."},
+        *({"name": name, "description": (each.__doc__ or "").partition("\n")[0]} for name, each in LAYOUTS.items()),
+        {"name": "ntire-raw", "description": "`train_raws/*.npz`, through the simulator."},
+        {"name": "pictures", "description": "Any other folder of RAW files or photographs, through the simulator."},
     ]
 
 
 def _experiments() -> Entries:
-    from benchmark.running.config import read_yaml, shipped
+    from benchmark.running.config import shipped
+    from benchmark.yaml_files import read_yaml
 
     return [
         {"name": name, "description": read_yaml(path)["description"]} for name, path in shipped("experiments").items()

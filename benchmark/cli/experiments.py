@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchmark.cli.options import RUNS, Json, Out, print_json
+from benchmark.cli.options import RUNS, Json, Out, Profile, print_json
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError, unknown
 
 if TYPE_CHECKING:
     from benchmark.manifest import Manifest
-    from benchmark.running.plan import Plan
+    from benchmark.running.config import Config
+    from benchmark.running.data import Data
     from benchmark.store import Store
 
 _WANDB_MODES = ("offline", "online", "disabled")
@@ -21,7 +22,7 @@ _WANDB_MODES = ("offline", "online", "disabled")
 def run(
     context: typer.Context,
     experiment: Annotated[str, typer.Argument(help="A name from `list experiments`, or a YAML file.")],
-    profile: Annotated[str, typer.Option(help="smoke, quick or paper.")] = "quick",
+    profile: Profile = "quick",
     data: Annotated[list[Path] | None, typer.Option(help="A dataset's folder. May be repeated.")] = None,
     out: Out = RUNS,
     seeds: Annotated[int | None, typer.Option(help="Train and score this many times.")] = None,
@@ -46,18 +47,22 @@ def run(
     if mode not in _WANDB_MODES:
         raise UserError(unknown("W&B mode", mode, _WANDB_MODES))
     overrides = parse_overrides(context.args)
-    if data:  # absolute, so that a folder called `photos` is not taken for the built-in data
-        overrides["data"] = [str(path.expanduser().absolute()) for path in data]
+    if data:
+        overrides["data"] = [str(path) for path in data]
     if seeds is not None:
         overrides["seeds"] = seeds
     config, store = load_config(experiment, profile.lower(), overrides), Store(out.expanduser())
+    if config.experiment.study == "kernels":
+        _run_kernels(config, store, jobs, dry_run, json)
+        return
     reused = tuple(name.strip() for name in reuse_stale.split(",") if name.strip())
     methods = dict.fromkeys(variant.method.facts.name for variant in config.variants)
     for name in set(reused) - set(methods):
         raise UserError(f"--reuse-stale: {unknown('method', name, methods)}")
     plan = make_plan(config, store, reused, dry=dry_run)
     if dry_run:
-        _print_plan(plan, store, json)
+        stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
+        _print_plan(config, plan.data, stages, store, json)
         return
     outcome = run_plan(plan, store, jobs)
     manifest, folder = collect(plan, store, outcome), store.out / config.name
@@ -71,12 +76,30 @@ def run(
         raise typer.Exit(1)
 
 
+def _run_kernels(config: "Config", store: "Store", jobs: int, dry_run: bool, json: bool) -> None:
+    from benchmark.reporting.kernels import write_kernel_views
+    from benchmark.running.kernels import plan_kernels, run_kernels
+
+    data, fits = plan_kernels(config, store, dry_run)
+    if dry_run:
+        _print_plan(config, data, {"prepare": data.tasks, "fit": fits}, store, json)
+        return
+    study = run_kernels(config, data, fits, store, jobs)
+    if study is None:
+        raise typer.Exit(1)
+    study.save(store.out / config.name)
+    write_kernel_views(study, store.out / config.name, show=not json)
+    if json:
+        print_json(study.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
+
+
 def tables(
     experiment: Annotated[str | None, typer.Argument(help="Default: every experiment in --out.")] = None,
     out: Out = RUNS,
 ) -> None:
     """Rebuild tables, figures and scores.csv from a run's manifest."""
-    from benchmark.manifest import FILE, Manifest
+    from benchmark.manifest import FILE, load_manifest
+    from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import write_views
 
     folders = {path.parent.name: path.parent for path in sorted(out.glob(f"*/{FILE}"))}
@@ -86,7 +109,11 @@ def tables(
     if name is not None and name not in folders:
         raise UserError(f"{out}: {unknown('experiment', name, folders)}")
     for folder in [folders[name]] if name else folders.values():
-        write_views(Manifest.load(folder), folder)
+        manifest = load_manifest(folder)
+        if manifest.study == "kernels":
+            write_kernel_views(manifest, folder)
+        else:
+            write_views(manifest, folder)
 
 
 def _means(manifest: "Manifest") -> list[dict[str, Any]]:
@@ -101,14 +128,7 @@ def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     ]
 
 
-def _print_plan(plan: "Plan", store: "Store", json: bool) -> None:
-    config = plan.config
-    stages: dict[str, Any] = {
-        "prepare": plan.prepare,
-        "train": plan.train,
-        "predict": plan.predict,
-        "score": plan.score,
-    }
+def _print_plan(config: "Config", data: "Data", stages: dict[str, Any], store: "Store", json: bool) -> None:
     listed = {
         stage: [{"name": task.title, "key": task.key, "done": task.done(store)} for task in tasks.values()]
         for stage, tasks in stages.items()
@@ -116,13 +136,14 @@ def _print_plan(plan: "Plan", store: "Store", json: bool) -> None:
     if json:
         print_json(listed)
         return
-    results.print(f"{config.name}, profile {config.profile}, protocol {config.experiment.protocol}")
-    for dataset in plan.datasets:
+    results.print(f"{config.name}, profile {config.profile}")
+    for dataset in data.datasets:
         splits = list({source.scene: source.split for source in dataset.sources}.values())
         counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "validation", "test"))
         results.print(f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True)
     names = (f"{variant.method.facts.name} {variant.name}" for variant in config.variants)
-    results.print(f"{len(config.variants)} variants: {', '.join(names)}")
+    if config.variants:
+        results.print(f"{len(config.variants)} variants: {', '.join(names)}")
     for stage, tasks in listed.items():
         results.print(f"{stage}: {sum(not task['done'] for task in tasks)} of {len(tasks)} to do")
         for task in tasks if stage == "train" else ():

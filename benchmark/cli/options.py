@@ -7,6 +7,7 @@ import typer
 
 Out = Annotated[Path, typer.Option(help="The folder for records and results.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+Profile = Annotated[str, typer.Option(help="smoke, quick or paper.")]
 RUNS = Path("runs")
 
 

@@ -41,6 +41,17 @@ class Dataset:
     split_origin: str
     sources: list[Source]
     notes: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)  # files that give no pair, and why
+    scales: tuple[int, ...] = ()  # those that its files are fixed to, if they are
+    renderable: bool = True
+
+    def refusal(self, *domains: Domain) -> str:
+        """Why a method with these domains cannot use this data, or nothing if it can."""
+        if "raw" in domains and self.domain == "rgb":
+            return "the method needs RAW, and the data is RGB"
+        if "rgb" in domains and not self.renderable:
+            return "the method needs RGB, and the data has no colour facts to render it with"
+        return ""
 
     @property
     def title(self) -> str:

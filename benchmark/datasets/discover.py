@@ -1,28 +1,101 @@
 """From a `--data` argument to a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from benchmark.datasets.dataset import Dataset
+from benchmark.datasets.dataset import Dataset, Source
+from benchmark.datasets.layouts import own, published, zoom_series
+from benchmark.datasets.layouts.found import Found, by_name, child
 from benchmark.datasets.simulated import Simulation, built_in, simulated_dataset
-from benchmark.datasets.splits import UNOFFICIAL, split_by_scene
+from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import is_raw, pictures_in, read_picture, stem
+from zoomkit.imaging.files import is_packed, is_raw, pictures_in, stem, visible
 
 BUILT_IN = "photos"
+_WRAPPERS = 4  # archives often unpack into a folder of their own
+# The first to recognise a folder has it.
+LAYOUTS: dict[str, Callable[[Path], Found | None]] = {
+    "wide-tele": own.wide_and_tele,
+    "camerafusion": own.camera_fusion,
+    "lr-hr": own.low_and_high,
+    "realsr-crop128": published.realsr_crops,
+    "classic": published.classic,
+    "realsr": published.realsr,
+    "drealsr": published.drealsr,
+    "city100": published.city100,
+    "sr-raw": zoom_series.sr_raw,
+    "realsr-raw": zoom_series.realsr_raw,
+}
 
 
-def find_dataset(data: str | Path, simulation: Simulation, scales: Sequence[int]) -> Dataset:
+def find_dataset(
+    data: str | Path, simulation: Simulation, scales: Sequence[int], split_file: Path | None = None
+) -> Dataset:
     if data == BUILT_IN:
+        if split_file:
+            raise UserError("the built-in photographs have a fixed split: leave out split_file.")
         return built_in(simulation, scales)
-    folder = Path(data)
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder: give --data a folder of RAW files or photographs.")
-    # A camera's JPEG beside its RAW is the same scene, and the RAW wins.
-    files = {stem(path): path for path in sorted(pictures_in(folder), key=is_raw)}
+    given = Path(data)
+    if not given.is_dir():
+        raise UserError(f"{given} is not a folder: give the folder of a dataset, or of RAW files or photographs.")
+    name, root = given.resolve().name, given
+    for _ in range(_WRAPPERS):
+        if found := next(filter(None, (recognise(root) for recognise in LAYOUTS.values())), None):
+            return _paired(name, found, scales, split_file)
+        inner = [path for path in visible(root) if path.is_dir()]
+        if pictures_in(root) or len(inner) != 1:
+            break
+        root = inner[0]
+    return _single(name, given, child(root, "train_raws") or root, simulation, scales, split_file)
+
+
+def _paired(name: str, found: Found, scales: Sequence[int], split_file: Path | None) -> Dataset:
+    candidates, problems = found.candidates, dict(found.problems)
+    if not candidates:
+        first, reason = next(iter(problems.items()))
+        raise UserError(f"{name} looks like {found.layout} but gives no pair ({first} {reason}): correct the files.")
+    raw = 2 * sum(is_raw(candidate.files[0]) for candidate in candidates) >= len(candidates)
+    for candidate in candidates:
+        if is_raw(candidate.files[0]) != raw:
+            problems[candidate.name] = f"is not {'RAW' if raw else 'RGB'}, as the other pairs are"
+    candidates = [candidate for candidate in candidates if is_raw(candidate.files[0]) == raw]
+    splits, origin = assign_splits({c.scene: c.split for c in candidates}, found.split_origin, split_file)
+    sources = [
+        Source(c.name, c.scene, c.sensor, splits[c.scene], scale, c.files, c.maker)
+        for scale in scales
+        for c in candidates
+        if c.scale in (None, scale) and c.scene in splits
+    ]
+    names = [(source.name, source.scale) for source in sources]
+    if len(set(names)) < len(names):
+        raise UserError(f"{name} holds more than one copy or edition of {found.layout}: give the folder of one.")
+    return Dataset(
+        name=name,
+        layout=found.layout,
+        domain="raw" if raw else "rgb",
+        simulated=found.simulated,
+        split_origin=origin,
+        sources=sources,
+        notes=found.notes,
+        problems=problems,
+        scales=tuple(sorted({c.scale for c in candidates if c.scale})),
+        renderable=not any(is_packed(candidate.files[0]) for candidate in candidates),
+    )
+
+
+def _single(
+    name: str, given: Path, folder: Path, simulation: Simulation, scales: Sequence[int], split_file: Path | None
+) -> Dataset:
+    clashes = Found("")
+    files = {stem(path): path for path in by_name(folder, clashes).values()}
     if not files:
-        raise UserError(f"{folder} holds no RAW files or photographs: give --data the folder that does.")
-    if len(files) == 1:
-        read_picture(*files.values())
-        raise UserError(f"{folder} holds one scene, but training and test need one each: add another.")
-    return simulated_dataset(folder.resolve().name, files, split_by_scene(files), UNOFFICIAL, simulation, scales)
+        raise UserError(
+            f"{given} holds no RAW files or photographs, and is no dataset that `list datasets` shows: "
+            "give the folder that does."
+        )
+    splits, origin = assign_splits(dict.fromkeys(files), "", split_file)
+    dataset = simulated_dataset(name, files, splits, origin, simulation, scales)
+    packed = any(map(is_packed, files.values()))
+    layout = "NTIRE RAW" if packed else dataset.layout
+    return replace(dataset, layout=layout, renderable=not packed, problems=clashes.problems)

@@ -1,5 +1,7 @@
 """A prepared pair on disk: 16-bit arrays that are mapped, not loaded, so that a crop reads only itself."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +34,12 @@ class PairRecord(Record):
     sensor: Sensor | None = None
     size: tuple[int, int] = (0, 0)  # of the input, in image pixels
     signature: str = ""
+    judged: bool = False  # whether it has a confidence map
+    settled: bool = True  # False where a file could not be read, which is tried again
+
+    def reason(self, files: Sequence[Path | str]) -> str:
+        """The status with its files named. Records hold no names, since one record serves every copy of a file."""
+        return re.sub(r"<file (\d)>", lambda match: str(files[int(match[1])]), self.status)
 
 
 def signature(picture: Picture) -> str:
@@ -58,6 +66,7 @@ def save_pair(store: Store, key: str, pair: Pair) -> None:
         sensor=pair.input.sensor,
         size=pair.input.size,
         signature=pair.signature,
+        judged=pair.confidence is not None,
     )
     store.write("pairs", key, record)
 
@@ -77,7 +86,7 @@ class StoredPicture:
         stored = np.load(self.path, mmap_mode="r")
         if self.sensor is None:
             return to_unit(np.asarray(stored[box.index]))
-        planes = Box(box.top // 2, box.left // 2, box.bottom // 2, box.right // 2)
+        planes = box.over(2)
         if domain == "raw":
             return to_unit(np.asarray(stored[planes.index]))
         outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
@@ -95,16 +104,15 @@ class StoredPair:
 
     def confidence(self, box: Box) -> np.ndarray:
         """(H, W) for a box of the target, in image pixels."""
-        if not self._confidence.exists():
+        if not self.record.judged:
             return np.ones(box.shape, np.float32)
         stored = np.load(self._confidence, mmap_mode="r")[0]
         if self.record.sensor is None:
             return to_unit(np.asarray(stored[box.index]))
-        planes = stored[box.top // 2 : box.bottom // 2, box.left // 2 : box.right // 2]
-        return to_unit(np.asarray(planes)).repeat(2, axis=0).repeat(2, axis=1)
+        return to_unit(np.asarray(stored[box.over(2).index])).repeat(2, axis=0).repeat(2, axis=1)
 
     def mask(self, scale: int) -> np.ndarray | None:
         """The pixels of the target that count, or None if all do."""
-        if not self._confidence.exists():
+        if not self.record.judged:
             return None
         return self.confidence(Box(0, 0, *self.record.size).times(scale)) >= CONFIDENT

@@ -1,25 +1,70 @@
 """Dividing scenes among training, validation and test."""
 
+import difflib
 import hashlib
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from benchmark.datasets.dataset import Split
+from benchmark.yaml_files import read_yaml, validate
+from zoomkit.errors import UserError
+from zoomkit.settings import Settings
 
 UNOFFICIAL = "unofficial"
 _SAME_SCENE = 0.97
 
 
-def split_by_scene(scenes: Iterable[str]) -> dict[str, Split]:
-    """A fifth for test, and a tenth of the rest for validation. It depends on the names alone."""
+class SplitFile(Settings):
+    train: tuple[str, ...] = ()
+    validation: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+
+
+def assign_splits(
+    given: Mapping[str, Split | None], origin: str, split_file: Path | None
+) -> tuple[dict[str, Split], str]:
+    """Each scene's split and where that comes from: the user's file, else the folders, else a hash of the names."""
+    if split_file:
+        splits, origin = _read_split_file(split_file, given), "user's"
+    elif "test" in given.values():
+        splits = {scene: split for scene, split in given.items() if split}
+    else:
+        splits, origin = _split_by_name(given), UNOFFICIAL
+    if "validation" not in splits.values():
+        splits |= hold_out_validation(scene for scene, split in splits.items() if split == "train")
+    return splits, origin
+
+
+def _split_by_name(scenes: Iterable[str]) -> dict[str, Split]:
     ordered = _shuffled(scenes)
     tested = max(round(len(ordered) / 5), 1)
-    splits: dict[str, Split] = dict.fromkeys(ordered[:tested], "test")
-    return splits | hold_out_validation(ordered[tested:])
+    return {scene: "test" if index < tested else "train" for index, scene in enumerate(ordered)}
+
+
+def _read_split_file(path: Path, scenes: Iterable[str]) -> dict[str, Split]:
+    # As text, or YAML would take the scene 00134 for an octal number.
+    written = {key: value or () for key, value in read_yaml(path, as_text=True).items()}
+    listed = validate(SplitFile, written, str(path))
+    known = {scene.casefold(): scene for scene in scenes}
+    splits: dict[str, Split] = {}
+    for split in get_args(Split):
+        for name in getattr(listed, split):
+            folded = unicodedata.normalize("NFC", name).strip().casefold()
+            scene = known.get(folded) or known.get(folded.rpartition(".")[0])
+            if scene is None:
+                nearest = difflib.get_close_matches(name, known.values(), n=1, cutoff=0)[0]
+                raise UserError(f"{path}: there is no scene '{name}'. The nearest is '{nearest}'; `inspect` lists all.")
+            if splits.setdefault(scene, split) != split:
+                raise UserError(f"{path}: '{name}' is in both {splits[scene]} and {split}. Keep it in one.")
+    return splits
 
 
 def hold_out_validation(scenes: Iterable[str]) -> dict[str, Split]:
+    """A tenth of the training scenes, and at least one if there are two."""
     ordered = _shuffled(scenes)
     held = max(round(len(ordered) / 10), 1) if len(ordered) > 1 else 0
     return {scene: "validation" if index < held else "train" for index, scene in enumerate(ordered)}

@@ -24,14 +24,14 @@ _STYLE = {"font.size": 8, "text.parse_math": False, "text.usetex": False, "pdf.f
 
 
 @contextmanager
-def saved_figure(stem: Path, width: float, height: float, footer: str) -> Iterator[Figure]:
-    """A figure that is written as PDF and PNG on leaving."""
+def saved_figure(stem: Path, width: float, height: float, footer: str, pdf: bool = True) -> Iterator[Figure]:
+    """A figure that is written as PNG, and perhaps PDF, on leaving."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), layout="constrained")
         figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
         yield figure
-        for suffix, metadata in ((".pdf", {"CreationDate": None}), (".png", {})):
+        for suffix, metadata in [(".pdf", {"CreationDate": None})] * pdf + [(".png", {})]:
             with atomic(stem.with_name(stem.name + suffix)) as scratch:
                 figure.savefig(scratch, dpi=170, metadata=metadata)
             figure.set_layout_engine("none")  # laid out once

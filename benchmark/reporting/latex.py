@@ -69,7 +69,7 @@ def to_latex(table: Table) -> str:
         rf"\begin{{{environment}}}[t]",
         r"\centering",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * (facts - 1)}r{'c' * scores}}}",
+        rf"\begin{{tabular}}{{{'l' * facts}{'c' * scores}}}",
         r"\toprule",
         _row(upper),
         " ".join(rules),

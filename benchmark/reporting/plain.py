@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from rich import box
 from rich.table import Table as RichTable
@@ -22,7 +23,7 @@ def to_markdown(table: Table) -> str:
         return {"best": "**{}**", "second": "<ins>{}</ins>", None: "{}"}[item.mark].format(_escape(item.text))
 
     headings = [_escape(heading) for heading in table.flat_headings]
-    left = len(table.facts) - 1
+    left = max(len(table.facts) - 1, 1)
     lines = [headings, [":--"] * left + ["--:"] * (len(headings) - left), *(map(cell, row) for row in table.rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_escape(table.caption)}\n"
 
@@ -49,15 +50,19 @@ def to_terminal(table: Table) -> list[RichTable]:
     return shown
 
 
-def to_csv(manifest: Manifest) -> str:
+def to_csv(rows: Iterable[Mapping[str, object]]) -> str:
     """A missing value is empty; the manifest has its reason."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
-    for entry in manifest.scores:
-        values = vars(entry) | {"split": manifest.split, "protocol": manifest.protocol}
-        writer.writerow(_inert(values[column]) for column in COLUMNS)
+    writer.writerows([_inert(row[column]) for column in COLUMNS] for row in rows)
     return text.getvalue()
+
+
+def score_rows(manifest: Manifest) -> Iterator[dict[str, object]]:
+    protocols = {dataset.name: dataset.protocol for dataset in manifest.datasets}
+    for entry in manifest.scores:
+        yield vars(entry) | {"split": manifest.split, "protocol": protocols[entry.dataset]}
 
 
 def _inert(value: object) -> object:

@@ -34,9 +34,7 @@ class Table:
 def build_table(manifest: Manifest) -> Table:
     summary = Summary(manifest)
     variants = [variant for variant in manifest.variants if variant.cell is None]
-    rows = [
-        [Cell(variant.label), Cell(_weights(manifest, variant)), Cell(_size(manifest, variant))] for variant in variants
-    ]
+    rows = [[Cell(variant.label), Cell(_weights(variant)), Cell(_size(manifest, variant))] for variant in variants]
     reasons: dict[str, None] = {}
     for group in summary.groups:
         for name in manifest.metrics:
@@ -75,10 +73,8 @@ def rank(texts: list[str], higher_is_better: bool) -> list[Cell]:
 def conditions(manifest: Manifest) -> str:
     """What a table or figure must say of itself, besides its data."""
     seeds = "one seed" if manifest.seeds == 1 else f"mean of {manifest.seeds} seeds"
-    return (
-        f"Profile {manifest.profile}, protocol {manifest.protocol} (version {manifest.protocol_version}), "
-        f"{manifest.split} scenes, {seeds}."
-    )
+    protocols = dict.fromkeys(f"{data.protocol} (version {data.protocol_version})" for data in manifest.datasets)
+    return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {seeds}."
 
 
 def _data_notes(manifest: Manifest, summary: Summary) -> list[str]:
@@ -89,8 +85,14 @@ def _data_notes(manifest: Manifest, summary: Summary) -> list[str]:
             images = summary.images[group]
             coverage = fmean([share for share in images.values() if share is not None] or [1])
             masked = f" with {coverage:.1%} of pixels scored" if coverage < 1 else ""
-            facts.append(f"{len(images)} image{'s' * (len(images) != 1)} at ×{group.scale}{masked}")
-        notes.append(f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}.")
+            unit = "images and tiles" if dataset.protocol == "realsr" else "images"
+            facts.append(f"{len(images)} {unit if len(images) > 1 else 'image'} at ×{group.scale}{masked}")
+        if len({data.protocol for data in manifest.datasets}) > 1:
+            facts.append(f"under {dataset.protocol}")
+        if dataset.left_out:
+            facts.append(f"{len(dataset.left_out)} unusable files or pairs left out")
+        facts += [f"{dataset.split_origin} split", *dataset.notes]
+        notes.append(f"Data {dataset.name}: {', '.join(facts)}.")
     return notes
 
 
@@ -110,21 +112,22 @@ def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
     return notes
 
 
-def _weights(manifest: Manifest, variant: VariantInfo) -> str:
+def _weights(variant: VariantInfo) -> str:
     if not variant.parts:
-        return "none"
-    return f"trained on {', '.join(variant.train_data)}" if variant.train_data else "given"
+        return "none" if variant.models else DASH
+    data = dict.fromkeys(model.train_data for model in variant.models if model.train_data)
+    return f"trained on {', '.join(data)}" if data else "given"
 
 
 def _size(manifest: Manifest, variant: VariantInfo) -> str:
     """One figure for each scale."""
-    totals: dict[int, int] = {}
-    for record in (manifest.parts[key].record for key in variant.parts if key in manifest.parts):
-        if record.seed == 0:
-            totals[record.spec["scale"]] = totals.get(record.spec["scale"], 0) + record.parameters
-    if not variant.parts:
-        return "0"
-    return (
-        " / ".join(f"{total / 1e6:.2f}M" if total >= 1e6 else f"{total / 1e3:.1f}k" for total in totals.values())
-        or DASH
-    )
+    totals = {
+        model.scale: sum(manifest.parts[key].record.parameters for key in model.parts.values())
+        for model in variant.models
+        if all(key in manifest.parts for key in model.parts.values())
+    }
+    return " / ".join(dict.fromkeys(map(_count, totals.values()))) or DASH
+
+
+def _count(number: int) -> str:
+    return f"{number / 1e6:.2f}M" if number >= 1e6 else f"{number / 1e3:.1f}k" if number >= 1e3 else str(number)

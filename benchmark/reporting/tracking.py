@@ -82,8 +82,9 @@ def _runs(manifest: Manifest, folder: Path) -> Iterator[_Run]:
         yield _Run(part.title, "train", config, part.record.sha256, partial(_log_part, part))
     summary = Summary(manifest)
     for variant in manifest.variants:
-        config = common | variant.model_dump(include={"method", "variant", "settings", "departures", "parts"})
-        config |= manifest.model_dump(include={"protocol", "split", "scales", "seeds"})
+        config = common | variant.model_dump(include={"method", "variant", "settings", "departures", "models"})
+        config |= manifest.model_dump(include={"split", "scales", "seeds"})
+        config["protocol"] = [dataset.protocol for dataset in manifest.datasets]
         entries = [e for g in summary.groups for m in manifest.metrics for e in summary.entries(variant, g, m)]
         fill = partial(_log_variant, manifest, folder, summary, variant)
         yield _Run(variant.name, "evaluate", config, [(entry.image, entry.record) for entry in entries], fill)

@@ -6,15 +6,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset
-from benchmark.datasets.pairs import OK, PairRecord, StoredPair, StoredPicture
-from benchmark.manifest import DatasetInfo, Manifest, PartInfo, Sample, ScoreEntry, VariantInfo
+from benchmark.datasets.pairs import StoredPair, StoredPicture
+from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, Sample, ScoreEntry, VariantInfo
 from benchmark.running.config import Variant
+from benchmark.running.data import left_out
 from benchmark.running.plan import Case, Plan
 from benchmark.running.records import PartRecord, ScoreRecord
 from benchmark.running.runner import Outcome
 from benchmark.running.samples import most_detailed, write_crop
 from benchmark.running.scoring import stored_prediction
-from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store import Store, code_key, key_of
 
 _SAMPLES = 4  # for each dataset and scale
@@ -22,23 +22,17 @@ _SAMPLES = 4  # for each dataset and scale
 
 def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
     config, experiment = plan.config, plan.config.experiment
-    pairs = {key: store.read("pairs", key, PairRecord) for key in plan.prepare}
-    rejected = {key for key, record in pairs.items() if record and record.status != OK}
-    cases = [case for case in plan.cases if case.pair not in rejected]
-    protocol = PROTOCOLS[experiment.protocol]
+    cases = [case for case in plan.cases if not outcome.pairs.rejected(case.pair)]
     return Manifest(
         experiment=config.name,
         description=experiment.description,
         profile=config.profile,
         split=experiment.split,
-        protocol=protocol.name,
-        protocol_version=protocol.version,
-        protocol_fingerprint=protocol.fingerprint,
         metrics=experiment.metrics,
         scales=experiment.scales,
         seeds=experiment.seeds,
         versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
-        datasets=tuple(_dataset(dataset) for dataset in plan.datasets),
+        datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
         variants=tuple(_variant(plan, variant, cases) for variant in config.variants),
         parts={
             key: PartInfo(title=task.title, stale=key in plan.stale, record=record)
@@ -50,7 +44,9 @@ def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
     )
 
 
-def _dataset(dataset: Dataset) -> DatasetInfo:
+def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
+    protocol = plan.protocol(dataset)
+    files = {file for case in cases if case.dataset is dataset for file in case.source.files}
     return DatasetInfo(
         name=dataset.title,
         layout=dataset.layout,
@@ -58,13 +54,23 @@ def _dataset(dataset: Dataset) -> DatasetInfo:
         split_origin=dataset.split_origin,
         scenes={source.scene: source.split for source in dataset.sources},
         notes=tuple(dataset.notes),
+        left_out=left_out(dataset, plan.data, outcome.pairs),
+        fingerprint=key_of(sorted(plan.data.digests[file] for file in files)),
+        protocol=protocol.name,
+        protocol_version=protocol.version,
+        protocol_fingerprint=protocol.fingerprint,
     )
 
 
 def _variant(plan: Plan, variant: Variant, cases: list[Case]) -> VariantInfo:
     own = [case for case in cases if case.variant is variant]
-    predictions = [plan.predict[case.prediction] for case in own if case.prediction]
+    models = {
+        (case.source.scale, case.seed, case.train_data): plan.predict[case.prediction].parts
+        for case in own
+        if case.prediction
+    }
     return VariantInfo(
+        reference=variant.reference,
         method=variant.method.facts.name,
         title=variant.method.facts.title,
         variant=variant.name,
@@ -72,8 +78,10 @@ def _variant(plan: Plan, variant: Variant, cases: list[Case]) -> VariantInfo:
         cell=variant.cell,
         settings=variant.method.model_dump(mode="json"),
         departures=tuple(variant.method.departures()),
-        parts=tuple(dict.fromkeys(key for task in predictions for key in task.parts.values())),
-        train_data=tuple(dict.fromkeys(case.train_data for case in own if case.train_data)),
+        models=tuple(
+            Model(scale=scale, seed=seed, train_data=train_data, parts=parts)
+            for (scale, seed, train_data), parts in models.items()
+        ),
     )
 
 
@@ -92,8 +100,10 @@ def _entries(plan: Plan, store: Store, outcome: Outcome, case: Case) -> Iterator
             sensor=source.sensor,
             metric=metric,
         )
-        key = plan.score[case.pair].records[case.prediction].get(metric) if case.prediction else None
+        key = plan.scoring(case).records[case.prediction].get(metric) if case.prediction else None
         if key and (record := store.read("scores", key, ScoreRecord)):
+            if record.reason:
+                yield entry(image=source.name, reason=record.reason, record=key)
             for index, value in enumerate(record.values, start=1):
                 image = source.name if len(record.values) == 1 else f"{source.name}#{index}"
                 yield entry(image=image, value=value, coverage=record.coverage, record=key)
@@ -106,7 +116,7 @@ def _reason(plan: Plan, outcome: Outcome, case: Case, metric: str) -> str:
         return case.reason
     if metric in outcome.unavailable:
         return outcome.unavailable[metric]
-    for key in (case.pair, case.prediction, plan.score[case.pair].key):
+    for key in (case.pair, case.prediction, plan.scoring(case).key):
         if key in outcome.failures:
             return f"failed ({outcome.failures[key].kind})"
     return "not scored"
@@ -116,7 +126,8 @@ def _samples(plan: Plan, store: Store, outcome: Outcome, cases: list[Case]) -> I
     """Crops are kept beside the manifest, so that figures can be rebuilt without the store."""
     groups: dict[tuple[str, int], dict[str, list[Case]]] = {}
     for case in cases:
-        if case.seed == 0 and case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction)):
+        made = case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction))
+        if case.seed == 0 and made:
             groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(case)
     for by_pair in groups.values():
         for own in list(by_pair.values())[:: max(len(by_pair) // _SAMPLES, 1)][:_SAMPLES]:

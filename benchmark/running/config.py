@@ -5,22 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.running.experiment import Experiment, Row, Values
+from benchmark.yaml_files import read_yaml, validate
 from methods.catalogue import find_method
 from methods.facts import Method, Training
 from zoomkit.errors import UserError, unknown
-from zoomkit.settings import Settings
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package in a wheel; beside it in a checkout.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -46,24 +44,39 @@ def shipped(kind: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((CONFIGS / kind).glob("[!.]*.yaml"))}
 
 
+def read_profile(name: str) -> Values:
+    if name not in (profiles := shipped("profiles")):
+        raise UserError(unknown("profile", name, profiles))
+    return read_yaml(profiles[name])
+
+
 def load_config(experiment: str, profile: str = "quick", overrides: Values | None = None) -> Config:
     """`experiment` is a shipped name or the path of a YAML file."""
-    if profile not in (profiles := shipped("profiles")):
-        raise UserError(unknown("profile", profile, profiles))
     path = _locate(experiment)
     written = read_yaml(path)
-    if "data" in written:  # relative to the file, so that it means the same from any folder
-        listed = written["data"] if isinstance(written["data"], list) else [written["data"]]
-        written["data"] = [
-            item if item in (BUILT_IN, None) else str(path.parent.absolute() / Path(str(item)).expanduser())
-            for item in listed
-        ]
-    defaults = read_yaml(profiles[profile])
+    written, overrides = _anchored(written, path.parent), _anchored(overrides or {}, Path())
+    defaults = read_profile(profile)
     budget = defaults.pop("train")
     origin = f"{path.name} or its overrides" if overrides else path.name
-    parsed = validate(Experiment, merge(defaults, written, overrides or {}), origin)
+    parsed = validate(Experiment, merge(defaults, written, overrides), origin)
     validate(Training, parsed.train, origin, "train")
     return Config(path.stem, profile, parsed, _variants(parsed, profile, budget, origin))
+
+
+def _anchored(values: Values, folder: Path) -> Values:
+    """Paths made absolute, so that a file's mean the same from any working folder."""
+
+    def anchor(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: anchor(value) for key, value in item.items()}
+        if isinstance(item, list | tuple):
+            return [anchor(value) for value in item]
+        if item is None or (item == BUILT_IN and not (folder / item).is_dir()):
+            return item
+        return str(folder.absolute() / Path(str(item)).expanduser())
+
+    anchored = values | {key: anchor(values[key]) for key in ("data", "split_file") if key in values}
+    return anchored | {"data": [anchored["data"]]} if isinstance(anchored.get("data"), str) else anchored
 
 
 def _locate(experiment: str) -> Path:
@@ -74,7 +87,7 @@ def _locate(experiment: str) -> Path:
         raise UserError(unknown("experiment", experiment, names)[:-1] + ", or give the path of a YAML file.")
     if not path.is_file():
         raise UserError(f"{path} does not exist: correct the path.")
-    if path.stem.lower() in ("_store", "wandb", ".", ".."):
+    if path.stem.lower() in ("_store", "_prepared", "wandb", ".", ".."):
         raise UserError(f"{path}: the name '{path.stem}' is taken in the output folder. Rename the file.")
     return path
 
@@ -113,44 +126,6 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
 def _grid_row(method: str, cell: Values) -> Row:
     name = " ".join(f"{key}={value}" for key, value in cell.items())
     return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items())))
-
-
-def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> SettingsT:
-    """Pydantic's first complaint, as one line."""
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, (*within, *first["loc"])))
-        message = first["msg"].removeprefix("Value error, ")
-        if first["type"] not in ("value_error", "missing"):
-            message += f", not {repr(first['input'])[:60]}."
-        raise UserError(": ".join(filter(None, (origin, key, message)))) from None
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys without a word."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> Values:
-    try:
-        values = yaml.load(path.read_bytes(), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise UserError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None
-    except yaml.YAMLError:
-        raise UserError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
-    if not isinstance(values, dict):
-        raise UserError(f"{path} holds no `key: value` lines: see docs/experiments.md for an example.")
-    return values
 
 
 def merge(*layers: Mapping[str, Any]) -> Values:

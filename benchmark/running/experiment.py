@@ -49,16 +49,24 @@ class Tracking(Settings):
 
 class Experiment(Settings):
     description: str = ""
+    study: Literal["methods", "kernels"] = "methods"
     data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
     simulation: Simulation = Simulation()
     scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
     split: Literal["test", "validation"] = "test"  # the scenes that are scored
-    protocol: Annotated[str, one_of("protocol", PROTOCOLS)] = "rgb"
+    split_file: str | dict[str, str] | None = None  # for several datasets, by their folders' names
+    protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
     metrics: Listed[Annotated[str, one_of("metric", METRICS)]] = ("psnr", "ssim", "lpips")
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     tile: PositiveInt = 256  # samples a side that a method predicts at once
     train: Values = {}  # for every method
     settings: dict[str, Values] = {}  # for every row of one method
-    rows: Annotated[tuple[Row, ...], Field(min_length=1)]
+    rows: tuple[Row, ...] = ()
     grid: Grid | None = None
     tracking: Tracking = Tracking()
+
+    @model_validator(mode="after")
+    def _has_rows(self) -> "Experiment":
+        if self.study == "methods" and not self.rows:
+            raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
+        return self

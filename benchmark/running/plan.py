@@ -1,14 +1,13 @@
 """From a config to keyed tasks. Planning reads no pixels and imports no torch."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 from benchmark.datasets.dataset import Dataset, Source, Split
-from benchmark.datasets.discover import find_dataset
 from benchmark.running.config import Config, Variant
-from benchmark.running.tasks import Predict, Prepare, Recipe, Score, Train
+from benchmark.running.data import Data, find_datasets, plan_data
+from benchmark.running.tasks import Predict, Recipe, Score, Train
 from benchmark.scoring.catalogue import METRICS
-from benchmark.scoring.protocols import PROTOCOLS
+from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.store import Store, code_key, key_of
 from methods.facts import PartSpec
 from zoomkit.errors import UserError
@@ -41,35 +40,28 @@ class Case:
 @dataclass
 class Plan:
     config: Config
-    datasets: list[Dataset]
-    pairs: dict[Source, str] = field(default_factory=dict)
-    prepare: dict[str, Prepare] = field(default_factory=dict)
+    data: Data
     train: dict[str, Train] = field(default_factory=dict)
     predict: dict[str, Predict] = field(default_factory=dict)
-    score: dict[str, Score] = field(default_factory=dict)  # by pair
+    score: dict[str, Score] = field(default_factory=dict)  # by pair and protocol
     cases: list[Case] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)  # parts reused across a change of code
 
+    def protocol(self, dataset: Dataset) -> Protocol:
+        return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
 
-def pair_task(source: Source, digests: dict[Path, str]) -> Prepare:
-    maker = source.maker
-    code = code_key("benchmark.datasets.pairs", *maker.sources)
-    key = key_of(type(maker).__name__, maker, source.scale, [digests[file] for file in source.files], code)
-    return Prepare(key, source.name, maker, source.files, source.scale)
+    def scoring(self, case: Case) -> Score:
+        return self.score[f"{case.pair}-{self.protocol(case.dataset).name}"]
 
 
 def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False) -> Plan:
     experiment = config.experiment
-    datasets = [find_dataset(data, experiment.simulation, experiment.scales) for data in experiment.data]
-    titles = [dataset.title for dataset in datasets]
-    if len(set(titles)) < len(titles):
-        raise UserError(f"two datasets share a name ({', '.join(titles)}): rename one folder.")
-    sources = [source for dataset in datasets for source in dataset.sources]
-    digests = {file: store.digest(file, remember=not dry) for file in {f for s in sources for f in s.files}}
-    plan = Plan(config, datasets)
-    for source in sources:
-        task = pair_task(source, digests)
-        plan.pairs[source], plan.prepare[task.key] = task.key, task
+    plan = Plan(config, plan_data(find_datasets(experiment, store), store, dry))
+    for dataset in plan.data.datasets:
+        protocol = plan.protocol(dataset)
+        if dataset.refusal("rgb" if protocol.renders else "raw"):
+            other = "raw" if protocol.renders else "rgb"
+            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
     planner = _Planner(plan, store, reuse_stale)
     for scale in experiment.scales:
         for variant in config.variants:
@@ -77,6 +69,8 @@ def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), d
                 planner.add(variant, scale, seed)
     if not plan.cases:
         raise UserError(f"the data has no {experiment.split} scenes: add scenes, or score another split.")
+    if not plan.predict:
+        raise UserError(f"no row can run, because {plan.cases[0].reason}: change the rows or the data.")
     return plan
 
 
@@ -87,34 +81,49 @@ class _Planner:
     reuse_stale: tuple[str, ...]
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
-        method, experiment = variant.method, self.plan.config.experiment
+        method, experiment, datasets = variant.method, self.plan.config.experiment, self.plan.data.datasets
         if scale not in method.facts.scales:
             scales = ", ".join(map(str, method.facts.scales))
             raise UserError(f"{method.facts.name} has no x{scale}: set scales to some of {scales}.")
+        specs = method.parts(scale)
+        teachers = {
+            name: [d for d in datasets if d.select("train", scale) and not d.refusal(spec.domain_in, spec.domain_out)]
+            for name, spec in specs.items()
+            if spec.train
+        }
+        train_data = " + ".join(dict.fromkeys(dataset.title for usable in teachers.values() for dataset in usable))
         recipe = Recipe(variant.reference, method.model_dump(mode="json"), scale)
-        parts: dict[str, str] = {}
-        trained_on: dict[str, None] = {}
-        for name, spec in method.parts(scale).items():
-            usable = [dataset for dataset in self.plan.datasets if spec.train and dataset.select("train", scale)]
-            parts[name] = self._add_part(variant, recipe, name, spec, seed, parts, usable)
-            trained_on |= dict.fromkeys(dataset.title for dataset in usable)
-        code = code_key(
-            *_PREDICTING, _module(method.facts.implementation), type(method).__module__, *method.facts.sources
+        for dataset in datasets:
+            contract, sources = method.contract(scale, dataset.domain), dataset.select(experiment.split, scale)
+            reason = dataset.refusal(contract.domain_in, contract.domain_out)
+            if not reason and contract.domain_out == "rgb" and not self.plan.protocol(dataset).renders:
+                reason = "the method gives RGB, and the protocol compares RAW"
+            if not reason and not all(teachers.values()):
+                reason = "no dataset has training pairs for the method"
+            parts: dict[str, str] = {}
+            for name, spec in specs.items() if sources and not reason else ():
+                parts[name] = self._add_part(variant, recipe, name, spec, seed, parts, teachers.get(name, []))
+            for source in sources:
+                case = Case(dataset, source, variant, seed, self.plan.data.keys[source], reason=reason)
+                if not reason:
+                    case = replace(case, prediction=self._add_prediction(case, recipe, parts), train_data=train_data)
+                    self._add_scores(case)
+                self.plan.cases.append(case)
+
+    def _add_prediction(self, case: Case, recipe: Recipe, parts: dict[str, str]) -> str:
+        method, tile = case.variant.method, self.plan.config.experiment.tile
+        facts = method.facts
+        code = code_key(*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources)
+        settings = {name: value for name, value in recipe.settings.items() if name != "train"}
+        # Exact tiling gives the same result at any tile size.
+        blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
+        seed = case.seed if facts.stochastic else 0
+        key = key_of(facts.name, settings, parts, case.pair, tile if blended else None, seed, code)
+        title = f"{case.variant.label} on {case.source.name}"
+        self.plan.predict.setdefault(
+            key, Predict(key, title, recipe, case.dataset.domain, seed, parts, case.pair, tile)
         )
-        settings = method.model_dump(mode="json", exclude={"train"})
-        for dataset in self.plan.datasets:
-            contract = method.contract(scale, dataset.domain)
-            # Exact tiling gives the same result at any tile size.
-            tile = experiment.tile if contract.tiling == "blended" else None
-            draw = seed if method.facts.stochastic else 0
-            for source in dataset.select(experiment.split, scale):
-                pair = self.plan.pairs[source]
-                key = key_of(method.facts.name, settings, parts, pair, tile, draw, code)
-                title = f"{variant.label} on {source.name}"
-                task = Predict(key, title, recipe, dataset.domain, draw, parts, pair, experiment.tile)
-                self.plan.predict.setdefault(key, task)
-                self._add_scores(source, pair, key)
-                self.plan.cases.append(Case(dataset, source, variant, seed, pair, key, " + ".join(trained_on)))
+        return key
 
     def _add_part(
         self,
@@ -127,7 +136,9 @@ class _Planner:
         data: list[Dataset],
     ) -> str:
         def pairs(split: Split) -> tuple[str, ...]:
-            return tuple(self.plan.pairs[source] for dataset in data for source in dataset.select(split, spec.scale))
+            return tuple(
+                self.plan.data.keys[source] for dataset in data for source in dataset.select(split, spec.scale)
+            )
 
         # Sorted, so that neither names nor the order of --data change the weights.
         training = tuple(sorted(pairs("train")))
@@ -157,15 +168,21 @@ class _Planner:
         self.plan.train.setdefault(key, task)
         return key
 
-    def _add_scores(self, source: Source, pair: str, prediction: str) -> None:
-        experiment = self.plan.config.experiment
-        protocol = PROTOCOLS[experiment.protocol]
-        task = Score(f"score-{pair}", source.name, pair, source.scale, protocol.name, {})
-        self.plan.score.setdefault(pair, task).records[prediction] = {
+    def _add_scores(self, case: Case) -> None:
+        assert case.prediction is not None
+        protocol = self.plan.protocol(case.dataset)
+        key = f"{case.pair}-{protocol.name}"
+        task = self.plan.score.setdefault(
+            key, Score(key, case.source.name, case.pair, case.source.scale, protocol.name, {})
+        )
+        task.records[case.prediction] = {
             metric: key_of(
-                prediction, protocol.fingerprint, metric, code_key("benchmark.running.scoring", METRICS[metric].module)
+                case.prediction,
+                protocol.fingerprint,
+                metric,
+                code_key("benchmark.running.scoring", METRICS[metric].module),
             )
-            for metric in experiment.metrics
+            for metric in self.plan.config.experiment.metrics
         }
 
 

@@ -31,3 +31,4 @@ class ScoreRecord(Record):
     protocol_fingerprint: str
     coverage: float
     values: tuple[float, ...]  # one for each window of the protocol
+    reason: str = ""  # why there are none: the metric is not defined for this image

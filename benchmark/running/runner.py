@@ -1,14 +1,14 @@
 """Carrying out a plan: prepare, train, predict, score."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from benchmark.datasets.dataset import Source
-from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.splits import find_twins
+from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Failure, execute_all
 from benchmark.running.plan import Plan
 from benchmark.running.tasks import Score
 from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store import Store
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -17,26 +17,25 @@ from zoomkit.nets.pretrained import MissingWeights, locate
 
 @dataclass
 class Outcome:
-    """What a run could not do."""
+    """What a run could and could not do."""
 
-    failures: dict[str, Failure] = field(default_factory=dict)  # by task key, including tasks that waited on one
-    unavailable: dict[str, str] = field(default_factory=dict)  # metric -> reason
+    pairs: Prepared
+    failures: dict[str, Failure]  # by task key, including tasks that waited on one
+    unavailable: dict[str, str]  # metric -> reason
 
 
 def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
     training = [task for task in plan.train.values() if not task.done(store)]
     for backbone in {need for task in training for need in task.needs}:
         locate(backbone)
-    unscored = {pair: task.missing(store) for pair, task in plan.score.items()}
-    outcome = Outcome(
-        unavailable=_unavailable({m for lacking in unscored.values() for ms in lacking.values() for m in ms})
-    )
-    failures = outcome.failures
+    unscored = [(task, lacking) for task in plan.score.values() if (lacking := task.missing(store))]
+    rendered = (lacking for task, lacking in unscored if PROTOCOLS[task.protocol].renders)
+    unavailable = _unavailable({metric for lacking in rendered for each in lacking.values() for metric in each})
 
-    failures |= execute_all("prepare", [task for task in plan.prepare.values() if not task.done(store)], store, jobs)
-    pairs = {key: store.read("pairs", key, PairRecord) for key in plan.prepare}
+    pairs = prepare(list(plan.data.tasks.values()), store, jobs)
+    report_left_out(plan.data, pairs)
     _check_pairs(plan, pairs)
-    good = {key for key, record in pairs.items() if record and record.status == OK}
+    outcome = Outcome(pairs, failures := dict(pairs.failures), unavailable)
 
     if training:
         say(f"Parts to train: {len(training)} of {len(plan.train)}")
@@ -48,16 +47,17 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
             if waiting.isdisjoint(parents):
                 training.remove(task)
                 if not _inherit(failures, task.key, [*parents, *task.training]):
-                    wave.append(replace(task, validation=tuple(key for key in task.validation if key in good)))
+                    usable = [tuple(filter(pairs.usable, keys)) for keys in (task.training, task.validation)]
+                    wave.append(replace(task, training=usable[0], validation=usable[1]))
         failures |= execute_all("train", wave, store, jobs)
 
     predicting = [
         task
         for task in plan.predict.values()
-        if task.pair in good and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
+        if pairs.usable(task.pair) and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
     ]
     failures |= execute_all("predict", predicting, store, jobs)
-    scoring = [_possible(task, outcome) for pair, task in plan.score.items() if unscored[pair] and pair in good]
+    scoring = [_possible(task, outcome) for task, _ in unscored if pairs.usable(task.pair)]
     failures |= execute_all("score", [task for task in scoring if not task.done(store)], store, jobs)
     return outcome
 
@@ -75,16 +75,11 @@ def _unavailable(metrics: set[str]) -> dict[str, str]:
     return reasons
 
 
-def _check_pairs(plan: Plan, records: dict[str, PairRecord | None]) -> None:
+def _check_pairs(plan: Plan, pairs: Prepared) -> None:
     """Stop, before anything is trained, for what would spoil the whole run."""
-    usable: dict[Source, PairRecord] = {}
-    for dataset in plan.datasets:
-        for source in dataset.sources:
-            record = records[plan.pairs[source]]
-            if record and record.status == OK:
-                usable[source] = record
-            elif record:
-                raise UserError(record.status)
+    if all(pairs.rejected(case.pair) for case in plan.cases):
+        raise UserError(f"no {plan.config.experiment.split} pair could be prepared: see the reasons above.")
+    usable = {source: pairs.records[key] for source, key in plan.data.keys.items() if pairs.usable(key)}
     training = [source for source in usable if source.split == "train"]
     scored = [source for source in usable if source.split == plan.config.experiment.split]
     if plan.train and (twins := find_twins(*([usable[s].signature for s in group] for group in (training, scored)))):
@@ -94,7 +89,7 @@ def _check_pairs(plan: Plan, records: dict[str, PairRecord | None]) -> None:
         )
     for task in plan.train.values():
         budget = task.recipe.load().parts(task.recipe.scale)[task.part].train
-        largest = max((min(record.size) for key in task.training if (record := records[key])), default=0)
+        largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
         if budget and largest and budget.patch > largest:
             raise UserError(
                 f"train.patch is {budget.patch}, but the largest training input at x{task.recipe.scale} "

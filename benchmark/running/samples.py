@@ -8,7 +8,7 @@ import numpy as np
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.store import atomic
 from zoomkit.imaging.images import write_png
-from zoomkit.imaging.picture import quantise
+from zoomkit.imaging.picture import quantise, to_unit
 from zoomkit.tiling import Box
 
 _SIDE = 96  # in target pixels; a multiple of twice every scale
@@ -19,7 +19,7 @@ def most_detailed(pair: StoredPair, scale: int) -> Box:
     height, width = pair.record.size
     side = min(_SIDE // scale, height, width) // 2 * 2
     whole = Box(0, 0, height, width).times(scale)
-    green = pair.target.load().pixels[1]
+    green = to_unit(np.load(pair.target.path, mmap_mode="r")[1])
     green = np.sqrt(green) if pair.record.sensor else green
     energy = np.hypot(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1))
     energy, trust = (

@@ -1,10 +1,14 @@
 """Scoring the stored predictions of one target."""
 
+from functools import partial
+
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.running.records import PredictionRecord, ScoreRecord
 from benchmark.running.tasks import Progress, Score
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.store import Store
+from zoomkit.errors import UserError
+from zoomkit.nets.pretrained import MissingWeights
 
 _BYTES_AT_ONCE = 400_000_000
 
@@ -20,26 +24,30 @@ def score(task: Score, store: Store, progress: Progress) -> None:
     mask = pair.mask(task.scale) if protocol.uses_confidence else None
     if mask is not None and not protocol.renders:
         mask = mask[::2, ::2]
-    missing = task.missing(store)
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for prediction, metrics in missing.items():
-        groups.setdefault(tuple(metrics), []).append(prediction)
-    at_once, done = max(_BYTES_AT_ONCE // target.nbytes, 1), 0
-    for wanted, predictions in groups.items():
-        for start in range(0, len(predictions), at_once):
-            keys = predictions[start : start + at_once]
-            shown = [protocol.show(stored_prediction(store, key, pair).load()) for key in keys]
-            for metric, results in measure(protocol, wanted, target, shown, mask, task.scale):
-                for key, values in zip(keys, results, strict=True):
-                    record = ScoreRecord(
-                        prediction=key,
-                        metric=metric,
-                        protocol=protocol.name,
-                        protocol_version=protocol.version,
-                        protocol_fingerprint=protocol.fingerprint,
-                        coverage=1 if mask is None else float(mask.mean()),
-                        values=values,
-                    )
-                    store.write("scores", task.records[key][metric], record)
-            done += len(keys)
-            progress(done, len(missing))
+    record = partial(
+        ScoreRecord,
+        protocol=protocol.name,
+        protocol_version=protocol.version,
+        protocol_fingerprint=protocol.fingerprint,
+        coverage=1 if mask is None else float(mask.mean()),
+    )
+    missing = list(task.missing(store).items())
+    at_once = max(_BYTES_AT_ONCE // target.nbytes, 1)
+    for start in range(0, len(missing), at_once):
+        lacking = dict(missing[start : start + at_once])
+        shown = {
+            key: protocol.match(protocol.show(stored_prediction(store, key, pair).load()), target, mask)
+            for key in lacking
+        }
+        for metric in dict.fromkeys(metric for metrics in lacking.values() for metric in metrics):
+            keys, reason = [key for key in lacking if metric in lacking[key]], ""
+            try:
+                results = measure(protocol, metric, target, [shown[key] for key in keys], mask, task.scale)
+            except MissingWeights:
+                raise
+            except UserError as undefined:
+                results, reason = [()] * len(keys), str(undefined).partition(":")[0]
+            for key, values in zip(keys, results, strict=True):
+                done = record(prediction=key, metric=metric, values=values, reason=reason)
+                store.write("scores", task.records[key][metric], done)
+        progress(start + len(lacking), len(missing))

@@ -6,12 +6,13 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol
 
 from benchmark.datasets.dataset import Maker
-from benchmark.datasets.pairs import PairRecord, save_pair
+from benchmark.datasets.pairs import OK, PairRecord, save_pair
 from benchmark.running.records import PartRecord, PredictionRecord, ScoreRecord
 from benchmark.store import Store
 from methods.catalogue import find_method
 from methods.facts import Method
 from zoomkit.errors import UserError
+from zoomkit.imaging.alignment.geometry import Unaligned
 from zoomkit.settings import Domain
 
 
@@ -52,13 +53,20 @@ class Prepare(Task):
 
     def done(self, store: Store) -> bool:
         record = store.read("pairs", self.key, PairRecord)
-        return record is not None and _has(store.folder("pairs", self.key), "input.npy", "target.npy")
+        if record is None or record.status != OK:
+            return record is not None and record.settled
+        return _has(store.folder("pairs", self.key), "input.npy", "target.npy", *["confidence.npy"] * record.judged)
 
     def run(self, store: Store, progress: Progress) -> None:
         try:
             save_pair(store, self.key, self.maker.make(self.files, self.scale))
+        except Unaligned as error:
+            store.write("pairs", self.key, PairRecord(status=str(error), zoom=error.zoom))
         except UserError as error:
-            store.write("pairs", self.key, PairRecord(status=str(error)))
+            status = str(error)
+            for index, file in enumerate(self.files):
+                status = status.replace(str(file), f"<file {index}>")
+            store.write("pairs", self.key, PairRecord(status=status, settled=False))
 
 
 @dataclass(frozen=True)

@@ -37,4 +37,18 @@ METRICS = {
         needs_rgb=True,
         backbone="alexnet",
     ),
+    "ms-ssim": Metric("MS-SSIM", "multi-scale SSIM, from piq", "benchmark.scoring.piq_metrics:ms_ssim", needs_rgb=True),
+    "fsim": Metric(
+        "FSIM", "feature similarity in colour, from piq", "benchmark.scoring.piq_metrics:fsim", needs_rgb=True
+    ),
+    "gmsd": Metric(
+        "GMSD",
+        "gradient magnitude similarity deviation, from piq",
+        "benchmark.scoring.piq_metrics:gmsd",
+        needs_rgb=True,
+        higher_is_better=False,
+    ),
+    "haarpsi": Metric(
+        "HaarPSI", "Haar perceptual similarity, from piq", "benchmark.scoring.piq_metrics:haarpsi", needs_rgb=True
+    ),
 }

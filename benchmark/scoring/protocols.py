@@ -1,6 +1,6 @@
 """Protocols: which numbers of an image a metric sees. Raise a version whenever its scores would change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
@@ -9,8 +9,9 @@ import numpy as np
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import code_key, key_of
 from zoomkit.errors import UserError
-from zoomkit.imaging.isp import render
-from zoomkit.imaging.picture import Picture, quantise
+from zoomkit.imaging.colour import fit_colour
+from zoomkit.imaging.isp import render_8_bits
+from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.tiling import Box
 
 
@@ -23,15 +24,20 @@ class Protocol:
     description: str
     peak = 255.0
     renders = True
-    uses_confidence = True
+    uses_confidence = True  # the published scripts score every pixel
+    needs_scale = False
 
     @property
     def fingerprint(self) -> str:
-        return key_of(self.name, self.version, code_key(__name__, "zoomkit.imaging.isp", "zoomkit.imaging.picture"))
+        return key_of(
+            self.name,
+            self.version,
+            code_key(__name__, *(f"zoomkit.imaging.{name}" for name in ("colour", "isp", "picture"))),
+        )
 
     def show(self, picture: Picture) -> np.ndarray:
         """The image as it would be saved."""
-        return quantise(render(picture), np.uint8)
+        return render_8_bits(picture)
 
     def match(self, prediction: np.ndarray, target: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return prediction
@@ -45,32 +51,86 @@ class Protocol:
         return shown
 
 
+class Matched(Protocol):
+    def match(self, prediction: np.ndarray, target: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        source, usable = to_unit(prediction), np.ones(target.shape[1:], bool) if mask is None else mask
+        return quantise(fit_colour(source, to_unit(target), usable, tone=True)(source), np.uint8)
+
+
+class Classic(Protocol):
+    uses_confidence = False
+    needs_scale = True
+
+    def windows(self, height: int, width: int, scale: int) -> list[Box]:
+        if min(height, width) <= 2 * scale:
+            raise UserError(f"nothing is left of the image once {scale} pixels are shaved: remove it.")
+        return [Box(scale, scale, height - scale, width - scale)]
+
+    def channels(self, shown: np.ndarray) -> np.ndarray:
+        return _luma(shown).astype(np.float32)
+
+
+class RealSr(Protocol):
+    uses_confidence = False
+
+    def windows(self, height: int, width: int, scale: int) -> list[Box]:
+        height, width = height // 4 * 4, width // 4 * 4
+        if min(height, width) <= 1200:
+            return [Box(0, 0, height, width)]
+        tops, lefts = ([*range(0, side - 1200, 800), side - 1200] for side in (height, width))
+        return [Box.at(top, left, 1200, 1200) for top in tops for left in lefts]
+
+    def channels(self, shown: np.ndarray) -> np.ndarray:
+        return np.floor(_luma(shown) + 0.5).astype(np.uint8)
+
+
+class Raw(Protocol):
+    peak = 1.0
+    renders = False
+
+    def show(self, picture: Picture) -> np.ndarray:
+        if picture.sensor is None:
+            raise UserError("the raw protocol compares RAW with RAW, and this is RGB: choose another protocol.")
+        return picture.pixels
+
+
+def _luma(rgb: np.ndarray) -> np.ndarray:
+    """BT.601 Y from 16 to 235, as MATLAB's `rgb2ycbcr` has it: (1, H, W)."""
+    return (16 + (65.481 * rgb[0] + 128.553 * rgb[1] + 24.966 * rgb[2]) / 255)[None]
+
+
 PROTOCOLS = {
-    protocol.name: protocol for protocol in (Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),)
+    protocol.name: protocol
+    for protocol in (
+        Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),
+        Matched("rgb-matched", 1, "rgb after one global colour and tone fit, the same for every method"),
+        Classic("classic", 1, "unrounded BT.601 Y of 8-bit RGB, with `scale` pixels shaved, as BasicSR"),
+        RealSr("realsr", 1, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
+        Raw("raw", 1, "normalised linear Bayer planes, confident pixels only"),
+    )
 }
 
 
 def measure(
     protocol: Protocol,
-    metrics: Sequence[str],
+    metric: str,
     target: np.ndarray,
     predictions: Sequence[np.ndarray],
     mask: np.ndarray | None,
     scale: int,
-) -> Iterator[tuple[str, list[tuple[float, ...]]]]:
-    """For each metric, each prediction's values: one for each window. Images come from `protocol.show`."""
-    for prediction in predictions:
-        if prediction.shape != target.shape:
-            raise ValueError(f"a prediction of shape {prediction.shape} for a target of {target.shape}")
-    _, height, width = target.shape
-    windows = [box.index for box in protocol.windows(height, width, scale)]
-    if mask is not None and not all(mask[window].any() for window in windows):
-        raise UserError("the mask is empty, so there is nothing to score: correct it or remove the image.")
-    images = [target, *(protocol.match(prediction, target, mask) for prediction in predictions)]
-    for name in metrics:
-        metric, values = METRICS[name], []
-        for window in windows:
-            seen = [image[window] if metric.needs_rgb else protocol.channels(image[window]) for image in images]
-            compare = resolve_name(metric.implementation)
-            values.append(compare(seen[0], seen[1:], None if mask is None else mask[window], protocol.peak))
-        yield name, list(zip(*values, strict=True))
+) -> list[tuple[float, ...]]:
+    """Each prediction's values, one for each window. The images come from `show`, and predictions then `match`."""
+    facts, (_, height, width) = METRICS[metric], target.shape
+    if facts.needs_rgb and not protocol.renders:
+        raise UserError(f"{facts.heading} needs RGB, which the raw protocol does not give: leave it out.")
+    if any(prediction.shape != target.shape for prediction in predictions):
+        raise ValueError(f"a prediction does not have the target's shape, {target.shape}")
+    values = []
+    for window in (box.index for box in protocol.windows(height, width, scale)):
+        counted = None if mask is None or mask[window].all() else mask[window]
+        if counted is not None and not counted.any():
+            raise UserError("the mask is empty, so there is nothing to score: correct it or remove the image.")
+        images = [image[window] for image in (target, *predictions)]
+        seen = images if facts.needs_rgb else [protocol.channels(image) for image in images]
+        values.append(resolve_name(facts.implementation)(seen[0], seen[1:], counted, protocol.peak))
+    return list(zip(*values, strict=True))

@@ -4,6 +4,7 @@ import numpy as np
 
 from zoomkit.imaging.picture import Cfa
 from zoomkit.settings import Domain
+from zoomkit.tiling import Box
 
 CELL = ((0, 0), (0, 1), (1, 0), (1, 1))
 PLANE_COLOURS = [0, 1, 1, 2]
@@ -48,3 +49,9 @@ def phases(domain: Domain, scale: int) -> np.ndarray:
     if domain == "rgb":
         return np.full((3, 2), (scale - 1) / 2)
     return (scale - 1) * (2 * np.array(CELL) + 1) / 4
+
+
+def fill_frame(image: np.ndarray, frame: Box) -> np.ndarray:
+    """(C, H, W) at the size of its file's frame. Lines that were cut to make it RGGB repeat their neighbours."""
+    _, height, width = image.shape
+    return np.pad(image, ((0, 0), (-frame.top, frame.bottom - height), (-frame.left, frame.right - width)), "edge")

@@ -1,9 +1,11 @@
 """Which files are pictures, and reading any of them."""
 
+import re
 import unicodedata
 from pathlib import Path
 
 from zoomkit.imaging.images import read_image
+from zoomkit.imaging.packed import read_packed
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.raw import read_raw
 
@@ -15,10 +17,16 @@ RAW_SUFFIXES = {
 
 
 def is_raw(path: Path) -> bool:
-    return path.suffix.lower() in RAW_SUFFIXES
+    return path.suffix.lower() in RAW_SUFFIXES or is_packed(path)
+
+
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"
 
 
 def read_picture(path: Path) -> Picture:
+    if is_packed(path):
+        return read_packed(path)
     return read_raw(path) if is_raw(path) else read_image(path)
 
 
@@ -29,10 +37,15 @@ def visible(folder: Path) -> list[Path]:
 
 def pictures_in(folder: Path) -> list[Path]:
     """The pictures directly in a folder."""
-    suffixes = IMAGE_SUFFIXES | RAW_SUFFIXES
+    suffixes = IMAGE_SUFFIXES | RAW_SUFFIXES | {".npz"}
     return [path for path in visible(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
 
 
 def stem(path: Path) -> str:
     """The name without its extension. macOS stores accents decomposed; this composes them."""
     return unicodedata.normalize("NFC", path.stem)
+
+
+def bare_name(name: str) -> str:
+    """A name less the endings that tell an input, a result and a target apart: `babyx4`, `Canon_001_LR4`, `001L`."""
+    return re.sub(r"(?i)(?<=.)([_-]?x[1-8]|[_-](lr[2-8]?|hr|sr|gt)|(?<=\d)[lh])+$", "", name)

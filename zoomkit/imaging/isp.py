@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from zoomkit.imaging import bayer
-from zoomkit.imaging.picture import Picture, Sensor
+from zoomkit.imaging.picture import Picture, Sensor, quantise
+from zoomkit.tiling import tiles
 
 SRGB_TO_XYZ = np.array(
     [[0.4124564, 0.3575761, 0.1804375], [0.2126729, 0.7151522, 0.0721750], [0.0193339, 0.1191920, 0.9503041]]
@@ -36,6 +37,18 @@ def render(picture: Picture) -> np.ndarray:
         return picture.pixels
     camera = demosaic(white_balance(picture.pixels, picture.sensor))
     return encode_srgb(apply_matrix(np.array(picture.sensor.matrix), camera))
+
+
+def render_8_bits(picture: Picture) -> np.ndarray:
+    """`render`, quantised. It works in tiles, so a large frame needs no floating-point copy."""
+    shown = np.empty((3, *picture.size), np.uint8)
+    _, height, width = picture.pixels.shape
+    for core, outer in tiles(height, width, 256, REACH // 2):
+        rendered = render(Picture(picture.pixels[outer.index], picture.sensor))
+        shown[core.times(picture.cell).index] = quantise(
+            rendered[core.within(outer).times(picture.cell).index], np.uint8
+        )
+    return shown
 
 
 def white_balance(planes: np.ndarray, sensor: Sensor) -> np.ndarray:
@@ -74,10 +87,8 @@ def apply_matrix(matrix: np.ndarray, rgb: np.ndarray) -> np.ndarray:
 
 
 def encode_srgb(linear: np.ndarray) -> np.ndarray:
-    encoded = np.clip(linear, 0, 1)
-    for plane in encoded:  # a plane at a time, since a camera's frame is large
-        plane[:] = np.where(plane <= 0.0031308, 12.92 * plane, 1.055 * plane ** (1 / 2.4) - 0.055)
-    return encoded
+    linear = np.clip(linear, 0, 1)
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
 def decode_srgb(encoded: np.ndarray) -> np.ndarray:

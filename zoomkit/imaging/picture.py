@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from zoomkit.settings import Domain, Settings
+from zoomkit.tiling import Box
 
 Cfa = Literal["RGGB", "GRBG", "GBRG", "BGGR"]
 Triple = tuple[float, float, float]
@@ -21,6 +22,7 @@ class Sensor(Settings):
     white: float
     white_balance: Triple  # gains for R, G and B; the least is 1
     matrix: Matrix  # white-balanced camera RGB to linear sRGB; rows sum to 1
+    colour: bool = True  # False if the balance and matrix are unknown, so that no rendering is meaningful
 
     @property
     def plane_gains(self) -> tuple[float, float, float, float]:
@@ -38,6 +40,7 @@ class Picture:
 
     pixels: np.ndarray
     sensor: Sensor | None = None
+    cut_from: Box | None = None  # the file's own image in this picture's pixels, if lines were cut to make it RGGB
 
     @property
     def domain(self) -> Domain:
@@ -53,10 +56,17 @@ class Picture:
         """Height and width in image pixels."""
         return self.pixels.shape[1] * self.cell, self.pixels.shape[2] * self.cell
 
+    @property
+    def frame(self) -> Box:
+        return self.cut_from or Box(0, 0, *self.size)
+
 
 def quantise(pixels: np.ndarray, dtype: type[np.uint8] | type[np.uint16]) -> np.ndarray:
     """[0, 1] to the type's whole range. Halves round up, as in MATLAB."""
-    return (np.clip(pixels, 0, 1) * np.iinfo(dtype).max + 0.5).astype(dtype)
+    scaled = np.clip(pixels, 0, 1)
+    scaled *= np.iinfo(dtype).max
+    scaled += 0.5
+    return scaled.astype(dtype)
 
 
 def to_unit(pixels: np.ndarray) -> np.ndarray:

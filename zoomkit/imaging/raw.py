@@ -12,8 +12,10 @@ import rawpy
 
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer
+from zoomkit.imaging.images import check_size
 from zoomkit.imaging.isp import SRGB_TO_XYZ
 from zoomkit.imaging.picture import Picture, Sensor
+from zoomkit.tiling import Box
 
 # LibRaw guesses the layout of a file without one of these from its length, and often wrongly.
 _SIGNATURES = (b"II", b"MM", b"FUJIFILM", b"\0MRM", b"FOVb")
@@ -40,7 +42,7 @@ def develop(mosaic: np.ndarray, sensor: Sensor, flip: int = 0) -> Picture:
         mosaic, left = mosaic[:, ::-1], (mosaic.shape[1] - 1 - left) % 2
     if flip & 4:
         mosaic, top, left = mosaic.T, left, top
-    return Picture(bayer.pack(mosaic[top:, left:]).clip(0, 1), sensor)
+    return Picture(bayer.pack(mosaic[top:, left:]).clip(0, 1), sensor, Box.at(-top, -left, *mosaic.shape))
 
 
 @contextmanager
@@ -48,20 +50,19 @@ def open_raw(path: Path) -> Iterator[Any]:
     """A rawpy file, not yet decoded. Its arrays die with it: copy them."""
     with path.open("rb") as file:
         head = file.read(8)
-        if not head.startswith(_SIGNATURES) and head[4:] != b"ftyp":
-            raise UserError(
-                f"{path} has no RAW header (it is a headerless dump, or damaged): "
-                "use the camera's own file, or a Bayer DNG."
-            )
-        file.seek(0)
-        try:
-            with _muted_stderr(), rawpy.imread(file) as raw:
-                yield raw
-        except rawpy.LibRawError as error:
-            raise UserError(
-                f"{path} is truncated, damaged or of a kind that LibRaw cannot read: "
-                "copy it again, convert it to DNG, or remove it."
-            ) from error
+    if not head.startswith(_SIGNATURES) and head[4:] != b"ftyp":
+        raise UserError(
+            f"{path} has no RAW header (it is a headerless dump, or damaged): use the camera's own file, or a Bayer DNG."
+        )
+    try:
+        with _muted_stderr(), rawpy.imread(str(path)) as raw:
+            check_size(path, raw.sizes.height, raw.sizes.width)
+            yield raw
+    except rawpy.LibRawError as error:
+        raise UserError(
+            f"{path} is truncated, damaged or of a kind that LibRaw cannot read: "
+            "copy it again, convert it to DNG, or remove it."
+        ) from error
 
 
 @contextmanager

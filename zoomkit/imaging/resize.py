@@ -1,7 +1,10 @@
 """Bicubic resampling as MATLAB's `imresize` does it, for images and for Bayer planes."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from zoomkit.imaging import bayer
 
@@ -37,14 +40,31 @@ def reduce_bayer(planes: np.ndarray, scale: int) -> np.ndarray:
     return np.stack(reduced).astype(planes.dtype)
 
 
+def undo_enlargement(image: np.ndarray, scale: int) -> np.ndarray:
+    """The small image (C, h, w) whose bicubic enlargement is nearest to (C, sh, sw). Reducing would blur it again."""
+    for axis in (1, 2):
+        length = image.shape[axis]
+        enlarge = _matrix(length // scale, (np.arange(length) + 0.5) / scale - 0.5, 1 / scale)
+        solve = splu(sparse.csc_array(enlarge.T @ enlarge)).solve
+        image = _along(image, axis, lambda lines: solve(enlarge.T @ lines))  # noqa: B023
+    return image.astype(np.float32)
+
+
 def _resample(array: np.ndarray, axis: int, positions: np.ndarray, step: float) -> np.ndarray:
+    return _along(array, axis, _matrix(array.shape[axis], positions, step).dot)
+
+
+def _matrix(length: int, positions: np.ndarray, step: float) -> sparse.csr_array:
+    """Samples a line of this length at these positions, which lie `step` apart."""
     stretch = max(step, 1)
     reach = int(np.ceil(2 * stretch))
     taps = np.floor(positions).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
     weights = cubic((taps - positions[:, None]) / stretch)
     weights /= weights.sum(axis=1, keepdims=True)
-    length = array.shape[axis]
     starts = np.arange(len(positions) + 1) * taps.shape[1]
-    matrix = sparse.csr_array((weights.ravel(), mirrored(taps, length).ravel(), starts), (len(positions), length))
+    return sparse.csr_array((weights.ravel(), mirrored(taps, length).ravel(), starts), (len(positions), length))
+
+
+def _along(array: np.ndarray, axis: int, operate: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     lines = np.moveaxis(array, axis, 0)
-    return np.moveaxis((matrix @ lines.reshape(length, -1)).reshape(-1, *lines.shape[1:]), 0, axis)
+    return np.moveaxis(operate(lines.reshape(len(lines), -1)).reshape(-1, *lines.shape[1:]), 0, axis)

@@ -1,0 +1,73 @@
+"""`prepare` and `inspect`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from benchmark.cli.options import RUNS, Json, Out, Profile, print_json
+from benchmark.terminal import results, say
+from zoomkit.errors import UserError
+
+_MOST_JOBS = 4  # by default, since aligning a large pair takes gigabytes
+
+
+def prepare(
+    path: Annotated[Path, typer.Argument(help="A dataset's folder.")],
+    scale: Annotated[int | None, typer.Option(min=2, max=8, help="Default: 4, or else the largest that fits.")] = None,
+    out: Out = RUNS,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Pairs at once. Default: the cores, up to 4.")] = None,
+    profile: Profile = "quick",
+    json: Json = False,
+) -> None:
+    """Align a dataset's pairs and draw a contact sheet. `run` with the same --out reuses them."""
+    from benchmark.datasets.pairs import OK
+    from benchmark.datasets.simulated import Simulation
+    from benchmark.running.config import read_profile
+    from benchmark.running.executor import cores
+    from benchmark.running.preparing import prepare_dataset
+    from benchmark.store import Store
+
+    simulation = Simulation.model_validate(read_profile(profile)["simulation"])
+    pairs, folder = prepare_dataset(path, Store(out), scale, simulation, jobs or min(cores(), _MOST_JOBS))
+    if json:
+        print_json({"pairs": [asdict(pair) for pair in pairs]})
+    for pair in () if json else pairs:
+        facts = f", zoom {pair.zoom:.3f} as x{pair.scale}, coverage {pair.coverage:.1%}" if pair.status == OK else ""
+        results.print(f"{pair.name}: {pair.status}{facts}", soft_wrap=True)
+    good = sum(pair.status == OK for pair in pairs)
+    say(f"{good} of {len(pairs)} pairs are ready. The contact sheet is {folder / 'contact-sheet.png'}")
+    if not good or any(pair.status.startswith("failed") for pair in pairs):
+        raise typer.Exit(1)
+
+
+def inspect(
+    path: Annotated[Path, typer.Argument(help="A picture, or a dataset's folder.")], json: Json = False
+) -> None:
+    """Say what a RAW file or a dataset is, and what is wrong with it."""
+    from benchmark.datasets.inspection import inspect_file, inspect_folder
+
+    if not path.exists():
+        raise UserError(f"{path} does not exist: correct the path.")
+    facts = inspect_folder(path) if path.is_dir() else inspect_file(path)
+    if json:
+        print_json(facts)
+        return
+    problems = facts.pop("problems")
+    for name, value in facts.items():
+        results.print(f"{name.replace('_', ' ')}: {_words(value)}", soft_wrap=True)
+    for problem in problems or ["none"]:
+        results.print(f"problem: {problem}", soft_wrap=True)
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{count} at {scale}" for scale, count in value.items())
+    if isinstance(value, list) and len(value) > 8:
+        return f"{_words(value[:6])} and {len(value) - 6} more (--json lists all)"
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_words, value))})"
+    return f"{value:.5g}" if isinstance(value, float) else "unknown" if value is None else str(value)

@@ -1,0 +1,65 @@
+"""Pairs in two folders that share file names."""
+
+import os
+from pathlib import Path
+
+from benchmark.datasets.captured import Aligned, TwoViews
+from benchmark.datasets.dataset import Split
+from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Candidate, Found, child, partners, scene_name
+from benchmark.datasets.layouts.published import ENLARGED
+from zoomkit.errors import UserError
+from zoomkit.imaging.files import bare_name, stem, visible
+from zoomkit.imaging.metadata import camera_model, long_side
+
+
+def _parts(root: Path) -> list[tuple[Path, Split | None]]:
+    """The folder itself, or its `train`, `val` and `test`."""
+    named = [path for path in visible(root) if path.name.lower() in SPLIT_FOLDERS and path.is_dir()]
+    return [(path, SPLIT_FOLDERS.get(path.name.lower()) if named else None) for path in named or [root]]
+
+
+def wide_and_tele(root: Path) -> Found | None:
+    """`wide/NAME.*` and `tele/NAME.*`, unaligned."""
+    found = Found("wide and tele views", split_origin="user's")
+    for folder, split in _parts(root):
+        _add_views(found, child(folder, "wide"), child(folder, "tele"), split)
+    return found if found.candidates or found.problems else None
+
+
+def camera_fusion(root: Path) -> Found | None:
+    """`{train,test}/HR` is the wide view, and `Ref/x1` the tele view."""
+    found = Found("CameraFusion")
+    for folder, split in _parts(root):
+        reference = child(folder, "ref")
+        _add_views(found, child(folder, "hr"), reference and child(reference, "x1"), split)
+    return found if found.candidates else None
+
+
+def _add_views(found: Found, wide: Path | None, tele: Path | None, split: Split | None) -> None:
+    for files in partners(wide, tele, found) if wide and tele else ():
+        scene = scene_name(stem(files[0]), split)
+        found.candidates.append(Candidate(scene, scene, camera_model(files[0]), files, TwoViews(), None, split))
+
+
+def low_and_high(root: Path) -> Found | None:
+    """`LR/NAME.*` and `HR/NAME.*`, aligned. Their sizes give the scale."""
+    found = Found("aligned LR and HR", split_origin="user's")
+    for folder, split in _parts(root):
+        low, high = child(folder, "lr"), child(folder, "hr")
+        for files in partners(low, high, found, bare_name) if low and high else ():
+            scene = scene_name(stem(files[1]), split)
+            try:
+                scale = round(long_side(files[1]) / long_side(files[0]))
+            except UserError as error:
+                found.problems[scene] = str(error).replace(f"{folder}{os.sep}", "")
+                continue
+            if scale == 0:
+                found.problems[scene] = "is larger in LR than in HR"
+                continue
+            if scale == 1:
+                found.notes = [ENLARGED]
+            sensor = camera_model(files[0])
+            found.candidates.append(
+                Candidate(scene, scene, sensor, files, Aligned(), scale if scale > 1 else None, split)
+            )
+    return found if found.candidates or found.problems else None

@@ -1,0 +1,112 @@
+"""An experiment's datasets, and the stage that prepares their pairs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchmark.datasets.dataset import Dataset, Source
+from benchmark.datasets.discover import BUILT_IN, find_dataset
+from benchmark.datasets.pairs import OK, PairRecord
+from benchmark.datasets.simulated import Simulated
+from benchmark.running.executor import Failure, execute_all
+from benchmark.running.experiment import Experiment
+from benchmark.running.tasks import Prepare
+from benchmark.store import Store, code_key, key_of
+from benchmark.terminal import say, working
+from zoomkit.errors import UserError, unknown
+
+
+@dataclass
+class Data:
+    datasets: list[Dataset]
+    keys: dict[Source, str] = field(default_factory=dict)
+    tasks: dict[str, Prepare] = field(default_factory=dict)
+    digests: dict[Path, str] = field(default_factory=dict)
+
+
+@dataclass
+class Prepared:
+    records: dict[str, PairRecord]  # by key; a task that crashed has none
+    failures: dict[str, Failure]
+
+    def usable(self, key: str) -> bool:
+        return key in self.records and self.records[key].status == OK
+
+    def rejected(self, key: str) -> bool:
+        return key in self.records and self.records[key].status != OK
+
+
+def keep_out_of(data: str | Path, store: Store) -> None:
+    if data != BUILT_IN and store.out.resolve().is_relative_to(Path(data).resolve()):
+        raise UserError(f"{store.out} lies inside the dataset {data}, which is never written to: pass another --out.")
+
+
+def find_datasets(experiment: Experiment, store: Store) -> list[Dataset]:
+    paths = list(dict.fromkeys(experiment.data))
+    names = [Path(path).resolve().name for path in paths]
+    split_files = experiment.split_file or {}
+    if isinstance(split_files, str):
+        if len(paths) > 1:
+            raise UserError(f"say which dataset split_file is for, as in --split_file.{names[0]}=FILE.")
+        split_files = {names[0]: split_files}
+    for name in split_files.keys() - set(names):
+        raise UserError(f"split_file: {unknown('dataset', name, names)}")
+    datasets = []
+    for path, name in zip(paths, names, strict=True):
+        keep_out_of(path, store)
+        split_file = Path(split_files[name]) if name in split_files else None
+        datasets.append(dataset := find_dataset(path, experiment.simulation, experiment.scales, split_file))
+        if not dataset.sources and dataset.scales:
+            offered = ",".join(map(str, dataset.scales))
+            raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
+    return _named_apart(datasets)
+
+
+def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
+    """Two editions often unpack under one name, and their numbers must never share a column."""
+    counts = Counter(dataset.name for dataset in datasets)
+    for name in (name for name, count in counts.items() if count > 1):
+        layouts = [dataset.layout for dataset in datasets if dataset.name == name]
+        if len(set(layouts)) < len(layouts):
+            raise UserError(f"two datasets are called {name}, and both are {layouts[0]}: rename one folder.")
+        say(f"Datasets called {name} differ ({' against '.join(layouts)}), so they are not ranked together.")
+    return [replace(d, name=f"{d.name} [{d.layout}]") if counts[d.name] > 1 else d for d in datasets]
+
+
+def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
+    sources = [source for dataset in datasets for source in dataset.sources]
+    files = list(dict.fromkeys(file for source in sources for file in source.files))
+    data = Data(datasets, digests={file: store.digest(file, not dry) for file in working(files, "fingerprint")})
+    for source in sources:
+        maker = source.maker
+        code = code_key("benchmark.datasets.pairs", *maker.sources)
+        key = key_of(type(maker).__name__, maker, source.scale, [data.digests[file] for file in source.files], code)
+        data.keys[source], data.tasks[key] = key, Prepare(key, source.name, maker, source.files, source.scale)
+    return data
+
+
+def prepare(tasks: Sequence[Prepare], store: Store, jobs: int) -> Prepared:
+    failures = execute_all("prepare", [task for task in tasks if not task.done(store)], store, jobs)
+    records = {task.key: store.get("pairs", task.key, PairRecord) for task in tasks if task.key not in failures}
+    return Prepared(records, failures)
+
+
+def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]:
+    """What gave no pair and why, without any path."""
+    several = len({source.scale for source in dataset.sources}) > 1
+    return dataset.problems | {
+        source.name + f" x{source.scale}" * several: prepared.records[key].reason([f.name for f in source.files])
+        for source in dataset.sources
+        if prepared.rejected(key := data.keys[source])
+    }
+
+
+def report_left_out(data: Data, prepared: Prepared) -> None:
+    """A real pair may fail to align, and the rest go on. A single picture fails only if its file is bad."""
+    for dataset in data.datasets:
+        for source in dataset.sources:
+            if isinstance(source.maker, Simulated) and prepared.rejected(key := data.keys[source]):
+                raise UserError(prepared.records[key].reason(source.files))
+        for name, reason in left_out(dataset, data, prepared).items():
+            say(f"{dataset.name}: left out {name}: {reason}")

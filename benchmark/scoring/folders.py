@@ -1,0 +1,102 @@
+"""`score`: a folder of predictions against a folder of targets."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmark.scoring.protocols import Protocol, measure
+from zoomkit.errors import UserError
+from zoomkit.imaging.bayer import fill_frame, pack
+from zoomkit.imaging.files import bare_name, pictures_in, read_picture, stem
+from zoomkit.imaging.images import read_image
+from zoomkit.tiling import Box
+
+
+@dataclass(frozen=True)
+class Scored:
+    values: dict[str, tuple[float, ...]]  # for each metric, one for each window
+    coverage: float
+
+
+def find_targets(folder: Path) -> dict[str, Path]:
+    """By name. Where a folder holds inputs too, as RealSR's and City100's do, only the targets count."""
+    files = _pictures(folder)
+    marked = [path for path in files if re.search(r"(?i)(_hr|\dh)$", stem(path))]
+    inputs = [path for path in files if re.search(r"(?i)(_lr\d?|\dl)$", stem(path))]
+    targets: dict[str, Path] = {}
+    for path in marked if marked and len(marked) + len(inputs) == len(files) else files:
+        if (first := targets.setdefault(stem(path), path)) != path:
+            raise UserError(f"{first} and {path.name} are two targets of one name: remove one.")
+    return targets
+
+
+def find_partners(targets: dict[str, Path], folder: Path, kind: str) -> dict[str, Path]:
+    """For each target, the one file of its name: exactly, or else in any case and less endings such as `x4`."""
+    keys = (str, str.casefold, lambda name: bare_name(name).casefold())
+    indexes: list[dict[str, list[Path]]] = [{} for _ in keys]
+    for path in _pictures(folder):
+        for key, index in zip(keys, indexes, strict=True):
+            index.setdefault(key(stem(path)), []).append(path)
+    partners: dict[Path, str] = {}
+    for name, target in targets.items():
+        matches = next((index[key(name)] for key, index in zip(keys, indexes, strict=True) if key(name) in index), [])
+        if len(matches) > 1:
+            raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")
+        if not matches:
+            raise UserError(f"{folder} has no {kind} for {target.name}: add it, since every target must be scored.")
+        if (other := partners.setdefault(matches[0], name)) != name:
+            raise UserError(f"{matches[0]} is the only {kind} for both {other} and {name}: add the missing one.")
+    return {name: path for path, name in partners.items()}
+
+
+def _pictures(folder: Path) -> list[Path]:
+    if not folder.is_dir() or not (files := pictures_in(folder)):
+        raise UserError(f"{folder} is not a folder with images in it: correct the path.")
+    return files
+
+
+def score_files(
+    prediction: Path, target: Path, mask: Path | None, protocol: Protocol, metrics: Sequence[str], scale: int | None
+) -> Scored:
+    ours, theirs = _show(prediction, protocol), _show(target, protocol)
+    counted = _read_mask(mask, theirs, protocol) if mask else None
+    if ours.shape != theirs.shape:
+        divisible = Box(0, 0, *(side // (scale or 1) * (scale or 1) for side in theirs.shape[1:]))
+        if ours.shape[1:] != divisible.shape:
+            remedy = "correct it" if scale else "correct it, or pass --scale to crop the target to a multiple"
+            raise UserError(f"{prediction} is {_size(ours)}, but {target.name} is {_size(theirs)}: {remedy}.")
+        theirs, counted = theirs[divisible.index], None if counted is None else counted[divisible.index]
+    try:
+        ours = protocol.match(ours, theirs, counted)
+        values = {metric: measure(protocol, metric, theirs, [ours], counted, scale or 0)[0] for metric in metrics}
+    except UserError as error:
+        raise UserError(f"{target}: {error}") from error
+    return Scored(values, 1 if counted is None else float(counted.mean()))
+
+
+def _show(path: Path, protocol: Protocol) -> np.ndarray:
+    picture = read_picture(path)
+    if protocol.renders and picture.sensor and not picture.sensor.colour:
+        raise UserError(f"{path} has no colour facts to render it with: pass --protocol raw.")
+    if not protocol.renders and picture.sensor is None:
+        raise UserError(f"{path} is RGB, but the raw protocol compares RAW with RAW: choose another protocol.")
+    shown = protocol.show(picture)
+    return fill_frame(shown, picture.frame) if protocol.renders and picture.sensor else shown
+
+
+def _read_mask(path: Path, target: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """White counts. A mask saved as 0 and 1 counts its ones."""
+    grey = read_image(path).pixels.mean(axis=0)
+    counted = grey > 0 if grey.max() < 1.5 / 255 else grey >= 0.5
+    if not protocol.renders and counted.shape == (2 * target.shape[1], 2 * target.shape[2]):
+        counted = pack(counted).all(axis=0)
+    if counted.shape != target.shape[1:]:
+        raise UserError(f"{path} is {_size(counted)}, but its target is {_size(target)}: correct the mask.")
+    return counted
+
+
+def _size(image: np.ndarray) -> str:
+    return f"{image.shape[-1]}x{image.shape[-2]}"

@@ -1,0 +1,3 @@
+description: The degradation kernel after each stage of the ISP.
+study: kernels
+scales: [4]

@@ -1,0 +1,26 @@
+"""The packed Bayer `.npz` files of the NTIRE RAW super-resolution challenges."""
+
+from pathlib import Path
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+
+from zoomkit.errors import UserError
+from zoomkit.imaging.images import MAX_PIXELS
+from zoomkit.imaging.picture import IDENTITY, Picture, Sensor
+
+
+def read_packed(path: Path) -> Picture:
+    """`raw` is (h, w, 4) in the order R, G, G, B with the black level removed. The colours are unknown."""
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            if file.zip.getinfo("raw.npy").file_size > 4 * MAX_PIXELS:
+                raise UserError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels: crop it.")
+            planes, white = file["raw"].astype(np.float32), float(file["max_val"].item())
+    except (KeyError, ValueError, TypeError, EOFError, BadZipFile, ZlibError):
+        raise UserError(f"{path} is damaged or lacks the arrays `raw` and `max_val`: replace or remove it.") from None
+    if planes.ndim != 3 or planes.shape[2] != 4 or not 0 < white < np.inf or not np.isfinite(planes).all():
+        raise UserError(f"{path} must hold finite `raw` of shape (h, w, 4) and `max_val` above 0: correct it.")
+    sensor = Sensor(cfa="RGGB", black=(0, 0, 0, 0), white=white, white_balance=(1, 1, 1), matrix=IDENTITY, colour=False)
+    return Picture(np.ascontiguousarray(planes.transpose(2, 0, 1) / white).clip(0, 1), sensor)
