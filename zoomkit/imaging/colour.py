@@ -44,11 +44,13 @@ def fit_colour(
     tone: bool,
     places: np.ndarray | None = None,
     robust: bool = False,
+    ridge: float = 1e-6,
 ) -> ColourFit:
     """Least squares from source to wanted (3, H, W) over the usable pixels (H, W).
 
     With `places` (2, H, W), where each pixel lies in the source's frame, a smooth gain is fitted too.
-    `robust` lets the fit ignore whatever differs in content.
+    `robust` lets the fit ignore whatever differs in content. `ridge` holds back all but the gain,
+    since a scene of few colours says little about the others.
     """
     chosen = np.flatnonzero(usable)
     if not len(chosen):
@@ -66,7 +68,7 @@ def fit_colour(
         if robust:
             size = np.linalg.norm(errors, axis=0)
             trust = 1 / (1 + (size / (3 * np.median(size) + 1e-9)) ** 2) ** 2
-        weights = np.stack([_solve(*each, trust) for each in zip(designs, wanted - source, strict=True)])
+        weights = np.stack([_solve(*each, trust, ridge) for each in zip(designs, wanted - source, strict=True)])
         errors = wanted - source - np.stack([design @ w for design, w in zip(designs, weights, strict=True)])
     return ColourFit(weights, tone, places is not None)
 
@@ -81,10 +83,8 @@ def _terms(rgb: np.ndarray, channel: int, y: np.ndarray, x: np.ndarray, tone: bo
     return terms
 
 
-def _solve(design: np.ndarray, change: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    """A slight ridge on all but the gain: in a grey scene, mixing channels would only amplify noise."""
+def _solve(design: np.ndarray, change: np.ndarray, trust: np.ndarray, ridge: float) -> np.ndarray:
     weighted = design.T * trust
     gram = weighted @ design
-    ridge = 1e-5 * np.diag(gram) + 1e-12
-    ridge[0] = 1e-12
-    return np.linalg.solve(gram + np.diag(ridge), weighted @ change)
+    held = ridge * np.diag(gram) * (np.arange(len(gram)) > 0) + 1e-12
+    return np.linalg.solve(gram + np.diag(held), weighted @ change)

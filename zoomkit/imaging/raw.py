@@ -52,7 +52,7 @@ def open_raw(path: Path) -> Iterator[Any]:
         head = file.read(8)
     if not head.startswith(_SIGNATURES) and head[4:] != b"ftyp":
         raise UserError(
-            f"{path} has no RAW header (it is a headerless dump, or damaged): use the camera's own file, or a Bayer DNG."
+            f"{path} has no RAW header (it is a headerless dump, or damaged): use the camera's file, or a Bayer DNG."
         )
     try:
         with _muted_stderr(), rawpy.imread(str(path)) as raw:

@@ -44,7 +44,7 @@ def _contrast(rgb: np.ndarray) -> np.ndarray:
 
 
 def _visible_flow(wide: np.ndarray, tele: np.ndarray) -> np.ndarray:
-    """The residual flow across edges, in pixels. Along an edge or on a flat area it cannot be known, and is harmless."""
+    """The residual flow across edges, in pixels. Along an edge or on a flat area it is unknown and harmless."""
     flow, (down, across) = _flow(wide, tele), np.gradient(wide)
     xx, xy, yy = blur(across * across, 2), blur(across * down, 2), blur(down * down, 2)
     x, y = flow[..., 0], flow[..., 1]

@@ -41,7 +41,7 @@ class Warp:
 
     after: np.ndarray
     before: np.ndarray = field(default_factory=lambda: np.eye(3))
-    bend: tuple[float, float, float] = (0, 0, 0)
+    bend: tuple[float, ...] = (0, 0, 0)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return np.stack(self.at(points[..., 0], points[..., 1]), axis=-1)

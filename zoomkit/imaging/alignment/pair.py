@@ -107,7 +107,7 @@ def _compare(
     usable |= usable.mean() < 0.05
     # Fitted on blurred views, or the tele view would lose contrast to match the softer one.
     source, wanted = (blur(image.clip(0) ** _gamma(low), 3) ** (1 / _gamma(low)) for image in (tele, wide))
-    colour = fit_colour(source, wanted, usable, tone=low.sensor is None, places=places, robust=True)
+    colour = fit_colour(source, wanted, usable, tone=low.sensor is None, places=places, robust=True, ridge=3e-3)
     tele = colour(tele) if places is None else colour.at(tele, places[0], places[1])
     if low.sensor:
         gains = np.array(low.sensor.white_balance, np.float32)[:, None, None]
