@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from benchmark.running.records import PartRecord
+from benchmark.running.records import CostRecord, PartRecord
 from benchmark.store import Record, read_values, write_text
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -37,7 +37,6 @@ class Model(Settings):
 
 
 class VariantInfo(Settings):
-    reference: str  # the method as the experiment named it
     method: str
     title: str
     variant: str
@@ -45,6 +44,12 @@ class VariantInfo(Settings):
     cell: dict[str, Any] | None  # its place in the grid; None for a row of the table
     settings: dict[str, Any]
     departures: tuple[str, ...]
+    section: str
+    size: str
+    origin: str  # of weights or predictions that were not made here
+    trained_on: str  # for those
+    fits_each_image: bool
+    costs: dict[int, CostRecord]  # by scale
     models: tuple[Model, ...]
 
     @property
@@ -71,6 +76,7 @@ class Sample(Settings):
     input: str
     target: str
     predictions: dict[str, str]  # by "method/variant"
+    transferred: dict[str, str]  # the same, from a model that never saw this sensor
 
 
 class ScoreEntry(Settings):
@@ -89,6 +95,8 @@ class ScoreEntry(Settings):
     metric: str
     value: float | None = None
     coverage: float | None = None
+    matched: float | None = None  # a PSNR under rgb-matched, where the experiment checks tone
+    sensor_seen: bool | None = None  # whether training read this sensor; None if that is not known
     record: str | None = None
     reason: str = ""  # why there is no value
 
@@ -108,6 +116,7 @@ class Manifest(_Saved):
     metrics: tuple[str, ...]
     scales: tuple[int, ...]
     seeds: int
+    transfer: bool
     versions: dict[str, str]
     datasets: tuple[DatasetInfo, ...]
     variants: tuple[VariantInfo, ...]
@@ -127,6 +136,7 @@ class PairKernels(Settings):
 
 class KernelManifest(_Saved):
     study: Literal["kernels"] = "kernels"
+    left_out: int
     pairs: tuple[PairKernels, ...]
 
 

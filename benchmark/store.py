@@ -22,7 +22,7 @@ from pydantic_core import to_jsonable_python
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
-Stage = Literal["pairs", "parts", "predictions", "scores", "kernels", "files", "failures", "tracked"]
+Stage = Literal["pairs", "parts", "predictions", "scores", "costs", "kernels", "files", "failures", "tracked"]
 FORMAT = 1
 
 

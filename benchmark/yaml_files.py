@@ -47,6 +47,8 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise UserError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None
+    except ValueError as error:
+        raise UserError(f"{path}: {error}. Put what looks like a date in quotes.") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     if not isinstance(values, dict):

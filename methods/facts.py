@@ -1,9 +1,10 @@
 """What a method declares about itself. Nothing here imports torch, so plans and listings stay quick."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SerializeAsAny
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
 from zoomkit.settings import Domain, Settings
 
@@ -15,6 +16,12 @@ class Training(Settings):
     batch: PositiveInt = 4
     patch: Annotated[int, Field(ge=16, multiple_of=2)] = 48  # side of an input crop, in image pixels
     lr: PositiveFloat = 1e-3
+    optimiser: Literal["adam", "sgd"] = "adam"  # SGD has momentum 0.9
+    weight_decay: NonNegativeFloat = 0
+    clip: PositiveFloat | None = None  # on the gradient's norm
+    # The shares of the steps at which the rate is multiplied by `drop`. With none, it ramps up and then down.
+    drops: tuple[float, ...] | None = None
+    drop: PositiveFloat = 0.5
 
 
 class PartSpec(Settings):
@@ -24,7 +31,9 @@ class PartSpec(Settings):
     scale: int
     domain_in: Domain
     domain_out: Domain
-    train: Training | None  # None for weights that the part loads itself
+    train: Training | None  # None for given weights
+    weights: Path | None = None  # for the part's `load_given`; its key has the file's content
+    inference: bool = True  # False for a stage that only later parts start from
     label: str = ""  # tells it from the method's other parts of the same name, in plans and W&B
     settings: SerializeAsAny[Settings] = Settings()
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
@@ -48,12 +57,12 @@ class Contract:
 class Facts:
     name: str
     title: str
-    implementation: str  # "module:Class" of a Zoomer
+    implementation: str = "methods.modules:NetworkZoomer"  # "module:Class" of a Zoomer
     scales: tuple[int, ...] = (2, 3, 4, 8)
     citation: str = ""
     licence: str = ""
     sources: tuple[str, ...] = ()  # modules besides its own whose code decides a prediction
-    stochastic: bool = False  # whether `adapt` draws random numbers
+    notes: tuple[str, ...] = ()  # how this implementation always departs from the published one
 
 
 class Method(Settings):
@@ -69,6 +78,26 @@ class Method(Settings):
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
         return {}
+
+    def refusal(self, scale: int) -> str:
+        """Why it cannot run at this scale, or nothing if it can."""
+        return "" if scale in self.facts.scales else f"the method has no x{scale}"
+
+    def fits_each_image(self) -> bool:
+        """Whether `adapt` trains, and so depends on the seed."""
+        return False
+
+    def elsewhere(self) -> Path | None:
+        """The folder of its predictions, if it does not run here."""
+        return None
+
+    def origin(self) -> str:
+        """Where its weights or predictions come from, if not from training here."""
+        return ""
+
+    def size(self) -> str:
+        """`published` or `narrow`, where that means something."""
+        return ""
 
     def effective(self) -> Self:
         """The same method with settings that make no difference reset, so that equal variants share work."""

@@ -23,16 +23,11 @@ def best_device() -> torch.device:
 
 def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int) -> tuple[Picture, int]:
     """The enlarged picture, and the tile size used: it is halved for as long as memory runs out."""
-    if contract.domain_in == "rgb":
-        picture = Picture(render(picture))
-    elif picture.sensor is None:
+    if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
-    height, width = picture.pixels.shape[1:]
-    extra = [_round_up(max(side, SMALLEST), contract.multiple) - side for side in (height, width)]
-    # Padding copies, so a method that writes to its input harms nothing.
-    pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, extra[0], 0, extra[1])
-    whole = Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ()).to(zoomer.device)
-    factor = zoomer.scale * (picture.cell if contract.domain_out == "rgb" else 1)
+    whole = padded_input(picture, contract).to(zoomer.device)
+    cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
+    factor, (height, width) = zoomer.scale * cell_in // cell_out, (side // cell_in for side in picture.size)
     with torch.no_grad():
         state = zoomer.eval().adapt(replace(whole, pixels=whole.pixels.clone()))
         while True:
@@ -47,6 +42,15 @@ def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int) -> tup
     if not all(plane.isfinite().all() for plane in output):
         raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
     return Picture(output.clamp_(0, 1).numpy(), picture.sensor if contract.domain_out == "raw" else None), tile
+
+
+def padded_input(picture: Picture, contract: Contract) -> Input:
+    """In the contract's domain, and grown at the right and bottom to its multiple."""
+    if contract.domain_in == "rgb":
+        picture = Picture(render(picture))
+    down, right = (_round_up(max(side, SMALLEST), contract.multiple) - side for side in picture.pixels.shape[1:])
+    pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, down, 0, right)
+    return Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ())
 
 
 def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int) -> Tensor:

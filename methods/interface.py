@@ -1,7 +1,8 @@
 """The tensors that methods see, and the two classes that they implement."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from methods.facts import Method, PartSpec
 from zoomkit.imaging.picture import Sensor
+from zoomkit.nets.checkpoints import load_whole, read_state
 from zoomkit.settings import Domain
 
 MethodT = TypeVar("MethodT", bound=Method)
@@ -57,7 +59,7 @@ class Batch:
 
 
 class Part(LightningModule):
-    """A part with one loss, trained by Adam on a one-cycle schedule. Override any Lightning hook."""
+    """A part with one loss, trained as `spec.train` says. Override any Lightning hook."""
 
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__()
@@ -75,16 +77,30 @@ class Part(LightningModule):
         self.log("validation/loss", self.loss(batch), batch_size=len(batch.target))
 
     def configure_optimizers(self) -> Any:
-        assert self.spec.train is not None
-        steps = self.spec.train.steps
-        optimiser = torch.optim.Adam(self.parameters(), self.spec.train.lr, betas=(0.9, 0.99), fused=True)
+        return optimiser_for(self.parameters(), self.spec)
 
-        def rate(step: int) -> float:
-            """Up over the first tenth of the steps, then straight down to nothing."""
-            return min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1)
+    def load_given(self, path: Path) -> None:
+        """Take the weights of `spec.weights` instead of training."""
+        load_whole(self, read_state(path), path, self.spec.implementation)
 
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[str, Any]:
+    """The optimiser and schedule that `spec.train` describes, in Lightning's form."""
+    assert spec.train is not None
+    train, learned = spec.train, [parameter for parameter in parameters if parameter.requires_grad]
+    optimiser = (
+        torch.optim.Adam(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, foreach=True)
+        if train.optimiser == "adam"
+        else torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
+    )
+
+    def rate(step: int) -> float:
+        if train.drops is not None:
+            return train.drop ** sum(step >= share * train.steps for share in train.drops)
+        return min((step + 1) / (0.1 * train.steps), (train.steps - step) / (0.9 * train.steps), 1)
+
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+    return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
 class Zoomer(LightningModule, Generic[MethodT]):

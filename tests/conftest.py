@@ -73,3 +73,30 @@ def cli(capfd, monkeypatch, tmp_path):
         return Result(stopped.value.code, *capfd.readouterr())
 
     return call
+
+
+@pytest.fixture
+def random_vgg19(tmp_path, monkeypatch):
+    """VGG-19's shapes with random values: it can carry a gradient, and nothing is scored with it."""
+    import torch
+    from safetensors.torch import save_file
+    from torchvision.models.vgg import cfgs, make_layers
+
+    from zoomkit.nets import vgg
+
+    torch.manual_seed(0)
+    features = make_layers(cfgs["E"])
+    save_file({f"features.{key}": value for key, value in features.state_dict().items()}, tmp_path / "v.safetensors")
+    monkeypatch.setattr(vgg, "locate", {"vgg19": tmp_path / "v.safetensors"}.get)
+    return features
+
+
+@pytest.fixture
+def basicsr():
+    from methods.basicsr.modules import import_basicsr
+    from zoomkit.errors import UserError
+
+    try:
+        return import_basicsr()
+    except UserError as error:
+        lacking(str(error))

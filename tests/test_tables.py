@@ -6,7 +6,8 @@ import pytest
 from helpers import SMOKE, photo_folder, write_experiment
 
 from benchmark.manifest import load_manifest
-from benchmark.reporting.table import DASH, build_table, rank
+from benchmark.reporting.comparison import comparison_tables
+from benchmark.reporting.table import DASH, rank
 
 HOSTILE = r"a_b & 50% #1 {x}~^\ <script> $x$ |--|"
 
@@ -52,6 +53,6 @@ def test_names_stay_text_in_markdown_and_csv(folder):
 def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
     manifest = load_manifest(folder)
     first, *rest = manifest.scores
-    table = build_table(manifest.but(scores=(first.but(value=None, reason="it broke"), *rest)))
+    table = comparison_tables(manifest.but(scores=(first.but(value=None, reason="it broke"), *rest)))[0]
     assert [row[3].text == DASH for row in table.rows] == [True, False, False]
     assert "it broke" in table.caption

@@ -3,7 +3,6 @@ import pytest
 import torch
 import torchvision
 from helpers import photo
-from safetensors.torch import save_file
 
 from benchmark.running.config import load_config
 from methods.inference import zoom
@@ -65,18 +64,6 @@ def test_tiles_leave_no_seams(scale):
     assert whole.size == high.size
     assert abs(whole.pixels - tiled.pixels).max() < 1e-5
     assert whole.pixels.mean() == pytest.approx(high.pixels.mean(), rel=0.03)
-
-
-@pytest.fixture
-def random_vgg19(tmp_path, monkeypatch):
-    """VGG-19's shapes with random values: it can carry a gradient, and nothing is scored with it."""
-    from torchvision.models.vgg import cfgs, make_layers
-
-    torch.manual_seed(0)
-    features = make_layers(cfgs["E"])
-    save_file({f"features.{key}": value for key, value in features.state_dict().items()}, tmp_path / "v.safetensors")
-    monkeypatch.setattr(vgg, "locate", {"vgg19": tmp_path / "v.safetensors"}.get)
-    return features
 
 
 def test_vgg_layers_are_torchvisions(random_vgg19):

@@ -1,9 +1,11 @@
 """The base of every config and record."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import to_jsonable_python
 
 from zoomkit.errors import unknown
 
@@ -50,6 +52,21 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", str(key), cls.model_fields))
         return values
+
+    def with_files_as(self, stand_in: Callable[[Path], Any]) -> dict[str, Any]:
+        """The values as JSON's types, with something else for each path: keys and shared files hold none."""
+
+        def walk(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: walk(item) for key, item in value.items()}
+            if isinstance(value, list | tuple):
+                return [walk(item) for item in value]
+            return stand_in(value) if isinstance(value, Path) else value
+
+        return to_jsonable_python(walk(self.model_dump()))
+
+    def public(self) -> dict[str, Any]:
+        return self.with_files_as(lambda path: path.name)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some values changed."""

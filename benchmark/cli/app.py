@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, pictures
+from benchmark.cli import catalogues, data, experiments, outside, pictures
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -15,9 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(experiments.run)
-app.command()(experiments.tables)
-for command in (data.prepare, data.inspect, pictures.zoom, pictures.score):
+_TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
+for open_ended in (experiments.run, pictures.zoom, outside.check, outside.export):
+    app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
+for command in (experiments.tables, data.prepare, data.inspect, pictures.score):
     app.command()(command)
 app.command("list")(catalogues.list_catalogue)
 

@@ -13,19 +13,23 @@ Entries = list[dict[str, Any]]
 
 
 def _methods() -> Entries:
-    from methods.catalogue import BUILT_IN, find_method
+    from methods.catalogue import method_names
 
-    return [
-        {
-            "name": name,
-            "description": (method.__doc__ or "").partition("\n")[0],
-            "scales": method.facts.scales,
-            "citation": method.facts.citation,
-            "licence": method.facts.licence,
-            "settings": method().model_dump(mode="json"),
-        }
-        for name, method in ((name, find_method(name)) for name in BUILT_IN)
-    ]
+    return [{"name": name} | _describe(name) for name in method_names()]
+
+
+def _describe(name: str) -> dict[str, Any]:
+    from pydantic_core import to_jsonable_python
+
+    from methods.catalogue import find_method
+
+    try:
+        method = find_method(name)
+    except UserError as error:  # a broken plug-in must not hide the others
+        return {"description": f"BROKEN: {error}", "error": str(error)}
+    facts = {key: getattr(method.facts, key) for key in ("title", "scales", "citation", "licence", "notes")}
+    defaults = {key: None if field.is_required() else field.default for key, field in method.model_fields.items()}
+    return {"description": (method.__doc__ or "").partition("\n")[0], **facts, "settings": to_jsonable_python(defaults)}
 
 
 def _datasets() -> Entries:

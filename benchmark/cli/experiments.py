@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchmark.cli.options import RUNS, Json, Out, Profile, print_json
+from benchmark.cli.options import RUNS, DataFolders, ExperimentName, Json, Out, Profile, print_json
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError, unknown
 
@@ -21,10 +21,13 @@ _WANDB_MODES = ("offline", "online", "disabled")
 
 def run(
     context: typer.Context,
-    experiment: Annotated[str, typer.Argument(help="A name from `list experiments`, or a YAML file.")],
+    experiment: ExperimentName,
     profile: Profile = "quick",
-    data: Annotated[list[Path] | None, typer.Option(help="A dataset's folder. May be repeated.")] = None,
+    data: DataFolders = None,
     out: Out = RUNS,
+    methods: Annotated[str | None, typer.Option(help="Keep only these methods' rows, as in edsr,zic.")] = None,
+    method: Annotated[str | None, typer.Option(help="Add a row: a name, `module:Class` or a .py file.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A checkpoint for that row.")] = None,
     seeds: Annotated[int | None, typer.Option(help="Train and score this many times.")] = None,
     jobs: Annotated[int, typer.Option(min=1, help="Tasks to run at once.")] = 1,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and do nothing.")] = False,
@@ -51,17 +54,29 @@ def run(
         overrides["data"] = [str(path) for path in data]
     if seeds is not None:
         overrides["seeds"] = seeds
-    config, store = load_config(experiment, profile.lower(), overrides), Store(out.expanduser())
+    if methods:
+        overrides["methods"] = methods
+    if weights and not method:
+        raise UserError("--weights is for the row that --method adds: pass both.")
+    given = {"variant": "given", "settings": {"weights": str(weights)}} if weights else {}
+    extra = {"method": method, "section": "Added", **given} if method else None
+    config, store = load_config(experiment, profile.lower(), overrides, extra), Store(out)
     if config.experiment.study == "kernels":
         _run_kernels(config, store, jobs, dry_run, json)
         return
     reused = tuple(name.strip() for name in reuse_stale.split(",") if name.strip())
-    methods = dict.fromkeys(variant.method.facts.name for variant in config.variants)
-    for name in set(reused) - set(methods):
-        raise UserError(f"--reuse-stale: {unknown('method', name, methods)}")
+    names = dict.fromkeys(variant.method.facts.name for variant in config.variants)
+    for name in set(reused) - set(names):
+        raise UserError(f"--reuse-stale: {unknown('method', name, names)}")
     plan = make_plan(config, store, reused, dry=dry_run)
     if dry_run:
-        stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
+        stages = {
+            "prepare": plan.data.tasks,
+            "train": plan.train,
+            "predict": plan.predict,
+            "measure": plan.measure,
+            "score": plan.score,
+        }
         _print_plan(config, plan.data, stages, store, json)
         return
     outcome = run_plan(plan, store, jobs)
@@ -119,13 +134,17 @@ def tables(
 def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     from benchmark.reporting.summary import Summary
 
-    summary = Summary(manifest)
-    return [
-        {"dataset": group.dataset, "scale": group.scale, "method": variant.method, "variant": variant.variant}
-        | {metric: summary.mean(variant, group, metric).value for metric in manifest.metrics}
-        for group in summary.groups
-        for variant in manifest.variants
-    ]
+    summary, rows = Summary(manifest), []
+    for group in summary.groups:
+        for variant in manifest.variants:
+            means = {metric: summary.by_training(variant, group, metric) for metric in manifest.metrics}
+            rows += [
+                vars(group)
+                | {"method": variant.method, "variant": variant.variant, "train_data": lesson}
+                | {metric: by_lesson[lesson].value for metric, by_lesson in means.items()}
+                for lesson in means[manifest.metrics[0]]
+            ]
+    return rows
 
 
 def _print_plan(config: "Config", data: "Data", stages: dict[str, Any], store: "Store", json: bool) -> None:

@@ -12,19 +12,23 @@ from zoomkit.errors import UserError, unknown
 
 
 def zoom(
+    context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
     destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .png file, or a folder.")],
     method: Annotated[str, typer.Option(help="A name from `list methods`.")] = "bicubic",
     scale: Annotated[int, typer.Option()] = 4,
-    weights: Annotated[Path | None, typer.Option(help="The folder of a run, such as runs/ablations.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="A checkpoint, or a run's folder such as runs/ablations.")
+    ] = None,
     variant: Annotated[str, typer.Option(help="Which of the run's variants.")] = "full",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
-    """Enlarge pictures to 8-bit PNG."""
+    """Enlarge pictures to 8-bit PNG. The method's settings can be given, as in --steps=500."""
+    from benchmark.running.config import parse_overrides
     from benchmark.running.zooming import load_zoomer, plan_files, zoom_file
 
     files = plan_files(source, destination, overwrite)
-    zoomer = load_zoomer(method, variant, scale, weights)
+    zoomer = load_zoomer(method, variant, scale, weights, parse_overrides(context.args))
     for output, path in working(list(files.items()), "zoom"):
         zoom_file(zoomer, path, output)
     say(f"Wrote {len(files)} PNG to {destination}")
@@ -61,8 +65,8 @@ def score(
             raise UserError(unknown("metric", metric, METRICS))
         if backbone := METRICS[metric].backbone:
             locate(backbone)
-    given = find_partners(wanted, predictions, "prediction")
-    counted = find_partners(wanted, masks, "mask") if masks else {}
+    given = find_partners(wanted, predictions, "prediction", scale)
+    counted = find_partners(wanted, masks, "mask", scale) if masks else {}
     scored = {
         image: score_files(given[image], target, counted.get(image), rules, chosen, scale)
         for image, target in working(list(wanted.items()), "score")

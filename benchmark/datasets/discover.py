@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.layouts import own, published, zoom_series
-from benchmark.datasets.layouts.found import Found, by_name, child
+from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Found, by_name, child, scene_name
 from benchmark.datasets.simulated import Simulation, built_in, simulated_dataset
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
@@ -42,12 +42,24 @@ def find_dataset(
     name, root = given.resolve().name, given
     for _ in range(_WRAPPERS):
         if found := next(filter(None, (recognise(root) for recognise in LAYOUTS.values())), None):
+            _refuse_collection(root, found)
             return _paired(name, found, scales, split_file)
         inner = [path for path in visible(root) if path.is_dir()]
-        if pictures_in(root) or len(inner) != 1:
+        if pictures_in(root) or len(inner) != 1 or inner[0].name.lower() in SPLIT_FOLDERS:
             break
         root = inner[0]
     return _single(name, given, child(root, "train_raws") or root, simulation, scales, split_file)
+
+
+def _refuse_collection(root: Path, found: Found) -> None:
+    """A folder of several datasets must not pass for the one that was recognised first."""
+    used = {file.relative_to(root).parts[0] for candidate in found.candidates for file in candidate.files}
+    if len(used) == 1 and (folder := root / used.pop()).is_dir():
+        for other in (path for path in visible(root) if path.is_dir() and path != folder):
+            if any((layout := recognise(other)) and layout.layout != found.layout for recognise in LAYOUTS.values()):
+                raise UserError(
+                    f"{root} holds several datasets, such as {folder.name} and {other.name}: give each its own --data."
+                )
 
 
 def _paired(name: str, found: Found, scales: Sequence[int], split_file: Path | None) -> Dataset:
@@ -88,13 +100,18 @@ def _single(
     name: str, given: Path, folder: Path, simulation: Simulation, scales: Sequence[int], split_file: Path | None
 ) -> Dataset:
     clashes = Found("")
-    files = {stem(path): path for path in by_name(folder, clashes).values()}
+    named = [path for path in visible(folder) if path.name.lower() in SPLIT_FOLDERS and path.is_dir()]
+    places = {folder: None} if pictures_in(folder) else {path: SPLIT_FOLDERS[path.name.lower()] for path in named}
+    listed = [(path, split) for place, split in places.items() for path in by_name(place, clashes).values()]
+    files = {scene_name(stem(path), split): path for path, split in listed}
     if not files:
         raise UserError(
             f"{given} holds no RAW files or photographs, and is no dataset that `list datasets` shows: "
             "give the folder that does."
         )
-    splits, origin = assign_splits(dict.fromkeys(files), "", split_file)
+    splits, origin = assign_splits(
+        {scene_name(stem(path), split): split for path, split in listed}, "user's", split_file
+    )
     dataset = simulated_dataset(name, files, splits, origin, simulation, scales)
     packed = any(map(is_packed, files.values()))
     layout = "NTIRE RAW" if packed else dataset.layout

@@ -43,9 +43,14 @@ class PairRecord(Record):
 
 
 def signature(picture: Picture) -> str:
-    """A 32x32 thumbnail of the green plane, by which a scene is known under another name or encoding."""
-    grey = cv2.resize(picture.pixels[1], (32, 32), interpolation=cv2.INTER_AREA)
-    return quantise(grey / max(grey.max(), 1e-6), np.uint8).tobytes().hex()
+    """A 32x32 thumbnail by which a scene is known under another name or encoding.
+
+    It holds ranks, so that a tone curve makes no difference, and a RAW file matches its own JPEG.
+    """
+    small = np.stack([cv2.resize(plane, (256, 256), interpolation=cv2.INTER_AREA) for plane in picture.pixels])
+    rendered = isp.render(Picture(small, picture.sensor)).mean(axis=0)
+    grey = cv2.resize(rendered, (32, 32), interpolation=cv2.INTER_AREA).ravel()
+    return quantise(np.searchsorted(np.sort(grey), grey) / grey.size, np.uint8).tobytes().hex()
 
 
 def save_pixels(path: Path, pixels: np.ndarray) -> None:

@@ -15,7 +15,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 UNOFFICIAL = "unofficial"
-_SAME_SCENE = 0.97
+_SAME_SCENE = 0.9
 
 
 class SplitFile(Settings):
@@ -32,6 +32,8 @@ def assign_splits(
         splits, origin = _read_split_file(split_file, given), "user's"
     elif "test" in given.values():
         splits = {scene: split for scene, split in given.items() if split}
+    elif "validation" in given.values():
+        raise UserError("the data has a validation folder but no test folder: add one, or rename it to test.")
     else:
         splits, origin = _split_by_name(given), UNOFFICIAL
     if "validation" not in splits.values():

@@ -14,21 +14,30 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from benchmark.manifest import Manifest, VariantInfo
+from benchmark.reporting.captions import conditions
 from benchmark.reporting.summary import Group, Summary
-from benchmark.reporting.table import conditions
-from benchmark.scoring.catalogue import METRICS
+from benchmark.reporting.table import heading
 from benchmark.store import atomic
 
+_ACROSS, _CELL = 9, 1.15  # crops in a line, and the inches that each takes
 # Names are never maths, and publishers refuse Type 3 fonts.
-_STYLE = {"font.size": 8, "text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}
+_STYLE = {
+    "font.size": 8,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+    "image.composite_image": False,
+}
 
 
 @contextmanager
-def saved_figure(stem: Path, width: float, height: float, footer: str, pdf: bool = True) -> Iterator[Figure]:
+def saved_figure(
+    stem: Path, width: float, height: float, footer: str, pdf: bool = True, layout: str = "constrained"
+) -> Iterator[Figure]:
     """A figure that is written as PNG, and perhaps PDF, on leaving."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, height), layout="constrained")
+        figure = Figure((width, height), layout=layout)  # type: ignore[arg-type]
         figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
         yield figure
         for suffix, metadata in [(".pdf", {"CreationDate": None})] * pdf + [(".png", {})]:
@@ -62,27 +71,37 @@ def _draw_panel(axes: Axes, summary: Summary, cells: list[VariantInfo], group: G
     if all(math.isnan(value) for points in lines.values() for _, value in points):
         axes.text(0.5, 0.5, mean.reason.replace(" were ", "\nwere "), ha="center", transform=axes.transAxes)
         axes.set_yticks([])
-    facts = METRICS[metric]
-    axes.set(xlabel=across, ylabel=f"{facts.heading} {'↑' if facts.higher_is_better else '↓'}")
+    axes.set(xlabel=across, ylabel=heading(metric))
     axes.set_title(group.title, fontsize=8)
     axes.grid(alpha=0.3)
 
 
 def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
-    variants = [variant for variant in manifest.variants if variant.cell is None]
-    labels = ["Input", *(variant.label for variant in variants), "Target"]
     samples = manifest.samples
+    columns: list[tuple[str, list[str | None]]] = [("Input", [sample.input for sample in samples])]
+    for variant in (variant for variant in manifest.variants if variant.cell is None):
+        columns.append((variant.label, [sample.predictions.get(variant.name) for sample in samples]))
+        columns.append((f"{variant.label}*", [sample.transferred.get(variant.name) for sample in samples]))
+    columns = [*(column for column in columns if any(column[1])), ("Target", [sample.target for sample in samples])]
+    lines = math.ceil(len(columns) / _ACROSS)  # for each sample
+    across = math.ceil(len(columns) / lines)
     footer = f"{', '.join(dict.fromkeys(sample.dataset for sample in samples))}. {conditions(manifest)}"
-    with saved_figure(stem, 1.15 * len(labels) + 0.3, 1.17 * len(samples) + 0.5, footer) as figure:
-        panels = figure.subplots(len(samples), len(labels), squeeze=False)
-        for sample, row in zip(samples, panels, strict=True):
-            files = [sample.input, *(sample.predictions.get(variant.name) for variant in variants), sample.target]
-            for file, axes in zip(files, row, strict=True):
-                axes.set(xticks=[], yticks=[], frame_on=False)
-                if file and (folder / file).exists():
-                    axes.imshow(imread(folder / file), interpolation="none")
+    footer += " * Trained on another sensor." * manifest.transfer
+    # Laid out by hand: a layout engine takes seconds over this many panels.
+    width, height = _CELL * across + 0.3, (_CELL + 0.2) * lines * len(samples) + 0.4
+    with saved_figure(stem, width, height, footer, layout="none") as figure:
+        canvas = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+        canvas.set_axis_off()
+        for row, sample in enumerate(samples):
+            for index, (label, files) in enumerate(columns):
+                left, top = 0.25 + _CELL * (index % across), (_CELL + 0.2) * (row * lines + index // across) + 0.25
+                side = _CELL - 0.05
+                canvas.text(left + side / 2, top - 0.03, textwrap.fill(label, 22), ha="center", va="bottom", size=6.5)
+                if (file := files[row]) and (folder / file).exists():
+                    extent = (left, left + side, top + side, top)
+                    canvas.imshow(imread(folder / file), extent=extent, interpolation="none")
                 else:
-                    axes.text(0.5, 0.5, "–", ha="center")
-            row[0].set_ylabel(f"{sample.image[-18:]} ×{sample.scale}", fontsize=7)
-        for label, axes in zip(labels, panels[0], strict=True):
-            axes.set_title(textwrap.fill(label, 18), fontsize=8)
+                    canvas.text(left + side / 2, top + side / 2, "–", ha="center")
+                if not index:
+                    name = f"{sample.image[-18:]} ×{sample.scale}"
+                    canvas.text(0.14, top + side / 2, name, rotation=90, ha="center", va="center", size=6.5)

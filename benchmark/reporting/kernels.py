@@ -8,7 +8,7 @@ from benchmark.manifest import KernelManifest, PairKernels
 from benchmark.reporting.figures import saved_figure
 from benchmark.reporting.summary import Group
 from benchmark.reporting.table import Cell, Table
-from benchmark.reporting.views import write_table
+from benchmark.reporting.views import write_tables
 
 
 def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -> None:
@@ -19,6 +19,7 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
     errors = {group: 1e3 * np.array([list(pair.errors.values()) for pair in own]) for group, own in groups.items()}
     counts = ", ".join(f"{len(own)} of {group.title}" for group, own in groups.items())
     footer = f"Profile {study.profile}, {study.split} pairs: {counts}."
+    footer += f" {study.left_out} unusable files or pairs were left out." * bool(study.left_out)
     rows = [[Cell(stage)] for stage in stages]
     for means in (each.mean(axis=0) for each in errors.values()):
         for row, mean in zip(rows, means, strict=True):
@@ -32,7 +33,7 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
         for pair in study.pairs
         for stage, error in pair.errors.items()
     )
-    write_table(table, scores, folder, show)
+    write_tables([table], scores, folder, show)
 
     with saved_figure(folder / "kernels", 7.2, 3.3 * len(groups) + 0.2, footer) as figure:
         grid = figure.add_gridspec(2 * len(groups), len(stages), height_ratios=[1, 1.4] * len(groups))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from benchmark.reporting.table import Cell, Table
 
@@ -22,6 +23,8 @@ _SYMBOLS = {
     "“": "{``}",
     "”": "{''}",
     "×": r"$\times$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "±": r"$\pm$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
@@ -75,7 +78,7 @@ def to_latex(table: Table) -> str:
         " ".join(rules),
         _row(lower),
         r"\midrule",
-        *(_row([_cell(cell) for cell in row]) for row in table.rows),
+        *_body(table, facts + scores),
         r"\bottomrule",
         r"\end{tabular}}",
         rf"\caption{{{escape(table.caption)}}}",
@@ -83,6 +86,15 @@ def to_latex(table: Table) -> str:
         rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _body(table: Table, columns: int) -> Iterator[str]:
+    for index, row in enumerate(table.rows):
+        if index in table.sections:
+            yield r"\midrule " * (index > 0) + _row(
+                [rf"\multicolumn{{{columns}}}{{l}}{{\textit{{{escape(table.sections[index])}}}}}"]
+            )
+        yield _row([_cell(cell) for cell in row])
 
 
 def _cell(cell: Cell) -> str:

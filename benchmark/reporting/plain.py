@@ -24,7 +24,11 @@ def to_markdown(table: Table) -> str:
 
     headings = [_escape(heading) for heading in table.flat_headings]
     left = max(len(table.facts) - 1, 1)
-    lines = [headings, [":--"] * left + ["--:"] * (len(headings) - left), *(map(cell, row) for row in table.rows)]
+    lines = [headings, [":--"] * left + ["--:"] * (len(headings) - left)]
+    for index, row in enumerate(table.rows):
+        if index in table.sections:
+            lines.append([f"*{_escape(table.sections[index])}*"] + [""] * (len(headings) - 1))
+        lines.append([cell(item) for item in row])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_escape(table.caption)}\n"
 
 
@@ -42,7 +46,9 @@ def to_terminal(table: Table) -> list[RichTable]:
             rich.add_column(Text(heading), overflow="fold")
         for heading in headings:
             rich.add_column(Text(heading), justify="right", no_wrap=True)
-        for row in table.rows:
+        for index, row in enumerate(table.rows):
+            if index in table.sections:
+                rich.add_row(Text(table.sections[index], "italic"))
             cells = row[: len(table.facts)] + row[start : start + len(headings)]
             rich.add_row(*(Text(cell.text, styles[cell.mark]) for cell in cells))
         shown.append(rich)

@@ -82,7 +82,9 @@ def _runs(manifest: Manifest, folder: Path) -> Iterator[_Run]:
         yield _Run(part.title, "train", config, part.record.sha256, partial(_log_part, part))
     summary = Summary(manifest)
     for variant in manifest.variants:
-        config = common | variant.model_dump(include={"method", "variant", "settings", "departures", "models"})
+        config = common | variant.model_dump(
+            mode="json", include={"method", "variant", "settings", "departures", "models", "costs"}
+        )
         config |= manifest.model_dump(include={"split", "scales", "seeds"})
         config["protocol"] = [dataset.protocol for dataset in manifest.datasets]
         entries = [e for g in summary.groups for m in manifest.metrics for e in summary.entries(variant, g, m)]
@@ -100,14 +102,17 @@ def _log_variant(manifest: Manifest, folder: Path, summary: Summary, variant: Va
     import wandb
 
     logged: dict[str, Any] = {
-        f"{group.dataset}/x{group.scale}/{metric}": value
+        (f"{lesson} to {group.sensor}" if group.sensor and lesson else group.sensor or group.dataset)
+        + f"/x{group.scale}/{metric}": mean.value
         for group in summary.groups
         for metric in manifest.metrics
-        if (value := summary.mean(variant, group, metric).value) is not None
+        for lesson, mean in summary.by_training(variant, group, metric).items()
+        if mean.value is not None
     }
     crops = [
-        wandb.Image(str(folder / sample.predictions[variant.name]), caption=f"{sample.dataset}: {sample.image}")
+        wandb.Image(str(folder / files[variant.name]), caption=f"{sample.dataset}: {sample.image}{note}")
         for sample in manifest.samples
-        if variant.name in sample.predictions
+        for files, note in ((sample.predictions, ""), (sample.transferred, ", transferred"))
+        if variant.name in files
     ]
     run.log(logged | ({"crops": crops} if crops else {}))

@@ -1,28 +1,33 @@
 """Gathering a run's records into its manifest."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset
-from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, Sample, ScoreEntry, VariantInfo
+from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, ScoreEntry, VariantInfo
 from benchmark.running.config import Variant
 from benchmark.running.data import left_out
 from benchmark.running.plan import Case, Plan
-from benchmark.running.records import PartRecord, ScoreRecord
+from benchmark.running.records import CostRecord, PartRecord, PredictionRecord, ScoreRecord
 from benchmark.running.runner import Outcome
-from benchmark.running.samples import most_detailed, write_crop
-from benchmark.running.scoring import stored_prediction
-from benchmark.store import Store, code_key, key_of
-
-_SAMPLES = 4  # for each dataset and scale
+from benchmark.running.samples import gather_samples
+from benchmark.store import Store, key_of
+from zoomkit.imaging.metadata import UNKNOWN
 
 
 def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
     config, experiment = plan.config, plan.config.experiment
     cases = [case for case in plan.cases if not outcome.pairs.rejected(case.pair)]
+    parts = {
+        key: PartInfo(title=task.title, stale=key in plan.stale, record=record)
+        for key, task in plan.train.items()
+        if (record := store.read("parts", key, PartRecord))
+    }
+    sensors = {key: source.sensor for source, key in plan.data.keys.items()}
+    read = {key: {sensors[pair] for pair in part.record.pairs} for key, part in parts.items()}
+    scored = [(case, _sensor_seen(case, read)) for case in cases]
+    run = {case.variant.title for case in plan.cases}
     return Manifest(
         experiment=config.name,
         description=experiment.description,
@@ -31,17 +36,23 @@ def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
         metrics=experiment.metrics,
         scales=experiment.scales,
         seeds=experiment.seeds,
+        transfer=experiment.train_on == "sensor",
         versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
-        variants=tuple(_variant(plan, variant, cases) for variant in config.variants),
-        parts={
-            key: PartInfo(title=task.title, stale=key in plan.stale, record=record)
-            for key, task in plan.train.items()
-            if (record := store.read("parts", key, PartRecord))
-        },
-        samples=tuple(_samples(plan, store, outcome, cases)),
-        scores=tuple(entry for case in cases for entry in _entries(plan, store, outcome, case)),
+        variants=tuple(_variant(plan, store, variant, cases) for variant in config.variants if variant.title in run),
+        parts=parts,
+        samples=tuple(gather_samples(plan, store, outcome, scored)),
+        scores=tuple(entry for case, seen in scored for entry in _entries(plan, store, outcome, case, seen)),
     )
+
+
+def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
+    """From the pairs that training really read. Given weights, and files that name no camera, leave it open."""
+    sensors = set().union(*(read.get(key, {UNKNOWN}) for key in case.parts.values()))
+    if case.source.sensor in sensors - {UNKNOWN}:
+        return True
+    unsure = case.variant.method.origin() or (sensors and UNKNOWN in sensors | {case.source.sensor})
+    return None if unsure else False
 
 
 def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
@@ -62,22 +73,31 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
     )
 
 
-def _variant(plan: Plan, variant: Variant, cases: list[Case]) -> VariantInfo:
-    own = [case for case in cases if case.variant is variant]
+def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> VariantInfo:
+    method = variant.method
     models = {
-        (case.source.scale, case.seed, case.train_data): plan.predict[case.prediction].parts
-        for case in own
-        if case.prediction
+        (case.source.scale, case.seed, case.train_data): case.parts
+        for case in cases
+        if case.variant is variant and case.prediction
     }
     return VariantInfo(
-        reference=variant.reference,
-        method=variant.method.facts.name,
-        title=variant.method.facts.title,
+        method=method.facts.name,
+        title=method.facts.title,
         variant=variant.name,
         label=variant.label,
         cell=variant.cell,
-        settings=variant.method.model_dump(mode="json"),
-        departures=tuple(variant.method.departures()),
+        settings=method.public(),
+        departures=tuple(method.departures()),
+        section=variant.section,
+        size=method.size(),
+        origin=method.origin(),
+        trained_on=getattr(method, "trained_on", "") if method.origin() else "",
+        fits_each_image=method.fits_each_image(),
+        costs={
+            scale: record
+            for (title, scale), task in plan.measure.items()
+            if title == variant.title and (record := store.read("costs", task.key, CostRecord))
+        },
         models=tuple(
             Model(scale=scale, seed=seed, train_data=train_data, parts=parts)
             for (scale, seed, train_data), parts in models.items()
@@ -85,7 +105,14 @@ def _variant(plan: Plan, variant: Variant, cases: list[Case]) -> VariantInfo:
     )
 
 
-def _entries(plan: Plan, store: Store, outcome: Outcome, case: Case) -> Iterator[ScoreEntry]:
+def _entries(plan: Plan, store: Store, outcome: Outcome, case: Case, seen: bool | None) -> Iterator[ScoreEntry]:
+    def find(metric: str, protocol: str | None = None) -> tuple[str | None, ScoreRecord | None]:
+        task = plan.scoring(case, protocol)
+        key = task.records.get(case.prediction or "", {}).get(metric) if task else None
+        record = store.read("scores", key, ScoreRecord) if key and case.prediction not in outcome.failures else None
+        made = store.read("predictions", case.prediction or "", PredictionRecord) if record else None
+        return key, record if record and made and record.weights == made.weights else None
+
     source = case.source
     for metric in plan.config.experiment.metrics:
         entry = partial(
@@ -98,17 +125,22 @@ def _entries(plan: Plan, store: Store, outcome: Outcome, case: Case) -> Iterator
             train_data=case.train_data,
             scene=source.scene,
             sensor=source.sensor,
+            sensor_seen=seen,
             metric=metric,
         )
-        key = plan.scoring(case).records[case.prediction].get(metric) if case.prediction else None
-        if key and (record := store.read("scores", key, ScoreRecord)):
-            if record.reason:
-                yield entry(image=source.name, reason=record.reason, record=key)
-            for index, value in enumerate(record.values, start=1):
-                image = source.name if len(record.values) == 1 else f"{source.name}#{index}"
-                yield entry(image=image, value=value, coverage=record.coverage, record=key)
-        else:
-            yield entry(image=source.name, reason=_reason(plan, outcome, case, metric))
+        key, record = find(metric)
+        if record is None or record.reason:
+            yield entry(image=source.name, reason=record.reason if record else _reason(plan, outcome, case, metric))
+            continue
+        matched = find(metric, "rgb-matched")[1] if record.protocol == "rgb" else None
+        for index, value in enumerate(record.values, start=1):
+            yield entry(
+                image=source.name if len(record.values) == 1 else f"{source.name}#{index}",
+                value=value,
+                matched=matched.values[0] if matched and matched.values else None,
+                coverage=record.coverage,
+                record=key,
+            )
 
 
 def _reason(plan: Plan, outcome: Outcome, case: Case, metric: str) -> str:
@@ -116,46 +148,8 @@ def _reason(plan: Plan, outcome: Outcome, case: Case, metric: str) -> str:
         return case.reason
     if metric in outcome.unavailable:
         return outcome.unavailable[metric]
-    for key in (case.pair, case.prediction, plan.scoring(case).key):
+    scoring = plan.scoring(case)
+    for key in (case.pair, case.prediction, scoring.key if scoring else ""):
         if key in outcome.failures:
             return f"failed ({outcome.failures[key].kind})"
     return "not scored"
-
-
-def _samples(plan: Plan, store: Store, outcome: Outcome, cases: list[Case]) -> Iterator[Sample]:
-    """Crops are kept beside the manifest, so that figures can be rebuilt without the store."""
-    groups: dict[tuple[str, int], dict[str, list[Case]]] = {}
-    for case in cases:
-        made = case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction))
-        if case.seed == 0 and made:
-            groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(case)
-    for by_pair in groups.values():
-        for own in list(by_pair.values())[:: max(len(by_pair) // _SAMPLES, 1)][:_SAMPLES]:
-            yield _sample(store, store.out / plan.config.name, own)
-
-
-def _sample(store: Store, folder: Path, cases: list[Case]) -> Sample:
-    first = cases[0]
-    pair, scale = StoredPair(store, first.pair), first.source.scale
-    box = cache(lambda: most_detailed(pair, scale))
-
-    def crop(picture: StoredPicture, factor: int) -> str:
-        name = f"samples/{key_of(picture.path.parts[-2:], code_key('benchmark.running.samples'))}.png"
-        if not (folder / name).exists():
-            write_crop(folder / name, picture, box().times(factor))
-        return name
-
-    return Sample(
-        dataset=first.dataset.title,
-        scale=scale,
-        image=first.source.name,
-        input=crop(pair.input, 1),
-        target=crop(pair.target, scale),
-        predictions={
-            f"{case.variant.method.facts.name}/{case.variant.name}": crop(
-                stored_prediction(store, case.prediction, pair), scale
-            )
-            for case in cases
-            if case.prediction
-        },
-    )

@@ -12,13 +12,15 @@ import yaml
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.running.experiment import Experiment, Row, Values
 from benchmark.yaml_files import read_yaml, validate
-from methods.catalogue import find_method
+from methods.catalogue import find_method, is_file
 from methods.facts import Method, Training
 from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Domain
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package in a wheel; beside it in a checkout.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_PATH_KEYS = ("data", "train_data", "split_file", "weights", "options", "pca", "predictions", "path")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Variant:
     label: str
     method: Method
     cell: Values | None = None  # its place in the grid
+    section: str = ""
+    only_on: Domain | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.method.facts.name}/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -50,11 +58,15 @@ def read_profile(name: str) -> Values:
     return read_yaml(profiles[name])
 
 
-def load_config(experiment: str, profile: str = "quick", overrides: Values | None = None) -> Config:
-    """`experiment` is a shipped name or the path of a YAML file."""
+def load_config(
+    experiment: str, profile: str = "quick", overrides: Values | None = None, extra: Values | None = None
+) -> Config:
+    """`experiment` is a shipped name or the path of a YAML file. `extra` is one more row."""
     path = _locate(experiment)
     written = read_yaml(path)
     written, overrides = _anchored(written, path.parent), _anchored(overrides or {}, Path())
+    if extra:
+        written["rows"] = [*(written.get("rows") or ()), _anchored(extra, Path())]
     defaults = read_profile(profile)
     budget = defaults.pop("train")
     origin = f"{path.name} or its overrides" if overrides else path.name
@@ -63,20 +75,28 @@ def load_config(experiment: str, profile: str = "quick", overrides: Values | Non
     return Config(path.stem, profile, parsed, _variants(parsed, profile, budget, origin))
 
 
-def _anchored(values: Values, folder: Path) -> Values:
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
     """Paths made absolute, so that a file's mean the same from any working folder."""
+    if key in ("data", "train_data") and not isinstance(value, list | tuple):
+        value = [value]
+    if isinstance(value, dict):
+        return {name: _anchored(item, folder, key if key in _PATH_KEYS else name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_anchored(item, folder, "path" if key in _PATH_KEYS else key) for item in value]
+    if value is None or (value == BUILT_IN and not (folder / value).is_dir()):
+        return value
+    if key in _PATH_KEYS or (key == "method" and is_file(str(value))):
+        return str(folder.absolute() / Path(str(value)).expanduser())
+    return value
 
-    def anchor(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: anchor(value) for key, value in item.items()}
-        if isinstance(item, list | tuple):
-            return [anchor(value) for value in item]
-        if item is None or (item == BUILT_IN and not (folder / item).is_dir()):
-            return item
-        return str(folder.absolute() / Path(str(item)).expanduser())
 
-    anchored = values | {key: anchor(values[key]) for key in ("data", "split_file") if key in values}
-    return anchored | {"data": [anchored["data"]]} if isinstance(anchored.get("data"), str) else anchored
+def one_method(reference: str, scale: int | None, settings: Values) -> Config:
+    """A smoke experiment of one row, with test inputs large enough to tile."""
+    row = _anchored({"method": reference, "settings": settings}, Path())
+    scale = scale or find_method(row["method"]).facts.scales[0]
+    simulation = {"max_side": 512 if scale > 2 else 256, "training_pairs": 1}
+    experiment = validate(Experiment, {"rows": [row], "scales": scale, "simulation": simulation}, "check")
+    return Config("check", "smoke", experiment, _variants(experiment, "smoke", read_profile("smoke")["train"], "check"))
 
 
 def _locate(experiment: str) -> Path:
@@ -101,25 +121,26 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
     except UserError as error:
         raise UserError(f"{origin}: {error}") from error
     names = [kind.facts.name for kind in kinds.values()]
-    for name in experiment.settings:
+    kept = [name.lower() for name in experiment.methods or ()]
+    for name in (*experiment.settings, *kept):
         if name not in names:
-            raise UserError(f"{origin}: settings: {unknown('method', name, names)}")
-    recipes = {name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in kinds}
+            raise UserError(f"{origin}: {unknown('method', name, dict.fromkeys(names))}")
+    recipes = {name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in names}
     variants: dict[tuple[str, str], Variant] = {}
     for row, cell in wanted:
         facts = kinds[row.method].facts
-        values = merge(
-            {"train": budget},
-            recipes.get(row.method, {}),
-            {"train": experiment.train},
-            experiment.settings.get(facts.name, {}),
-            row.settings,
-        )
+        if kept and facts.name not in kept:
+            continue
+        own = merge({"train": experiment.train}, experiment.settings.get(facts.name, {}), row.settings)
+        # Given weights are of the published size, whatever the profile would train.
+        values = merge({"train": budget}, {} if own.get("weights") else recipes.get(facts.name, {}), own)
         method = validate(kinds[row.method], values, origin, facts.name)
         if (facts.name, row.variant) in variants:
             raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
         label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
-        variants[facts.name, row.variant] = Variant(row.method, row.variant, label, method.effective(), cell)
+        variants[facts.name, row.variant] = Variant(
+            row.method, row.variant, label, method.effective(), cell, row.section, row.only_on
+        )
     return list(variants.values())
 
 
@@ -138,7 +159,8 @@ def merge(*layers: Mapping[str, Any]) -> Values:
 
 
 def nest(dotted: str, value: Any) -> Values:
-    return reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value)
+    keys = dotted.split(".", 1 if dotted.startswith("split_file.") else -1)  # a folder's name may hold dots
+    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
 
 
 def parse_overrides(arguments: Sequence[str]) -> Values:
@@ -159,5 +181,5 @@ def _parse_value(text: str) -> Any:
         pass
     try:
         return yaml.safe_load(text)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):
         return text

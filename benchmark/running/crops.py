@@ -11,13 +11,15 @@ from methods.facts import PartSpec
 from methods.interface import Batch, Input
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import reduce_bayer, resize
+from zoomkit.settings import Settings
 from zoomkit.tiling import Box
 
 
 class Crops(Dataset[Batch]):
     def __init__(self, pairs: Sequence[StoredPair], spec: PartSpec, seed: int, batches: int) -> None:
         assert spec.train is not None
-        self.pairs, self.spec, self.train, self.seed, self.batches = pairs, spec, spec.train, seed, batches
+        self.pairs, self.train, self.seed, self.batches = pairs, spec.train, seed, batches
+        self.spec = spec.but(settings=Settings())  # a loader's workers cannot import a user's file
 
     def __len__(self) -> int:
         return self.batches

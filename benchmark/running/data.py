@@ -9,8 +9,8 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, find_dataset
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
+from benchmark.running.config import Config
 from benchmark.running.executor import Failure, execute_all
-from benchmark.running.experiment import Experiment
 from benchmark.running.tasks import Prepare
 from benchmark.store import Store, code_key, key_of
 from benchmark.terminal import say, working
@@ -37,13 +37,17 @@ class Prepared:
         return key in self.records and self.records[key].status != OK
 
 
-def keep_out_of(data: str | Path, store: Store) -> None:
-    if data != BUILT_IN and store.out.resolve().is_relative_to(Path(data).resolve()):
-        raise UserError(f"{store.out} lies inside the dataset {data}, which is never written to: pass another --out.")
+def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
+    for name in () if data == BUILT_IN else filter(None, (experiment, "_store", "_prepared", "wandb")):
+        if (store.out / name).resolve().is_relative_to(Path(data).resolve()):
+            raise UserError(
+                f"results would go inside the dataset {data}, which is never written to: pass another --out."
+            )
 
 
-def find_datasets(experiment: Experiment, store: Store) -> list[Dataset]:
-    paths = list(dict.fromkeys(experiment.data))
+def find_datasets(config: Config, store: Store) -> list[Dataset]:
+    experiment = config.experiment
+    paths = list(dict.fromkeys(experiment.data + experiment.train_data))
     names = [Path(path).resolve().name for path in paths]
     split_files = experiment.split_file or {}
     if isinstance(split_files, str):
@@ -54,12 +58,18 @@ def find_datasets(experiment: Experiment, store: Store) -> list[Dataset]:
         raise UserError(f"split_file: {unknown('dataset', name, names)}")
     datasets = []
     for path, name in zip(paths, names, strict=True):
-        keep_out_of(path, store)
+        keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
-        datasets.append(dataset := find_dataset(path, experiment.simulation, experiment.scales, split_file))
+        dataset = find_dataset(path, experiment.simulation, experiment.scales, split_file)
         if not dataset.sources and dataset.scales:
             offered = ",".join(map(str, dataset.scales))
             raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
+        for scale in (scale for scale in experiment.scales if dataset.scales and scale not in dataset.scales):
+            if not any(source.scale == scale for source in dataset.sources):
+                dataset = replace(dataset, notes=[*dataset.notes, f"no pairs at ×{scale}"])
+        scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
+        kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
+        datasets.append(replace(dataset, sources=kept))
     return _named_apart(datasets)
 
 

@@ -16,6 +16,7 @@ from benchmark.running.memory import keep_freed_memory
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Store, write_text
 from benchmark.terminal import errors, say
+from zoomkit.errors import UserError
 
 _SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
@@ -24,6 +25,7 @@ _SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 class Failure:
     kind: str  # safe to publish, whereas a message may hold a path
     message: str
+    mistake: str = ""  # what the user is told, if the fault is in their input
 
 
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
@@ -36,7 +38,8 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
                 task.run(store, progress)
         except Exception as error:
             write_text(log, f"{task.title}\n{traceback.format_exc()}")
-            return Failure(type(error).__name__, f"{task.title} failed: {error} (see {log})")
+            mistake = str(error) if isinstance(error, UserError) else ""
+            return Failure(type(error).__name__, f"{task.title} failed: {error} (see {log})", mistake)
         log.unlink(missing_ok=True)
     return None
 
@@ -45,8 +48,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) -> dict[str, Failure]:
-    """Run independent tasks. A failure is reported and the others go on."""
+def execute_all(
+    stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1, strict: bool = False
+) -> dict[str, Failure]:
+    """Run independent tasks. A failure is reported and the others go on, unless `strict` and it is the user's."""
     failures: dict[str, Failure] = {}
     if not tasks:
         return failures
@@ -63,6 +68,8 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
         outcomes = _in_workers(tasks, store, jobs) if parallel else _in_turn(tasks, store, display)
         for count, (task, failure) in enumerate(outcomes, start=1):
             display.advance(overall)
+            if failure and failure.mistake and strict:
+                raise UserError(failure.mistake)
             if failure:
                 failures[task.key] = failure
                 say(failure.message)

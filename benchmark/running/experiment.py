@@ -4,13 +4,13 @@ import itertools
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints, model_validator
 
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
-from zoomkit.settings import Listed, Settings, one_of
+from zoomkit.settings import Domain, Listed, Settings, one_of
 
 MAX_CELLS = 10_000
 Values = dict[str, Any]  # a method's settings, which its own class checks
@@ -22,6 +22,8 @@ class Row(Settings):
     method: str
     variant: str = "full"
     label: str | None = None  # in tables; made from the names if absent
+    section: str = ""  # a heading over this row and its like
+    only_on: Domain | None = None  # leave the row out for data of the other domain
     settings: Values = {}
 
 
@@ -48,9 +50,11 @@ class Tracking(Settings):
 
 
 class Experiment(Settings):
-    description: str = ""
+    description: Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))] = ""
     study: Literal["methods", "kernels"] = "methods"
     data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
+    train_data: tuple[str, ...] = ()  # if given, `data` is only scored
+    train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
     simulation: Simulation = Simulation()
     scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
     split: Literal["test", "validation"] = "test"  # the scenes that are scored
@@ -58,6 +62,9 @@ class Experiment(Settings):
     protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
     metrics: Listed[Annotated[str, one_of("metric", METRICS)]] = ("psnr", "ssim", "lpips")
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    costs: bool = False
+    tone_check: bool = False
+    methods: Listed[str] | None = None  # keep only these methods' rows
     tile: PositiveInt = 256  # samples a side that a method predicts at once
     train: Values = {}  # for every method
     settings: dict[str, Values] = {}  # for every row of one method

@@ -7,7 +7,7 @@ import numpy as np
 from benchmark.datasets.pairs import StoredPair
 from benchmark.manifest import KernelManifest, PairKernels
 from benchmark.running.config import Config
-from benchmark.running.data import Data, find_datasets, plan_data, prepare, report_left_out
+from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare, report_left_out
 from benchmark.running.executor import execute_all
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Record, Store, code_key, key_of
@@ -49,7 +49,7 @@ class FitKernels(Task):
 def plan_kernels(config: Config, store: Store, dry: bool) -> tuple[Data, dict[str, FitKernels]]:
     """The fits are by pair key."""
     split, datasets = config.experiment.split, []
-    for dataset in find_datasets(config.experiment, store):
+    for dataset in find_datasets(config, store):
         if dataset.refusal("raw", "rgb"):
             raise UserError(f"the kernel study renders RAW pairs, which {dataset.name} lacks: give other --data.")
         datasets.append(replace(dataset, sources=[source for source in dataset.sources if source.split == split]))
@@ -74,6 +74,7 @@ def run_kernels(
         description=config.experiment.description,
         profile=config.profile,
         split=config.experiment.split,
+        left_out=sum(len(left_out(dataset, data, pairs)) for dataset in data.datasets),
         pairs=tuple(
             PairKernels(
                 dataset=dataset.title,

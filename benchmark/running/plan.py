@@ -1,16 +1,24 @@
 """From a config to keyed tasks. Planning reads no pixels and imports no torch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from benchmark.datasets.dataset import Dataset, Source, Split
+from benchmark.datasets.dataset import Dataset, Source
 from benchmark.running.config import Config, Variant
 from benchmark.running.data import Data, find_datasets, plan_data
-from benchmark.running.tasks import Predict, Recipe, Score, Train
+from benchmark.running.exchange import find_predictions
+from benchmark.running.lessons import Lesson, by_sensor, together
+from benchmark.running.tasks import Import, Measure, Predict, Recipe, Score, Train
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.store import Store, code_key, key_of
 from methods.facts import PartSpec
 from zoomkit.errors import UserError
+from zoomkit.imaging.files import is_raw
+from zoomkit.settings import Settings
 
 # The harness's own code that decides a stage's result
 _SHARED = (
@@ -25,15 +33,16 @@ _PREDICTING = (*_SHARED, "benchmark.running.predicting", "methods.inference")
 
 @dataclass(frozen=True)
 class Case:
-    """One variant on one test pair."""
+    """One variant, trained one way, on one test pair."""
 
     dataset: Dataset
     source: Source
     variant: Variant
     seed: int
     pair: str
-    prediction: str | None = None
     train_data: str = ""
+    parts: dict[str, str] = field(default_factory=dict)
+    prediction: str | None = None
     reason: str = ""  # why there is no prediction
 
 
@@ -42,27 +51,28 @@ class Plan:
     config: Config
     data: Data
     train: dict[str, Train] = field(default_factory=dict)
-    predict: dict[str, Predict] = field(default_factory=dict)
+    predict: dict[str, Predict | Import] = field(default_factory=dict)
     score: dict[str, Score] = field(default_factory=dict)  # by pair and protocol
+    measure: dict[tuple[str, int], Measure] = field(default_factory=dict)  # by variant and scale
     cases: list[Case] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)  # parts reused across a change of code
 
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
 
-    def scoring(self, case: Case) -> Score:
-        return self.score[f"{case.pair}-{self.protocol(case.dataset).name}"]
+    def scoring(self, case: Case, protocol: str | None = None) -> Score | None:
+        return self.score.get(f"{case.pair}-{protocol or self.protocol(case.dataset).name}")
+
+
+def part_code(spec: PartSpec) -> str:
+    """The end of a part's key."""
+    return code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]
 
 
 def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False) -> Plan:
     experiment = config.experiment
-    plan = Plan(config, plan_data(find_datasets(experiment, store), store, dry))
-    for dataset in plan.data.datasets:
-        protocol = plan.protocol(dataset)
-        if dataset.refusal("rgb" if protocol.renders else "raw"):
-            other = "raw" if protocol.renders else "rgb"
-            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
-    planner = _Planner(plan, store, reuse_stale)
+    plan = Plan(config, plan_data(find_datasets(config, store), store, dry))
+    planner = _Planner(plan, store, reuse_stale, dry)
     for scale in experiment.scales:
         for variant in config.variants:
             for seed in range(experiment.seeds):
@@ -70,7 +80,14 @@ def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), d
     if not plan.cases:
         raise UserError(f"the data has no {experiment.split} scenes: add scenes, or score another split.")
     if not plan.predict:
-        raise UserError(f"no row can run, because {plan.cases[0].reason}: change the rows or the data.")
+        raise UserError(f"no row can run, because {plan.cases[0].reason}: change the rows, scales or data.")
+    tested = {(case.dataset.title, case.source.sensor) for case in plan.cases}
+    if experiment.train_on == "sensor" and len(tested) < 2 and not experiment.train_data:
+        raise UserError(f"a transfer needs two sensors, and the data has only {tested.pop()[1]}: add another --data.")
+    needed = {case.pair for case in plan.cases}.union(
+        *(task.training + task.validation for task in plan.train.values())
+    )
+    plan.data.tasks = {key: task for key, task in plan.data.tasks.items() if key in needed}
     return plan
 
 
@@ -79,51 +96,73 @@ class _Planner:
     plan: Plan
     store: Store
     reuse_stale: tuple[str, ...]
+    dry: bool
+
+    def __post_init__(self) -> None:
+        self.digest = cache(lambda path: self.store.digest(path, not self.dry))
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
-        method, experiment, datasets = variant.method, self.plan.config.experiment, self.plan.data.datasets
-        if scale not in method.facts.scales:
-            scales = ", ".join(map(str, method.facts.scales))
-            raise UserError(f"{method.facts.name} has no x{scale}: set scales to some of {scales}.")
-        specs = method.parts(scale)
-        teachers = {
-            name: [d for d in datasets if d.select("train", scale) and not d.refusal(spec.domain_in, spec.domain_out)]
-            for name, spec in specs.items()
-            if spec.train
-        }
-        train_data = " + ".join(dict.fromkeys(dataset.title for usable in teachers.values() for dataset in usable))
+        method, experiment = variant.method, self.plan.config.experiment
+        specs = {} if method.refusal(scale) else method.parts(scale)
         recipe = Recipe(variant.reference, method.model_dump(mode="json"), scale)
-        for dataset in datasets:
-            contract, sources = method.contract(scale, dataset.domain), dataset.select(experiment.split, scale)
-            reason = dataset.refusal(contract.domain_in, contract.domain_out)
-            if not reason and contract.domain_out == "rgb" and not self.plan.protocol(dataset).renders:
-                reason = "the method gives RGB, and the protocol compares RAW"
-            if not reason and not all(teachers.values()):
-                reason = "no dataset has training pairs for the method"
-            parts: dict[str, str] = {}
-            for name, spec in specs.items() if sources and not reason else ():
-                parts[name] = self._add_part(variant, recipe, name, spec, seed, parts, teachers.get(name, []))
-            for source in sources:
-                case = Case(dataset, source, variant, seed, self.plan.data.keys[source], reason=reason)
-                if not reason:
-                    case = replace(case, prediction=self._add_prediction(case, recipe, parts), train_data=train_data)
-                    self._add_scores(case)
-                self.plan.cases.append(case)
+        for dataset in self.plan.data.datasets:
+            tested = dataset.select(experiment.split, scale)
+            if not tested or variant.only_on not in (None, dataset.domain):
+                continue
+            lessons = list(self._lessons(specs, scale))
+            reason = self._refusal(variant, dataset, scale) or (
+                "no dataset has training pairs for the method" * (not lessons)
+            )
+            if reason:
+                self.plan.cases += [
+                    Case(dataset, s, variant, seed, self.plan.data.keys[s], reason=reason) for s in tested
+                ]
+                continue
+            folder = method.elsewhere()
+            files = find_predictions(folder, dataset, tested) if folder else {}
+            for lesson in lessons:
+                taught = {*lesson.training, *lesson.validation} if experiment.split == "test" else set()
+                parts: dict[str, str] = {}
+                for source in (source for source in tested if source not in taught):
+                    for name in (name for name in specs if name not in parts):
+                        parts[name] = self._add_part(variant, recipe, name, specs[name], seed, parts, lesson)
+                    case = Case(dataset, source, variant, seed, self.plan.data.keys[source], lesson.title, parts)
+                    self._add_case(case, recipe, files.get(source))
 
-    def _add_prediction(self, case: Case, recipe: Recipe, parts: dict[str, str]) -> str:
-        method, tile = case.variant.method, self.plan.config.experiment.tile
-        facts = method.facts
-        code = code_key(*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources)
-        settings = {name: value for name, value in recipe.settings.items() if name != "train"}
-        # Exact tiling gives the same result at any tile size.
-        blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
-        seed = case.seed if facts.stochastic else 0
-        key = key_of(facts.name, settings, parts, case.pair, tile if blended else None, seed, code)
-        title = f"{case.variant.label} on {case.source.name}"
-        self.plan.predict.setdefault(
-            key, Predict(key, title, recipe, case.dataset.domain, seed, parts, case.pair, tile)
+    def _lessons(self, specs: dict[str, PartSpec], scale: int) -> Iterator[Lesson]:
+        domains = [domain for spec in specs.values() if spec.train for domain in (spec.domain_in, spec.domain_out)]
+        usable = [dataset for dataset in self.plan.data.datasets if not dataset.refusal(*domains)]
+        if not domains:
+            yield Lesson("", (), ())
+        elif self.plan.config.experiment.train_on == "sensor":
+            yield from by_sensor(usable, scale)
+        elif (lesson := together(usable, scale)).training:
+            yield lesson
+
+    def _refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
+        protocol, contract = self.plan.protocol(dataset), variant.method.contract(scale, dataset.domain)
+        if dataset.refusal("rgb" if protocol.renders else "raw"):
+            other = "raw" if protocol.renders else "rgb"
+            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
+        cell = 2 if contract.domain_in == "raw" else 1
+        if variant.method.train.patch % (step := contract.multiple * cell):
+            raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
+        return (
+            variant.method.refusal(scale)
+            or dataset.refusal(contract.domain_in, contract.domain_out)
+            or "the method gives RGB, and the protocol compares RAW"
+            * (contract.domain_out == "rgb" and not protocol.renders)
         )
-        return key
+
+    def _by_content(self, settings: Settings, without: str = "") -> dict[str, Any]:
+        """Settings for a key: a file is its content, not its path."""
+
+        def content(path: Path) -> str | None:
+            if not path.exists():
+                raise UserError(f"{path} does not exist: correct the path, or download the file.")
+            return self.digest(path) if path.is_file() else None
+
+        return {name: value for name, value in settings.with_files_as(content).items() if name != without}
 
     def _add_part(
         self,
@@ -133,44 +172,69 @@ class _Planner:
         spec: PartSpec,
         seed: int,
         earlier: dict[str, str],
-        data: list[Dataset],
+        lesson: Lesson,
     ) -> str:
-        def pairs(split: Split) -> tuple[str, ...]:
-            return tuple(
-                self.plan.data.keys[source] for dataset in data for source in dataset.select(split, spec.scale)
-            )
-
+        if spec.weights and spec.weights.is_dir():
+            raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")
         # Sorted, so that neither names nor the order of --data change the weights.
-        training = tuple(sorted(pairs("train")))
+        training, validation = (
+            tuple(sorted(self.plan.data.keys[source] for source in sources)) if spec.train else ()
+            for sources in (lesson.training, lesson.validation)
+        )
         seed = seed if spec.train else 0
-        settings = key_of(spec, seed, training, [earlier[parent] for parent in spec.starts_from])
-        key = f"{settings}-{code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]}"
+        settings = key_of(self._by_content(spec), seed, training, [earlier[parent] for parent in spec.starts_from])
+        key = f"{settings}-{part_code(spec)}"
         method = variant.method.facts.name
         folder = self.store.folder("parts", key)
         older = list(folder.parent.glob(f"{settings}-*/record.json")) if method in self.reuse_stale else []
         if older and folder / "record.json" not in older:
             key = max(older, key=lambda path: path.stat().st_mtime).parent.name
             self.plan.stale.add(key)
-        ancestors = {n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()}
-        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed})"
-        task = Train(
-            key,
-            title,
-            recipe,
-            name,
-            seed,
-            ancestors | {name: key},
-            training,
-            pairs("validation"),
-            spec.starts_from,
-            spec.needs,
-        )
+        family = {n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()}
+        where = f", {lesson.title}" if self.plan.config.experiment.train_on == "sensor" and spec.train else ""
+        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
+        rest = spec.starts_from, spec.needs, spec.train.patch if spec.train else None
+        task = Train(key, title, recipe, name, seed, family | {name: key}, training, validation, *rest)
         self.plan.train.setdefault(key, task)
         return key
 
-    def _add_scores(self, case: Case) -> None:
+    def _add_case(self, case: Case, recipe: Recipe, file: Path | None) -> None:
+        title, protocol = f"{case.variant.label} on {case.source.name}", self.plan.protocol(case.dataset)
+        task: Predict | Import
+        if file and not protocol.renders and not is_raw(file):
+            self.plan.cases.append(replace(case, reason="the method gives RGB, and the protocol compares RAW"))
+            return
+        if file:
+            key = key_of(self.digest(file), case.pair, code_key("benchmark.running.exchange", "zoomkit.imaging"))
+            task = Import(key, title, file, case.pair, recipe.scale)
+        else:
+            task = self._prediction(case, recipe, title)
+            if self.plan.config.experiment.costs:
+                key = key_of(task.key, code_key("benchmark.running.costs"))
+                self.plan.measure.setdefault((case.variant.title, recipe.scale), Measure(key, case.variant.label, task))
+        self.plan.predict.setdefault(task.key, task)
+        self.plan.cases.append(case := replace(case, prediction=task.key))
+        self._add_scores(case, protocol, self.plan.config.experiment.metrics)
+        if self.plan.config.experiment.tone_check and protocol.name == "rgb":
+            self._add_scores(case, PROTOCOLS["rgb-matched"], ("psnr",))
+
+    def _prediction(self, case: Case, recipe: Recipe, title: str) -> Predict:
+        method, tile = case.variant.method, self.plan.config.experiment.tile
+        facts = method.facts
+        # The parts' code too: it runs in inference, and --reuse-stale keeps their keys from following it.
+        of_parts = [
+            m for spec in method.parts(recipe.scale).values() for m in (_module(spec.implementation), *spec.sources)
+        ]
+        code = code_key(*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts)
+        # Exact tiling gives the same result at any tile size.
+        blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
+        seed = case.seed if method.fits_each_image() else 0
+        settings = self._by_content(method, without="train")
+        key = key_of(facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
+        return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile)
+
+    def _add_scores(self, case: Case, protocol: Protocol, metrics: tuple[str, ...]) -> None:
         assert case.prediction is not None
-        protocol = self.plan.protocol(case.dataset)
         key = f"{case.pair}-{protocol.name}"
         task = self.plan.score.setdefault(
             key, Score(key, case.source.name, case.pair, case.source.scale, protocol.name, {})
@@ -182,7 +246,7 @@ class _Planner:
                 metric,
                 code_key("benchmark.running.scoring", METRICS[metric].module),
             )
-            for metric in self.plan.config.experiment.metrics
+            for metric in metrics
         }
 
 

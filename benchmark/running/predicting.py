@@ -27,6 +27,8 @@ def predict(task: Predict, store: Store, progress: Progress) -> None:
     torch.manual_seed(task.seed)
     started = time.perf_counter()
     prediction, tile = zoom(zoomer, method.contract(scale, task.data), picture, task.tile)
-    record = PredictionRecord(domain=prediction.domain, tile=tile, seconds=time.perf_counter() - started)
+    record = PredictionRecord(
+        domain=prediction.domain, weights=task.weights(store), tile=tile, seconds=time.perf_counter() - started
+    )
     save_pixels(store.folder("predictions", task.key) / "prediction.npy", prediction.pixels)
     store.write("predictions", task.key, record)

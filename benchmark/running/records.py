@@ -19,12 +19,23 @@ class PartRecord(Record):
 
 class PredictionRecord(Record):
     domain: Domain
+    weights: tuple[str, ...] = ()  # the SHA-256 of each part that made it
     tile: int
     seconds: float
 
 
+class CostRecord(Record):
+    parameters: int
+    multiply_adds: int
+    seconds: float
+    peak_bytes: int
+    size: tuple[int, int]  # of the input
+    device: str
+
+
 class ScoreRecord(Record):
     prediction: str
+    weights: tuple[str, ...]  # as in the prediction that was scored
     metric: str
     protocol: str
     protocol_version: int

@@ -6,7 +6,7 @@ from benchmark.datasets.splits import find_twins
 from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Failure, execute_all
 from benchmark.running.plan import Plan
-from benchmark.running.tasks import Score
+from benchmark.running.tasks import Import, Score
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store import Store
@@ -28,14 +28,20 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
     training = [task for task in plan.train.values() if not task.done(store)]
     for backbone in {need for task in training for need in task.needs}:
         locate(backbone)
-    unscored = [(task, lacking) for task in plan.score.values() if (lacking := task.missing(store))]
-    rendered = (lacking for task, lacking in unscored if PROTOCOLS[task.protocol].renders)
-    unavailable = _unavailable({metric for lacking in rendered for each in lacking.values() for metric in each})
+    rendered = [task for task in plan.score.values() if PROTOCOLS[task.protocol].renders]
+    wanted = {metric for task in rendered for each in task.missing(store).values() for metric in each}
+    unavailable = _unavailable(set(plan.config.experiment.metrics) if training and rendered else wanted)
 
+    # Whatever the user supplied is tried before any long work.
+    given = [task for task in training if task.patch is None and not task.starts_from]
+    failures, training = execute_all("load", given, store, strict=True), [t for t in training if t not in given]
     pairs = prepare(list(plan.data.tasks.values()), store, jobs)
     report_left_out(plan.data, pairs)
     _check_pairs(plan, pairs)
-    outcome = Outcome(pairs, failures := dict(pairs.failures), unavailable)
+    failures |= pairs.failures
+    outcome = Outcome(pairs, failures, unavailable)
+    imports = [t for t in plan.predict.values() if isinstance(t, Import) and pairs.usable(t.pair) and not t.done(store)]
+    failures |= execute_all("import", imports, store, strict=True)
 
     if training:
         say(f"Parts to train: {len(training)} of {len(plan.train)}")
@@ -57,7 +63,9 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
         if pairs.usable(task.pair) and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
     ]
     failures |= execute_all("predict", predicting, store, jobs)
-    scoring = [_possible(task, outcome) for task, _ in unscored if pairs.usable(task.pair)]
+    measuring = [t for t in plan.measure.values() if t.prediction.done(store) and not t.done(store)]
+    failures |= execute_all("measure", measuring, store)  # alone, for the sake of the timings
+    scoring = [_possible(task, outcome) for task in plan.score.values() if pairs.usable(task.pair)]
     failures |= execute_all("score", [task for task in scoring if not task.done(store)], store, jobs)
     return outcome
 
@@ -79,21 +87,22 @@ def _check_pairs(plan: Plan, pairs: Prepared) -> None:
     """Stop, before anything is trained, for what would spoil the whole run."""
     if all(pairs.rejected(case.pair) for case in plan.cases):
         raise UserError(f"no {plan.config.experiment.split} pair could be prepared: see the reasons above.")
-    usable = {source: pairs.records[key] for source, key in plan.data.keys.items() if pairs.usable(key)}
-    training = [source for source in usable if source.split == "train"]
-    scored = [source for source in usable if source.split == plan.config.experiment.split]
-    if plan.train and (twins := find_twins(*([usable[s].signature for s in group] for group in (training, scored)))):
-        first, second = training[twins[0]], scored[twins[1]]
-        raise UserError(
-            f"{first.files[-1]} (train) and {second.files[-1]} ({second.split}) show the same scene: remove one."
-        )
+    sources = {key: source for source, key in plan.data.keys.items()}
+    scored_by: dict[tuple[str, ...], set[str]] = {}
+    for case in plan.cases:
+        for key in case.parts.values():
+            scored_by.setdefault(plan.train[key].training, set()).add(case.pair)
+    for training, scored in scored_by.items():
+        both = [sorted(filter(pairs.usable, keys)) for keys in (training, scored)]
+        if twins := find_twins(*([pairs.records[key].signature for key in keys] for keys in both)):
+            first, second = (sources[keys[index]].files[-1] for keys, index in zip(both, twins, strict=True))
+            raise UserError(f"{first} (training) and {second} (scored) show the same scene: remove one.")
     for task in plan.train.values():
-        budget = task.recipe.load().parts(task.recipe.scale)[task.part].train
         largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
-        if budget and largest and budget.patch > largest:
+        if task.patch and largest and task.patch > largest:
             raise UserError(
-                f"train.patch is {budget.patch}, but the largest training input at x{task.recipe.scale} "
-                f"is {largest} pixels a side: pass --train.patch={largest // 2 * 2} or less."
+                f"train.patch is {task.patch}, but the largest training input at x{task.recipe.scale} "
+                f"is {largest} pixels a side: pass --train.patch={largest // 4 * 4} or less."
             )
 
 

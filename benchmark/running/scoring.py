@@ -48,6 +48,7 @@ def score(task: Score, store: Store, progress: Progress) -> None:
             except UserError as undefined:
                 results, reason = [()] * len(keys), str(undefined).partition(":")[0]
             for key, values in zip(keys, results, strict=True):
-                done = record(prediction=key, metric=metric, values=values, reason=reason)
+                weights = store.get("predictions", key, PredictionRecord).weights
+                done = record(prediction=key, weights=weights, metric=metric, values=values, reason=reason)
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))

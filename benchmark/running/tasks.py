@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 from benchmark.datasets.dataset import Maker
 from benchmark.datasets.pairs import OK, PairRecord, save_pair
-from benchmark.running.records import PartRecord, PredictionRecord, ScoreRecord
+from benchmark.running.records import CostRecord, PartRecord, PredictionRecord, ScoreRecord
 from benchmark.store import Store
 from methods.catalogue import find_method
 from methods.facts import Method
@@ -81,14 +81,35 @@ class Train(Task):
     validation: tuple[str, ...]
     starts_from: tuple[str, ...]
     needs: tuple[str, ...]
+    patch: int | None  # None for given weights
 
     def done(self, store: Store) -> bool:
         record = store.read("parts", self.key, PartRecord)
-        return record is not None and _has(store.folder("parts", self.key), "weights.pt")
+        path = store.folder("parts", self.key) / "weights.pt"
+        return record is not None and path.is_file() and store.digest(path, remember=False) == record.sha256
 
 
 @dataclass(frozen=True)
-class Predict(Task):
+class _Prediction(Task):
+    def done(self, store: Store) -> bool:
+        record = store.read("predictions", self.key, PredictionRecord)
+        return record is not None and _has(store.folder("predictions", self.key), "prediction.npy")
+
+
+@dataclass(frozen=True)
+class Import(_Prediction):
+    """A prediction that was made elsewhere."""
+
+    implementation = "benchmark.running.exchange:take_in"
+
+    file: Path
+    pair: str
+    scale: int
+    parts: ClassVar[dict[str, str]] = {}
+
+
+@dataclass(frozen=True)
+class Predict(_Prediction):
     implementation = "benchmark.running.predicting:predict"
 
     recipe: Recipe
@@ -98,9 +119,26 @@ class Predict(Task):
     pair: str
     tile: int
 
+    def weights(self, store: Store) -> tuple[str, ...]:
+        """Training again may give other weights under the same key, as on a GPU."""
+        return tuple(
+            record.sha256 if (record := store.read("parts", key, PartRecord)) else "" for key in self.parts.values()
+        )
+
     def done(self, store: Store) -> bool:
-        record = store.read("predictions", self.key, PredictionRecord)
-        return record is not None and _has(store.folder("predictions", self.key), "prediction.npy")
+        return super().done(store) and store.get("predictions", self.key, PredictionRecord).weights == self.weights(
+            store
+        )
+
+
+@dataclass(frozen=True)
+class Measure(Task):
+    implementation = "benchmark.running.costs:measure"
+
+    prediction: Predict
+
+    def done(self, store: Store) -> bool:
+        return store.read("costs", self.key, CostRecord) is not None
 
 
 @dataclass(frozen=True)
@@ -119,10 +157,11 @@ class Score(Task):
 
     def missing(self, store: Store) -> dict[str, list[str]]:
         """The metrics that each prediction lacks."""
-        lacking = {
-            prediction: [metric for metric, key in keys.items() if not store.read("scores", key, ScoreRecord)]
-            for prediction, keys in self.records.items()
-        }
+        lacking = {}
+        for prediction, keys in self.records.items():
+            made = store.read("predictions", prediction, PredictionRecord)
+            scores = {metric: store.read("scores", key, ScoreRecord) for metric, key in keys.items()}
+            lacking[prediction] = [m for m, s in scores.items() if not (made and s and s.weights == made.weights)]
         return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
 
 

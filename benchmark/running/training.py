@@ -33,23 +33,37 @@ def load_parts(store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, s
     """The trained parts that `keys` names, which lists parents before the parts that start from them."""
     parts: dict[str, LightningModule] = {}
     for name, key in keys.items():
-        parts[name] = _build(specs[name], parts)
+        parts[name] = build_part(specs[name], parts)
         parts[name].load_state_dict(torch.load(store.folder("parts", key) / "weights.pt", "cpu", weights_only=True))
     return parts
 
 
-def _build(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
+def given_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:
+    """Parts with given weights, straight from their files."""
+    return {name: _given(spec) for name, spec in specs.items()}
+
+
+def _given(spec: PartSpec) -> LightningModule:
+    part: Any = build_part(spec, {})
+    if spec.weights:
+        if not spec.weights.is_file():
+            raise UserError(f"{spec.weights} is not a file: correct the path, or download it.")
+        part.load_given(spec.weights)
+    return part
+
+
+def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
     """Each part gets copies of its parents, so that fine-tuning one leaves the original alone."""
     return resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
 
 
-def train(task: Train, store: Store, progress: Progress) -> None:
+def train(task: Train, store: Store, progress: Progress) -> LightningModule:
     specs = task.recipe.load().parts(task.recipe.scale)
     spec = specs[task.part]
     earlier = {name: key for name, key in task.parts.items() if name != task.part}
     parents = load_parts(store, specs, earlier)
     torch.manual_seed(task.seed)
-    part = _build(spec, parents)
+    part = _given(spec) if spec.weights else build_part(spec, parents)
     started, curve = time.perf_counter(), _Curve(progress)
     pairs = _large_enough(store, task.training, spec)
     if spec.train:
@@ -64,9 +78,9 @@ def train(task: Train, store: Store, progress: Progress) -> None:
     with atomic(path) as scratch, scratch.open("wb") as file:
         torch.save(weights, file)
     record = PartRecord(
-        spec=spec.model_dump(mode="json"),
+        spec=spec.public(),
         seed=task.seed,
-        parameters=sum(parameter.numel() for parameter in part.parameters()),
+        parameters=sum(parameter.numel() for parameter in getattr(part, "network", part).parameters()),
         sha256=hashlib.sha256(path.read_bytes()).hexdigest(),
         pairs=tuple(pairs),
         seconds=time.perf_counter() - started,
@@ -74,6 +88,7 @@ def train(task: Train, store: Store, progress: Progress) -> None:
         curve=tuple(curve.points),
     )
     store.write("parts", task.key, record)
+    return part
 
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:
@@ -108,6 +123,7 @@ def _fit(
             devices=1,
             plugins=[LightningEnvironment()],  # one process, even inside a Slurm job
             max_epochs=1,
+            gradient_clip_val=spec.train.clip,
             val_check_interval=steps // _VALIDATIONS or steps,
             num_sanity_val_steps=0,
             callbacks=[curve],

@@ -10,9 +10,11 @@ import numpy as np
 from benchmark.scoring.protocols import Protocol, measure
 from zoomkit.errors import UserError
 from zoomkit.imaging.bayer import fill_frame, pack
-from zoomkit.imaging.files import bare_name, pictures_in, read_picture, stem
-from zoomkit.imaging.images import read_image
+from zoomkit.imaging.files import bare_name, pictures_in, read_picture, stem, visible
+from zoomkit.imaging.images import open_image, read_image
 from zoomkit.tiling import Box
+
+_UNREAD = {".avif", ".exr", ".gif", ".hdr", ".heic", ".heif", ".jp2", ".jxl", ".npy", ".pgm", ".ppm", ".psd", ".tga"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Scored:
 def find_targets(folder: Path) -> dict[str, Path]:
     """By name. Where a folder holds inputs too, as RealSR's and City100's do, only the targets count."""
     files = _pictures(folder)
+    for path in visible(folder):
+        if path.suffix.lower() in _UNREAD and stem(path) not in map(stem, files):
+            raise UserError(f"{path} is in a format that cannot be scored: save it as PNG or TIFF, or remove it.")
     marked = [path for path in files if re.search(r"(?i)(_hr|\dh)$", stem(path))]
     inputs = [path for path in files if re.search(r"(?i)(_lr\d?|\dl)$", stem(path))]
     targets: dict[str, Path] = {}
@@ -33,9 +38,9 @@ def find_targets(folder: Path) -> dict[str, Path]:
     return targets
 
 
-def find_partners(targets: dict[str, Path], folder: Path, kind: str) -> dict[str, Path]:
+def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int | None) -> dict[str, Path]:
     """For each target, the one file of its name: exactly, or else in any case and less endings such as `x4`."""
-    keys = (str, str.casefold, lambda name: bare_name(name).casefold())
+    keys = (str, str.casefold, lambda name: bare_name(name, scale).casefold())
     indexes: list[dict[str, list[Path]]] = [{} for _ in keys]
     for path in _pictures(folder):
         for key, index in zip(keys, indexes, strict=True):
@@ -46,7 +51,9 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str) -> dict[str
         if len(matches) > 1:
             raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")
         if not matches:
-            raise UserError(f"{folder} has no {kind} for {target.name}: add it, since every target must be scored.")
+            raise UserError(
+                f"{folder} has no {kind} for {target.name}: add it, or pass --scale if its name ends in one."
+            )
         if (other := partners.setdefault(matches[0], name)) != name:
             raise UserError(f"{matches[0]} is the only {kind} for both {other} and {name}: add the missing one.")
     return {name: path for path, name in partners.items()}
@@ -89,6 +96,9 @@ def _show(path: Path, protocol: Protocol) -> np.ndarray:
 
 def _read_mask(path: Path, target: np.ndarray, protocol: Protocol) -> np.ndarray:
     """White counts. A mask saved as 0 and 1 counts its ones."""
+    with open_image(path) as image:
+        if image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255:
+            raise UserError(f"{path} is partly transparent: save the mask as white on black, without alpha.")
     grey = read_image(path).pixels.mean(axis=0)
     counted = grey > 0 if grey.max() < 1.5 / 255 else grey >= 0.5
     if not protocol.renders and counted.shape == (2 * target.shape[1], 2 * target.shape[2]):

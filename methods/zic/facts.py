@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from methods.facts import Contract, Facts, Method, PartSpec, Training
+from methods.network import Perceptual, perceptual_departures, perceptual_needs, share_of, size_of
 from zoomkit.settings import Domain, Settings
 
 Dimension = Annotated[int, Field(ge=0, le=64)]
-Perceptual = Literal["vgg19", "vgg16", "none"]
 
 
 class GeneratorSettings(Settings):
@@ -32,6 +32,7 @@ class Zic(Method):
         implementation="methods.zic.zoomer:ZicZoomer",
         citation="Tang, Yang, Zeng, Tan and Liu, Learning to Zoom Inside Camera Imaging Pipeline, CVPR 2022",
         licence="MIT (this reimplementation)",
+        notes=("See docs/zic.md for each choice that the paper leaves open.",),
         sources=("zic.inference",),
     )
 
@@ -74,13 +75,13 @@ class Zic(Method):
                     perceptual=self.perceptual,
                     perceptual_weight=self.perceptual_weight,
                 ),
-                needs=() if self.perceptual == "none" else (self.perceptual,),
+                needs=perceptual_needs(self.perceptual),
                 sources=("zic.generators", "zic.solver", "zic.losses"),
             )
 
         parts = {"images": spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)}
         if self.d_x and self.solver != "global":
-            train = self.train.but(steps=max(round(self.train.steps * self.kernel_steps), 1))
+            train = share_of(self.train, self.kernel_steps)
             parts["kernels"] = spec(
                 "KernelPart", train, self.d_k, self.kernel_width, self.kernel_blocks, self.kernel_softmax
             )
@@ -91,14 +92,14 @@ class Zic(Method):
             return self.but(d_k=0, solver="joint")
         return self.but(d_k=0) if self.solver == "global" else self
 
+    def size(self) -> str:
+        return size_of(self, ("width", "blocks", "kernel_width", "kernel_blocks"))
+
     def departures(self) -> list[str]:
         found = ["a reimplementation"]
         if (self.blocks, self.kernel_blocks) != (16, 16):
             found.append(f"{self.blocks} image and {self.kernel_blocks} kernel residual blocks (the paper has 16 each)")
-        if self.perceptual == "none" or not self.perceptual_weight:
-            found.append("L1 loss without the VGG-19 term")
-        elif self.perceptual == "vgg16":
-            found.append("VGG-16 in place of VGG-19")
+        found += perceptual_departures(self.perceptual if self.perceptual_weight else "none")
         if self.bicubic_skip:
             found.append("a bicubic skip")
         if self.kernel_softmax:

@@ -13,13 +13,13 @@ from zic.losses import ZicLoss, degrade_target, fit_input, fit_target
 
 
 class GeneratorPart(Part):
-    network: type[ImageGenerator] | type[KernelGenerator]
+    kind: type[ImageGenerator] | type[KernelGenerator]
 
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__(spec, parents)
         assert isinstance(spec.settings, GeneratorSettings)
         self.settings = settings = spec.settings
-        self.generator = self.network(
+        self.generator = self.kind(
             spec.domain_in, spec.scale, settings.dimension, settings.width, settings.blocks, settings.constrained
         )
 
@@ -30,7 +30,7 @@ class GeneratorPart(Part):
 
 
 class ImagePart(GeneratorPart):
-    network = ImageGenerator
+    kind = ImageGenerator
 
     def loss(self, batch: Batch) -> Tensor:
         assert isinstance(self.generator, ImageGenerator)
@@ -45,7 +45,7 @@ class ImagePart(GeneratorPart):
 
 
 class KernelPart(GeneratorPart):
-    network = KernelGenerator
+    kind = KernelGenerator
 
     def loss(self, batch: Batch) -> Tensor:
         gains, scale = batch.input.gains, self.spec.scale

@@ -1,5 +1,6 @@
 """Which files are pictures, and reading any of them."""
 
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -43,9 +44,13 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def stem(path: Path) -> str:
     """The name without its extension. macOS stores accents decomposed; this composes them."""
-    return unicodedata.normalize("NFC", path.stem)
+    return unicodedata.normalize("NFC", os.fsencode(path.stem).decode(errors="backslashreplace"))
 
 
-def bare_name(name: str) -> str:
-    """A name less the endings that tell an input, a result and a target apart: `babyx4`, `Canon_001_LR4`, `001L`."""
-    return re.sub(r"(?i)(?<=.)([_-]?x[1-8]|[_-](lr[2-8]?|hr|sr|gt)|(?<=\d)[lh])+$", "", name)
+def bare_name(name: str, scale: int | None = None) -> str:
+    """A name less the endings that tell an input, a result and a target apart: `a_x4`, `Canon_001_LR4`, `001L`.
+
+    An `x4` with nothing before it, as in `babyx4`, goes only if it is the scale: `box1` and `box2` are two scenes.
+    """
+    joined = f"|x{scale}" if scale else ""
+    return re.sub(rf"(?i)(?<=.)([_-](x[1-8]|lr[2-8]?|hr|sr|gt)|(?<=\d)[lh]{joined})+$", "", name)

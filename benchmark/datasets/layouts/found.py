@@ -1,6 +1,7 @@
 """What a recogniser returns, and ways to look through folders whatever their letter case."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,7 @@ def child(folder: Path, *names: str) -> Path | None:
 
 def split_of(folder: Path, levels: int) -> Split | None:
     """The split named by this folder, or by one of the few above it."""
-    names = (re.split(r"[_ ]", part.lower())[0] for part in reversed(folder.absolute().parts[-levels:]))
+    names = (re.sub(r"_(hr|lr)$", "", part.lower()) for part in reversed(folder.absolute().parts[-levels:]))
     return next((SPLIT_FOLDERS[name] for name in names if name in SPLIT_FOLDERS), None)
 
 
@@ -62,22 +63,29 @@ def scene_name(name: str, split: Split | None) -> str:
     return name if split in (None, "test") else f"{split}/{name}"
 
 
-def by_name(folder: Path, found: Found, key: Callable[[str], str] = str) -> dict[str, Path]:
+def by_name(folder: Path, found: Found) -> dict[str, Path]:
     """A folder's pictures by their case-free names. A RAW file wins over the camera's JPEG of it."""
     named: dict[str, Path] = {}
     for path in sorted(pictures_in(folder), key=is_raw, reverse=True):
-        first = named.setdefault(key(stem(path)).casefold(), path)
+        first = named.setdefault(stem(path).casefold(), path)
         if first != path and is_raw(first) == is_raw(path):
             found.problems[f"{folder.name}/{path.name}"] = f"has the same name as {first.name}"
     return named
 
 
 def partners(low: Path, high: Path, found: Found, key: Callable[[str], str] = str) -> Iterator[tuple[Path, Path]]:
-    """The files of two folders that share a name. Any other is a problem."""
-    inputs, targets = by_name(low, found, key), by_name(high, found, key)
-    for name in sorted(inputs.keys() | targets.keys()):
-        if name in inputs and name in targets:
-            yield inputs[name], targets[name]
+    """The files of two folders that share a name, or failing that a key. Any other is a problem."""
+    inputs, targets = by_name(low, found), by_name(high, found)
+    pairs = [(inputs.pop(name), targets.pop(name)) for name in inputs.keys() & targets.keys()]
+    rest: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
+    for side, named in enumerate((inputs, targets)):
+        for path in named.values():
+            rest[key(stem(path)).casefold()][side].append(path)
+    for lows, highs in rest.values():
+        if len(lows) == len(highs) == 1:
+            pairs.append((lows[0], highs[0]))
         else:
-            path, other = (inputs[name], high) if name in inputs else (targets[name], low)
-            found.problems[f"{path.parent.name}/{path.name}"] = f"has no partner in {other.name}"
+            for path in lows + highs:
+                other = high if path in lows else low
+                found.problems[f"{path.parent.name}/{path.name}"] = f"has no partner of its own in {other.name}"
+    yield from sorted(pairs)

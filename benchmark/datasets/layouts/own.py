@@ -1,6 +1,7 @@
 """Pairs in two folders that share file names."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from benchmark.datasets.captured import Aligned, TwoViews
@@ -8,13 +9,15 @@ from benchmark.datasets.dataset import Split
 from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Candidate, Found, child, partners, scene_name
 from benchmark.datasets.layouts.published import ENLARGED
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import bare_name, stem, visible
+from zoomkit.imaging.files import bare_name, pictures_in, stem, visible
 from zoomkit.imaging.metadata import camera_model, long_side
 
 
 def _parts(root: Path) -> list[tuple[Path, Split | None]]:
     """The folder itself, or its `train`, `val` and `test`."""
     named = [path for path in visible(root) if path.name.lower() in SPLIT_FOLDERS and path.is_dir()]
+    if named and child(root, "lr", "hr", "wide", "tele"):
+        raise UserError(f"{root} has pairs both in {named[0].name}/ and beside it: move them all into split folders.")
     return [(path, SPLIT_FOLDERS.get(path.name.lower()) if named else None) for path in named or [root]]
 
 
@@ -41,12 +44,22 @@ def _add_views(found: Found, wide: Path | None, tele: Path | None, split: Split 
         found.candidates.append(Candidate(scene, scene, camera_model(files[0]), files, TwoViews(), None, split))
 
 
+def _common_zoom(folder: Path) -> int | None:
+    """The N if every name ends in xN, as in `babyx4`."""
+    endings = {stem(path)[-2:].lower() for path in pictures_in(folder)}
+    return next((scale for scale in (2, 3, 4, 8) if endings == {f"x{scale}"}), None)
+
+
 def low_and_high(root: Path) -> Found | None:
     """`LR/NAME.*` and `HR/NAME.*`, aligned. Their sizes give the scale."""
     found = Found("aligned LR and HR", split_origin="user's")
     for folder, split in _parts(root):
         low, high = child(folder, "lr"), child(folder, "hr")
-        for files in partners(low, high, found, bare_name) if low and high else ():
+        for files in (
+            partners(low, high, found, partial(bare_name, scale=_common_zoom(low)))
+            if low and high and pictures_in(low)
+            else ()
+        ):
             scene = scene_name(stem(files[1]), split)
             try:
                 scale = round(long_side(files[1]) / long_side(files[0]))

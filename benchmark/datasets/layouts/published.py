@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmark.datasets.captured import Aligned, Reduced
 from benchmark.datasets.layouts.found import Candidate, Found, by_name, child, folders, partners, scene_name, split_of
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import pictures_in, stem, visible
+from zoomkit.imaging.files import bare_name, is_raw, pictures_in, stem
 from zoomkit.imaging.metadata import long_side
 
 REAL = Aligned(judged=True)
@@ -97,22 +97,24 @@ def city100(root: Path) -> Found | None:
 
 
 def classic(root: Path) -> Found | None:
-    """Set5 and its kind: `HR/baby.png` with `LR_bicubic/X4/babyx4.png`, or BasicSR's `GTmod12` with `LRbicx4`."""
+    """Set5 and its kind: `HR/baby.png` with `LR_bicubic/X4/babyx4.png` or `LR_x4/`, or `GTmod12` with `LRbicx4`."""
     high = child(root, "hr", "gtmod12")
-    if high is None or child(root, "lr", "ref"):
+    if high is None or any(map(is_raw, pictures_in(high))):
         return None
-    found = Found("classic test set", simulated=True, notes=["inputs reduced by MATLAB's bicubic"])
-    for low in visible(child(root, "lr_bicubic") or root):
-        if low.is_dir() and (match := re.fullmatch(r"(?:lrbic)?x([2-8])", low.name.lower())):
-            zoom = int(match[1])
-            for files in partners(low, high, found, partial(_without_zoom, zoom)):
-                name = stem(files[1])
-                found.candidates.append(Candidate(name, name, "bicubic", files, Aligned(), zoom, "test"))
-    if not found.candidates:
-        for path in by_name(high, found).values():
-            found.candidates.append(Candidate(stem(path), stem(path), "bicubic", (path,), Reduced(), None, "test"))
-    return found if found.candidates else None
-
-
-def _without_zoom(zoom: int, name: str) -> str:
-    return re.sub(rf"(?i)_?x{zoom}$", "", name)
+    others = [folder for folder in folders(root, 2) if folder not in (root, high) and pictures_in(folder)]
+    inputs = {
+        folder: int(match[1])
+        for folder in others
+        if (match := re.fullmatch(r"lr.*x([2-8])", "/".join(folder.relative_to(root).parts).lower()))
+    }
+    if others and not inputs:
+        raise UserError(f"{root} has {high.name}/ beside {others[0].name}/: call the inputs' folder LR, or LR_x4.")
+    bicubic = all("bic" in str(folder.relative_to(root)).lower() for folder in inputs)
+    found = Found("classic test set", simulated=bicubic, notes=["inputs reduced by MATLAB's bicubic"] * bicubic)
+    sensor = "bicubic" if bicubic else "unknown"
+    for low, zoom in inputs.items():
+        for files in partners(low, high, found, partial(bare_name, scale=zoom)):
+            found.candidates.append(Candidate(stem(files[1]), stem(files[1]), sensor, files, Aligned(), zoom, "test"))
+    for path in () if inputs else by_name(high, found).values():
+        found.candidates.append(Candidate(stem(path), stem(path), sensor, (path,), Reduced(), None, "test"))
+    return found if found.candidates or found.problems else None

@@ -1,0 +1,1 @@
+"""The published baselines in plain PyTorch. Layers are named as in the official checkpoints."""

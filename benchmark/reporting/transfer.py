@@ -1,0 +1,69 @@
+"""Transfer between sensors: the ZIC paper's Table 3, and the whole matrix with each method's drop."""
+
+from benchmark.manifest import Manifest, VariantInfo
+from benchmark.reporting.captions import caption, conditions
+from benchmark.reporting.comparison import size, weights
+from benchmark.reporting.summary import Group, Mean, Summary
+from benchmark.reporting.table import DASH, MARKS, Cell, Table, dashes, heading, printed, ranked
+from benchmark.scoring.catalogue import METRICS
+
+
+def transfer_tables(manifest: Manifest) -> list[Table]:
+    summary = Summary(manifest)
+    variants = [variant for variant in manifest.variants if variant.cell is None]
+    return [_unseen(manifest, summary, variants), _matrix(manifest, summary, variants)]
+
+
+def _unseen(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -> Table:
+    scales = list(manifest.scales)
+    rows = [[Cell(v.label), Cell(weights(manifest, v, scales)), Cell(size(manifest, v, scales))] for v in variants]
+    every = []
+    for group in summary.groups:
+        for metric in manifest.metrics:
+            every += (means := [_unseen_mean(summary, variant, group, metric) for variant in variants])
+            for row, cell in zip(rows, ranked(means, metric), strict=True):
+                row.append(cell)
+    meaning = "A column is the mean over the models whose training read no pair of its sensor."
+    columns = [(group.title, [heading(metric) for metric in manifest.metrics]) for group in summary.groups]
+    text = caption(manifest, variants, scales, meaning, MARKS, dashes(every))
+    return Table(manifest.experiment, text, ["Method", "Weights", "Size"], columns, rows)
+
+
+def _unseen_mean(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> Mean:
+    entries = summary.entries(variant, group, metric)
+    unseen = [entry for entry in entries if entry.sensor_seen is False or entry.value is None]
+    return Mean.of(unseen) if unseen or not entries else Mean(None, "no model is known not to have seen this sensor")
+
+
+def _matrix(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -> Table:
+    metric, sections = manifest.metrics[0], {}
+    rows: list[list[Cell]] = []
+    for variant in variants:
+        lessons = dict.fromkeys(model.train_data for model in variant.models if model.train_data)
+        if lessons:
+            sections[len(rows)] = variant.label
+        for lesson in lessons:
+            rows.append([Cell(lesson)])
+            for group in summary.groups:
+                rows[-1] += _score_and_drop(summary, variant, group, metric, lesson)
+    text = (
+        "Each training sensor against each test sensor. The drop is how much worse a transferred model is than the one "
+        "trained on the test sensor, on the same scenes. A cell marked seen is not zero-shot. A dash: there is no such "
+        f"model, as when a test-only dataset lends its pairs for training, or no score. {conditions(manifest)}"
+    )
+    columns = [(group.title, [heading(metric), "Drop"]) for group in summary.groups]
+    return Table(f"{manifest.experiment}-matrix", text, ["Trained on"], columns, rows, sections)
+
+
+def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric: str, lesson: str) -> list[Cell]:
+    means = summary.by_training(variant, group, metric)
+    seen = {entry.train_data: entry.sensor_seen for entry in summary.entries(variant, group, metric)}
+    value = means[lesson].value if lesson in means else None
+    native = next((means[name].value for name in means if name == f"{group.dataset}: {group.sensor}"), None)
+    if seen.get(lesson):
+        drop = "seen"
+    elif value is None or native is None or seen[lesson] is None:
+        drop = DASH
+    else:
+        drop = printed(native - value if METRICS[metric].higher_is_better else value - native, metric)
+    return [Cell(printed(value, metric)), Cell(drop)]

@@ -1,0 +1,87 @@
+"""What a method costs on one input, per-image training included."""
+
+import statistics
+import time
+import weakref
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.flop_counter import flop_registry
+
+from benchmark.datasets.pairs import StoredPair
+from benchmark.running.predicting import assemble
+from benchmark.running.records import CostRecord
+from benchmark.running.tasks import Measure, Progress
+from benchmark.store import Store
+from methods.inference import zoom
+from zoomkit.imaging.picture import Picture
+from zoomkit.tiling import Box
+
+_SIDE = 128  # of the input, at most
+
+
+class Meter(TorchDispatchMode):
+    """Counts the multiply-adds of convolutions and matrix products, the parameters used, and the tensors alive."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.multiply_adds = self.alive = self.peak = 0
+        self.parameters: dict[int, Tensor] = {}
+        self._storages: dict[int, int] = {}
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, count = kwargs or {}, flop_registry.get(func.overloadpacket)
+        inputs = [each for each in tree_leaves(args) if isinstance(each, Tensor)]
+        self.parameters |= {id(each): each for each in inputs if isinstance(each, nn.Parameter)}
+        if count is None and torch.is_inference_mode_enabled():  # where operations arrive undecomposed
+            with self:
+                if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
+                    return result
+        result = func(*args, **kwargs)
+        if count:
+            self.multiply_adds += count(*args, **kwargs, out_val=result) // 2
+        for tensor in inputs + [each for each in tree_leaves(result) if isinstance(each, Tensor)]:
+            self._track(tensor.untyped_storage())
+        return result
+
+    def _track(self, storage: torch.UntypedStorage) -> None:
+        if id(storage) not in self._storages:
+            self._storages[id(storage)] = storage.nbytes()
+            self.alive += storage.nbytes()
+            self.peak = max(self.peak, self.alive)
+            weakref.finalize(storage, self._forget, id(storage))
+
+    def _forget(self, identity: int) -> None:
+        self.alive -= self._storages.pop(identity)
+
+
+def measure(task: Measure, store: Store, progress: Progress) -> None:
+    like = task.prediction
+    method, scale, pair = like.recipe.load(), like.recipe.scale, StoredPair(store, like.pair)
+    zoomer, contract = assemble(store, method, scale, like.parts), method.contract(scale, like.data)
+    box = Box(0, 0, *(min(side, _SIDE) for side in pair.record.size))
+    picture = Picture(pair.input.crop(box, like.data), pair.record.sensor)
+
+    def once() -> float:
+        torch.manual_seed(like.seed)
+        started = time.perf_counter()
+        zoom(zoomer, contract, picture, like.tile)  # ends on the CPU, so a GPU has finished
+        return time.perf_counter() - started
+
+    with Meter() as meter:  # also warms up
+        once()
+    seconds = [once()]
+    while len(seconds) < 5 and sum(seconds) < 1:
+        seconds.append(once())
+    record = CostRecord(
+        parameters=sum(parameter.numel() for parameter in meter.parameters.values()),
+        multiply_adds=meter.multiply_adds,
+        seconds=statistics.median(seconds),
+        peak_bytes=meter.peak,
+        size=picture.size,
+        device="GPU" if zoomer.device.type == "cuda" else f"{torch.get_num_threads()} CPU threads",
+    )
+    store.write("costs", task.key, record)

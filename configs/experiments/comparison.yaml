@@ -1,0 +1,22 @@
+description: ZIC against the baselines of its paper.
+scales: [2, 4]
+costs: true
+tone_check: true
+rows:
+  - {method: bicubic}
+  - {method: lapsrn, section: &synthetic Trained on synthetic degradation}
+  - {method: edsr, section: *synthetic}
+  - {method: rcan, section: *synthetic}
+  - {method: esrgan, section: *synthetic}
+  - {method: vdsr, section: *synthetic}
+  - {method: ikc, section: *synthetic}
+  - {method: srmd, section: &kernel Needing a kernel}
+  - {method: srmd, variant: kernelgan, label: KernelGAN + SRMD, section: *kernel, settings: {kernel: kernelgan}}
+  - {method: zssr, section: *kernel}
+  - {method: kernelgan, section: *kernel}
+  - {method: lp-kpn, section: &pairs "Trained on the data's own pairs"}
+  - {method: mirnet, section: *pairs}
+  - {method: zoom-learn-zoom, section: *pairs}
+  - {method: raw-to-srgb, section: *pairs}
+  - {method: zic, section: *pairs}
+  - {method: zic, variant: rgb, label: ZIC (RGB), section: *pairs, only_on: rgb, settings: {domain: rgb}}

@@ -1,0 +1,13 @@
+description: Zero-shot transfer to an unseen sensor.
+train_on: sensor
+simulation: {sensors: [dslr, compact, phone]}
+scales: [4]
+rows:
+  - {method: bicubic}
+  - {method: zoom-learn-zoom, only_on: raw}
+  - {method: raw-to-srgb, only_on: raw}
+  - {method: zic, only_on: raw}
+  - {method: edsr, only_on: rgb, settings: {pairs: dataset}}
+  - {method: lp-kpn, only_on: rgb}
+  - {method: mirnet, only_on: rgb}
+  - {method: zic, variant: rgb, label: ZIC (RGB), only_on: rgb, settings: {domain: rgb}}

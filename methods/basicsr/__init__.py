@@ -1,0 +1,1 @@
+"""Any BasicSR architecture behind the common interface."""

@@ -1,0 +1,1 @@
+"""Any checkpoint that spandrel recognises, behind the common interface."""

@@ -1,0 +1,1 @@
+"""EDSR behind the common interface."""

@@ -1,0 +1,30 @@
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from methods.facts import Facts
+from methods.network import NetworkMethod
+
+
+class Edsr(NetworkMethod):
+    """A deep residual network without normalisation, trained on bicubic pairs."""
+
+    facts = Facts(
+        name="edsr",
+        title="EDSR",
+        citation="Lim, Son, Kim, Nah and Lee, Enhanced Deep Residual Networks for Single Image Super-Resolution, 2017",
+        licence="MIT (sanghyun-son/EDSR-PyTorch)",
+        notes=("x4 is trained from scratch, not from x2.",),
+        sources=("baselines.edsr", "baselines.common"),
+    )
+    part = "methods.edsr.modules:EdsrPart"
+    sizes = ("width", "blocks")
+
+    pairs: Literal["dataset", "bicubic"] = "bicubic"
+    width: Annotated[int, Field(ge=4)] = 256
+    blocks: PositiveInt = 32
+    gain: PositiveFloat = 0.1  # of each residual branch; EDSR-baseline has width 64, 16 blocks and gain 1
+    warm_start: bool = False
+
+    def halo(self, scale: int) -> int:
+        return 2 * self.blocks + 5

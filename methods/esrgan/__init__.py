@@ -1,0 +1,1 @@
+"""ESRGAN behind the common interface."""

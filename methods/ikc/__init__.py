@@ -1,0 +1,1 @@
+"""IKC behind the common interface."""

@@ -1,0 +1,1 @@
+"""LapSRN behind the common interface."""

@@ -1,0 +1,1 @@
+"""LP-KPN behind the common interface."""

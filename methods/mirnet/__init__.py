@@ -1,0 +1,1 @@
+"""MIRNet behind the common interface."""

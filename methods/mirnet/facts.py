@@ -1,0 +1,38 @@
+import math
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+
+from methods.facts import Facts
+from methods.network import NetworkMethod
+
+
+class MirNet(NetworkMethod):
+    """Three resolutions with attention, which refine the enlarged image. Trained on real pairs."""
+
+    facts = Facts(
+        name="mirnet",
+        title="MIRNet",
+        citation="Zamir et al., Learning Enriched Features for Real Image Restoration and Enhancement, ECCV 2020",
+        licence="academic, non-commercial (swz30/MIRNet)",
+        notes=(
+            "The recipe is its denoising one; none was published for this task.",
+            "The input is enlarged by bicubic first.",
+        ),
+        sources=("baselines.mirnet", "baselines.common"),
+    )
+    part = "methods.mirnet.modules:MirNetPart"
+    tiling = "blended"
+    sizes = ("width", "groups", "blocks")
+
+    width: Annotated[int, Field(ge=8)] = 64
+    groups: PositiveInt = 3
+    blocks: PositiveInt = 2
+    warm_start: bool = False
+    trained_on: str = "RealSR"
+
+    def halo(self, scale: int) -> int:
+        return 96 // scale
+
+    def multiple(self, scale: int) -> int:
+        return 4 // math.gcd(4, scale)

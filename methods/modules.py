@@ -1,0 +1,59 @@
+"""The Lightning side of a method that is one network."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+import torch
+from torch import Tensor, nn
+
+from methods.facts import PartSpec
+from methods.interface import Batch, Input, Part, Zoomer
+from methods.network import NetworkMethod
+from zoomkit.nets.checkpoints import State, load_whole, read_state
+from zoomkit.nets.resample import Bicubic
+
+SettingsT = TypeVar("SettingsT", bound=NetworkMethod)
+
+
+class NetworkPart(Part, Generic[SettingsT]):
+    """`network` is what inference uses. By default it maps pixels to pixels, and is trained on L1."""
+
+    def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
+        super().__init__(spec, parents)
+        self.settings = cast(SettingsT, spec.settings)
+        self.enlarge = Bicubic("rgb", spec.scale)
+        inherited = parents.get("pretraining")
+        self.network = inherited.get_submodule("network") if inherited else self.build()
+        self.network.to(memory_format=torch.channels_last)
+
+    def build(self) -> nn.Module:
+        raise NotImplementedError
+
+    def forward(self, low: Input) -> Tensor:
+        return self.network(low.pixels)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return (batch.confidence * (self(batch.input) - batch.target).abs()).mean()
+
+    def read_weights(self, path: Path) -> State:
+        """An official file's tensors, under `network`'s own names."""
+        return read_state(path)
+
+    def fit_to(self, state: State) -> None:
+        """Rebuild `network`, if given weights decide its size."""
+
+    def load_given(self, path: Path) -> None:
+        state = self.read_weights(path)
+        self.fit_to(state)
+        load_whole(self.network, state, path, f"{self.settings.facts.title} x{self.spec.scale}")
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
+        if self.spec.weights:
+            self.fit_to({name.removeprefix("network."): tensor for name, tensor in state_dict.items()})
+        return super().load_state_dict(state_dict, strict, assign)
+
+
+class NetworkZoomer(Zoomer):
+    def predict(self, tile: Input, state: None) -> Tensor:
+        return self.parts["network"](tile)

@@ -1,0 +1,97 @@
+"""The usual kind of method: one network, trained here or given as a file. Imports no torch."""
+
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+
+from methods.facts import Contract, Method, PartSpec, Training
+from zoomkit.settings import Domain
+
+Perceptual = Literal["vgg19", "vgg16", "none"]
+
+
+class NetworkMethod(Method):
+    """A subclass names its part and gives its halo. The defaults of its settings are the published ones."""
+
+    part: ClassVar[str]  # "module:Class" of a LightningModule whose forward takes an Input
+    domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
+    tiling: ClassVar[Literal["exact", "blended"]] = "exact"
+    sizes: ClassVar[tuple[str, ...]] = ()  # the settings that make it narrower than published
+    only_inference: ClassVar[tuple[str, ...]] = ()  # settings that training does not depend on
+
+    pairs: Literal["dataset", "bicubic"] = "dataset"
+    weights: Path | dict[int, Path] | None = None  # a file, or one for each scale, instead of training
+    trained_on: str = ""  # what those weights were trained on
+
+    def halo(self, scale: int) -> int:
+        raise NotImplementedError
+
+    def multiple(self, scale: int) -> int:
+        return 1
+
+    def needs(self) -> tuple[str, ...]:
+        return ()
+
+    def contract(self, scale: int, data: Domain) -> Contract:
+        return Contract(*self.domains, self.halo(scale), self.multiple(scale), self.tiling)
+
+    def refusal(self, scale: int) -> str:
+        lacking = isinstance(self.weights, dict) and scale not in self.weights
+        return "the method has no weights for this scale" if lacking else super().refusal(scale)
+
+    def parts(self, scale: int) -> dict[str, PartSpec]:
+        return {"network": self.spec(self.part, scale)}
+
+    def spec(self, implementation: str, scale: int) -> PartSpec:
+        """A part whose settings are this method's own."""
+        weights = self.weights[scale] if isinstance(self.weights, dict) else self.weights
+        return PartSpec(
+            implementation=implementation,
+            scale=scale,
+            domain_in=self.domains[0],
+            domain_out=self.domains[1],
+            train=None if weights else self.train,
+            weights=weights,
+            settings=self._reset("train", "weights", "trained_on", *self.only_inference),
+            pairs=self.pairs,
+            needs=() if weights else self.needs(),
+            sources=("methods.modules", *self.facts.sources),
+        )
+
+    def _reset(self, *names: str) -> Self:
+        return self.but(**{name: type(self).model_fields[name].default for name in names})
+
+    def size(self) -> str:
+        return "" if self.weights else size_of(self, self.sizes)
+
+    def origin(self) -> str:
+        files = self.weights.values() if isinstance(self.weights, dict) else [self.weights] if self.weights else []
+        names = ", ".join(file.name for file in files)
+        return names and f"{names} ({self.trained_on or 'training data not stated'})"
+
+    def departures(self) -> list[str]:
+        if self.weights:
+            return []
+        found = ["started as an interpolator"] if getattr(self, "warm_start", False) else []
+        if self.pairs != type(self).model_fields["pairs"].default:
+            found.append(f"trained on {self.pairs} pairs")
+        return found
+
+
+def size_of(method: Method, sizes: tuple[str, ...]) -> str:
+    """How these settings compare with their defaults."""
+    ratios = [getattr(method, name) / type(method).model_fields[name].default for name in sizes]
+    if not ratios:
+        return ""
+    return "published" if set(ratios) == {1} else "narrow" if max(ratios) <= 1 else "resized"
+
+
+def perceptual_needs(perceptual: Perceptual) -> tuple[str, ...]:
+    return () if perceptual == "none" else (perceptual,)
+
+
+def perceptual_departures(perceptual: Perceptual) -> list[str]:
+    return {"vgg19": [], "vgg16": ["VGG-16 in place of VGG-19"], "none": ["no VGG-19 term in the loss"]}[perceptual]
+
+
+def share_of(train: Training, share: float) -> Training:
+    return train.but(steps=max(round(train.steps * share), 1))

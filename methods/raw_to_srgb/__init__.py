@@ -1,0 +1,1 @@
+"""RAW-to-sRGB behind the common interface."""

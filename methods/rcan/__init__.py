@@ -1,0 +1,1 @@
+"""RCAN behind the common interface."""

@@ -1,0 +1,1 @@
+"""SRMD behind the common interface."""

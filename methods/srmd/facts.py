@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, model_validator
+
+from methods.facts import Facts
+from methods.network import NetworkMethod
+from methods.zssr.facts import KernelSearch
+
+
+class Srmd(NetworkMethod):
+    """A plain network that is told the blur and the noise level: none, or the blur that KernelGAN estimates."""
+
+    facts = Facts(
+        name="srmd",
+        title="SRMD",
+        implementation="methods.srmd.modules:SrmdZoomer",
+        scales=(2, 3, 4),
+        citation="Zhang, Zuo and Zhang, Learning a Single Convolutional Super-Resolution Network for Multiple "
+        "Degradations, CVPR 2018",
+        licence="MIT (cszn/KAIR)",
+        notes=(
+            "Training draws its own Gaussians, of 0.2 pixels up to the scale, and their principal axes.",
+            "KernelGAN's kernel is replaced by the Gaussian that, followed by bicubic, is nearest to it.",
+        ),
+        sources=(
+            "baselines.srmd",
+            "baselines.common",
+            "baselines.degradation",
+            "baselines.kernelgan",
+            "baselines.vdsr",
+        ),
+    )
+    part = "methods.srmd.modules:SrmdPart"
+    sizes = ("width", "layers")
+    only_inference = ("kernel", "search", "noise")
+
+    pairs: Literal["bicubic"] = "bicubic"
+    width: Annotated[int, Field(ge=4)] = 128
+    layers: Annotated[int, Field(ge=2)] = 12
+    max_noise: NonNegativeFloat = 50  # in training, of 255; 0 gives the noise-free SRMDNF
+    pca: Path | None = None  # srmd_pca_matlab.mat, which given weights need
+    warm_start: bool = False
+    kernel: Literal["bicubic", "kernelgan"] = "bicubic"
+    search: KernelSearch = KernelSearch()
+    noise: NonNegativeFloat = 0  # assumed in the input, of 255
+
+    @model_validator(mode="after")
+    def _has_axes(self) -> Self:
+        if self.weights and not self.pca:
+            raise ValueError("given weights need their kernel axes: set `pca` to srmd_pca_matlab.mat.")
+        return self
+
+    def halo(self, scale: int) -> int:
+        return self.layers
+
+    def refusal(self, scale: int) -> str:
+        return "KernelGAN has no x3" if self.fits_each_image() and scale == 3 else super().refusal(scale)
+
+    def fits_each_image(self) -> bool:
+        return self.kernel == "kernelgan"
+
+    def departures(self) -> list[str]:
+        noise_free = ["the noise-free SRMDNF"] * (not self.max_noise and not self.weights)
+        return super().departures() + noise_free + self.search.departures() * self.fits_each_image()

@@ -1,0 +1,1 @@
+"""VDSR behind the common interface."""

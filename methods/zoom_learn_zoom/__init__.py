@@ -1,0 +1,1 @@
+"""Zoom-learn-Zoom behind the common interface."""

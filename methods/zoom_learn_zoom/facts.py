@@ -1,0 +1,59 @@
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from methods.facts import Facts, PartSpec
+from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
+
+
+class ZoomLearnZoom(NetworkMethod):
+    """RAW to sRGB, trained with the contextual bilateral loss, which tolerates misalignment."""
+
+    facts = Facts(
+        name="zoom-learn-zoom",
+        title="Zoom-learn-Zoom",
+        implementation="methods.zoom_learn_zoom.modules:RawResNetZoomer",
+        scales=(2, 4, 8),
+        citation="Zhang, Chen, Ng and Koltun, Zoom to Learn, Learn to Zoom, CVPR 2019",
+        licence="none stated (ceciliavision/zoom-learn-zoom)",
+        notes=(
+            "The official weights are for TensorFlow 1, and cannot be loaded.",
+            "CoBi follows a stage on L1, without which users of the official code report that it does not converge.",
+            "Its VGG has max pooling, not average pooling, and no search over translations precedes the loss.",
+        ),
+        sources=("baselines.zoom_learn_zoom", "baselines.common"),
+    )
+    part = "methods.zoom_learn_zoom.modules:Pretraining"
+    domains = ("raw", "rgb")
+    sizes = ("width", "blocks", "up_width")
+
+    pairs: Literal["dataset"] = "dataset"
+    width: Annotated[int, Field(ge=12)] = 64
+    blocks: PositiveInt = 16
+    up_width: Annotated[int, Field(ge=3)] = 256
+    perceptual: Perceptual = "vgg19"
+    warm_start: bool = False
+    cobi_steps: PositiveFloat = 1.0  # as a share of train.steps
+    cobi_lr: PositiveFloat = 1e-4
+    positions: PositiveInt = 63  # CoBi compares this many squared
+
+    def halo(self, scale: int) -> int:
+        return 3 * self.blocks + 10
+
+    def parts(self, scale: int) -> dict[str, PartSpec]:
+        if self.weights:
+            return super().parts(scale)
+        first = self._reset("perceptual", "cobi_steps", "cobi_lr", "positions").spec(self.part, scale)
+        second = self.spec("methods.zoom_learn_zoom.modules:Contextual", scale).but(
+            train=share_of(self.train, self.cobi_steps).but(lr=self.cobi_lr),
+            starts_from=("pretraining",),
+            needs=perceptual_needs(self.perceptual),
+        )
+        return {"pretraining": first.but(inference=False), "network": second}
+
+    def departures(self) -> list[str]:
+        return (
+            []
+            if self.weights
+            else [*super().departures(), "an L1 stage before CoBi", *perceptual_departures(self.perceptual)]
+        )

@@ -1,0 +1,1 @@
+"""ZSSR and KernelGAN behind the common interface."""

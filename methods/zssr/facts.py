@@ -1,0 +1,70 @@
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from methods.facts import Contract, Facts, Method
+from methods.network import size_of
+from zoomkit.settings import Domain, Settings
+
+
+class KernelSearch(Settings):
+    """KernelGAN's settings. The defaults are the published ones."""
+
+    width: PositiveInt = 64
+    steps: PositiveInt = 3000
+    lr: PositiveFloat = 2e-4
+
+    def departures(self) -> list[str]:
+        return [] if self == KernelSearch() else [f"a KernelGAN of width {self.width} and {self.steps} steps"]
+
+
+class Zssr(Method):
+    """A small network trained on the very image that it enlarges, assuming a bicubic kernel."""
+
+    facts = Facts(
+        name="zssr",
+        title="ZSSR",
+        implementation="methods.zssr.modules:ZssrZoomer",
+        citation='Shocher, Cohen and Irani, "Zero-Shot" Super-Resolution Using Deep Internal Learning, CVPR 2018',
+        licence="non-commercial (assafshocher/ZSSR)",
+        notes=("It goes to the scale in one step, not gradually.", "It adds no noise to its training inputs."),
+        sources=("baselines.zssr", "baselines.kernelgan", "baselines.degradation", "baselines.vdsr"),
+    )
+
+    width: PositiveInt = 64
+    layers: Annotated[int, Field(ge=2)] = 8
+    steps: PositiveInt = 3000
+    crop: Annotated[int, Field(ge=8)] = 128
+    lr: PositiveFloat = 1e-3
+
+    def contract(self, scale: int, data: Domain) -> Contract:
+        return Contract("rgb", "rgb", halo=16, tiling="blended")
+
+    def fits_each_image(self) -> bool:
+        return True
+
+    def size(self) -> str:
+        return size_of(self, ("width", "layers"))
+
+    def departures(self) -> list[str]:
+        return [] if self.steps == 3000 else [f"at most {self.steps} steps for each image, not 3000"]
+
+
+class KernelGan(Zssr):
+    """ZSSR with the kernel that KernelGAN estimates from the same image."""
+
+    facts = Facts(
+        name="kernelgan",
+        title="KernelGAN + ZSSR",
+        implementation=Zssr.facts.implementation,
+        scales=(2, 4, 8),
+        citation="Bell-Kligler, Shocher and Irani, Blind Super-Resolution Kernel Estimation Using an Internal-GAN, 2019",
+        licence="non-commercial (sefibk/KernelGAN)",
+        notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
+        sources=Zssr.facts.sources,
+    )
+
+    search: KernelSearch = KernelSearch()
+
+    def departures(self) -> list[str]:
+        return super().departures() + self.search.departures()
