@@ -8,7 +8,7 @@ INSTALLED = $(VENV)/.installed
 ablations: $(INSTALLED)
 	$(BIN)/python -m benchmark run ablations $(ARGS)
 
-test: lint
+test: lint $(VENV)/.basicsr
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED)
@@ -21,4 +21,10 @@ $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zoombench needs Python 3.11 or later: set PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -e '.[dev]'
+	touch $@
+
+# Only the tests need basicsr. It is source-only, and building it apart would download another torch.
+$(VENV)/.basicsr: $(INSTALLED)
+	$(BIN)/python -m pip install -e '.[basicsr]' setuptools wheel cython
+	$(BIN)/python -m pip install --no-deps --no-build-isolation basicsr
 	touch $@

@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
 import pytest
+import rawpy
 import torch
 from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, texture, write_dng, write_experiment
 from PIL import Image
@@ -258,3 +260,52 @@ def test_crops_come_from_prepared_files_alone(series, tmp_path):
         assert torch.equal(batch.target, crops[index].target)
         assert batch.confidence.shape == (4, 1, 32, 32)
     assert index == 3
+
+
+def test_names_that_end_like_a_scale_are_distinct_scenes(cli, tmp_path):
+    for number in (1, 2, 4):
+        write_pair(tmp_path / f"mine/LR/box{number}.png", tmp_path / f"mine/HR/box{number}.png", number)
+    (tmp_path / "mine/LR/box1.png").unlink()
+    (tmp_path / "mine/HR/box2.png").unlink()
+    assert [[file.name for file in source.files] for source in find(tmp_path / "mine").sources] == [["box4.png"] * 2]
+    cli("score", "mine/LR", "mine/HR", "--scale", 4).refused("no prediction for box1")
+
+
+def test_the_users_inputs_are_never_replaced_by_bicubic_ones(tmp_path):
+    write_pair(tmp_path / "a/LR_unknown/X4/onex4.png", tmp_path / "a/HR/one.png", 0)
+    dataset = find(tmp_path / "a")
+    assert (len(dataset.sources[0].files), dataset.simulated) == (2, False)
+    write_pair(tmp_path / "b/small/one.png", tmp_path / "b/HR/one.png", 0)
+    with pytest.raises(UserError, match="small"):
+        find(tmp_path / "b")
+
+
+def test_split_folders_are_honoured_or_refused(tmp_path):
+    for seed, split in enumerate(("train", "val", "test")):
+        save(tmp_path / f"a/{split}/{seed}.png", texture(seed))
+    assert {s.files[0].parent.name: s.split for s in find(tmp_path / "a").sources} == {
+        "train": "train",
+        "val": "validation",
+        "test": "test",
+    }
+    shutil.rmtree(tmp_path / "a/test")
+    with pytest.raises(UserError, match="no test folder"):
+        find(tmp_path / "a")
+
+
+def test_a_folder_of_several_datasets_is_refused(real):
+    with pytest.raises(UserError, match="several datasets"):
+        find(real / "pairs")
+
+
+def test_a_raw_file_and_its_own_jpeg_are_one_scene(cli, real, tmp_path):
+    (tmp_path / "mine").mkdir()
+    raw = shutil.copy(real / "raw/bayer/RAW_NIKON_D1.NEF", tmp_path / "mine/a.NEF")
+    with rawpy.imread(str(raw)) as file:
+        save(tmp_path / "mine/b.jpg", file.postprocess(half_size=True))
+    cli("run", write_experiment("e.yaml", ZIC), *SMOKE, "--data", "mine").refused("same scene")
+
+
+def test_results_never_go_into_the_dataset(cli, tmp_path):
+    photo_folder(tmp_path / "mine")
+    cli("run", write_experiment("mine.yaml", BICUBIC), *SMOKE, "--data", "mine", "--out", ".").refused("never written")

@@ -148,3 +148,20 @@ def test_shared_outputs_name_no_path_or_user(home, out):
     for path in out.glob("*.*"):
         assert str(home.parent).encode() not in path.read_bytes()
         assert f"/{getpass.getuser()}/".encode() not in path.read_bytes()
+
+
+def test_the_page_on_adding_a_method(home):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/your-method.md").read_text("utf-8"), re.DOTALL))
+    (home / "tiny.py").write_text(blocks["python"])
+    (home / "study.yaml").write_text(blocks["yaml"])
+    for command in blocks["sh"].splitlines():
+        result = python(home, *command.split()[1:], WANDB_MODE="disabled")
+        assert result.returncode == 0, result.stdout + result.stderr
+    values = {
+        r["variant"]: r["value"]
+        for r in read_scores(home / "runs/study")
+        if (r["method"], r["metric"]) == ("tiny", "psnr")
+    }
+    assert values["full"] == values["width=16"] != values["wide"] != values["width=8"]
+    assert "Tiny wide" in (home / "runs/study/table.tex").read_text()
+    assert str(home) not in (home / "runs/study/manifest.json").read_text()

@@ -75,10 +75,10 @@ def test_only_what_changed_is_redone(run, tmp_path, monkeypatch):
     real_key = plan.code_key
     monkeypatch.setattr(plan, "code_key", lambda *m: "edited00" if "zic.losses" in m else real_key(*m))
     run(BICUBIC, ZIC, options=["--reuse-stale", "zic"])
-    assert counts()[1] == parts + 1
+    assert counts() == [pairs + 1, parts + 1, predictions + 4, scores + 8]  # the same weights, run by the new code
     assert "earlier code" in (tmp_path / "runs/e/table.md").read_text()
     run(BICUBIC, ZIC)
-    assert counts() == [pairs + 1, parts + 3, predictions + 4, scores + 8]
+    assert counts() == [pairs + 1, parts + 3, predictions + 5, scores + 10]
 
 
 def test_editing_a_source_file_changes_its_key(tmp_path, monkeypatch):
@@ -120,6 +120,18 @@ def test_a_damaged_record_is_redone(run, tmp_path):
         next((tmp_path / "runs/_store" / stage).glob("*/record.json")).write_text('{"form')
     run(BICUBIC)
     assert read_scores("runs/e") == scores
+
+
+def test_replaced_weights_are_never_a_hit(run, cli, tmp_path, monkeypatch):
+    run(ZIC)
+    before, scores = everything(), read_scores("runs/e")
+    for path in (tmp_path / "runs/_store/parts").glob("*/weights.pt"):
+        path.write_bytes(b"junk")
+    cli("zoom", "mine", "out", "--method", "zic", "--weights", "runs/e").refused("run the experiment again")
+    monkeypatch.setattr(torch, "manual_seed", lambda seed: None)  # as on a GPU, training does not repeat exactly
+    run(ZIC)
+    assert [old == new for old, new in zip(before, everything(), strict=True)] == [True, False, False, False]
+    assert read_scores("runs/e") != scores
 
 
 def test_lpips_is_filled_in_later_without_training(run, tmp_path, monkeypatch, vgg16):

@@ -150,6 +150,14 @@ def test_every_target_needs_its_own_prediction(cli, tmp_path):
     cli("score", "ours", "theirs").refused("could both be")
 
 
+def test_what_cannot_be_read_rightly_is_refused(score, cli, tmp_path):
+    score([(flat(1), flat(2))])
+    save(tmp_path / "masks/0.png", np.dstack([flat(255), np.eye(16, dtype=np.uint8) * 255]))
+    cli("score", "ours", "theirs", "--masks", "masks").refused("transparent")
+    save(tmp_path / "theirs/1.ppm", flat(2))
+    cli("score", "ours", "theirs").refused("1.ppm")
+
+
 def test_sizes(cli, tmp_path):
     save(tmp_path / "theirs/a.png", texture(0, 67, 101))
     save(tmp_path / "ours/a.png", texture(0, 67, 101)[:64, :100])

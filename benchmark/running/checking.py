@@ -61,8 +61,8 @@ def check_method(config: Config) -> dict[str, str]:
         except Exception as error:
             return {"training": repr(error)}
         picture = StoredPair(store, like.pair).input.load()
-    # Not square, and divided by nothing, as real inputs are.
-    picture = Picture(picture.pixels[:, : picture.pixels.shape[1] - 1, : picture.pixels.shape[2] - 3], picture.sensor)
+    # A strip: long enough to tile, and divided by nothing, as real inputs are.
+    picture = Picture(picture.pixels[:, :15, :-3], picture.sensor)
     subject = _Subject(trained, reloaded, method.contract(scale, like.data), picture)
     return {"training": ""} | {name: _attempt(check, subject) for name, check in _CHECKS.items()}
 

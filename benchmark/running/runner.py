@@ -1,6 +1,7 @@
 """Carrying out a plan: prepare, train, predict, score."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from benchmark.datasets.splits import find_twins
 from benchmark.running.data import Prepared, prepare, report_left_out
@@ -87,7 +88,9 @@ def _check_pairs(plan: Plan, pairs: Prepared) -> None:
     """Stop, before anything is trained, for what would spoil the whole run."""
     if all(pairs.rejected(case.pair) for case in plan.cases):
         raise UserError(f"no {plan.config.experiment.split} pair could be prepared: see the reasons above.")
-    sources = {key: source for source, key in plan.data.keys.items()}
+    files: dict[str, list[Path]] = {}  # copies of a file share a key
+    for source, key in plan.data.keys.items():
+        files.setdefault(key, []).append(source.files[-1])
     scored_by: dict[tuple[str, ...], set[str]] = {}
     for case in plan.cases:
         for key in case.parts.values():
@@ -95,8 +98,8 @@ def _check_pairs(plan: Plan, pairs: Prepared) -> None:
     for training, scored in scored_by.items():
         both = [sorted(filter(pairs.usable, keys)) for keys in (training, scored)]
         if twins := find_twins(*([pairs.records[key].signature for key in keys] for keys in both)):
-            first, second = (sources[keys[index]].files[-1] for keys, index in zip(both, twins, strict=True))
-            raise UserError(f"{first} (training) and {second} (scored) show the same scene: remove one.")
+            first, second = files[both[0][twins[0]]][0], files[both[1][twins[1]]][-1]
+            raise UserError(f"{first} and {second} show the same scene, in training and in test: remove one.")
     for task in plan.train.values():
         largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
         if task.patch and largest and task.patch > largest:

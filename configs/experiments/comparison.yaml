@@ -4,6 +4,7 @@ costs: true
 tone_check: true
 rows:
   - {method: bicubic}
+  - {method: bicubic, variant: rgb, label: Bicubic after the ISP, only_on: raw, settings: {domain: rgb}}
   - {method: lapsrn, section: &synthetic Trained on synthetic degradation}
   - {method: edsr, section: *synthetic}
   - {method: rcan, section: *synthetic}

@@ -58,7 +58,8 @@ class KernelGan(Zssr):
         title="KernelGAN + ZSSR",
         implementation=Zssr.facts.implementation,
         scales=(2, 4, 8),
-        citation="Bell-Kligler, Shocher and Irani, Blind Super-Resolution Kernel Estimation Using an Internal-GAN, 2019",
+        citation="Bell-Kligler, Shocher and Irani, Blind Super-Resolution Kernel Estimation Using an "
+        "Internal-GAN, NeurIPS 2019",
         licence="non-commercial (sefibk/KernelGAN)",
         notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
         sources=Zssr.facts.sources,
