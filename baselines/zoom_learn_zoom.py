@@ -66,13 +66,14 @@ class RawResNet(nn.Module):
             x = self.get_submodule(name)(x)
         return first + self.resblock_output(x)
 
-    def statistics(self, planes: Tensor) -> Statistics:
-        """Of one whole image, in eval mode. Given these, its tiles come out as the whole would."""
-        self._trunk(planes, None)
-        return [norm.held for norm in self._norms()]
+    def survey(self, planes: Tensor) -> tuple[Tensor, Statistics]:
+        """One whole image's features and statistics, in eval mode. Given those, tiles agree with the whole."""
+        return self._trunk(planes, None), [norm.held for norm in self._norms()]
 
     def forward(self, planes: Tensor, gains: Tensor, statistics: Statistics | None = None) -> Tensor:
-        x = self._trunk(planes, statistics)
+        return self.enlarge(self._trunk(planes, statistics), gains)
+
+    def enlarge(self, x: Tensor, gains: Tensor) -> Tensor:
         for name in self.stages:
             x = self.get_submodule(name)(x)
         return self.deconv_output_stage(x) * gains[:, [0, 1, 3]] ** (1 / 2.2)

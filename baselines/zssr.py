@@ -16,11 +16,14 @@ _CHECKED_SIDE = 512  # of the middle of the image, on which progress is judged
 
 
 class Zssr(nn.Module):
-    """With no kernel it assumes bicubic, and then also uses turned views and an ensemble."""
+    """With no kernel it assumes bicubic, and then also uses turned views and an ensemble.
 
-    def __init__(self, scale: int, width: int, layers: int, kernel: Tensor | None) -> None:
+    For a `real` image, which is noisy, it trains with noise and does not back-project.
+    """
+
+    def __init__(self, scale: int, width: int, layers: int, kernel: Tensor | None, real: bool = False) -> None:
         super().__init__()
-        self.scale, self.ideal = scale, kernel is None
+        self.scale, self.ideal, self.real = scale, kernel is None, real
         self.kernel = bicubic_kernel(scale) if kernel is None else kernel
         self.enlarge = Bicubic("rgb", scale)
         self.body = plain_stack([3, *[width] * (layers - 1), 3], bias=False)
@@ -41,7 +44,8 @@ class Zssr(nn.Module):
         for step in range(1, steps + 1):
             target = self._random_view(image, side)
             optimiser.zero_grad()
-            F.l1_loss(self(reduce(target, self.kernel, self.scale)), target).backward()
+            low = reduce(target, self.kernel, self.scale)
+            F.l1_loss(self(low + 0.0125 * torch.randn_like(low) if self.real else low), target).backward()
             optimiser.step()
             if step % 50 == 0:
                 with torch.no_grad():
@@ -88,6 +92,6 @@ class Zssr(nn.Module):
         return self._back_project(torch.stack(outputs).sort(dim=0).values[3:5].mean(dim=0), low, 10)
 
     def _back_project(self, high: Tensor, low: Tensor, rounds: int) -> Tensor:
-        for _ in range(rounds):
+        for _ in range(0 if self.real else rounds):
             high = (high + self.enlarge(low - reduce(high, self.kernel, self.scale))).clamp(0, 1)
         return high

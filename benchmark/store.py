@@ -53,7 +53,7 @@ def code_key(*modules: str) -> str:
         if spec is None or spec.origin is None:
             raise UserError(f"module '{module}' cannot be found: install it or correct the name.")
         origin = Path(spec.origin)
-        for path in sorted(origin.parent.glob("[!.]*.py")) if spec.submodule_search_locations else [origin]:
+        for path in sorted(origin.parent.rglob("[!.]*.py")) if spec.submodule_search_locations else [origin]:
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:20]
 

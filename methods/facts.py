@@ -87,6 +87,10 @@ class Method(Settings):
         """Whether `adapt` trains, and so depends on the seed."""
         return False
 
+    def blind_to_scale(self) -> bool:
+        """Whether its given weights would load at a scale that they were not trained for."""
+        return False
+
     def elsewhere(self) -> Path | None:
         """The folder of its predictions, if it does not run here."""
         return None

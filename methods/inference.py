@@ -28,7 +28,8 @@ def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int) -> tup
     whole = padded_input(picture, contract).to(zoomer.device)
     cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
     factor, (height, width) = zoomer.scale * cell_in // cell_out, (side // cell_in for side in picture.size)
-    with torch.no_grad():
+    # TF32, or a free choice of algorithm, would make a result depend on the GPU and on the tile size.
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
         state = zoomer.eval().adapt(replace(whole, pixels=whole.pixels.clone()))
         while True:
             try:

@@ -81,7 +81,7 @@ class Part(LightningModule):
 
     def load_given(self, path: Path) -> None:
         """Take the weights of `spec.weights` instead of training."""
-        load_whole(self, read_state(path), path, self.spec.implementation)
+        load_whole(self, read_state(path), path, type(self).__name__)
 
 
 def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[str, Any]:

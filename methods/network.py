@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from methods.facts import Contract, Method, PartSpec, Training
+from zoomkit.errors import UserError
 from zoomkit.settings import Domain
 
 Perceptual = Literal["vgg19", "vgg16", "none"]
@@ -16,14 +17,23 @@ class NetworkMethod(Method):
     domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
     tiling: ClassVar[Literal["exact", "blended"]] = "exact"
     sizes: ClassVar[tuple[str, ...]] = ()  # the settings that make it narrower than published
+    official: ClassVar[tuple[str, str] | None] = None  # how the official files' names start, and their training data
     only_inference: ClassVar[tuple[str, ...]] = ()  # settings that training does not depend on
 
     pairs: Literal["dataset", "bicubic"] = "dataset"
     weights: Path | dict[int, Path] | None = None  # a file, or one for each scale, instead of training
     trained_on: str = ""  # what those weights were trained on
 
+    def effective(self) -> Self:
+        if self.official and not self.trained_on and any(f.name.startswith(self.official[0]) for f in self._files()):
+            return self.but(trained_on=self.official[1])
+        return self
+
+    def _files(self) -> list[Path]:
+        return list(self.weights.values()) if isinstance(self.weights, dict) else [self.weights] if self.weights else []
+
     def halo(self, scale: int) -> int:
-        raise NotImplementedError
+        raise UserError(f"{self.facts.name} defines no `halo`: see docs/your-method.md.")
 
     def multiple(self, scale: int) -> int:
         return 1
@@ -39,6 +49,8 @@ class NetworkMethod(Method):
         return "the method has no weights for this scale" if lacking else super().refusal(scale)
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
+        if not hasattr(self, "part"):
+            raise UserError(f"{self.facts.name} names no `part`: see docs/your-method.md.")
         return {"network": self.spec(self.part, scale)}
 
     def spec(self, implementation: str, scale: int) -> PartSpec:
@@ -64,8 +76,7 @@ class NetworkMethod(Method):
         return "" if self.weights else size_of(self, self.sizes)
 
     def origin(self) -> str:
-        files = self.weights.values() if isinstance(self.weights, dict) else [self.weights] if self.weights else []
-        names = ", ".join(file.name for file in files)
+        names = ", ".join(file.name for file in self._files())
         return names and f"{names} ({self.trained_on or 'training data not stated'})"
 
     def departures(self) -> list[str]:

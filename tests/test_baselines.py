@@ -196,7 +196,7 @@ def test_edsr_and_its_scores_equal_basicsrs(cli, basicsr, tmp_path):
     assert (quantise(read_picture(tmp_path / "a.png").pixels, np.uint8) != expected).mean() < 1e-3
 
     rows = [
-        {"method": "edsr", "settings": {"weights": "official.pt"}},
+        {"method": "edsr", "settings": {"weights": "official.pt", "width": 64, "blocks": 16}},
         {"method": "basicsr", "settings": {"weights": "basicsr.pth", "options": "options.yml"}},
     ]
     result = cli("run", write_experiment("e.yaml", *rows, data="data", protocol="classic"), *SMOKE, "--json")
@@ -204,6 +204,9 @@ def test_edsr_and_its_scores_equal_basicsrs(cli, basicsr, tmp_path):
     for means in json.loads(result.out):
         assert means["psnr"] == pytest.approx(basicsr.metrics.calculate_psnr(*pair, 4, test_y_channel=True), abs=1e-3)
         assert means["ssim"] == pytest.approx(basicsr.metrics.calculate_ssim(*pair, 4, test_y_channel=True), abs=1e-4)
+    (tmp_path / "bare.yml").write_text(yaml.safe_dump({"network_g": options}))
+    wrong = "--method", "basicsr", "--weights", "basicsr.pth", "--options", "bare.yml", "--scales=2"
+    cli("run", "ablations", *SMOKE, *wrong).refused("is for x4")
     assert cli("check", "basicsr", "--scale", 4, "--weights", "basicsr.pth", "--options", "options.yml").code == 0
 
 

@@ -43,11 +43,13 @@ def test_rows_are_flagged_for_tone_and_for_seen_test_scenes(cli, tmp_path):
         save(tmp_path / f"RealSR/LR/{seed}.png", np.asarray(Image.fromarray(texture(seed)).reduce(2)))
         save(tmp_path / f"dim/{seed}.png", (texture(seed) * 0.9).astype(np.uint8))
     small = {"width": 8, "groups": 1, "blocks": 1}
-    torch.save(build_part(MirNet(**small, warm_start=True).parts(2)["network"], {}).network.state_dict(), "m.pth")
+    torch.save(
+        build_part(MirNet(**small, warm_start=True).parts(2)["network"], {}).network.state_dict(), "model_SR_x2.pth"
+    )
     rows = [
         {"method": "bicubic"},
         {"method": "external", "settings": {"predictions": "dim"}},
-        {"method": "mirnet", "settings": {**small, "weights": "m.pth"}},
+        {"method": "mirnet", "settings": {**small, "weights": "model_SR_x2.pth"}},
     ]
     write_experiment("e.yaml", *rows, data="RealSR", scales=2, tone_check=True)
     assert cli("run", "e.yaml", *SMOKE).code == 0
@@ -103,6 +105,20 @@ def test_zero_shot_follows_from_what_training_read(cli, tmp_path, side, seen):
     (tmp_path / "s.yaml").write_text("{train: [Canon_001, Nikon_001], validation: [Canon_002], test: [Nikon_002]}")
     assert cli("run", write_experiment("e.yaml", EDSR, data="crops", split_file="s.yaml"), *SMOKE).code == 0
     assert {entry["sensor_seen"] for entry in read_manifest("runs/e")["scores"]} == {seen}
+
+
+def test_data_that_is_only_scored_lends_no_pairs(cli, tmp_path):
+    crops(tmp_path / "crops", {"Canon_001": 96, "Nikon_001": 96})
+    for seed in range(3):
+        save(tmp_path / f"b/{seed}.png", texture(50 + seed))
+    write_experiment("e.yaml", EDSR, data="crops", train_data="b", train_on="sensor")
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    assert {row["train_data"] for row in read_scores("runs/e")} == {"b (simulated): compact"}
+
+
+def test_weights_that_fit_any_scale_must_say_which(cli, tmp_path):
+    (tmp_path / "m.pth").touch()
+    cli("run", "comparison", "--method", "mirnet", "--weights", "m.pth").refused("do not show their scale")
 
 
 def test_a_transfer_needs_two_sensors(cli):

@@ -58,8 +58,9 @@ def run(
         overrides["methods"] = methods
     if weights and not method:
         raise UserError("--weights is for the row that --method adds: pass both.")
-    given = {"variant": "given", "settings": {"weights": str(weights)}} if weights else {}
-    extra = {"method": method, "section": "Added", **given} if method else None
+    files = {key: overrides.pop(key) for key in ("options", "pca", "trained_on") if weights and key in overrides}
+    given: dict[str, Any] = {"variant": "given", "settings": {"weights": str(weights), **files}} if weights else {}
+    extra: dict[str, Any] | None = {"method": method, "section": "Added", **given} if method else None
     config, store = load_config(experiment, profile.lower(), overrides, extra), Store(out)
     if config.experiment.study == "kernels":
         _run_kernels(config, store, jobs, dry_run, json)
@@ -74,7 +75,6 @@ def run(
             "prepare": plan.data.tasks,
             "train": plan.train,
             "predict": plan.predict,
-            "measure": plan.measure,
             "score": plan.score,
         }
         _print_plan(config, plan.data, stages, store, json)

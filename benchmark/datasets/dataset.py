@@ -44,6 +44,7 @@ class Dataset:
     problems: dict[str, str] = field(default_factory=dict)  # files that give no pair, and why
     scales: tuple[int, ...] = ()  # those that its files are fixed to, if they are
     renderable: bool = True
+    lends: bool = False  # test-only, and in a transfer each sensor's pairs train the models for the others
 
     def refusal(self, *domains: Domain) -> str:
         """Why a method with these domains cannot use this data, or nothing if it can."""

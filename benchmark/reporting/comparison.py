@@ -78,7 +78,7 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
     specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
     steps = sum(spec["train"]["steps"] for spec in specs if spec["train"])
     data = "each sensor" if manifest.transfer else ", ".join(dict.fromkeys(model.train_data for model in models))
-    synthetic = ", bicubic" * any(spec["pairs"] == "bicubic" for spec in specs)
+    synthetic = ", synthetic" * any(spec["pairs"] == "bicubic" for spec in specs)
     return f"{data}{synthetic}, {steps:,} steps"
 
 

@@ -1,7 +1,7 @@
 """Transfer between sensors: the ZIC paper's Table 3, and the whole matrix with each method's drop."""
 
 from benchmark.manifest import Manifest, VariantInfo
-from benchmark.reporting.captions import caption, conditions
+from benchmark.reporting.captions import caption
 from benchmark.reporting.comparison import size, weights
 from benchmark.reporting.summary import Group, Mean, Summary
 from benchmark.reporting.table import DASH, MARKS, Cell, Table, dashes, heading, printed, ranked
@@ -16,7 +16,15 @@ def transfer_tables(manifest: Manifest) -> list[Table]:
 
 def _unseen(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -> Table:
     scales = list(manifest.scales)
-    rows = [[Cell(v.label), Cell(weights(manifest, v, scales)), Cell(size(manifest, v, scales))] for v in variants]
+    unsure = {f"{e.method}/{e.variant}" for e in manifest.scores if e.sensor_seen is None and e.value is not None}
+    rows = [
+        [
+            Cell(v.label + " (?)" * (v.name in unsure)),
+            Cell(weights(manifest, v, scales)),
+            Cell(size(manifest, v, scales)),
+        ]
+        for v in variants
+    ]
     every = []
     for group in summary.groups:
         for metric in manifest.metrics:
@@ -24,6 +32,7 @@ def _unseen(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -
             for row, cell in zip(rows, ranked(means, metric), strict=True):
                 row.append(cell)
     meaning = "A column is the mean over the models whose training read no pair of its sensor."
+    meaning += " (?) Its training sensors are not all known, so it may not be zero-shot." * bool(unsure)
     columns = [(group.title, [heading(metric) for metric in manifest.metrics]) for group in summary.groups]
     text = caption(manifest, variants, scales, meaning, MARKS, dashes(every))
     return Table(manifest.experiment, text, ["Method", "Weights", "Size"], columns, rows)
@@ -32,7 +41,10 @@ def _unseen(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -
 def _unseen_mean(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> Mean:
     entries = summary.entries(variant, group, metric)
     unseen = [entry for entry in entries if entry.sensor_seen is False or entry.value is None]
-    return Mean.of(unseen) if unseen or not entries else Mean(None, "no model is known not to have seen this sensor")
+    unsure = [entry for entry in entries if entry.sensor_seen is None]
+    if entries and not unseen + unsure:
+        return Mean(None, "every model was trained on this sensor")
+    return Mean.of(unseen or unsure)
 
 
 def _matrix(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -> Table:
@@ -41,7 +53,7 @@ def _matrix(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -
     for variant in variants:
         lessons = dict.fromkeys(model.train_data for model in variant.models if model.train_data)
         if lessons:
-            sections[len(rows)] = variant.label
+            sections[len(rows)] = f"{variant.label} ({size(manifest, variant, list(manifest.scales))})"
         for lesson in lessons:
             rows.append([Cell(lesson)])
             for group in summary.groups:
@@ -49,10 +61,17 @@ def _matrix(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -
     text = (
         "Each training sensor against each test sensor. The drop is how much worse a transferred model is than the one "
         "trained on the test sensor, on the same scenes. A cell marked seen is not zero-shot. A dash: there is no such "
-        f"model, as when a test-only dataset lends its pairs for training, or no score. {conditions(manifest)}"
+        "model, as when a test-only dataset lends its pairs for training, or no score."
     )
     columns = [(group.title, [heading(metric), "Drop"]) for group in summary.groups]
-    return Table(f"{manifest.experiment}-matrix", text, ["Trained on"], columns, rows, sections)
+    return Table(
+        f"{manifest.experiment}-matrix",
+        caption(manifest, variants, list(manifest.scales), text),
+        ["Trained on"],
+        columns,
+        rows,
+        sections,
+    )
 
 
 def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric: str, lesson: str) -> list[Cell]:

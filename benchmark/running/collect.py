@@ -95,8 +95,10 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
         fits_each_image=method.fits_each_image(),
         costs={
             scale: record
-            for (title, scale), task in plan.measure.items()
-            if title == variant.title and (record := store.read("costs", task.key, CostRecord))
+            for (title, scale), choices in plan.measure.items()
+            if title == variant.title
+            and (task := next((task for task in choices if task.done(store)), None))
+            and (record := store.read("costs", task.key, CostRecord))
         },
         models=tuple(
             Model(scale=scale, seed=seed, train_data=train_data, parts=parts)

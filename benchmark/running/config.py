@@ -115,7 +115,7 @@ def _locate(experiment: str) -> Path:
 def _variants(experiment: Experiment, profile: str, budget: Values, origin: str) -> list[Variant]:
     wanted: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
     if grid := experiment.grid:
-        wanted += [(_grid_row(grid.method, place), place) for place in grid.cells()]
+        wanted += [_grid_row(grid.method, place) for place in grid.cells()]
     try:
         kinds = {row.method: find_method(row.method) for row, _ in wanted}
     except UserError as error:
@@ -133,7 +133,8 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
             continue
         own = merge({"train": experiment.train}, experiment.settings.get(facts.name, {}), row.settings)
         # Given weights are of the published size, whatever the profile would train.
-        values = merge({"train": budget}, {} if own.get("weights") else recipes.get(facts.name, {}), own)
+        recipe = merge(recipes.get(facts.name, {}), *(extra for name, extra in row.profiles.items() if name == profile))
+        values = merge({"train": budget}, {} if own.get("weights") else recipe, own)
         method = validate(kinds[row.method], values, origin, facts.name)
         if (facts.name, row.variant) in variants:
             raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
@@ -144,9 +145,11 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
     return list(variants.values())
 
 
-def _grid_row(method: str, cell: Values) -> Row:
-    name = " ".join(f"{key}={value}" for key, value in cell.items())
-    return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items())))
+def _grid_row(method: str, cell: Values) -> tuple[Row, Values]:
+    """The row, and the cell as it is shown: with a file's name for its path."""
+    shown = {key: Path(value).name if key in _PATH_KEYS else value for key, value in cell.items()}
+    name = " ".join(f"{key}={value}" for key, value in shown.items())
+    return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items()))), shown
 
 
 def merge(*layers: Mapping[str, Any]) -> Values:

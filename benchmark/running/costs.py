@@ -14,7 +14,7 @@ from torch.utils.flop_counter import flop_registry
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.predicting import assemble
 from benchmark.running.records import CostRecord
-from benchmark.running.tasks import Measure, Progress
+from benchmark.running.tasks import Measure, Progress, machine
 from benchmark.store import Store
 from methods.inference import zoom
 from zoomkit.imaging.picture import Picture
@@ -82,6 +82,7 @@ def measure(task: Measure, store: Store, progress: Progress) -> None:
         seconds=statistics.median(seconds),
         peak_bytes=meter.peak,
         size=picture.size,
+        machine=machine(),
         device="GPU" if zoomer.device.type == "cuda" else f"{torch.get_num_threads()} CPU threads",
     )
     store.write("costs", task.key, record)

@@ -68,6 +68,16 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
             if not any(source.scale == scale for source in dataset.sources):
                 dataset = replace(dataset, notes=[*dataset.notes, f"no pairs at ×{scale}"])
         scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
+        test_only = all(source.split == "test" for source in dataset.sources)
+        if (
+            experiment.train_on == "sensor"
+            and scored
+            and taught
+            and test_only
+            and len({s.sensor for s in dataset.sources}) > 1
+        ):
+            note = "test-only, so each sensor's test pairs train the models that are tested on the others"
+            dataset = replace(dataset, lends=True, notes=[*dataset.notes, note])
         kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
         datasets.append(replace(dataset, sources=kept))
     return _named_apart(datasets)

@@ -25,6 +25,7 @@ class Row(Settings):
     section: str = ""  # a heading over this row and its like
     only_on: Domain | None = None  # leave the row out for data of the other domain
     settings: Values = {}
+    profiles: dict[Literal["smoke", "quick", "paper"], Values] = {}  # over the method's recipe for that profile
 
 
 class Grid(Settings):

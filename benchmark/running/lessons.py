@@ -28,10 +28,9 @@ def by_sensor(datasets: list[Dataset], scale: int) -> list[Lesson]:
     for dataset in datasets:
         sources = [source for source in dataset.sources if source.scale == scale]
         sensors = sorted({source.sensor for source in sources})
-        lends = len(sensors) > 1 and all(source.split == "test" for source in sources)
         for sensor in sensors:
             own = [source for source in sources if source.sensor == sensor]
-            splits = hold_out_validation(s.scene for s in own) if lends else {s.scene: s.split for s in own}
+            splits = hold_out_validation(s.scene for s in own) if dataset.lends else {s.scene: s.split for s in own}
             training, validation = (tuple(s for s in own if splits[s.scene] == k) for k in ("train", "validation"))
             if training:
                 lessons.append(Lesson(sensor_title(dataset.title, sensor), training, validation))

@@ -53,7 +53,7 @@ class Plan:
     train: dict[str, Train] = field(default_factory=dict)
     predict: dict[str, Predict | Import] = field(default_factory=dict)
     score: dict[str, Score] = field(default_factory=dict)  # by pair and protocol
-    measure: dict[tuple[str, int], Measure] = field(default_factory=dict)  # by variant and scale
+    measure: dict[tuple[str, int], list[Measure]] = field(default_factory=dict)  # the first that can run
     cases: list[Case] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)  # parts reused across a change of code
 
@@ -77,6 +77,8 @@ def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), d
         for variant in config.variants:
             for seed in range(experiment.seeds):
                 planner.add(variant, scale, seed)
+    if not plan.cases and all(variant.only_on for variant in config.variants):
+        raise UserError(f"these rows run only on {config.variants[0].only_on} data: choose other methods or --data.")
     if not plan.cases:
         raise UserError(f"the data has no {experiment.split} scenes: add scenes, or score another split.")
     if not plan.predict:
@@ -104,6 +106,10 @@ class _Planner:
     def add(self, variant: Variant, scale: int, seed: int) -> None:
         method, experiment = variant.method, self.plan.config.experiment
         specs = {} if method.refusal(scale) else method.parts(scale)
+        if len(experiment.scales) > 1 and method.blind_to_scale():
+            raise UserError(
+                f"{variant.label}'s weights do not show their scale: write `weights: {{4: FILE}}`, or run one scale."
+            )
         recipe = Recipe(variant.reference, method.model_dump(mode="json"), scale)
         for dataset in self.plan.data.datasets:
             tested = dataset.select(experiment.split, scale)
@@ -157,10 +163,13 @@ class _Planner:
     def _by_content(self, settings: Settings, without: str = "") -> dict[str, Any]:
         """Settings for a key: a file is its content, not its path."""
 
-        def content(path: Path) -> str | None:
+        def content(path: Path) -> str:
             if not path.exists():
                 raise UserError(f"{path} does not exist: correct the path, or download the file.")
-            return self.digest(path) if path.is_file() else None
+            if path.is_file():
+                return self.digest(path)
+            files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+            return key_of([(file.relative_to(path).as_posix(), self.digest(file)) for file in files])
 
         return {name: value for name, value in settings.with_files_as(content).items() if name != without}
 
@@ -210,8 +219,9 @@ class _Planner:
         else:
             task = self._prediction(case, recipe, title)
             if self.plan.config.experiment.costs:
-                key = key_of(task.key, code_key("benchmark.running.costs"))
-                self.plan.measure.setdefault((case.variant.title, recipe.scale), Measure(key, case.variant.label, task))
+                key = key_of(task.key, task.tile, code_key("benchmark.running.costs"))
+                choices = self.plan.measure.setdefault((case.variant.title, recipe.scale), [])
+                choices.append(Measure(key, case.variant.label, task))
         self.plan.predict.setdefault(task.key, task)
         self.plan.cases.append(case := replace(case, prediction=task.key))
         self._add_scores(case, protocol, self.plan.config.experiment.metrics)

@@ -30,6 +30,7 @@ class CostRecord(Record):
     seconds: float
     peak_bytes: int
     size: tuple[int, int]  # of the input
+    machine: str
     device: str
 
 

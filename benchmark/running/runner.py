@@ -64,7 +64,8 @@ def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
         if pairs.usable(task.pair) and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
     ]
     failures |= execute_all("predict", predicting, store, jobs)
-    measuring = [t for t in plan.measure.values() if t.prediction.done(store) and not t.done(store)]
+    chosen = [next((t for t in choices if t.prediction.done(store)), None) for choices in plan.measure.values()]
+    measuring = [task for task in chosen if task and not task.done(store)]
     failures |= execute_all("measure", measuring, store)  # alone, for the sake of the timings
     scoring = [_possible(task, outcome) for task in plan.score.values() if pairs.usable(task.pair)]
     failures |= execute_all("score", [task for task in scoring if not task.done(store)], store, jobs)

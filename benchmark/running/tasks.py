@@ -1,6 +1,9 @@
 """The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
 
+import os
+import platform
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol
@@ -8,7 +11,7 @@ from typing import Any, ClassVar, Protocol
 from benchmark.datasets.dataset import Maker
 from benchmark.datasets.pairs import OK, PairRecord, save_pair
 from benchmark.running.records import CostRecord, PartRecord, PredictionRecord, ScoreRecord
-from benchmark.store import Store
+from benchmark.store import Store, key_of
 from methods.catalogue import find_method
 from methods.facts import Method
 from zoomkit.errors import UserError
@@ -138,7 +141,8 @@ class Measure(Task):
     prediction: Predict
 
     def done(self, store: Store) -> bool:
-        return store.read("costs", self.key, CostRecord) is not None
+        record = store.read("costs", self.key, CostRecord)
+        return record is not None and record.machine == machine()
 
 
 @dataclass(frozen=True)
@@ -163,6 +167,12 @@ class Score(Task):
             scores = {metric: store.read("scores", key, ScoreRecord) for metric, key in keys.items()}
             lacking[prediction] = [m for m, s in scores.items() if not (made and s and s.weights == made.weights)]
         return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
+
+
+def machine() -> str:
+    """Differs wherever timings would. It is a hash, since manifests name no host."""
+    limits = [os.environ.get(name) for name in ("OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES")]
+    return key_of(platform.node(), os.cpu_count(), limits, version("torch"))[:6]
 
 
 def _has(folder: Path, *names: str) -> bool:

@@ -22,6 +22,7 @@ from benchmark.running.tasks import Progress, Train
 from benchmark.store import Store, atomic
 from methods.facts import PartSpec
 from methods.inference import best_device
+from methods.interface import Part
 from zoomkit.errors import UserError
 
 _CURVE_POINTS = 200
@@ -44,11 +45,11 @@ def given_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:
 
 
 def _given(spec: PartSpec) -> LightningModule:
+    if spec.weights and not spec.weights.is_file():
+        raise UserError(f"{spec.weights} is not a file: correct the path, or download it.")
     part: Any = build_part(spec, {})
     if spec.weights:
-        if not spec.weights.is_file():
-            raise UserError(f"{spec.weights} is not a file: correct the path, or download it.")
-        part.load_given(spec.weights)
+        getattr(type(part), "load_given", Part.load_given)(part, spec.weights)  # a plain LightningModule has none
     return part
 
 

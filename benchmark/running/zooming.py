@@ -85,6 +85,9 @@ def _from_run(kind: type[Method], variant: str, scale: int, run: Path, settings:
             raise UserError(f"{path} is missing, or is not what {run} was scored with: run the experiment again.")
         if not key.endswith(part_code(method.parts(scale)[part])):
             say(f"{name}'s code has changed since its {part} were trained, so results may differ from the run's.")
+    trained = kind.model_validate(own[variant].settings).parts(scale)
+    if method.parts(scale) != trained:
+        raise UserError(f"{run}'s weights were trained with other settings: leave out --{', --'.join(settings)}.")
     return assemble(store, method, scale, model.parts)
 
 

@@ -14,7 +14,7 @@ rows:
   - {method: srmd, section: &kernel Needing a kernel}
   - {method: srmd, variant: kernelgan, label: KernelGAN + SRMD, section: *kernel, settings: {kernel: kernelgan}}
   - {method: zssr, section: *kernel}
-  - {method: kernelgan, section: *kernel}
+  - {method: kernelgan, section: *kernel, settings: {real: true}}
   - {method: lp-kpn, section: &pairs "Trained on the data's own pairs"}
   - {method: mirnet, section: *pairs}
   - {method: zoom-learn-zoom, section: *pairs}

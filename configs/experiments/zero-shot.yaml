@@ -7,7 +7,7 @@ rows:
   - {method: zoom-learn-zoom, only_on: raw}
   - {method: raw-to-srgb, only_on: raw}
   - {method: zic, only_on: raw}
-  - {method: edsr, only_on: rgb, settings: {pairs: dataset, train: {steps: 1500}}}
+  - {method: edsr, only_on: rgb, settings: {pairs: dataset}, profiles: {quick: {train: {steps: 1500}}}}
   - {method: lp-kpn, only_on: rgb}
   - {method: mirnet, only_on: rgb}
   - {method: zic, variant: rgb, label: ZIC (RGB), only_on: rgb, settings: {domain: rgb}}

@@ -3,6 +3,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from torch import Tensor, nn
 
@@ -50,6 +51,15 @@ class BasicSrPart(NetworkPart[BasicSr]):
 
     def read_weights(self, path: Path) -> State:
         return read_state(path, self.wrapper)
+
+    def load_given(self, path: Path) -> None:
+        """An options file need not state its scale, so try the network."""
+        super().load_given(path)
+        side = self.multiple * -(-16 // self.multiple)
+        with torch.no_grad():
+            scale = self.network.eval()(torch.zeros(1, 3, side, side)).shape[-1] / side
+        if scale != self.spec.scale:
+            raise UserError(f"{path} is for x{scale:g}, not x{self.spec.scale}: correct the file or the scale.")
 
     def forward(self, low: Input) -> Tensor:
         (height, width), scale = low.pixels.shape[2:], self.spec.scale

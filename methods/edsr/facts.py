@@ -23,7 +23,7 @@ class Edsr(NetworkMethod):
     pairs: Literal["dataset", "bicubic"] = "bicubic"
     width: Annotated[int, Field(ge=4)] = 256
     blocks: PositiveInt = 32
-    gain: PositiveFloat = 0.1  # of each residual branch; EDSR-baseline has width 64, 16 blocks and gain 1
+    gain: PositiveFloat | None = None  # of each residual branch; as published, 0.1 at width 256 and otherwise 1
     warm_start: bool = False
 
     def halo(self, scale: int) -> int:

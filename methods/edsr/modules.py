@@ -9,13 +9,15 @@ from zoomkit.nets.checkpoints import State
 
 class EdsrPart(NetworkPart[Edsr]):
     def build(self) -> nn.Module:
-        edsr = self.settings
-        network = Network(self.spec.scale, edsr.width, edsr.blocks, edsr.gain)
-        if edsr.warm_start:
+        network = self._sized(self.settings.width, self.settings.blocks)
+        if self.settings.warm_start:
             start_as_interpolator(network)
         return network
 
     def fit_to(self, state: State) -> None:
-        """The official files come in two sizes. No file records its gain, so other sizes need their settings."""
-        if "body.16.weight" in state and len(state["body.16.weight"]) == 64 and self.settings.width == 256:
-            self.network = Network(self.spec.scale, 64, 16, 1)
+        blocks = sum(name.endswith(".body.0.weight") for name in state)
+        if "head.0.weight" in state and 0 < blocks <= self.settings.blocks:  # the halo covers no more
+            self.network = self._sized(len(state["head.0.weight"]), blocks)
+
+    def _sized(self, width: int, blocks: int) -> Network:
+        return Network(self.spec.scale, width, blocks, self.settings.gain or (0.1 if width >= 256 else 1))

@@ -15,7 +15,11 @@ class LpKpn(NetworkMethod):
         title="LP-KPN",
         citation="Cai, Zeng, Yong, Cao and Zhang, Toward Real-World Single Image Super-Resolution, ICCV 2019",
         licence="none stated (csjcai/RealSR)",
-        notes=("The official weights are for Caffe, and cannot be loaded.", "The input is enlarged by bicubic first."),
+        notes=(
+            "The official weights are for Caffe, and cannot be loaded.",
+            "The input is enlarged by bicubic first.",
+            "The loss is weighted by confidence.",
+        ),
         sources=("baselines.lp_kpn", "baselines.common", "baselines.vdsr"),
     )
     part = "methods.lp_kpn.modules:LpKpnPart"

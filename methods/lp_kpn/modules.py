@@ -23,4 +23,5 @@ class LpKpnPart(NetworkPart[LpKpn]):
     def loss(self, batch: Batch) -> Tensor:
         outputs = self.network(luma(self.enlarge(batch.input.pixels)))
         levels = zip(outputs, gaussian_pyramid(luma(batch.target)), gaussian_pyramid(batch.confidence), strict=True)
-        return torch.stack([(weight * (ours - wanted).square()).mean() for ours, wanted, weight in levels]).sum()
+        errors = torch.stack([(weight * (ours - wanted).square()).mean() for ours, wanted, weight in levels])
+        return errors.sum() * batch.target[0, 0].numel() / 2  # at a sum's size, or weight decay would swamp it

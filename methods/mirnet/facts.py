@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, PositiveInt
@@ -18,18 +19,22 @@ class MirNet(NetworkMethod):
         notes=(
             "The recipe is its denoising one; none was published for this task.",
             "The input is enlarged by bicubic first.",
+            "The loss is weighted by confidence.",
         ),
         sources=("baselines.mirnet", "baselines.common"),
     )
     part = "methods.mirnet.modules:MirNetPart"
     tiling = "blended"
+    official = ("model_SR_x", "RealSR")
     sizes = ("width", "groups", "blocks")
 
     width: Annotated[int, Field(ge=8)] = 64
     groups: PositiveInt = 3
     blocks: PositiveInt = 2
     warm_start: bool = False
-    trained_on: str = "RealSR"
+
+    def blind_to_scale(self) -> bool:
+        return isinstance(self.weights, Path)
 
     def halo(self, scale: int) -> int:
         return 96 // scale

@@ -18,6 +18,7 @@ class RawToSrgb(NetworkMethod):
         "Supervision, ICCV 2021",
         licence="non-commercial (cszhilu1998/RAW-to-sRGB)",
         notes=(
+            "The pixel loss is weighted by confidence, which is not warped with the target.",
             "The flow is OpenCV's DIS, not PWC-Net.",
             "It is trained at its scale directly, not at x1 and x2 first.",
             "The test target is never warped toward its output, as its own test does.",
@@ -27,6 +28,7 @@ class RawToSrgb(NetworkMethod):
     )
     part = "methods.raw_to_srgb.modules:RawToSrgbPart"
     domains = ("raw", "rgb")
+    official = ("SRResNet_model_", "SR-RAW")
     sizes = ("width", "blocks", "up_width")
 
     pairs: Literal["dataset"] = "dataset"
@@ -36,7 +38,6 @@ class RawToSrgb(NetworkMethod):
     perceptual: Perceptual = "vgg19"
     warm_start: bool = False
     mapping_width: Annotated[int, Field(ge=2)] = 64
-    trained_on: str = "SR-RAW"
 
     def halo(self, scale: int) -> int:
         return 3 * self.blocks + 10

@@ -55,5 +55,10 @@ class ZoomLearnZoom(NetworkMethod):
         return (
             []
             if self.weights
-            else [*super().departures(), "an L1 stage before CoBi", *perceptual_departures(self.perceptual)]
+            else [
+                *super().departures(),
+                "an L1 stage before CoBi",
+                *[f"CoBi at {self.positions**2} positions"] * (self.positions != 63),
+                *perceptual_departures(self.perceptual),
+            ]
         )

@@ -42,8 +42,11 @@ class RawResNetZoomer(Zoomer):
     def _network(self) -> RawResNet:
         return cast(RawResNet, self.parts["network"].network)
 
-    def adapt(self, whole: Input) -> Statistics:
-        return self._network().statistics(whole.pixels)
+    def adapt(self, whole: Input) -> tuple[Tensor, Statistics]:
+        return self._network().survey(whole.pixels)
 
-    def predict(self, tile: Input, state: Statistics) -> Tensor:
-        return self._network()(tile.pixels, tile.gains, state)
+    def predict(self, tile: Input, state: tuple[Tensor, Statistics]) -> Tensor:
+        features, statistics = state
+        if features.shape[2:] == tile.pixels.shape[2:]:  # the tile is the whole image
+            return self._network().enlarge(features, tile.gains)
+        return self._network()(tile.pixels, tile.gains, statistics)

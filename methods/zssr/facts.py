@@ -27,7 +27,7 @@ class Zssr(Method):
         implementation="methods.zssr.modules:ZssrZoomer",
         citation='Shocher, Cohen and Irani, "Zero-Shot" Super-Resolution Using Deep Internal Learning, CVPR 2018',
         licence="non-commercial (assafshocher/ZSSR)",
-        notes=("It goes to the scale in one step, not gradually.", "It adds no noise to its training inputs."),
+        notes=("It goes to the scale in one step, not gradually.",),
         sources=("baselines.zssr", "baselines.kernelgan", "baselines.degradation", "baselines.vdsr"),
     )
 
@@ -36,6 +36,7 @@ class Zssr(Method):
     steps: PositiveInt = 3000
     crop: Annotated[int, Field(ge=8)] = 128
     lr: PositiveFloat = 1e-3
+    real: bool = False  # the published settings for real, noisy images
 
     def contract(self, scale: int, data: Domain) -> Contract:
         return Contract("rgb", "rgb", halo=16, tiling="blended")
@@ -47,7 +48,11 @@ class Zssr(Method):
         return size_of(self, ("width", "layers"))
 
     def departures(self) -> list[str]:
-        return [] if self.steps == 3000 else [f"at most {self.steps} steps for each image, not 3000"]
+        return (
+            []
+            if (self.steps, self.crop, self.lr) == (3000, 128, 1e-3)
+            else [f"at most {self.steps} steps on {self.crop}-pixel crops at rate {self.lr:g} for each image"]
+        )
 
 
 class KernelGan(Zssr):

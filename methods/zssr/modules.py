@@ -11,7 +11,7 @@ class ZssrZoomer(Zoomer[Zssr]):
         zssr, kernel = self.method, None
         if isinstance(zssr, KernelGan):
             kernel = estimate_kernel(whole.pixels, self.scale, **zssr.search.model_dump())
-        network = Network(self.scale, zssr.width, zssr.layers, kernel).to(whole.pixels.device)
+        network = Network(self.scale, zssr.width, zssr.layers, kernel, zssr.real).to(whole.pixels.device)
         network.fit(whole.pixels, zssr.steps, zssr.crop, zssr.lr)
         return network
 
