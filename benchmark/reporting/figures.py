@@ -19,7 +19,7 @@ from benchmark.reporting.summary import Group, Summary
 from benchmark.reporting.table import heading
 from benchmark.store import atomic
 
-_ACROSS, _CELL = 9, 1.15  # crops in a line, and the inches that each takes
+_ACROSS, _DOWN, _CELL = 9, 7, 1.15  # crops in a line, lines in a figure, and the inches that each takes
 # Names are never maths, and publishers refuse Type 3 fonts.
 _STYLE = {
     "font.size": 8,
@@ -84,6 +84,8 @@ def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
         columns.append((f"{variant.label}*", [sample.transferred.get(variant.name) for sample in samples]))
     columns = [*(column for column in columns if any(column[1])), ("Target", [sample.target for sample in samples])]
     lines = math.ceil(len(columns) / _ACROSS)  # for each sample
+    every = math.ceil(lines * len(samples) / _DOWN)  # so that the figure fits a page
+    samples, columns = samples[::every], [(label, files[::every]) for label, files in columns]
     across = math.ceil(len(columns) / lines)
     footer = f"{', '.join(dict.fromkeys(sample.dataset for sample in samples))}. {conditions(manifest)}"
     footer += " * Trained on another sensor." * manifest.transfer

@@ -43,7 +43,7 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
                 axes = figure.add_subplot(grid[2 * index, column], xticks=[], yticks=[])
                 axes.imshow(kernel, vmin=0, vmax=kernels.max(), cmap="magma", interpolation="none")
                 axes.set_title(stage, fontsize=8)
-                axes.set_ylabel("" if column else "mean red kernel")
+                axes.set_ylabel("" if column else "mean kernel")
             axes = figure.add_subplot(grid[2 * index + 1, :])
             axes.bar(stages, errors[group].mean(axis=0), width=0.5, color="lightsteelblue")
             axes.plot(stages, errors[group].T, "k.", markersize=2)

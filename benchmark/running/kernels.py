@@ -21,7 +21,7 @@ _SIDE = 256  # of the middle of the input, in which one kernel is taken to hold
 
 class KernelRecord(Record):
     errors: dict[str, float]  # the mean over planes
-    kernels: dict[str, list[list[float]]]  # the red sites' own
+    kernels: dict[str, list[list[float]]]  # at the blue sites: of blue, or once demosaiced of the interpolated red
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FitKernels(Task):
         errors, kernels = {}, {}
         for (stage, inputs), (_, targets) in zip(stages(low), stages(high), strict=True):
             fitted = [constrained_kernel(y, x, weight, scale) for y, x in zip(inputs, targets, strict=True)]
-            errors[stage], kernels[stage] = float(np.mean([gaussian_error(k) for k in fitted])), fitted[0].tolist()
+            errors[stage], kernels[stage] = float(np.mean([gaussian_error(k) for k in fitted])), fitted[3].tolist()
         store.write("kernels", self.key, KernelRecord(errors=errors, kernels=kernels))
 
 
