@@ -60,7 +60,7 @@ class Zssr(nn.Module):
 
     def _middle(self, image: Tensor) -> Tensor:
         height, width = (min(side, _CHECKED_SIDE) // self.scale * self.scale for side in image.shape[2:])
-        return image[Box.at((image.shape[2] - height) // 2, (image.shape[3] - width) // 2, height, width).index]
+        return image[Box(0, 0, *image.shape[2:]).middle(height, width).index]
 
     def _random_view(self, image: Tensor, side: int) -> Tensor:
         """5% are plain crops, 45% are flipped or turned, and the rest are also shrunk, rotated and sheared."""

@@ -1,14 +1,18 @@
 """A run's manifest: which records it stands on, and a copy of all that a view needs of them."""
 
+from collections.abc import Collection
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from benchmark.running.records import CostRecord, PartRecord
+from benchmark.running.experiment import MAIN, SideTable
+from benchmark.running.records import CostRecord, FindingsRecord, PartRecord
 from benchmark.store import Record, read_values, write_text
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
+from zoomkit.tiling import Box
 
 FILE = "manifest.json"
 
@@ -22,6 +26,9 @@ class DatasetInfo(Settings):
     notes: tuple[str, ...]
     left_out: dict[str, str]  # what gave no pair, and why
     fingerprint: str  # of the files that were scored
+    metrics: tuple[str, ...]
+    regions: tuple[str, ...]
+    side_scenes: tuple[str, ...]  # those of the side tables, unless they have all
     protocol: str
     protocol_version: int
     protocol_fingerprint: str
@@ -41,7 +48,8 @@ class VariantInfo(Settings):
     title: str
     variant: str
     label: str
-    cell: dict[str, Any] | None  # its place in the grid; None for a row of the table
+    cell: dict[str, Any] | None  # its place in the grid
+    tables: tuple[str, ...]
     settings: dict[str, Any]
     departures: tuple[str, ...]
     section: str
@@ -50,6 +58,7 @@ class VariantInfo(Settings):
     trained_on: str  # for those
     fits_each_image: bool
     costs: dict[int, CostRecord]  # by scale
+    seconds: dict[int, dict[str, float]]  # by scale and stage: the mean for an image of the side tables
     models: tuple[Model, ...]
 
     @property
@@ -74,12 +83,20 @@ class Sample(Settings):
     scale: int
     image: str
     input: str
-    target: str
+    target: str | None
+    confidence: str | None  # where pixels are masked
+    overview: str  # the whole input, reduced
+    size: tuple[int, int]  # of the whole input, in which the two boxes lie
+    box: Box
+    overlap: Box | None
+    findings: dict[str, FindingsRecord]  # by "method/variant"
     predictions: dict[str, str]  # by "method/variant"
     transferred: dict[str, str]  # the same, from a model that never saw this sensor
 
 
-class ScoreEntry(Settings):
+class Series(Settings):
+    """One model's values of one metric, on the images of one sensor."""
+
     model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
 
     dataset: str
@@ -89,16 +106,22 @@ class ScoreEntry(Settings):
     seed: int
     train_data: str
     region: str = "all"
-    scene: str
     sensor: str
-    image: str
     metric: str
-    value: float | None = None
-    coverage: float | None = None
-    matched: float | None = None  # a PSNR under rgb-matched, where the experiment checks tone
     sensor_seen: bool | None = None  # whether training read this sensor; None if that is not known
-    record: str | None = None
-    reason: str = ""  # why there is no value
+    reason: str = ""  # why a value is missing
+    tone_gain: float | None = None  # the mean that rgb-matched adds to a PSNR, where the experiment checks tone
+    # One item for each image:
+    scenes: tuple[str, ...]
+    images: tuple[str, ...]
+    values: tuple[float | None, ...]
+    coverages: tuple[float | None, ...]
+    records: tuple[str | None, ...]
+
+    def only(self, scenes: Collection[str]) -> "Series":
+        kept = [scene in scenes for scene in self.scenes]
+        columns = ("scenes", "images", "values", "coverages", "records")
+        return self.but(**{name: tuple(compress(getattr(self, name), kept)) for name in columns})
 
 
 class _Saved(Record):
@@ -117,12 +140,16 @@ class Manifest(_Saved):
     scales: tuple[int, ...]
     seeds: int
     transfer: bool
+    side_tables: dict[str, SideTable]
     versions: dict[str, str]
     datasets: tuple[DatasetInfo, ...]
     variants: tuple[VariantInfo, ...]
     parts: dict[str, PartInfo]
     samples: tuple[Sample, ...]
-    scores: tuple[ScoreEntry, ...]
+    scores: tuple[Series, ...]
+
+    def rows(self, table: str = MAIN) -> list[VariantInfo]:
+        return [variant for variant in self.variants if table in variant.tables]
 
 
 class PairKernels(Settings):

@@ -1,12 +1,15 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress, track
 
 T = TypeVar("T")
+SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
 # No markup: a file called `[red].png` is only a name.
 results = Console(markup=False, highlight=False, emoji=False)
@@ -20,3 +23,20 @@ def say(message: str) -> None:
 def working(items: Sequence[T], description: str) -> Iterable[T]:
     """The items, with a progress bar in a terminal."""
     return track(items, description, console=errors, transient=True, disable=not errors.is_terminal)
+
+
+@contextmanager
+def stages(name: str) -> Iterator[Callable[[str, int, int], None]]:
+    """A function to call with (stage, done, total). It moves a bar in a terminal, and writes lines to a log."""
+    said = time.monotonic()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal said
+        display.update(bar, description=stage, completed=done, total=total)
+        if not errors.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
+            say(f"{name}: {stage} {done}/{total}")
+            said = time.monotonic()
+
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as display:
+        bar = display.add_task("", total=None)
+        yield report

@@ -8,6 +8,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Serial
 
 from zoomkit.settings import Domain, Settings
 
+# What a part trains on: the dataset's pairs, its targets reduced, or its inputs with their tele views as targets
+Pairs = Literal["dataset", "bicubic", "tele"]
+
 
 class Training(Settings):
     """The budget of a part. The harness draws the crops; the part owns its loss and optimiser."""
@@ -37,7 +40,8 @@ class PartSpec(Settings):
     label: str = ""  # tells it from the method's other parts of the same name, in plans and W&B
     settings: SerializeAsAny[Settings] = Settings()
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
-    pairs: Literal["dataset", "bicubic"] = "dataset"  # the dataset's inputs, or its targets reduced
+    pairs: Pairs = "dataset"
+    tele: bool = False  # whether each crop comes with a tele view of its middle
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
     sources: tuple[str, ...] = ()  # modules besides its own whose code decides the weights
 
@@ -51,6 +55,19 @@ class Contract:
     halo: int  # context that `predict` needs on each side of a tile
     multiple: int = 1
     tiling: Literal["exact", "blended"] = "exact"
+    tele: bool = False  # whether it needs a tele view
+
+
+@dataclass(frozen=True)
+class Paper:
+    authors: str  # joined by "and", as in BibTeX
+    title: str
+    venue: str
+    year: int
+    journal: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.authors}. {self.title}. {self.venue}, {self.year}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +76,7 @@ class Facts:
     title: str
     implementation: str = "methods.modules:NetworkZoomer"  # "module:Class" of a Zoomer
     scales: tuple[int, ...] = (2, 3, 4, 8)
-    citation: str = ""
+    citation: Paper | str = ""
     licence: str = ""
     sources: tuple[str, ...] = ()  # modules besides its own whose code decides a prediction
     notes: tuple[str, ...] = ()  # how this implementation always departs from the published one
@@ -86,6 +103,10 @@ class Method(Settings):
     def fits_each_image(self) -> bool:
         """Whether `adapt` trains, and so depends on the seed."""
         return False
+
+    def backbones(self) -> tuple[str, ...]:
+        """The pretrained networks that `adapt` or `predict` load."""
+        return ()
 
     def blind_to_scale(self) -> bool:
         """Whether its given weights would load at a scale that they were not trained for."""

@@ -1,7 +1,7 @@
 """The tensors that methods see, and the two classes that they implement."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from methods.facts import Method, PartSpec
 from zoomkit.imaging.picture import Sensor
 from zoomkit.nets.checkpoints import load_whole, read_state
 from zoomkit.settings import Domain
+from zoomkit.tiling import Box
 
 MethodT = TypeVar("MethodT", bound=Method)
 
@@ -24,7 +25,8 @@ class Input:
     pixels: Tensor
     domain: Domain
     sensors: tuple[Sensor, ...] = ()
-    tele: Tensor | None = None  # a second, longer lens's view, where the data has one
+    tele: Tensor | None = None  # a longer lens's view (B, 3, sH, sW), placed on the output's grid by one homography
+    overlap: Box | None = None  # where that lies on `pixels`; for a tile it may lie outside them
 
     @property
     def gains(self) -> Tensor:
@@ -39,6 +41,16 @@ class Input:
         if self.domain == "rgb":
             return None
         return self.pixels.new_tensor([sensor.matrix for sensor in self.sensors])
+
+    def nearest_tele(self, side: int = 320) -> tuple[Tensor, Box]:
+        """The part of the tele view nearest to these pixels, at most `side` of them a side, and its place on them."""
+        assert self.tele is not None and self.overlap is not None
+        overlap, (rows, columns) = self.overlap, self.pixels.shape[2:]
+        height, width = (min(length, side) for length in overlap.shape)
+        top = min(max((rows - height) // 2, overlap.top), overlap.bottom - height)
+        left = min(max((columns - width) // 2, overlap.left), overlap.right - width)
+        box = Box.at(top, left, height, width)
+        return self.tele[box.within(overlap).times(self.tele.shape[2] // overlap.shape[0]).index], box
 
     def to(self, device: torch.device, **options: Any) -> "Input":
         tele = None if self.tele is None else self.tele.to(device, **options)
@@ -56,6 +68,16 @@ class Batch:
     def to(self, device: torch.device, **options: Any) -> "Batch":
         tensors = (tensor.to(device, **options) for tensor in (self.target, self.confidence))
         return Batch(self.input.to(device, **options), *tensors)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What `adapt` found out, for tables and figures."""
+
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    pictures: dict[str, Tensor] = field(default_factory=dict)  # small, (1 or 3, H, W) in [0, 1]
+    curves: dict[str, list[float]] = field(default_factory=dict)  # each over evenly spaced points from 0 to 1
+    axes: tuple[str, str] = ("", "")
 
 
 class Part(LightningModule):
@@ -110,10 +132,14 @@ class Zoomer(LightningModule, Generic[MethodT]):
         super().__init__()
         self.method, self.scale = method, scale
         self.parts = nn.ModuleDict(parts)
+        self.progress: Callable[[str, int, int], None] = lambda stage, done, total: None  # for a long `adapt` to call
 
     def adapt(self, whole: Input) -> Any:
         """Look at the whole input once, and return whatever `predict` needs to know of it."""
         return None
+
+    def findings(self, state: Any) -> Findings:
+        return Findings()
 
     def predict(self, tile: Input, state: Any) -> Tensor:
         """Enlarge one tile to (1, C, H, W) in the contract's output domain."""

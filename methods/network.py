@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-from methods.facts import Contract, Method, PartSpec, Training
+from methods.facts import Contract, Method, Pairs, PartSpec, Training
 from zoomkit.errors import UserError
 from zoomkit.settings import Domain
 
@@ -16,11 +16,12 @@ class NetworkMethod(Method):
     part: ClassVar[str]  # "module:Class" of a LightningModule whose forward takes an Input
     domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
     tiling: ClassVar[Literal["exact", "blended"]] = "exact"
+    tele: ClassVar[bool] = False  # whether the network takes a tele view too
     sizes: ClassVar[tuple[str, ...]] = ()  # the settings that make it narrower than published
     official: ClassVar[tuple[str, str] | None] = None  # how the official files' names start, and their training data
     only_inference: ClassVar[tuple[str, ...]] = ()  # settings that training does not depend on
 
-    pairs: Literal["dataset", "bicubic"] = "dataset"
+    pairs: Pairs = "dataset"
     weights: Path | dict[int, Path] | None = None  # a file, or one for each scale, instead of training
     trained_on: str = ""  # what those weights were trained on
 
@@ -42,7 +43,7 @@ class NetworkMethod(Method):
         return ()
 
     def contract(self, scale: int, data: Domain) -> Contract:
-        return Contract(*self.domains, self.halo(scale), self.multiple(scale), self.tiling)
+        return Contract(*self.domains, self.halo(scale), self.multiple(scale), self.tiling, self.tele)
 
     def refusal(self, scale: int) -> str:
         lacking = isinstance(self.weights, dict) and scale not in self.weights
@@ -65,6 +66,7 @@ class NetworkMethod(Method):
             weights=weights,
             settings=self._reset("train", "weights", "trained_on", *self.only_inference),
             pairs=self.pairs,
+            tele=self.tele,
             needs=() if weights else self.needs(),
             sources=("methods.modules", *self.facts.sources),
         )

@@ -99,7 +99,7 @@ def test_a_test_only_dataset_transfers_between_its_sensors(cli, tmp_path):
 
 
 @pytest.mark.parametrize(("side", "seen"), [(96, True), (48, False)])
-def test_zero_shot_follows_from_what_training_read(cli, tmp_path, side, seen):
+def test_an_unseen_sensor_follows_from_what_training_read(cli, tmp_path, side, seen):
     """Nikon's training pairs are offered either way, but the smaller ones do not fill a patch."""
     crops(tmp_path / "crops", {"Canon_001": 96, "Canon_002": 96, "Nikon_001": side, "Nikon_002": 96})
     (tmp_path / "s.yaml").write_text("{train: [Canon_001, Nikon_001], validation: [Canon_002], test: [Nikon_002]}")

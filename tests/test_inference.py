@@ -18,8 +18,8 @@ DOUBLED = PICTURE.pixels.repeat(2, axis=1).repeat(2, axis=2)
 def run(predict, tile=256, **contract):
     zoomer = Zoomer(Bicubic(), 2, {})
     zoomer.predict = lambda tile, state: predict(tile.pixels)
-    output, used = zoom(zoomer, Contract("rgb", "rgb", **{"halo": 3} | contract), PICTURE, tile)
-    return output.pixels, used
+    zoomed = zoom(zoomer, Contract("rgb", "rgb", **{"halo": 3} | contract), PICTURE, tile)
+    return zoomed.picture.pixels, zoomed.tile
 
 
 def double(pixels):

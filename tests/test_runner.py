@@ -8,7 +8,8 @@ import pytest
 import torch
 from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, stamps, texture, write_experiment
 
-from benchmark.running import plan, runner
+from benchmark.running import keys
+from benchmark.scoring import availability
 from zoomkit.nets.pretrained import MissingWeights
 
 BICUBIC, ZIC = {"method": "bicubic"}, {"method": "zic"}
@@ -72,8 +73,8 @@ def test_only_what_changed_is_redone(run, tmp_path, monkeypatch):
     run(BICUBIC, ZIC)
     assert counts() == [pairs + 1, parts + 1, predictions + 3, scores + 6]
 
-    real_key = plan.code_key
-    monkeypatch.setattr(plan, "code_key", lambda *m: "edited00" if "zic.losses" in m else real_key(*m))
+    real_key = keys.code_key
+    monkeypatch.setattr(keys, "code_key", lambda *m: "edited00" if "zic.losses" in m else real_key(*m))
     run(BICUBIC, ZIC, options=["--reuse-stale", "zic"])
     assert counts() == [pairs + 1, parts + 1, predictions + 4, scores + 8]  # the same weights, run by the new code
     assert "earlier code" in (tmp_path / "runs/e/table.md").read_text()
@@ -83,11 +84,11 @@ def test_only_what_changed_is_redone(run, tmp_path, monkeypatch):
 
 def test_editing_a_source_file_changes_its_key(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    keys = []
+    found = []
     for text in (b"x = 1\n", b"x = 1\r\n", b"x = 2\n"):
         (tmp_path / "edited.py").write_bytes(text)
-        keys.append(plan.code_key.__wrapped__("edited"))
-    assert keys[0] == keys[1] != keys[2]
+        found.append(keys.code_key.__wrapped__("edited"))
+    assert found[0] == found[1] != found[2]
 
 
 def test_seeds_differ_and_repeat(run):
@@ -139,7 +140,7 @@ def test_lpips_is_filled_in_later_without_training(run, tmp_path, monkeypatch, v
         raise MissingWeights("no network")
 
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "locate", offline)
+        patch.setattr(availability, "locate", offline)
         err = run(ZIC, options=["--metrics=psnr,lpips"]).err
     assert err.index("LPIPS-VGG will show a dash") < err.index("train")
     assert "| – |" in (tmp_path / "runs/e/table.md").read_text()

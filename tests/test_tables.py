@@ -53,6 +53,8 @@ def test_names_stay_text_in_markdown_and_csv(folder):
 def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
     manifest = load_manifest(folder)
     first, *rest = manifest.scores
-    table = comparison_tables(manifest.but(scores=(first.but(value=None, reason="it broke"), *rest)))[0]
+    table = comparison_tables(
+        manifest.but(scores=(first.but(values=(None, *first.values[1:]), reason="it broke"), *rest))
+    )[0]
     assert [row[3].text == DASH for row in table.rows] == [True, False, False]
     assert "it broke" in table.caption

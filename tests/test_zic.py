@@ -44,7 +44,7 @@ def pair(scale, side=32):
 
 
 def run(method, scale, picture, tile=256):
-    return zoom(build(method, scale), method.contract(scale, "raw"), picture, tile)[0]
+    return zoom(build(method, scale), method.contract(scale, "raw"), picture, tile).picture
 
 
 @pytest.mark.parametrize("settings", VARIANTS, ids=str)

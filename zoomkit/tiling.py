@@ -44,6 +44,17 @@ class Box:
         """The same box in the coordinates of `outer`."""
         return Box.at(self.top - outer.top, self.left - outer.left, *self.shape)
 
+    def clipped(self, other: "Box") -> "Box":
+        """The part that lies in `other`; it has no rows or no columns if there is none."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Box(top, left, max(min(self.bottom, other.bottom), top), max(min(self.right, other.right), left))
+
+    def middle(self, height: int, width: int) -> "Box":
+        """A box of at most this size in its middle."""
+        rows, columns = self.shape
+        height, width = min(height, rows), min(width, columns)
+        return Box.at(self.top + (rows - height) // 2, self.left + (columns - width) // 2, height, width)
+
     def split(self, size: int) -> Iterator["Box"]:
         for top in range(self.top, self.bottom, size):
             for left in range(self.left, self.right, size):

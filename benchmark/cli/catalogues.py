@@ -27,7 +27,8 @@ def _describe(name: str) -> dict[str, Any]:
         method = find_method(name)
     except UserError as error:  # a broken plug-in must not hide the others
         return {"description": f"BROKEN: {error}", "error": str(error)}
-    facts = {key: getattr(method.facts, key) for key in ("title", "scales", "citation", "licence", "notes")}
+    facts = {key: getattr(method.facts, key) for key in ("title", "scales", "licence", "notes")}
+    facts["citation"] = str(method.facts.citation)
     defaults = {key: None if field.is_required() else field.default for key, field in method.model_fields.items()}
     return {"description": (method.__doc__ or "").partition("\n")[0], **facts, "settings": to_jsonable_python(defaults)}
 

@@ -137,12 +137,12 @@ def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     summary, rows = Summary(manifest), []
     for group in summary.groups:
         for variant in manifest.variants:
-            means = {metric: summary.by_training(variant, group, metric) for metric in manifest.metrics}
+            means = {metric: summary.by_training(variant, group, metric) for metric in summary.metrics(group)}
             rows += [
                 vars(group)
                 | {"method": variant.method, "variant": variant.variant, "train_data": lesson}
                 | {metric: by_lesson[lesson].value for metric, by_lesson in means.items()}
-                for lesson in means[manifest.metrics[0]]
+                for lesson in means[summary.metrics(group)[0]]
             ]
     return rows
 

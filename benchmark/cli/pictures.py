@@ -16,7 +16,9 @@ def zoom(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
     destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .png file, or a folder.")],
     method: Annotated[str, typer.Option(help="A name from `list methods`.")] = "bicubic",
-    scale: Annotated[int, typer.Option()] = 4,
+    scale: Annotated[int | None, typer.Option(help="Default: 4, or what the tele view allows.")] = None,
+    reference: Annotated[Path | None, typer.Option(help="The tele view, or a folder with one for each input.")] = None,
+    profile: Annotated[str, typer.Option(help="The size of a method that trains on each picture.")] = "quick",
     weights: Annotated[
         Path | None, typer.Option(help="A checkpoint, or a run's folder such as runs/ablations.")
     ] = None,
@@ -25,13 +27,17 @@ def zoom(
 ) -> None:
     """Enlarge pictures to 8-bit PNG. The method's settings can be given, as in --steps=500."""
     from benchmark.running.config import parse_overrides
-    from benchmark.running.zooming import load_zoomer, plan_files, zoom_file
+    from benchmark.running.zooming import find_references, load_zoomer, plan_files, scale_between, zoom_file
+    from methods.catalogue import find_method
 
     files = plan_files(source, destination, overwrite)
-    zoomer = load_zoomer(method, variant, scale, weights, parse_overrides(context.args))
-    for output, path in working(list(files.items()), "zoom"):
-        zoom_file(zoomer, path, output)
-    say(f"Wrote {len(files)} PNG to {destination}")
+    references = find_references(files.values(), reference) if reference else {}
+    if references and not scale:
+        scale = scale_between(*next(iter(references.items())), find_method(method).facts.scales)
+    zoomer = load_zoomer(method, variant, scale or 4, weights, profile.lower(), parse_overrides(context.args))
+    for output, path in files.items():
+        zoom_file(zoomer, path, output, references.get(path))
+    say(f"Wrote {len(files)} PNG at x{zoomer.scale} to {destination}")
 
 
 def score(
@@ -46,11 +52,11 @@ def score(
     json: Json = False,
 ) -> None:
     """Score a folder of predictions against a folder of targets, paired by name."""
+    from benchmark.scoring.availability import fetch_metric
     from benchmark.scoring.catalogue import METRICS
     from benchmark.scoring.folders import find_partners, find_targets, score_files
     from benchmark.scoring.protocols import PROTOCOLS
     from zoomkit.imaging.files import is_packed
-    from zoomkit.nets.pretrained import locate
 
     wanted = find_targets(targets)
     name = (protocol or ("raw" if all(map(is_packed, wanted.values())) else "rgb")).lower()
@@ -63,8 +69,7 @@ def score(
     for metric in chosen:
         if metric not in METRICS:
             raise UserError(unknown("metric", metric, METRICS))
-        if backbone := METRICS[metric].backbone:
-            locate(backbone)
+        fetch_metric(metric)
     given = find_partners(wanted, predictions, "prediction", scale)
     counted = find_partners(wanted, masks, "mask", scale) if masks else {}
     scored = {

@@ -15,6 +15,10 @@ class Maker(Settings):
 
     sources: ClassVar[tuple[str, ...]]
 
+    @property
+    def has_target(self) -> bool:
+        return True
+
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         raise NotImplementedError
 
@@ -44,6 +48,8 @@ class Dataset:
     problems: dict[str, str] = field(default_factory=dict)  # files that give no pair, and why
     scales: tuple[int, ...] = ()  # those that its files are fixed to, if they are
     renderable: bool = True
+    tele: bool = False  # whether its pairs keep their tele views
+    has_targets: bool = True
     lends: bool = False  # test-only, and in a transfer each sensor's pairs train the models for the others
 
     def refusal(self, *domains: Domain) -> str:
@@ -53,6 +59,11 @@ class Dataset:
         if "rgb" in domains and not self.renderable:
             return "the method needs RGB, and the data has no colour facts to render it with"
         return ""
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        """The tele view shows the answer for the overlap, so that is scored apart."""
+        return ("outside", "inside", "all") if self.tele and self.has_targets else ("all",)
 
     @property
     def title(self) -> str:

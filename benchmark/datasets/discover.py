@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.datasets.layouts import own, published, zoom_series
+from benchmark.datasets.layouts import own, published, stereo, zoom_series
 from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Found, by_name, child, scene_name
 from benchmark.datasets.simulated import Simulation, built_in, simulated_dataset
 from benchmark.datasets.splits import assign_splits
@@ -18,6 +18,10 @@ _WRAPPERS = 4  # archives often unpack into a folder of their own
 LAYOUTS: dict[str, Callable[[Path], Found | None]] = {
     "wide-tele": own.wide_and_tele,
     "camerafusion": own.camera_fusion,
+    "zedusr": stereo.zedusr,
+    "realmcvsr": stereo.real_mcvsr,
+    "middlebury": stereo.middlebury,
+    "hci": stereo.hci,
     "lr-hr": own.low_and_high,
     "realsr-crop128": published.realsr_crops,
     "classic": published.classic,

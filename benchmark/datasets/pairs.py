@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmark.store import Record, Store, atomic
 from zoomkit.imaging import isp
+from zoomkit.imaging.alignment.tele import Tele, parallax
 from zoomkit.imaging.picture import Picture, Sensor, quantise, to_unit
 from zoomkit.settings import Domain
 from zoomkit.tiling import Box
@@ -21,10 +22,11 @@ CONFIDENT = 0.5  # a pixel is scored from this confidence up
 @dataclass(frozen=True)
 class Pair:
     input: Picture
-    target: Picture
+    target: Picture | None  # a real dual-lens pair has none
     zoom: float  # the true ratio, before the target was brought to an exact scale
     signature: str
     confidence: np.ndarray | None = None  # (H, W) in [0, 1], on the grid of the target's planes
+    tele: Tele | None = None
 
 
 class PairRecord(Record):
@@ -35,7 +37,16 @@ class PairRecord(Record):
     size: tuple[int, int] = (0, 0)  # of the input, in image pixels
     signature: str = ""
     judged: bool = False  # whether it has a confidence map
+    has_target: bool = True
+    overlap: Box | None = None  # of the input, where there is a tele view
+    parallax: int = 0  # how far beyond the overlap the tele view may see, in input pixels
+    detail: float = 0  # the input's mean step between neighbours, by which two editions of the data are told apart
     settled: bool = True  # False where a file could not be read, which is tried again
+
+    @property
+    def files(self) -> list[str]:
+        kept = {"input": True, "target": self.has_target, "confidence": self.judged, "tele": self.overlap}
+        return [f"{name}.npy" for name, there in kept.items() if there]
 
     def reason(self, files: Sequence[Path | str]) -> str:
         """The status with its files named. Records hold no names, since one record serves every copy of a file."""
@@ -61,7 +72,10 @@ def save_pixels(path: Path, pixels: np.ndarray) -> None:
 def save_pair(store: Store, key: str, pair: Pair) -> None:
     folder = store.folder("pairs", key)
     save_pixels(folder / "input.npy", pair.input.pixels)
-    save_pixels(folder / "target.npy", pair.target.pixels)
+    if pair.target:
+        save_pixels(folder / "target.npy", pair.target.pixels)
+    if pair.tele:
+        save_pixels(folder / "tele.npy", pair.tele.pixels)
     if pair.confidence is not None:
         save_pixels(folder / "confidence.npy", pair.confidence[None])
     record = PairRecord(
@@ -72,6 +86,10 @@ def save_pair(store: Store, key: str, pair: Pair) -> None:
         size=pair.input.size,
         signature=pair.signature,
         judged=pair.confidence is not None,
+        has_target=pair.target is not None,
+        overlap=pair.tele.box if pair.tele else None,
+        parallax=parallax(pair.input.pixels, pair.tele) if pair.tele else 0,
+        detail=float(abs(np.diff(pair.input.pixels[1])).mean()),
     )
     store.write("pairs", key, record)
 
@@ -105,7 +123,21 @@ class StoredPair:
         self.record = store.get("pairs", key, PairRecord)
         self.input = StoredPicture(folder / "input.npy", self.record.sensor)
         self.target = StoredPicture(folder / "target.npy", self.record.sensor)
+        self.tele = StoredPicture(folder / "tele.npy", None)
         self._confidence = folder / "confidence.npy"
+
+    def tele_view(self) -> Tele | None:
+        return Tele(self.tele.load().pixels, self.record.overlap) if self.record.overlap else None
+
+    def region(self, name: str, scale: int) -> np.ndarray | None:
+        """The target's pixels that the tele view covers (`inside`), or cannot have seen (`outside`). None for `all`."""
+        if name == "all":
+            return None
+        box, size = self.record.overlap, self.record.size
+        assert box is not None
+        seen = np.zeros(Box(0, 0, *size).times(scale).shape, bool)
+        seen[(box if name == "inside" else box.grown(self.record.parallax, *size)).times(scale).index] = True
+        return seen if name == "inside" else ~seen
 
     def confidence(self, box: Box) -> np.ndarray:
         """(H, W) for a box of the target, in image pixels."""

@@ -81,12 +81,15 @@ def _vary(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (photo[rng.permutation(3)] ** rng.uniform(0.7, 1.3) * tint).clip(0, 1).astype(np.float32)
 
 
-def built_in(simulation: Simulation, scales: Sequence[int]) -> Dataset:
-    """Photographs from scikit-image's wheel."""
+def bundled(name: str) -> Path:
     spec = find_spec("skimage")
     assert spec is not None and spec.origin is not None
-    folder = Path(spec.origin).parent / "data"
-    files = {Path(name).stem: folder / name for names in PHOTOS.values() for name in names}
+    return Path(spec.origin).parent / "data" / name
+
+
+def built_in(simulation: Simulation, scales: Sequence[int]) -> Dataset:
+    """Photographs from scikit-image's wheel."""
+    files = {Path(name).stem: bundled(name) for names in PHOTOS.values() for name in names}
     splits = {Path(name).stem: split for split, names in PHOTOS.items() for name in names}
     return simulated_dataset("photos", files, splits, "fixed", simulation, scales)
 

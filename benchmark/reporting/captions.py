@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from benchmark.manifest import Manifest, VariantInfo
+from benchmark.reporting.summary import Group, Summary
 
 
 def conditions(manifest: Manifest) -> str:
@@ -11,27 +12,37 @@ def conditions(manifest: Manifest) -> str:
     return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {seeds}."
 
 
-def caption(manifest: Manifest, variants: list[VariantInfo], scales: list[int], *last: str) -> str:
-    data = _data_notes(manifest, scales)
-    sentences = [manifest.description.strip(), *data, conditions(manifest), *_method_notes(manifest, variants), *last]
-    return " ".join(filter(None, sentences))
+def caption(
+    manifest: Manifest,
+    summary: Summary,
+    variants: list[VariantInfo],
+    groups: list[Group],
+    *last: str,
+    description: str | None = None,
+) -> str:
+    opening = (description or manifest.description).strip()
+    data = _data_notes(manifest, summary, variants, groups)
+    return " ".join(filter(None, [opening, *data, conditions(manifest), *_method_notes(manifest, variants), *last]))
 
 
-def _data_notes(manifest: Manifest, scales: list[int]) -> list[str]:
+def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:
     coverages: dict[tuple[str, int], dict[str, float | None]] = {}
-    for entry in manifest.scores:
-        images = coverages.setdefault((entry.dataset, entry.scale), {})
-        if entry.coverage is not None or entry.image not in images:
-            images[entry.image] = entry.coverage
+    for group in groups:
+        images = coverages.setdefault((group.dataset, group.scale), {})
+        every = (each for variant in variants for each in summary.series(variant, group, summary.metrics(group)[0]))
+        for series in every:
+            known = zip(series.images, series.coverages, strict=True)
+            images |= {image: share for image, share in known if share is not None or image not in images}
     notes = []
-    for dataset in manifest.datasets:
+    for dataset in (dataset for dataset in manifest.datasets if any(g.dataset == dataset.name for g in groups)):
         facts = [] if dataset.simulated else [f"real pairs ({dataset.layout})"]
-        for scale in (scale for scale in scales if (dataset.name, scale) in coverages):
-            every = coverages[dataset.name, scale]
-            shares = [share for share in every.values() if share is not None]
-            count, unit = len(shares or every), "images and tiles" if dataset.protocol == "realsr" else "images"
-            masked = f" with {fmean(shares):.1%} of pixels scored" if shares and fmean(shares) < 1 else ""
-            facts.append(f"{count} {unit if count > 1 else 'image'} at ×{scale}{masked}")
+        for scale in (scale for scale in manifest.scales if (dataset.name, scale) in coverages):
+            images = coverages[dataset.name, scale]
+            shares = [share for share in images.values() if share is not None]
+            count, unit = len(shares or images), "images and tiles" if dataset.protocol == "realsr" else "images"
+            masked = shares and fmean(shares) < 1 and len(dataset.regions) == 1
+            scored = f" with {fmean(shares):.1%} of pixels scored" if masked else ""
+            facts.append(f"{count} {unit if count > 1 else 'image'} at ×{scale}{scored}")
         if len({data.protocol for data in manifest.datasets}) > 1:
             facts.append(f"under {dataset.protocol}")
         if dataset.left_out:

@@ -12,14 +12,16 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from matplotlib.patches import Rectangle
 
-from benchmark.manifest import Manifest, VariantInfo
+from benchmark.manifest import Manifest, Sample, VariantInfo
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.summary import Group, Summary
 from benchmark.reporting.table import heading
 from benchmark.store import atomic
 
 _ACROSS, _DOWN, _CELL = 9, 7, 1.15  # crops in a line, lines in a figure, and the inches that each takes
+_WIDE = "Wide view"
 # Names are never maths, and publishers refuse Type 3 fonts.
 _STYLE = {
     "font.size": 8,
@@ -78,17 +80,22 @@ def _draw_panel(axes: Axes, summary: Summary, cells: list[VariantInfo], group: G
 
 def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
     samples = manifest.samples
-    columns: list[tuple[str, list[str | None]]] = [("Input", [sample.input for sample in samples])]
-    for variant in (variant for variant in manifest.variants if variant.cell is None):
+    columns: list[tuple[str, list[str | None]]] = [
+        (_WIDE, [sample.overview if sample.overlap else None for sample in samples]),
+        ("Input", [sample.input for sample in samples]),
+    ]
+    for variant in manifest.rows():
         columns.append((variant.label, [sample.predictions.get(variant.name) for sample in samples]))
         columns.append((f"{variant.label}*", [sample.transferred.get(variant.name) for sample in samples]))
-    columns = [*(column for column in columns if any(column[1])), ("Target", [sample.target for sample in samples])]
+    columns.append(("Target", [sample.target for sample in samples]))
+    columns = [column for column in columns if any(column[1])]
     lines = math.ceil(len(columns) / _ACROSS)  # for each sample
     every = math.ceil(lines * len(samples) / _DOWN)  # so that the figure fits a page
     samples, columns = samples[::every], [(label, files[::every]) for label, files in columns]
     across = math.ceil(len(columns) / lines)
     footer = f"{', '.join(dict.fromkeys(sample.dataset for sample in samples))}. {conditions(manifest)}"
     footer += " * Trained on another sensor." * manifest.transfer
+    footer += " The dotted box is the overlap, and the red one the crop." * (columns[0][0] == _WIDE)
     # Laid out by hand: a layout engine takes seconds over this many panels.
     width, height = _CELL * across + 0.3, (_CELL + 0.2) * lines * len(samples) + 0.4
     with saved_figure(stem, width, height, footer, layout="none") as figure:
@@ -101,9 +108,23 @@ def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
                 canvas.text(left + side / 2, top - 0.03, textwrap.fill(label, 22), ha="center", va="bottom", size=6.5)
                 if (file := files[row]) and (folder / file).exists():
                     extent = (left, left + side, top + side, top)
+                    if label == _WIDE:
+                        extent = _outline(canvas, sample, left, top, side)
                     canvas.imshow(imread(folder / file), extent=extent, interpolation="none")
                 else:
                     canvas.text(left + side / 2, top + side / 2, "–", ha="center")
                 if not index:
                     name = f"{sample.image[-18:]} ×{sample.scale}"
                     canvas.text(0.14, top + side / 2, name, rotation=90, ha="center", va="center", size=6.5)
+
+
+def _outline(canvas: Axes, sample: Sample, left: float, top: float, side: float) -> tuple[float, float, float, float]:
+    """Marks the overlap and the crop, and returns where the whole view goes."""
+    unit = side / max(sample.size)
+    height, width = (unit * length for length in sample.size)
+    left, top = left + (side - width) / 2, top + (side - height) / 2
+    for box, colour, style in ((sample.overlap, "white", ":"), (sample.box, "red", "-")):
+        if box:
+            corner, (down, across) = (left + unit * box.left, top + unit * box.top), box.shape
+            canvas.add_patch(Rectangle(corner, unit * across, unit * down, fill=False, color=colour, ls=style, lw=0.8))
+    return left, left + width, top + height, top

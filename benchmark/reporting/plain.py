@@ -67,8 +67,10 @@ def to_csv(rows: Iterable[Mapping[str, object]]) -> str:
 
 def score_rows(manifest: Manifest) -> Iterator[dict[str, object]]:
     protocols = {dataset.name: dataset.protocol for dataset in manifest.datasets}
-    for entry in manifest.scores:
-        yield vars(entry) | {"split": manifest.split, "protocol": protocols[entry.dataset]}
+    for series in manifest.scores:
+        shared = vars(series) | {"split": manifest.split, "protocol": protocols[series.dataset]}
+        for scene, image, value in zip(series.scenes, series.images, series.values, strict=True):
+            yield shared | {"scene": scene, "image": image, "value": value}
 
 
 def _inert(value: object) -> object:

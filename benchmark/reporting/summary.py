@@ -1,11 +1,14 @@
-"""Means over images and seeds."""
+"""A manifest's scores, gathered for each variant and each group of numbers that may be compared."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from itertools import chain
+from math import fsum
 
-from benchmark.manifest import Manifest, ScoreEntry, VariantInfo
+from benchmark.manifest import Manifest, Series, VariantInfo
+
+REGIONS = {"outside": "outside the overlap", "inside": "inside the overlap", "all": "whole image"}
 
 
 @dataclass(frozen=True)
@@ -14,12 +17,12 @@ class Mean:
     reason: str = ""
 
     @classmethod
-    def of(cls, entries: Sequence[ScoreEntry]) -> "Mean":
+    def of(cls, series: Sequence[Series]) -> "Mean":
         """One missing image leaves no mean: a mean over fewer images would not be comparable."""
-        values = [entry.value for entry in entries if entry.value is not None]
-        if not values or len(values) < len(entries):
-            return cls(None, next((entry.reason for entry in entries if entry.reason), "not run on this data"))
-        return cls(fmean(values))
+        values = list(chain.from_iterable(each.values for each in series))
+        if not values or None in values:
+            return cls(None, next((each.reason for each in series if each.reason), "not run on this data"))
+        return cls(fsum(values) / len(values))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -29,30 +32,50 @@ class Group:
     dataset: str
     scale: int
     sensor: str | None = None  # in a transfer, each sensor is tested apart
+    region: str | None = None  # where the data has several
+
+    @property
+    def data(self) -> str:
+        return f"{self.dataset}{f': {self.sensor}' if self.sensor else ''} ×{self.scale}"
 
     @property
     def title(self) -> str:
-        return f"{self.dataset}{f': {self.sensor}' if self.sensor else ''} ×{self.scale}"
+        return f"{self.data}, {REGIONS[self.region]}" if self.region else self.data
 
 
 class Summary:
-    def __init__(self, manifest: Manifest) -> None:
-        self._entries: dict[tuple[str, str, Group, str], list[ScoreEntry]] = defaultdict(list)
-        for entry in manifest.scores:
-            group = Group(entry.dataset, entry.scale, entry.sensor if manifest.transfer else None)
-            self._entries[entry.method, entry.variant, group, entry.metric].append(entry)
-        order = [dataset.name for dataset in manifest.datasets]
-        groups = {key[2] for key in self._entries}
-        self.groups = sorted(groups, key=lambda group: (order.index(group.dataset), group.scale, group.sensor))
+    def __init__(self, manifest: Manifest, side: bool = False) -> None:
+        """A `side` table has only the scenes on which its own rows ran."""
+        datasets = {dataset.name: dataset for dataset in manifest.datasets}
+        self._datasets = datasets
+        self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
+        for series in manifest.scores:
+            dataset = datasets[series.dataset]
+            sensor, region = (
+                series.sensor if manifest.transfer else None,
+                series.region if dataset.regions[1:] else None,
+            )
+            kept = series.only(dataset.side_scenes) if side and dataset.side_scenes else series
+            if kept.values:
+                group = Group(series.dataset, series.scale, sensor, region)
+                self._series[series.method, series.variant, group, series.metric].append(kept)
+        order = list(datasets)
+        self.groups = sorted(
+            {key[2] for key in self._series},
+            key=lambda g: (order.index(g.dataset), g.scale, g.sensor, list(REGIONS).index(g.region or "all")),
+        )
 
-    def entries(self, variant: VariantInfo, group: Group, metric: str) -> list[ScoreEntry]:
-        return self._entries.get((variant.method, variant.variant, group, metric), [])
+    def metrics(self, group: Group) -> tuple[str, ...]:
+        return self._datasets[group.dataset].metrics
+
+    def series(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
+        return self._series.get((variant.method, variant.variant, group, metric), [])
 
     def mean(self, variant: VariantInfo, group: Group, metric: str) -> Mean:
-        return Mean.of(self.entries(variant, group, metric))
+        return Mean.of(self.series(variant, group, metric))
 
     def by_training(self, variant: VariantInfo, group: Group, metric: str) -> dict[str, Mean]:
         """A mean for each of the variant's training sets, of which a transfer has several."""
-        entries = self.entries(variant, group, metric)
-        lessons = dict.fromkeys(entry.train_data for entry in entries)
-        return {lesson: Mean.of([entry for entry in entries if entry.train_data == lesson]) for lesson in lessons}
+        series = self.series(variant, group, metric)
+        lessons = dict.fromkeys(each.train_data for each in series)
+        return {lesson: Mean.of([each for each in series if each.train_data == lesson]) for lesson in lessons}

@@ -61,3 +61,7 @@ def count(number: float) -> str:
         if number >= size:
             return f"{number / size:.{digits}f}{unit}"
     return f"{number:g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"

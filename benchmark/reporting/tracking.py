@@ -87,9 +87,9 @@ def _runs(manifest: Manifest, folder: Path) -> Iterator[_Run]:
         )
         config |= manifest.model_dump(include={"split", "scales", "seeds"})
         config["protocol"] = [dataset.protocol for dataset in manifest.datasets]
-        entries = [e for g in summary.groups for m in manifest.metrics for e in summary.entries(variant, g, m)]
+        entries = [e for g in summary.groups for m in summary.metrics(g) for e in summary.series(variant, g, m)]
         fill = partial(_log_variant, manifest, folder, summary, variant)
-        yield _Run(variant.name, "evaluate", config, [(entry.image, entry.record) for entry in entries], fill)
+        yield _Run(variant.name, "evaluate", config, [(entry.images, entry.records) for entry in entries], fill)
 
 
 def _log_part(part: PartInfo, run: Any) -> None:
@@ -103,9 +103,9 @@ def _log_variant(manifest: Manifest, folder: Path, summary: Summary, variant: Va
 
     logged: dict[str, Any] = {
         (f"{lesson} to {group.sensor}" if group.sensor and lesson else group.sensor or group.dataset)
-        + f"/x{group.scale}/{metric}": mean.value
+        + "/".join(filter(None, (f"/x{group.scale}", group.region, metric))): mean.value
         for group in summary.groups
-        for metric in manifest.metrics
+        for metric in summary.metrics(group)
         for lesson, mean in summary.by_training(variant, group, metric).items()
         if mean.value is not None
     }

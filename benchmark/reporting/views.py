@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmark.manifest import Manifest
 from benchmark.reporting.comparison import comparison_tables
 from benchmark.reporting.figures import draw_crops, draw_grid
+from benchmark.reporting.findings import draw_findings
 from benchmark.reporting.latex import to_latex
 from benchmark.reporting.plain import score_rows, to_csv, to_markdown, to_terminal
 from benchmark.reporting.table import Table
@@ -22,10 +23,11 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True) -> None:
         draw_grid(manifest, folder / "grid")
     if manifest.samples:
         draw_crops(manifest, folder, folder / "crops")
+        draw_findings(manifest, folder, folder / "findings")
 
 
 def write_tables(tables: list[Table], scores: Iterable[Mapping[str, object]], folder: Path, show: bool) -> None:
-    for figure in ("grid", "crops", "kernels"):  # an earlier run's must not pass for this one's
+    for figure in ("grid", "crops", "findings", "kernels"):  # an earlier run's must not pass for this one's
         for suffix in (".pdf", ".png"):
             (folder / f"{figure}{suffix}").unlink(missing_ok=True)
     write_text(folder / "scores.csv", to_csv(scores))

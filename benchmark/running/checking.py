@@ -21,8 +21,10 @@ from methods.facts import Contract
 from methods.inference import best_device, padded_input, zoom
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
+from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture
 from zoomkit.nets.pretrained import locate
+from zoomkit.tiling import Box
 
 _TILE = 16
 
@@ -33,10 +35,11 @@ class _Subject:
     reloaded: Zoomer
     contract: Contract
     picture: Picture
+    tele: Tele | None
 
     def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
         torch.manual_seed(0)
-        return zoom(zoomer, self.contract, self.picture, tile)[0].pixels
+        return zoom(zoomer, self.contract, self.picture, tile, self.tele).picture.pixels
 
 
 def check_method(config: Config) -> dict[str, str]:
@@ -50,20 +53,28 @@ def check_method(config: Config) -> dict[str, str]:
         for task in plan.train.values():
             for backbone in task.needs:
                 locate(backbone)
-        prepare(list(plan.data.tasks.values()), store, 1)
+        pairs = prepare(list(plan.data.tasks.values()), store, 1)
+        tasks = [
+            replace(t, training=tuple(filter(pairs.usable, t.training)), validation=()) for t in plan.train.values()
+        ]
         method, scale = like.recipe.load(), like.recipe.scale
         try:
-            parts = {task.part: train(task, store, lambda done, total: None) for task in plan.train.values()}
+            parts = {task.part: train(task, store, lambda done, total: None) for task in tasks}
             trained = resolve_name(method.facts.implementation)(method, scale, parts).to(best_device())
             reloaded = assemble(store, method, scale, like.parts)
         except UserError:
             raise
         except Exception as error:
             return {"training": repr(error)}
-        picture = StoredPair(store, like.pair).input.load()
+        pair = StoredPair(store, like.pair)
+        picture, tele = pair.input.load(), pair.tele_view()
     # A strip: long enough to tile, and divided by nothing, as real inputs are.
-    picture = Picture(picture.pixels[:, :15, :-3], picture.sensor)
-    subject = _Subject(trained, reloaded, method.contract(scale, like.data), picture)
+    strip = Box(0, 0, 15, picture.pixels.shape[2] - 3)
+    if tele:
+        strip = Box.at(tele.box.top, tele.box.left - 8, 35, tele.box.shape[1] + 15)
+        tele = Tele(tele.pixels[:, : 35 * scale].copy(), Box.at(0, 8, 35, tele.box.shape[1]))
+    picture = Picture(picture.pixels[strip.index], picture.sensor)
+    subject = _Subject(trained, reloaded, method.contract(scale, like.data), picture, tele)
     return {"training": ""} | {name: _attempt(check, subject) for name, check in _CHECKS.items()}
 
 
@@ -82,7 +93,7 @@ def _shapes(subject: _Subject) -> str:
 @torch.no_grad()
 def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
     """The prediction before the harness clamps it, and whether the input came through unchanged."""
-    whole = padded_input(subject.picture, subject.contract).to(subject.reloaded.device)
+    whole = padded_input(subject.picture, subject.contract, subject.tele).to(subject.reloaded.device)
     given = replace(whole, pixels=whole.pixels.clone())
     output = subject.reloaded.eval().predict(given, subject.reloaded.adapt(given))
     return output, torch.equal(given.pixels, whole.pixels)

@@ -1,11 +1,13 @@
 """Gathering a run's records into its manifest."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from importlib.metadata import version
+from itertools import product
+from statistics import fmean
 
 from benchmark.datasets.dataset import Dataset
-from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, ScoreEntry, VariantInfo
+from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, Series, VariantInfo
 from benchmark.running.config import Variant
 from benchmark.running.data import left_out
 from benchmark.running.plan import Case, Plan
@@ -37,12 +39,13 @@ def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
         scales=experiment.scales,
         seeds=experiment.seeds,
         transfer=experiment.train_on == "sensor",
+        side_tables=experiment.tables,
         versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
         variants=tuple(_variant(plan, store, variant, cases) for variant in config.variants if variant.title in run),
         parts=parts,
         samples=tuple(gather_samples(plan, store, outcome, scored)),
-        scores=tuple(entry for case, seen in scored for entry in _entries(plan, store, outcome, case, seen)),
+        scores=tuple(_all_series(plan, store, outcome, scored)),
     )
 
 
@@ -67,6 +70,9 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
         notes=tuple(dataset.notes),
         left_out=left_out(dataset, plan.data, outcome.pairs),
         fingerprint=key_of(sorted(plan.data.digests[file] for file in files)),
+        metrics=plan.metrics(dataset),
+        regions=dataset.regions,
+        side_scenes=plan.side_scenes(dataset),
         protocol=protocol.name,
         protocol_version=protocol.version,
         protocol_fingerprint=protocol.fingerprint,
@@ -86,6 +92,7 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
         variant=variant.name,
         label=variant.label,
         cell=variant.cell,
+        tables=variant.tables,
         settings=method.public(),
         departures=tuple(method.departures()),
         section=variant.section,
@@ -100,6 +107,7 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
             and (task := next((task for task in choices if task.done(store)), None))
             and (record := store.read("costs", task.key, CostRecord))
         },
+        seconds=_stage_seconds(plan, store, [case for case in cases if case.variant is variant]),
         models=tuple(
             Model(scale=scale, seed=seed, train_data=train_data, parts=parts)
             for (scale, seed, train_data), parts in models.items()
@@ -107,50 +115,79 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
     )
 
 
-def _entries(plan: Plan, store: Store, outcome: Outcome, case: Case, seen: bool | None) -> Iterator[ScoreEntry]:
-    def find(metric: str, protocol: str | None = None) -> tuple[str | None, ScoreRecord | None]:
-        task = plan.scoring(case, protocol)
+def _stage_seconds(plan: Plan, store: Store, cases: list[Case]) -> dict[int, dict[str, float]]:
+    found: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases if any(table.timings for table in plan.config.experiment.tables.values()) else ():
+        side, record = (
+            plan.side_scenes(case.dataset),
+            store.read("predictions", case.prediction or "", PredictionRecord),
+        )
+        if record and case.dataset.has_targets and (not side or case.source.scene in side):
+            for stage, seconds in record.findings.seconds.items():
+                found[case.source.scale][stage].append(seconds)
+    return {scale: {stage: fmean(each) for stage, each in stages.items()} for scale, stages in found.items()}
+
+
+def _all_series(plan: Plan, store: Store, outcome: Outcome, scored: list[tuple[Case, bool | None]]) -> Iterator[Series]:
+    models: dict[tuple, list[Case]] = defaultdict(list)
+    for case, seen in scored:
+        source = case.source
+        models[
+            seen, case.dataset.title, source.scale, case.variant.title, case.seed, case.train_data, source.sensor
+        ].append(case)
+    for (seen, *_), cases in models.items():
+        for region, metric in product(cases[0].dataset.regions, plan.metrics(cases[0].dataset)):
+            yield _series(plan, store, outcome, cases, region, metric).but(sensor_seen=seen)
+
+
+def _series(plan: Plan, store: Store, outcome: Outcome, cases: list[Case], region: str, metric: str) -> Series:
+    def find(case: Case, protocol: str | None = None) -> tuple[str | None, ScoreRecord | None]:
+        task = plan.scoring(case, region, protocol)
         key = task.records.get(case.prediction or "", {}).get(metric) if task else None
         record = store.read("scores", key, ScoreRecord) if key and case.prediction not in outcome.failures else None
         made = store.read("predictions", case.prediction or "", PredictionRecord) if record else None
         return key, record if record and made and record.weights == made.weights else None
 
-    source = case.source
-    for metric in plan.config.experiment.metrics:
-        entry = partial(
-            ScoreEntry,
-            dataset=case.dataset.title,
-            scale=source.scale,
-            method=case.variant.method.facts.name,
-            variant=case.variant.name,
-            seed=case.seed,
-            train_data=case.train_data,
-            scene=source.scene,
-            sensor=source.sensor,
-            sensor_seen=seen,
-            metric=metric,
-        )
-        key, record = find(metric)
+    rows: list[tuple[str, str, float | None, float | None, str | None]] = []
+    gains, reason = [], ""
+    for case in cases:
+        (key, record), source = find(case), case.source
         if record is None or record.reason:
-            yield entry(image=source.name, reason=record.reason if record else _reason(plan, outcome, case, metric))
+            reason = reason or (record.reason if record else _reason(plan, outcome, case, region, metric))
+            rows.append((source.scene, source.name, None, None, None))
             continue
-        matched = find(metric, "rgb-matched")[1] if record.protocol == "rgb" else None
+        if record.protocol == "rgb" and (matched := find(case, "rgb-matched")[1]) and matched.values:
+            gains.append(matched.values[0] - record.values[0])
         for index, value in enumerate(record.values, start=1):
-            yield entry(
-                image=source.name if len(record.values) == 1 else f"{source.name}#{index}",
-                value=value,
-                matched=matched.values[0] if matched and matched.values else None,
-                coverage=record.coverage,
-                record=key,
-            )
+            image = source.name if len(record.values) == 1 else f"{source.name}#{index}"
+            rows.append((source.scene, image, value, record.coverage, key))
+    scenes, images, values, coverages, records = zip(*rows, strict=True)
+    return Series(
+        dataset=case.dataset.title,
+        scale=source.scale,
+        method=case.variant.method.facts.name,
+        variant=case.variant.name,
+        seed=case.seed,
+        train_data=case.train_data,
+        region=region,
+        sensor=source.sensor,
+        metric=metric,
+        reason=reason,
+        tone_gain=fmean(gains) if gains else None,
+        scenes=scenes,
+        images=images,
+        values=values,
+        coverages=coverages,
+        records=records,
+    )
 
 
-def _reason(plan: Plan, outcome: Outcome, case: Case, metric: str) -> str:
+def _reason(plan: Plan, outcome: Outcome, case: Case, region: str, metric: str) -> str:
     if case.prediction is None:
         return case.reason
     if metric in outcome.unavailable:
         return outcome.unavailable[metric]
-    scoring = plan.scoring(case)
+    scoring = plan.scoring(case, region)
     for key in (case.pair, case.prediction, scoring.key if scoring else ""):
         if key in outcome.failures:
             return f"failed ({outcome.failures[key].kind})"

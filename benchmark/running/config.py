@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from benchmark.datasets.discover import BUILT_IN
-from benchmark.running.experiment import Experiment, Row, Values
+from benchmark.running.experiment import MAIN, Experiment, Row, Values
 from benchmark.yaml_files import read_yaml, validate
 from methods.catalogue import find_method, is_file
 from methods.facts import Method, Training
@@ -34,6 +34,7 @@ class Variant:
     cell: Values | None = None  # its place in the grid
     section: str = ""
     only_on: Domain | None = None
+    tables: tuple[str, ...] = (MAIN,)
 
     @property
     def title(self) -> str:
@@ -70,7 +71,9 @@ def load_config(
     defaults = read_profile(profile)
     budget = defaults.pop("train")
     origin = f"{path.name} or its overrides" if overrides else path.name
-    parsed = validate(Experiment, merge(defaults, written, overrides), origin)
+    profiled = validate(Experiment, merge(defaults, written, overrides), origin).profiles
+    own = [values for name, values in profiled.items() if name == profile]
+    parsed = validate(Experiment, merge(defaults, written, *own, overrides), origin)
     validate(Training, parsed.train, origin, "train")
     return Config(path.stem, profile, parsed, _variants(parsed, profile, budget, origin))
 
@@ -94,9 +97,19 @@ def one_method(reference: str, scale: int | None, settings: Values) -> Config:
     """A smoke experiment of one row, with test inputs large enough to tile."""
     row = _anchored({"method": reference, "settings": settings}, Path())
     scale = scale or find_method(row["method"]).facts.scales[0]
-    simulation = {"max_side": 512 if scale > 2 else 256, "training_pairs": 1}
-    experiment = validate(Experiment, {"rows": [row], "scales": scale, "simulation": simulation}, "check")
-    return Config("check", "smoke", experiment, _variants(experiment, "smoke", read_profile("smoke")["train"], "check"))
+    small = {"max_side": 512 if scale > 2 else 256, "training_pairs": 1}
+    values = {"rows": [row], "scales": scale, "simulation": small, "dual_lens": {"training_pairs": 1}}
+    experiment = validate(Experiment, values, "check")
+    variants = _variants(experiment, "smoke", read_profile("smoke")["train"], "check")
+    lenses = 2 if variants[0].method.contract(scale, "rgb").tele else 1
+    return Config("check", "smoke", experiment.but(lenses=lenses), variants)
+
+
+def recipe_of(method: str, profile: str) -> Values:
+    """A method's settings under a profile."""
+    read_profile(profile)
+    path = shipped("methods").get(method)
+    return read_yaml(path).get(profile, {}) if path else {}
 
 
 def _locate(experiment: str) -> Path:
@@ -125,7 +138,7 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
     for name in (*experiment.settings, *kept):
         if name not in names:
             raise UserError(f"{origin}: {unknown('method', name, dict.fromkeys(names))}")
-    recipes = {name: read_yaml(path).get(profile, {}) for name, path in shipped("methods").items() if name in names}
+    recipes = {name: recipe_of(name, profile) for name in names}
     variants: dict[tuple[str, str], Variant] = {}
     for row, cell in wanted:
         facts = kinds[row.method].facts
@@ -133,14 +146,21 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
             continue
         own = merge({"train": experiment.train}, experiment.settings.get(facts.name, {}), row.settings)
         # Given weights are of the published size, whatever the profile would train.
-        recipe = merge(recipes.get(facts.name, {}), *(extra for name, extra in row.profiles.items() if name == profile))
+        recipe = merge(recipes[facts.name], *(extra for name, extra in row.profiles.items() if name == profile))
         values = merge({"train": budget}, {} if own.get("weights") else recipe, own)
         method = validate(kinds[row.method], values, origin, facts.name)
         if (facts.name, row.variant) in variants:
             raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
         label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
         variants[facts.name, row.variant] = Variant(
-            row.method, row.variant, label, method.effective(), cell, row.section, row.only_on
+            row.method,
+            row.variant,
+            label,
+            method.effective(),
+            cell,
+            row.section,
+            row.only_on,
+            () if cell else row.tables,
         )
     return list(variants.values())
 

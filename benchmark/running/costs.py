@@ -17,6 +17,7 @@ from benchmark.running.records import CostRecord
 from benchmark.running.tasks import Measure, Progress, machine
 from benchmark.store import Store
 from methods.inference import zoom
+from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture
 from zoomkit.tiling import Box
 
@@ -63,12 +64,16 @@ def measure(task: Measure, store: Store, progress: Progress) -> None:
     method, scale, pair = like.recipe.load(), like.recipe.scale, StoredPair(store, like.pair)
     zoomer, contract = assemble(store, method, scale, like.parts), method.contract(scale, like.data)
     box = Box(0, 0, *(min(side, _SIDE) for side in pair.record.size))
+    tele = None
+    if contract.tele and (overlap := pair.record.overlap):
+        box = overlap.middle(_SIDE, _SIDE)
+        tele = Tele(pair.tele.crop(box.within(overlap).times(scale), "rgb"), box.within(box))
     picture = Picture(pair.input.crop(box, like.data), pair.record.sensor)
 
     def once() -> float:
         torch.manual_seed(like.seed)
         started = time.perf_counter()
-        zoom(zoomer, contract, picture, like.tile)  # ends on the CPU, so a GPU has finished
+        zoom(zoomer, contract, picture, like.tile, tele)  # ends on the CPU, so a GPU has finished
         return time.perf_counter() - started
 
     with Meter() as meter:  # also warms up

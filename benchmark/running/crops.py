@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from benchmark.datasets.pairs import StoredPair
+from benchmark.datasets.pairs import PairRecord, StoredPair
 from methods.facts import PartSpec
 from methods.interface import Batch, Input
 from zoomkit.imaging import bayer
@@ -28,26 +28,33 @@ class Crops(Dataset[Batch]):
         rng = np.random.default_rng([self.seed, index])
         pairs = [self.pairs[choice] for choice in rng.integers(len(self.pairs), size=self.train.batch)]
         crops = zip(*(self._crop(pair, rng) for pair in pairs), strict=True)
-        low, high, confidence = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
-        domain = self.spec.domain_in
+        low, high, confidence, *tele = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
+        domain, patch = self.spec.domain_in, self.train.patch
         sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and domain == "raw")
-        return Batch(Input(low, domain, sensors), high, confidence)
+        if not tele:
+            return Batch(Input(low, domain, sensors), high, confidence)
+        # As in a whole pair, the tele view shows only the middle.
+        middle = Box(0, 0, patch, patch).middle(*[max(patch // self.spec.scale, 8)] * 2)
+        return Batch(
+            Input(low, domain, sensors, tele[0][middle.times(self.spec.scale).index], middle), high, confidence
+        )
 
     def _crop(self, pair: StoredPair, rng: np.random.Generator) -> list[np.ndarray]:
-        spec, patch = self.spec, self.train.patch
+        spec, patch, area = self.spec, self.train.patch, training_area(pair.record, self.spec)
         cell = 2 if pair.record.sensor else 1
-        top, left = (int(rng.integers((side - patch) // cell + 1)) * cell for side in pair.record.size)
-        box = Box.at(top, left, patch, patch)
+        top, left = (int(rng.integers((side - patch) // cell + 1)) * cell for side in area.shape)
+        in_area, box = Box.at(top, left, patch, patch), Box.at(area.top + top, area.left + left, patch, patch)
         target_box = box.times(spec.scale)
-        high = pair.target.crop(target_box, spec.domain_out)
-        if spec.pairs == "dataset":
-            low, confidence = pair.input.crop(box, spec.domain_in), pair.confidence(target_box)
-        else:
+        tele = [pair.tele.crop(in_area.times(spec.scale), "rgb")] if spec.tele or spec.pairs == "tele" else []
+        high = tele[0] if spec.pairs == "tele" else pair.target.crop(target_box, spec.domain_out)
+        if spec.pairs == "bicubic":
             sharp = pair.target.crop(target_box, spec.domain_in)
             low = reduce_bayer(sharp, spec.scale) if spec.domain_in == "raw" else resize(sharp, patch, patch)
             low, confidence = low.clip(0, 1), np.ones(target_box.shape, np.float32)
+        else:
+            low, confidence = pair.input.crop(box, spec.domain_in), pair.confidence(target_box)
         step = 2 if spec.domain_out == "raw" else 1
-        arrays = [low, high, confidence[None, ::step, ::step]]
+        arrays = [low, high, confidence[None, ::step, ::step], *tele * spec.tele]
         if rng.integers(2):
             arrays = [bayer.transpose(array) if len(array) == 4 else array.swapaxes(1, 2) for array in arrays]
         # A flip would change a mosaic's order. RGB parts on RAW data go without too, to compare like with like.
@@ -55,3 +62,10 @@ class Crops(Dataset[Batch]):
             rows, columns = rng.choice([-1, 1], 2)
             arrays = [array[:, ::rows, ::columns] for array in arrays]
         return arrays
+
+
+def training_area(pair: PairRecord, spec: PartSpec) -> Box:
+    """Where the crops of an input may lie."""
+    if spec.tele or spec.pairs == "tele":
+        return pair.overlap or Box(0, 0, 0, 0)
+    return Box(0, 0, *pair.size)

@@ -9,6 +9,7 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, find_dataset
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
+from benchmark.datasets.two_lenses import built_in_views, editions
 from benchmark.running.config import Config
 from benchmark.running.executor import Failure, execute_all
 from benchmark.running.tasks import Prepare
@@ -23,6 +24,11 @@ class Data:
     keys: dict[Source, str] = field(default_factory=dict)
     tasks: dict[str, Prepare] = field(default_factory=dict)
     digests: dict[Path, str] = field(default_factory=dict)
+
+    def identity(self, source: Source) -> str:
+        """What a pair is made from. Unlike its key, it does not change with the code."""
+        maker = source.maker
+        return key_of(type(maker).__name__, maker, source.scale, [self.digests[file] for file in source.files])
 
 
 @dataclass
@@ -61,6 +67,8 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
         dataset = find_dataset(path, experiment.simulation, experiment.scales, split_file)
+        if experiment.lenses == 2 and path == BUILT_IN:
+            dataset = built_in_views(experiment.scales)
         if not dataset.sources and dataset.scales:
             offered = ",".join(map(str, dataset.scales))
             raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
@@ -79,7 +87,8 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
             note = "test-only, so each sensor's test pairs train the models that are tested on the others"
             dataset = replace(dataset, lends=True, notes=[*dataset.notes, note])
         kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
-        datasets.append(replace(dataset, sources=kept))
+        dataset = replace(dataset, sources=kept)
+        datasets += editions(dataset, experiment.dual_lens) if experiment.lenses == 2 else [dataset]
     return _named_apart(datasets)
 
 
@@ -101,7 +110,7 @@ def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
     for source in sources:
         maker = source.maker
         code = code_key("benchmark.datasets.pairs", *maker.sources)
-        key = key_of(type(maker).__name__, maker, source.scale, [data.digests[file] for file in source.files], code)
+        key = key_of(data.identity(source), code)
         data.keys[source], data.tasks[key] = key, Prepare(key, source.name, maker, source.files, source.scale)
     return data
 

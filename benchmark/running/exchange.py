@@ -37,7 +37,9 @@ def export(data: Data, pairs: Prepared, store: Store, folder: Path) -> None:
             pair, name = StoredPair(store, data.keys[source]), file_name(source.name)
             place = root / f"x{source.scale}" / source.split
             _write(place / "input" / name, pair.input.load())
-            if source.split != "test":
+            if tele := pair.tele_view():
+                _write(place / "tele" / name, Picture(tele.pixels))
+            if source.split != "test" and pair.record.has_target:
                 _write(place / "target" / name, pair.target.load())
             if source.split != "test" and pair.record.judged:
                 trust = pair.confidence(Box(0, 0, *pair.record.size).times(source.scale))
@@ -53,7 +55,7 @@ def _facts(source: Source, name: str, pair: StoredPair) -> dict[str, Any]:
     colour = sensor.model_dump(include={"white_balance", "matrix"}) if sensor and sensor.colour else {}
     levels = {"cfa": "RGGB", "black": 0, "white": 65535} if sensor else {}
     place = {"name": name, "scene": source.scene, "sensor": source.sensor, "split": source.split, "scale": source.scale}
-    return place | levels | colour
+    return place | levels | colour | ({"overlap": vars(pair.record.overlap)} if pair.record.overlap else {})
 
 
 def _write(stem: Path, picture: Picture) -> None:

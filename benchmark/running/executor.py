@@ -15,10 +15,8 @@ from rich import progress as bars
 from benchmark.running.memory import keep_freed_memory
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Store, write_text
-from benchmark.terminal import errors, say
+from benchmark.terminal import SECONDS_BETWEEN_LINES, errors, say
 from zoomkit.errors import UserError
-
-_SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def execute_all(
             if failure:
                 failures[task.key] = failure
                 say(failure.message)
-            elif not errors.is_terminal and time.monotonic() > said + _SECONDS_BETWEEN_LINES:
+            elif not errors.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
                 say(f"{stage} {count}/{len(tasks)}: {task.title}")
                 said = time.monotonic()
     return failures

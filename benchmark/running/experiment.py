@@ -7,13 +7,18 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints, model_validator
 
 from benchmark.datasets.discover import BUILT_IN
+from benchmark.datasets.dual_lens import DualLens
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
+from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Listed, Settings, one_of
 
 MAX_CELLS = 10_000
 Values = dict[str, Any]  # a method's settings, which its own class checks
+Profiles = dict[Literal["smoke", "quick", "paper"], Values]
+Metrics = Listed[Annotated[str, one_of("metric", METRICS)]]
+MAIN = "main"
 
 
 class Row(Settings):
@@ -24,8 +29,9 @@ class Row(Settings):
     label: str | None = None  # in tables; made from the names if absent
     section: str = ""  # a heading over this row and its like
     only_on: Domain | None = None  # leave the row out for data of the other domain
+    tables: Listed[str] = (MAIN,)
     settings: Values = {}
-    profiles: dict[Literal["smoke", "quick", "paper"], Values] = {}  # over the method's recipe for that profile
+    profiles: Profiles = {}  # over the method's recipe for that profile
 
 
 class Grid(Settings):
@@ -44,6 +50,11 @@ class Grid(Settings):
         return [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
 
 
+class SideTable(Settings):
+    description: str = ""
+    timings: bool = False  # of what each row does for each image
+
+
 class Tracking(Settings):
     project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
     entity: str | None = None
@@ -57,11 +68,14 @@ class Experiment(Settings):
     train_data: tuple[str, ...] = ()  # if given, `data` is only scored
     train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
     simulation: Simulation = Simulation()
+    lenses: Literal[1, 2] = 1  # with 2, each input keeps its tele view
+    dual_lens: DualLens = DualLens()
     scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
     split: Literal["test", "validation"] = "test"  # the scenes that are scored
     split_file: str | dict[str, str] | None = None  # for several datasets, by their folders' names
     protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
-    metrics: Listed[Annotated[str, one_of("metric", METRICS)]] = ("psnr", "ssim", "lpips")
+    metrics: Metrics = ("psnr", "ssim", "lpips")
+    no_reference: Metrics = ("maniqa", "paq2piq")  # for pairs without a target
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     costs: bool = False
     tone_check: bool = False
@@ -71,10 +85,17 @@ class Experiment(Settings):
     settings: dict[str, Values] = {}  # for every row of one method
     rows: tuple[Row, ...] = ()
     grid: Grid | None = None
+    tables: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SideTable] = {}
+    side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
+    profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
 
     @model_validator(mode="after")
     def _has_rows(self) -> "Experiment":
         if self.study == "methods" and not self.rows:
             raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
+        for name in {name for row in self.rows for name in row.tables} - {MAIN, *self.tables}:
+            raise ValueError(unknown("table", name, [MAIN, *self.tables]))
+        for name in (name for name in self.no_reference if METRICS[name].needs_target):
+            raise ValueError(f"{name} needs a target: move it from no_reference to metrics.")
         return self

@@ -4,31 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.running.config import Config, Variant
 from benchmark.running.data import Data, find_datasets, plan_data
 from benchmark.running.exchange import find_predictions
+from benchmark.running.experiment import MAIN
+from benchmark.running.keys import by_content, part_code, prediction_code, score_key
 from benchmark.running.lessons import Lesson, by_sensor, together
 from benchmark.running.tasks import Import, Measure, Predict, Recipe, Score, Train
-from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.store import Store, code_key, key_of
 from methods.facts import PartSpec
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_raw
-from zoomkit.settings import Settings
-
-# The harness's own code that decides a stage's result
-_SHARED = (
-    "methods.interface",
-    "zoomkit.nets",
-    "zoomkit.tiling",
-    *(f"zoomkit.imaging.{name}" for name in ("bayer", "isp", "picture", "resize")),
-)
-_TRAINING = (*_SHARED, "benchmark.running.training", "benchmark.running.crops")
-_PREDICTING = (*_SHARED, "benchmark.running.predicting", "methods.inference")
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,7 @@ class Plan:
     data: Data
     train: dict[str, Train] = field(default_factory=dict)
     predict: dict[str, Predict | Import] = field(default_factory=dict)
-    score: dict[str, Score] = field(default_factory=dict)  # by pair and protocol
+    score: dict[str, Score] = field(default_factory=dict)  # by pair, protocol and region
     measure: dict[tuple[str, int], list[Measure]] = field(default_factory=dict)  # the first that can run
     cases: list[Case] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)  # parts reused across a change of code
@@ -60,13 +49,17 @@ class Plan:
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
 
-    def scoring(self, case: Case, protocol: str | None = None) -> Score | None:
-        return self.score.get(f"{case.pair}-{protocol or self.protocol(case.dataset).name}")
+    def metrics(self, dataset: Dataset) -> tuple[str, ...]:
+        return self.config.experiment.metrics if dataset.has_targets else self.config.experiment.no_reference
 
+    def side_scenes(self, dataset: Dataset) -> tuple[str, ...]:
+        """The scenes of the side tables, or none if they have all."""
+        experiment = self.config.experiment
+        scenes = dict.fromkeys(source.scene for source in dataset.sources if source.split == experiment.split)
+        return tuple(scenes)[: experiment.side_scenes or 0]
 
-def part_code(spec: PartSpec) -> str:
-    """The end of a part's key."""
-    return code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]
+    def scoring(self, case: Case, region: str, protocol: str | None = None) -> Score | None:
+        return self.score.get(f"{case.pair}-{protocol or self.protocol(case.dataset).name}-{region}")
 
 
 def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False) -> Plan:
@@ -102,6 +95,7 @@ class _Planner:
 
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
+        self.identity = cache(self.plan.data.identity)
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
         method, experiment = variant.method, self.plan.config.experiment
@@ -113,6 +107,10 @@ class _Planner:
         recipe = Recipe(variant.reference, method.model_dump(mode="json"), scale)
         for dataset in self.plan.data.datasets:
             tested = dataset.select(experiment.split, scale)
+            if variant.tables and MAIN not in variant.tables and experiment.side_scenes:
+                tested = [s for s in tested if s.scene in self.plan.side_scenes(dataset)]
+            if variant.tables and MAIN not in variant.tables and not dataset.has_targets:
+                continue  # side tables ablate, which takes a target
             if not tested or variant.only_on not in (None, dataset.domain):
                 continue
             lessons = list(self._lessons(specs, scale))
@@ -138,6 +136,8 @@ class _Planner:
     def _lessons(self, specs: dict[str, PartSpec], scale: int) -> Iterator[Lesson]:
         domains = [domain for spec in specs.values() if spec.train for domain in (spec.domain_in, spec.domain_out)]
         usable = [dataset for dataset in self.plan.data.datasets if not dataset.refusal(*domains)]
+        if any(spec.train and spec.pairs != "tele" for spec in specs.values()):
+            usable = usable if any(d.has_targets and d.select("train", scale) for d in usable) else []
         if not domains:
             yield Lesson("", (), ())
         elif self.plan.config.experiment.train_on == "sensor":
@@ -155,23 +155,11 @@ class _Planner:
             raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
         return (
             variant.method.refusal(scale)
+            or "the method needs a tele view, and the data has none" * (contract.tele and not dataset.tele)
             or dataset.refusal(contract.domain_in, contract.domain_out)
             or "the method gives RGB, and the protocol compares RAW"
             * (contract.domain_out == "rgb" and not protocol.renders)
         )
-
-    def _by_content(self, settings: Settings, without: str = "") -> dict[str, Any]:
-        """Settings for a key: a file is its content, not its path."""
-
-        def content(path: Path) -> str:
-            if not path.exists():
-                raise UserError(f"{path} does not exist: correct the path, or download the file.")
-            if path.is_file():
-                return self.digest(path)
-            files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
-            return key_of([(file.relative_to(path).as_posix(), self.digest(file)) for file in files])
-
-        return {name: value for name, value in settings.with_files_as(content).items() if name != without}
 
     def _add_part(
         self,
@@ -185,13 +173,13 @@ class _Planner:
     ) -> str:
         if spec.weights and spec.weights.is_dir():
             raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")
-        # Sorted, so that neither names nor the order of --data change the weights.
         training, validation = (
-            tuple(sorted(self.plan.data.keys[source] for source in sources)) if spec.train else ()
-            for sources in (lesson.training, lesson.validation)
+            self._pairs_for(spec, sources) if spec.train else () for sources in (lesson.training, lesson.validation)
         )
         seed = seed if spec.train else 0
-        settings = key_of(self._by_content(spec), seed, training, [earlier[parent] for parent in spec.starts_from])
+        settings = key_of(
+            by_content(spec, self.digest), seed, training, [earlier[parent] for parent in spec.starts_from]
+        )
         key = f"{settings}-{part_code(spec)}"
         method = variant.method.facts.name
         folder = self.store.folder("parts", key)
@@ -199,13 +187,20 @@ class _Planner:
         if older and folder / "record.json" not in older:
             key = max(older, key=lambda path: path.stat().st_mtime).parent.name
             self.plan.stale.add(key)
-        family = {n: k for parent in spec.starts_from for n, k in self.plan.train[earlier[parent]].parts.items()}
+        specs = variant.method.parts(spec.scale)
+        family = {each: earlier[each] for each in earlier if each in _ancestors(specs, name)}
         where = f", {lesson.title}" if self.plan.config.experiment.train_on == "sensor" and spec.train else ""
         title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
         rest = spec.starts_from, spec.needs, spec.train.patch if spec.train else None
         task = Train(key, title, recipe, name, seed, family | {name: key}, training, validation, *rest)
         self.plan.train.setdefault(key, task)
         return key
+
+    def _pairs_for(self, spec: PartSpec, sources: tuple[Source, ...]) -> tuple[str, ...]:
+        """In an order that no name, order of --data or change of code affects, so that neither do they the weights."""
+        data = self.plan.data
+        usable = (source for source in sources if spec.pairs == "tele" or source.maker.has_target)
+        return tuple(data.keys[source] for source in sorted(usable, key=self.identity))
 
     def _add_case(self, case: Case, recipe: Recipe, file: Path | None) -> None:
         title, protocol = f"{case.variant.label} on {case.source.name}", self.plan.protocol(case.dataset)
@@ -224,41 +219,29 @@ class _Planner:
                 choices.append(Measure(key, case.variant.label, task))
         self.plan.predict.setdefault(task.key, task)
         self.plan.cases.append(case := replace(case, prediction=task.key))
-        self._add_scores(case, protocol, self.plan.config.experiment.metrics)
-        if self.plan.config.experiment.tone_check and protocol.name == "rgb":
+        self._add_scores(case, protocol, self.plan.metrics(case.dataset))
+        if self.plan.config.experiment.tone_check and protocol.name == "rgb" and case.dataset.has_targets:
             self._add_scores(case, PROTOCOLS["rgb-matched"], ("psnr",))
 
     def _prediction(self, case: Case, recipe: Recipe, title: str) -> Predict:
         method, tile = case.variant.method, self.plan.config.experiment.tile
-        facts = method.facts
-        # The parts' code too: it runs in inference, and --reuse-stale keeps their keys from following it.
-        of_parts = [
-            m for spec in method.parts(recipe.scale).values() for m in (_module(spec.implementation), *spec.sources)
-        ]
-        code = code_key(*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts)
         # Exact tiling gives the same result at any tile size.
         blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
         seed = case.seed if method.fits_each_image() else 0
-        settings = self._by_content(method, without="train")
-        key = key_of(facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
-        return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile)
+        settings = by_content(method, self.digest, without="train")
+        code = prediction_code(method, recipe.scale)
+        key = key_of(method.facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
+        return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile, method.backbones())
 
     def _add_scores(self, case: Case, protocol: Protocol, metrics: tuple[str, ...]) -> None:
         assert case.prediction is not None
-        key = f"{case.pair}-{protocol.name}"
-        task = self.plan.score.setdefault(
-            key, Score(key, case.source.name, case.pair, case.source.scale, protocol.name, {})
-        )
-        task.records[case.prediction] = {
-            metric: key_of(
-                case.prediction,
-                protocol.fingerprint,
-                metric,
-                code_key("benchmark.running.scoring", METRICS[metric].module),
+        for region in case.dataset.regions:
+            key, source = f"{case.pair}-{protocol.name}-{region}", case.source
+            task = self.plan.score.setdefault(
+                key, Score(key, source.name, case.pair, source.scale, protocol.name, region, {})
             )
-            for metric in metrics
-        }
+            task.records[case.prediction] = {m: score_key(case.prediction, protocol, region, m) for m in metrics}
 
 
-def _module(implementation: str) -> str:
-    return implementation.partition(":")[0]
+def _ancestors(specs: dict[str, PartSpec], name: str) -> set[str]:
+    return {each for parent in specs[name].starts_from for each in (parent, *_ancestors(specs, parent))}

@@ -2,18 +2,22 @@
 
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
 import torch
 
 from benchmark.datasets.pairs import StoredPair, save_pixels
-from benchmark.running.records import PredictionRecord
+from benchmark.running.records import FindingsRecord, PredictionRecord
 from benchmark.running.tasks import Predict, Progress
 from benchmark.running.training import load_parts
-from benchmark.store import Store
+from benchmark.store import Store, atomic
 from methods.facts import Method
 from methods.inference import best_device, zoom
-from methods.interface import Zoomer
+from methods.interface import Findings, Zoomer
+from zoomkit.imaging.images import write_png
+from zoomkit.imaging.picture import quantise
 
 
 def assemble(store: Store, method: Method, scale: int, parts: Mapping[str, str]) -> Zoomer:
@@ -22,13 +26,27 @@ def assemble(store: Store, method: Method, scale: int, parts: Mapping[str, str])
 
 
 def predict(task: Predict, store: Store, progress: Progress) -> None:
-    method, scale = task.recipe.load(), task.recipe.scale
-    zoomer, picture = assemble(store, method, scale, task.parts), StoredPair(store, task.pair).input.load()
+    method, scale, pair = task.recipe.load(), task.recipe.scale, StoredPair(store, task.pair)
+    zoomer, folder = assemble(store, method, scale, task.parts), store.folder("predictions", task.key)
+    zoomer.progress = lambda stage, done, total: progress(done, total)
+    picture, tele = pair.input.load(), pair.tele_view()
     torch.manual_seed(task.seed)
     started = time.perf_counter()
-    prediction, tile = zoom(zoomer, method.contract(scale, task.data), picture, task.tile)
+    zoomed = zoom(zoomer, method.contract(scale, task.data), picture, task.tile, tele)
     record = PredictionRecord(
-        domain=prediction.domain, weights=task.weights(store), tile=tile, seconds=time.perf_counter() - started
+        domain=zoomed.picture.domain,
+        weights=task.weights(store),
+        tile=zoomed.tile,
+        seconds=time.perf_counter() - started,
+        findings=_keep(zoomed.findings, folder),
     )
-    save_pixels(store.folder("predictions", task.key) / "prediction.npy", prediction.pixels)
+    save_pixels(folder / "prediction.npy", zoomed.picture.pixels)
     store.write("predictions", task.key, record)
+
+
+def _keep(findings: Findings, folder: Path) -> FindingsRecord:
+    files = {title: f"finding-{index}.png" for index, title in enumerate(findings.pictures)}
+    for title, picture in findings.pictures.items():
+        with atomic(folder / files[title]) as scratch:
+            write_png(scratch, quantise(picture.float().cpu().numpy(), np.uint8))
+    return FindingsRecord(seconds=findings.seconds, pictures=files, curves=findings.curves, axes=findings.axes)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmark.store import Record
-from zoomkit.settings import Domain
+from zoomkit.settings import Domain, Settings
 
 
 class PartRecord(Record):
@@ -17,11 +17,21 @@ class PartRecord(Record):
     curve: tuple[dict[str, float], ...]
 
 
+class FindingsRecord(Settings):
+    """What a method found out about one input."""
+
+    seconds: dict[str, float] = {}
+    pictures: dict[str, str] = {}  # title -> PNG file
+    curves: dict[str, list[float]] = {}
+    axes: tuple[str, str] = ("", "")
+
+
 class PredictionRecord(Record):
     domain: Domain
     weights: tuple[str, ...] = ()  # the SHA-256 of each part that made it
     tile: int
     seconds: float
+    findings: FindingsRecord = FindingsRecord()
 
 
 class CostRecord(Record):

@@ -8,6 +8,7 @@ from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Failure, execute_all
 from benchmark.running.plan import Plan
 from benchmark.running.tasks import Import, Score
+from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store import Store
@@ -27,11 +28,14 @@ class Outcome:
 
 def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
     training = [task for task in plan.train.values() if not task.done(store)]
-    for backbone in {need for task in training for need in task.needs}:
+    unpredicted = [task for task in plan.predict.values() if task.needs and not task.done(store)]
+    for backbone in {need for task in (*training, *unpredicted) for need in task.needs}:
         locate(backbone)
     rendered = [task for task in plan.score.values() if PROTOCOLS[task.protocol].renders]
     wanted = {metric for task in rendered for each in task.missing(store).values() for metric in each}
-    unavailable = _unavailable(set(plan.config.experiment.metrics) if training and rendered else wanted)
+    unavailable = _unavailable(
+        {m for task in rendered for keys in task.records.values() for m in keys} if training else wanted
+    )
 
     # Whatever the user supplied is tried before any long work.
     given = [task for task in training if task.patch is None and not task.starts_from]
@@ -77,11 +81,10 @@ def _unavailable(metrics: set[str]) -> dict[str, str]:
     reasons = {}
     for name in sorted(metrics):
         try:
-            if backbone := METRICS[name].backbone:
-                locate(backbone)
+            fetch_metric(name)
         except MissingWeights as error:
             say(f"{METRICS[name].heading} will show a dash until a later run fills it in, because {error}")
-            reasons[name] = f"the {backbone} weights were not available"
+            reasons[name] = why_missing(name)
     return reasons
 
 

@@ -1,7 +1,8 @@
 """Small crops of inputs, targets and predictions, for figures. The target alone decides where."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,14 +10,18 @@ import numpy as np
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.manifest import Sample
 from benchmark.running.plan import Case, Plan
+from benchmark.running.records import PredictionRecord
 from benchmark.running.runner import Outcome
 from benchmark.running.scoring import stored_prediction
 from benchmark.store import Store, atomic, code_key, key_of
-from zoomkit.imaging.images import write_png
-from zoomkit.imaging.picture import quantise, to_unit
+from zoomkit.imaging.alignment.geometry import shrink
+from zoomkit.imaging.images import read_image, write_png
+from zoomkit.imaging.isp import render
+from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.tiling import Box
 
 _SAMPLES = 4  # for each dataset and scale
+_OVERVIEW = 192
 _SIDE = 96  # in target pixels; a multiple of twice every scale
 
 
@@ -39,44 +44,78 @@ def gather_samples(
 def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> Sample:
     first, folder = cases[0][0], store.out / plan.config.name
     pair, scale = StoredPair(store, first.pair), first.source.scale
-    box = cache(lambda: most_detailed(pair, scale))
+    box = most_detailed(pair, scale)
 
-    def crop(picture: StoredPicture, factor: int) -> str:
-        name = f"samples/{key_of(picture.path.parts[-2:], picture.path.stat().st_mtime_ns, code_key(__name__))}.png"
+    def keep(draw: Callable[[], np.ndarray], *identity: object) -> str:
+        name = f"samples/{key_of(first.pair, identity, code_key(__name__))}.png"
         if not (folder / name).exists():
             with atomic(folder / name) as scratch:
-                write_png(scratch, quantise(picture.crop(box().times(factor), "rgb"), np.uint8))
+                write_png(scratch, quantise(draw(), np.uint8))
         return name
+
+    def crop(picture: StoredPicture, factor: int, *identity: object) -> str:
+        return keep(lambda: picture.crop(box.times(factor), "rgb"), *identity)
 
     predictions: dict[str, str] = {}
     transferred: dict[str, str] = {}
+    findings = {}
     for case, seen in cases:
         moved = plan.config.experiment.train_on == "sensor" and case.train_data and seen is False
-        if case.prediction and case.variant.title not in (kept := transferred if moved else predictions):
-            kept[case.variant.title] = crop(stored_prediction(store, case.prediction, pair), scale)
+        if (key := case.prediction) and case.variant.title not in (kept := transferred if moved else predictions):
+            record = store.get("predictions", key, PredictionRecord)
+            kept[case.variant.title] = crop(stored_prediction(store, key, pair), scale, key, record.weights)
+            found, made = record.findings, store.folder("predictions", key)
+            pictures = {
+                title: keep(partial(_pixels, made / file), key, record.weights, file)
+                for title, file in found.pictures.items()
+            }
+            if (pictures or found.curves) and case.variant.tables:
+                findings[case.variant.title] = found.but(pictures=pictures)
     return Sample(
         dataset=first.dataset.title,
         scale=scale,
         image=first.source.name,
-        input=crop(pair.input, 1),
-        target=crop(pair.target, scale),
+        input=crop(pair.input, 1, "input"),
+        target=crop(pair.target, scale, "target") if pair.record.has_target else None,
+        confidence=keep(lambda: pair.confidence(box.times(scale))[None], "confidence") if pair.record.judged else None,
+        overview=keep(lambda: _overview(pair), "overview"),
+        size=pair.record.size,
+        box=box,
+        overlap=pair.record.overlap,
+        findings=findings,
         predictions=predictions,
         transferred=transferred,
     )
 
 
+def _pixels(path: Path) -> np.ndarray:
+    return read_image(path).pixels
+
+
+def _overview(pair: StoredPair) -> np.ndarray:
+    picture = pair.input.load()
+    small = np.stack([shrink(plane, max(pair.record.size) / _OVERVIEW)[0] for plane in picture.pixels])
+    return render(Picture(small, picture.sensor))
+
+
 def most_detailed(pair: StoredPair, scale: int) -> Box:
-    """The box of the input, in image pixels, whose target has the strongest confident gradients."""
+    """The box of the input, in image pixels, whose target has the strongest confident gradients.
+
+    With a tele view it lies outside the overlap if it can, where no method was shown the answer.
+    """
     height, width = pair.record.size
     side = min(_SIDE // scale, height, width) // 2 * 2
     whole = Box(0, 0, height, width).times(scale)
-    green = to_unit(np.load(pair.target.path, mmap_mode="r")[1])
+    green = to_unit(np.load((pair.target if pair.record.has_target else pair.input).path, mmap_mode="r")[1])
     green = np.sqrt(green) if pair.record.sensor else green
     energy = np.hypot(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1))
     energy, trust = (
         cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in (energy, pair.confidence(whole))
     )
-    totals = cv2.boxFilter(energy * trust, -1, (side, side), anchor=(0, 0))
+    energy = energy * trust
+    if overlap := pair.record.overlap:
+        energy[overlap.grown(pair.record.parallax, height, width).index] = -100
+    totals = cv2.boxFilter(energy, -1, (side, side), anchor=(0, 0))
     candidates = totals[: height - side + 1 : 2, : width - side + 1 : 2]
     top, left = np.unravel_index(candidates.argmax(), candidates.shape)
     return Box.at(2 * int(top), 2 * int(left), side, side)

@@ -20,8 +20,14 @@ def stored_prediction(store: Store, key: str, pair: StoredPair) -> StoredPicture
 
 def score(task: Score, store: Store, progress: Progress) -> None:
     protocol, pair = PROTOCOLS[task.protocol], StoredPair(store, task.pair)
-    target = protocol.show(pair.target.load())
+    missing = list(task.missing(store).items())
+    # A metric that needs no target takes only the size of what it is given.
+    target = protocol.show(
+        (pair.target if pair.record.has_target else stored_prediction(store, missing[0][0], pair)).load()
+    )
     mask = pair.mask(task.scale) if protocol.uses_confidence else None
+    if (region := pair.region(task.region, task.scale)) is not None:
+        mask = region if mask is None else mask & region
     if mask is not None and not protocol.renders:
         mask = mask[::2, ::2]
     record = partial(
@@ -31,7 +37,6 @@ def score(task: Score, store: Store, progress: Progress) -> None:
         protocol_fingerprint=protocol.fingerprint,
         coverage=1 if mask is None else float(mask.mean()),
     )
-    missing = list(task.missing(store).items())
     at_once = max(_BYTES_AT_ONCE // target.nbytes, 1)
     for start in range(0, len(missing), at_once):
         lacking = dict(missing[start : start + at_once])

@@ -58,7 +58,7 @@ class Prepare(Task):
         record = store.read("pairs", self.key, PairRecord)
         if record is None or record.status != OK:
             return record is not None and record.settled
-        return _has(store.folder("pairs", self.key), "input.npy", "target.npy", *["confidence.npy"] * record.judged)
+        return _has(store.folder("pairs", self.key), *record.files)
 
     def run(self, store: Store, progress: Progress) -> None:
         try:
@@ -109,6 +109,7 @@ class Import(_Prediction):
     pair: str
     scale: int
     parts: ClassVar[dict[str, str]] = {}
+    needs: ClassVar[tuple[str, ...]] = ()
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Predict(_Prediction):
     parts: dict[str, str]
     pair: str
     tile: int
+    needs: tuple[str, ...]
 
     def weights(self, store: Store) -> tuple[str, ...]:
         """Training again may give other weights under the same key, as on a GPU."""
@@ -154,6 +156,7 @@ class Score(Task):
     pair: str
     scale: int
     protocol: str
+    region: str
     records: dict[str, dict[str, str]]  # prediction key -> metric -> score key
 
     def done(self, store: Store) -> bool:

@@ -16,7 +16,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader
 
 from benchmark.datasets.pairs import StoredPair
-from benchmark.running.crops import Crops
+from benchmark.running.crops import Crops, training_area
 from benchmark.running.records import PartRecord
 from benchmark.running.tasks import Progress, Train
 from benchmark.store import Store, atomic
@@ -69,7 +69,7 @@ def train(task: Train, store: Store, progress: Progress) -> LightningModule:
     pairs = _large_enough(store, task.training, spec)
     if spec.train:
         if not pairs:
-            raise UserError(f"no training input is {spec.train.patch} pixels a side: lower --train.patch.")
+            raise UserError(f"no training input or overlap is {spec.train.patch} pixels a side: lower --train.patch.")
         validation = list(_large_enough(store, task.validation, spec).values())
         _fit(part, spec, task.seed, list(pairs.values()), validation, curve)
     weights = {name: tensor.cpu() for name, tensor in part.state_dict().items()}
@@ -94,7 +94,8 @@ def train(task: Train, store: Store, progress: Progress) -> LightningModule:
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:
     pairs = {key: StoredPair(store, key) for key in keys}
-    return {key: pair for key, pair in pairs.items() if spec.train and min(pair.record.size) >= spec.train.patch}
+    patch = spec.train.patch if spec.train else math.inf
+    return {key: pair for key, pair in pairs.items() if min(training_area(pair.record, spec).shape) >= patch}
 
 
 def _fit(

@@ -12,6 +12,8 @@ class Metric:
     higher_is_better: bool = True
     needs_rgb: bool = False  # takes 8-bit RGB under every protocol
     backbone: str | None = None
+    from_pyiqa: bool = False
+    needs_target: bool = True
 
     @property
     def module(self) -> str:
@@ -51,4 +53,19 @@ METRICS = {
     "haarpsi": Metric(
         "HaarPSI", "Haar perceptual similarity, from piq", "benchmark.scoring.piq_metrics:haarpsi", needs_rgb=True
     ),
+    **{
+        name: Metric(
+            heading,
+            f"{what}; no reference, from the optional, non-commercial pyiqa",
+            f"benchmark.scoring.no_reference:{name}",
+            digits,
+            needs_rgb=True,
+            from_pyiqa=True,
+            needs_target=False,
+        )
+        for name, heading, what, digits in (
+            ("maniqa", "MANIQA", "MANIQA's KonIQ model", 4),
+            ("paq2piq", "PaQ-2-PiQ", "PaQ-2-PiQ", 2),
+        )
+    },
 }

@@ -1,4 +1,4 @@
-description: Zero-shot transfer to an unseen sensor.
+description: Transfer to an unseen sensor, which the ZIC paper calls zero-shot.
 train_on: sensor
 simulation: {sensors: [dslr, compact, phone]}
 scales: [4]

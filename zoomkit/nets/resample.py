@@ -1,4 +1,4 @@
-"""Phase-correct bicubic enlargement of tensors."""
+"""Enlarging, warping and padding tensors."""
 
 import numpy as np
 import torch
@@ -27,6 +27,14 @@ class Bicubic(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         padded = pad_mirrored(x, self.REACH, self.REACH, self.REACH, self.REACH)
         return F.pixel_shuffle(F.conv2d(padded, self.filters, groups=x.shape[1]), self.scale)
+
+
+def sample_at(image: Tensor, flow: Tensor, mode: str = "bilinear", outside: str = "border") -> Tensor:
+    """Backward warp: pixel p is `image` (B, C, H, W) at p + flow (B, 2, h, w), in pixels and x first."""
+    rows, columns = (torch.arange(side, device=flow.device) for side in flow.shape[2:])
+    x, y = flow[:, 0] + columns, flow[:, 1] + rows[:, None]
+    grid = torch.stack([(2 * x + 1) / image.shape[3] - 1, (2 * y + 1) / image.shape[2] - 1], dim=-1)
+    return F.grid_sample(image, grid, mode, outside, align_corners=False)
 
 
 def pad_mirrored(x: Tensor, top: int, bottom: int, left: int, right: int) -> Tensor:

@@ -28,9 +28,9 @@ class VggFeatures(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, layers: Sequence[str]) -> None:
+    def __init__(self, name: str, layers: Sequence[str], normalise: bool = True) -> None:
         super().__init__()
-        self.layers = tuple(layers)
+        self.layers, self.normalise = tuple(layers), normalise
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), persistent=False)
         self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False)
         weights, index = feature_weights(name), 0
@@ -46,7 +46,7 @@ class VggFeatures(nn.Module):
             index += 1
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        x = (image - self.mean) / self.deviation
+        x = (image - self.mean) / self.deviation if self.normalise else image
         found = {}
         for step in self.steps:
             if step.endswith("_1") and step != "1_1":

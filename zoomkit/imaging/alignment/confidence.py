@@ -45,13 +45,14 @@ def _contrast(rgb: np.ndarray) -> np.ndarray:
 
 def _visible_flow(wide: np.ndarray, tele: np.ndarray) -> np.ndarray:
     """The residual flow across edges, in pixels. Along an edge or on a flat area it is unknown and harmless."""
-    flow, (down, across) = _flow(wide, tele), np.gradient(wide)
+    flow, (down, across) = dense_flow(wide, tele), np.gradient(wide)
     xx, xy, yy = blur(across * across, 2), blur(across * down, 2), blur(down * down, 2)
     x, y = flow[..., 0], flow[..., 1]
     return np.sqrt((xx * x * x + 2 * xy * x * y + yy * y * y).clip(0) / (xx + yy + _FAINT**2)) * (xx + yy > _FAINT**2)
 
 
-def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def dense_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(h, w, 2), x first: where each pixel of one grey image lies in another, by OpenCV's DIS."""
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     estimator.setFinestScale(0 if first.size < 1_000_000 else 1)
     pad = 16  # DIS refuses small images

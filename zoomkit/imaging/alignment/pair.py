@@ -34,10 +34,7 @@ def align(wide: Picture, tele: Picture, scale: int) -> Alignment:
         raise Unaligned("one view is RAW and the other is not")
     to_tele = Warp(match_features(wide, tele))
     zoom = geometry.zoom_at_centre(to_tele, tele.size)
-    if zoom < 0.9:
-        raise Unaligned(f"the views are swapped: the wide one is {1 / zoom:.2f}x closer")
-    if zoom < LEAST_ZOOM * scale:
-        raise Unaligned(f"the zoom is {zoom:.2f}, too little for x{scale}", zoom)
+    check_zoom(zoom, scale)
     tele_rgb = _full_colour(tele)
     reduced = [_reduce(plane, zoom, tele) for plane in tele_rgb]
 
@@ -59,6 +56,13 @@ def align(wide: Picture, tele: Picture, scale: int) -> Alignment:
         raise Unaligned(f"only {coverage:.0%} of the overlap agrees after alignment")
     target = _target(colour(tele_rgb), from_box.from_(magnify(1 / scale)), crop, scale, zoom)
     return Alignment(crop, target, _on_target(trust, target), zoom, box, to_tele)
+
+
+def check_zoom(zoom: float, scale: int) -> None:
+    if zoom < 0.9:
+        raise Unaligned(f"the views are swapped: the wide one is {1 / zoom:.2f}x closer")
+    if zoom < LEAST_ZOOM * scale:
+        raise Unaligned(f"the zoom is {zoom:.2f}, too little for x{scale}", zoom)
 
 
 def judge(low: Picture, high: Picture) -> np.ndarray:

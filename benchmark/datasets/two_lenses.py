@@ -1,0 +1,76 @@
+"""A dataset as a dual-lens experiment uses it: one edition for each degradation, or each way to use real pairs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchmark.datasets.captured import TwoViews
+from benchmark.datasets.dataset import Dataset, Source, Split
+from benchmark.datasets.dual_lens import DualLens, Stereo, TwoLenses
+from benchmark.datasets.simulated import Simulated, bundled
+from zoomkit.errors import UserError
+from zoomkit.imaging.degrade import Degradation
+
+# Fixed before anything was scored. Changing it changes every default number.
+_PHOTOS: dict[Split, tuple[str, ...]] = {
+    "test": ("motorcycle_left.png", "chelsea.png", "coffee.png"),
+    "validation": ("astronaut.png", "rocket.jpg"),
+    "train": ("ihc.png", "camera.png", "hubble_deep_field.jpg", "grass.png", "gravel.png", "coins.png"),
+}
+
+
+def built_in_views(scales: Sequence[int]) -> Dataset:
+    """scikit-image's stereo pair, and its photographs."""
+    sources = []
+    for split, names in _PHOTOS.items():
+        for name in names:
+            files = tuple(map(bundled, dict.fromkeys((name, name.replace("_left", "_right")))))
+            scene = files[0].stem.removesuffix("_left")
+            sources += [Source(scene, scene, "stereo", split, scale, files, Stereo()) for scale in scales]
+    return Dataset("views", "one stereo pair and single pictures", "rgb", True, "fixed", sources)
+
+
+def editions(dataset: Dataset, settings: DualLens) -> list[Dataset]:
+    makers = {type(source.maker) for source in dataset.sources}
+    if not dataset.renderable or not makers <= {TwoViews, Stereo, Simulated}:
+        raise UserError(
+            f"{dataset.name} ({dataset.layout}) has no tele views: see docs/dual-lens.md for data that has."
+        )
+    dataset = replace(dataset, domain="rgb", tele=True)
+    if TwoViews in makers:
+        return [_real(dataset, settings, way == "reduced") for way in settings.real]
+    return [_degraded(dataset, settings, kind) for kind in settings.degradations]
+
+
+def _real(dataset: Dataset, settings: DualLens, reduced: bool) -> Dataset:
+    maker = TwoLenses(reduced=reduced, max_side=settings.max_side)
+    notes = ["both views reduced by the scale, with the wide view as the target" if reduced else "no ground truth"]
+    notes += [f"views cropped to at most {settings.max_side} pixels a side"] * bool(settings.max_side)
+    return replace(
+        dataset,
+        name=f"{dataset.name} reduced" if reduced else dataset.name,
+        sources=[replace(source, maker=maker) for source in dataset.sources],
+        notes=dataset.notes + notes,
+        has_targets=reduced,
+    )
+
+
+def _degraded(dataset: Dataset, settings: DualLens, kind: Degradation) -> Dataset:
+    variance = None if kind == "anisotropic" else settings.variance
+    maker = Stereo(degradation=kind, variance=variance, tele_share=settings.tele_share, max_side=settings.max_side)
+    scenes = {(source.scene, source.scale): source for source in dataset.sources}
+    trained = len({source.scene for source in scenes.values() if source.split == "train"})
+    sources = [
+        replace(source, name=source.scene + f"~{view}" * (view > 0), sensor="stereo", maker=maker.but(view=view))
+        for source in scenes.values()
+        for view in range(math.ceil(settings.training_pairs / trained) if source.split == "train" else 1)
+    ]
+    blur = "isotropic Gaussian blur" if kind == "jpeg" else f"{kind} Gaussian blur"
+    notes = [
+        f"{blur} {f'of variance {variance:g}' if variance else 'drawn for each image'}"
+        + " and JPEG" * (kind == "jpeg"),
+        f"tele views of {settings.tele_share:.0%} of each side",
+        *["parallax simulated for single pictures"] * any(len(source.files) == 1 for source in sources),
+        *[f"views reduced to at most {settings.max_side} pixels a side"] * bool(settings.max_side),
+    ]
+    return replace(dataset, name=f"{dataset.name} {kind}", sources=sources, notes=notes)

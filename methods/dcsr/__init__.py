@@ -1,0 +1,1 @@
+"""DCSR behind the common interface."""

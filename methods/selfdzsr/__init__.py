@@ -1,0 +1,1 @@
+"""SelfDZSR behind the common interface."""

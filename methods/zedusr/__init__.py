@@ -1,0 +1,1 @@
+"""ZeDuSR behind the common interface."""
