@@ -99,6 +99,8 @@ def contextual_loss(ours: Tensor, theirs: Tensor, trust: Tensor | None = None) -
     x, y = (F.normalize(each - centre, dim=1).flatten(2) for each in (ours, theirs))
     distance = (1 - x.mT @ y).clamp(min=0)
     affinity = ((1 - distance / (distance.amin(dim=2, keepdim=True) + 1e-5)) / 0.5).softmax(dim=2).amax(dim=2)
-    weight = torch.ones_like(affinity) if trust is None else F.interpolate(trust, ours.shape[2:], mode="area").flatten(1)
+    weight = (
+        torch.ones_like(affinity) if trust is None else F.interpolate(trust, ours.shape[2:], mode="area").flatten(1)
+    )
     weight = weight.detach().clamp(min=1e-3)
     return -((affinity * weight).sum(dim=1) / weight.sum(dim=1) + 1e-5).log().mean()

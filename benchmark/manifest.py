@@ -41,6 +41,7 @@ class Model(Settings):
     seed: int
     train_data: str
     parts: dict[str, str]  # name -> key
+    parameters: int | None  # of the parts that inference uses, if there are any and all were trained
 
 
 class VariantInfo(Settings):

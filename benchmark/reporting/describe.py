@@ -41,13 +41,7 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
 
 def size(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
     """The parameters that inference uses at each scale, and how that compares with the published network."""
-    totals = {
-        model.scale: sum(
-            r.parameters for key in model.parts.values() if (r := manifest.parts[key].record).spec["inference"]
-        )
-        for model in variant.models
-        if model.scale in scales and model.parts and all(key in manifest.parts for key in model.parts.values())
-    }
+    totals = {model.scale: model.parameters for model in variant.models if model.scale in scales and model.parameters}
     return ", ".join(filter(None, (" / ".join(dict.fromkeys(map(count, totals.values()))), variant.size))) or DASH
 
 

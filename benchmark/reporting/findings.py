@@ -24,7 +24,7 @@ def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
     footer = f"{sample.dataset}: {sample.image} ×{sample.scale}. {conditions(manifest)}"
     with saved_figure(stem, 7, 1.9 + 1.35 * lines, footer, layout="none") as figure:
         grid = figure.add_gridspec(
-            lines + 1, 4, left=0.1, right=0.98, top=0.95, bottom=0.75 / figure.get_figheight(), hspace=0.45, wspace=0.1
+            lines + 1, 4, left=0.1, right=0.98, top=0.95, bottom=0.75 / figure.get_figheight(), hspace=0.45, wspace=0.3
         )
         for column, (title, file) in enumerate(list(shown.pictures.items())[:3]):
             axes = figure.add_subplot(grid[0, column], xticks=[], yticks=[])
@@ -32,13 +32,12 @@ def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
             axes.set_ylabel("" if column else first)
             if (folder / file).exists():
                 axes.imshow(imread(folder / file), cmap="magma", vmin=0, vmax=1, interpolation="none")
-        values = [value for _, each in found for curve in each.curves.values() for value in curve]
         for index, (label, each) in enumerate(found):
-            axes = figure.add_subplot(grid[1 + index // 4, index % 4], ylim=(min(values) - 0.1, max(values) + 0.1))
+            axes = figure.add_subplot(grid[1 + index // 4, index % 4])
             for name, curve in each.curves.items():
                 axes.plot(np.linspace(0, 1, len(curve)), curve, linewidth=1, label=name)
             axes.set_title(textwrap.shorten(label, 32, placeholder="…"), fontsize=7, y=1)
             axes.set(xticks=[0, 0.5, 1], xlabel=each.axes[0] * (index + 4 >= len(found)))
             axes.set_ylabel(textwrap.fill(each.axes[1], 14) * (index % 4 == 0), fontsize=7)
-            axes.tick_params(labelleft=index % 4 == 0, labelsize=7)
+            axes.tick_params(labelsize=7)
         figure.legend(*axes.get_legend_handles_labels(), loc="upper right", frameon=False, fontsize=7)

@@ -86,6 +86,11 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
         for case in cases
         if case.variant is variant and case.prediction
     }
+
+    def parameters(scale: int, parts: dict[str, str]) -> int | None:
+        records = [store.read("parts", key, PartRecord) for n, key in parts.items() if method.parts(scale)[n].inference]
+        return sum(record.parameters for record in records if record) if records and all(records) else None
+
     return VariantInfo(
         method=method.facts.name,
         title=method.facts.title,
@@ -109,7 +114,7 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
         },
         seconds=_stage_seconds(plan, store, [case for case in cases if case.variant is variant]),
         models=tuple(
-            Model(scale=scale, seed=seed, train_data=train_data, parts=parts)
+            Model(scale=scale, seed=seed, train_data=train_data, parts=parts, parameters=parameters(scale, parts))
             for (scale, seed, train_data), parts in models.items()
         ),
     )

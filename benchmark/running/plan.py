@@ -178,7 +178,10 @@ class _Planner:
         )
         seed = seed if spec.train else 0
         settings = key_of(
-            by_content(spec, self.digest), seed, training, [earlier[parent] for parent in spec.starts_from]
+            by_content(spec, self.digest, without="inference"),
+            seed,
+            training,
+            [earlier[parent] for parent in spec.starts_from],
         )
         key = f"{settings}-{part_code(spec)}"
         method = variant.method.facts.name

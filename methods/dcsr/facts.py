@@ -59,7 +59,7 @@ class Dcsr(NetworkMethod):
             pairs="tele",
             needs=self.needs(),
         )
-        return {"pretraining": first, "network": adapted}
+        return {"pretraining": first.but(inference=False), "network": adapted}
 
     def departures(self) -> list[str]:
         return ["a reimplementation", *super().departures(), *perceptual_departures(self.perceptual)]
