@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-.PHONY: ablations test lint
+.PHONY: ablations test test-slow lint
 
 ablations: $(INSTALLED)
 	$(BIN)/python -m benchmark run ablations $(ARGS)
 
 test: lint $(VENV)/.basicsr
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.basicsr
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -90,6 +90,7 @@ class Sample(Settings):
     size: tuple[int, int]  # of the whole input, in which the two boxes lie
     box: Box
     overlap: Box | None
+    worst_of: tuple[str, ...] = ()  # if it is only here as these variants' worst case
     findings: dict[str, FindingsRecord]  # by "method/variant"
     predictions: dict[str, str]  # by "method/variant"
     transferred: dict[str, str]  # the same, from a model that never saw this sensor
@@ -174,3 +175,12 @@ def load_manifest(folder: Path) -> Manifest | KernelManifest:
         return (KernelManifest if values.get("study") == "kernels" else Manifest).model_validate(values)
     except (FileNotFoundError, ValueError):
         raise UserError(f"{folder / FILE} is missing or damaged: run the experiment, or correct the path.") from None
+
+
+def named_records(folder: Path) -> set[str]:
+    """The keys of the scores in a folder's manifest, if it has one."""
+    try:
+        manifest = load_manifest(folder)
+    except UserError:
+        return set()
+    return {key for each in (manifest.scores if isinstance(manifest, Manifest) else ()) for key in each.records if key}

@@ -15,14 +15,17 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import ConfigDict
 from pydantic_core import to_jsonable_python
 
+from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
-Stage = Literal["pairs", "parts", "predictions", "scores", "costs", "kernels", "files", "failures", "tracked"]
+Stage = Literal[
+    "pairs", "parts", "predictions", "scores", "costs", "kernels", "files", "failures", "tracked", "plans", "searches"
+]
 FORMAT = 1
 
 
@@ -87,6 +90,11 @@ def read_values(path: Path) -> dict[str, Any]:
     return values
 
 
+@cache
+def say_damaged(path: Path) -> None:
+    say(f"{path} is damaged, and will be made again.")
+
+
 @dataclass(frozen=True)
 class Store:
     out: Path
@@ -98,8 +106,14 @@ class Store:
         """The record, or None if it is absent or damaged: either way the work is to be done."""
         try:
             return self.get(stage, key, kind)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError:
             return None
+        except ValueError:
+            say_damaged(self.folder(stage, key) / "record.json")
+            return None
+
+    def keys(self, stage: Stage) -> list[str]:
+        return sorted(path.name for path in self.folder(stage, "").glob("[!.]*"))
 
     def get(self, stage: Stage, key: str, kind: type[RecordT]) -> RecordT:
         return kind.model_validate(read_values(self.folder(stage, key) / "record.json"))
@@ -112,6 +126,16 @@ class Store:
         folder = self.out / "_store" / "locks"
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / key)
+
+    def claimed(self, key: str) -> bool:
+        """Whether a live process is working on it."""
+        try:
+            if (self.out / "_store" / "locks" / key).exists():
+                with self.lock(key).acquire(blocking=False):
+                    pass
+        except Timeout:
+            return True
+        return False
 
     def digest(self, path: Path, remember: bool = True) -> str:
         """A file's SHA-256. It is remembered until the file is touched, since datasets are large."""

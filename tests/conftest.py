@@ -42,6 +42,18 @@ def pdflatex():
         lacking("pdflatex and pdftotext are not installed")
 
 
+@pytest.fixture(scope="session")
+def needs():
+    """Call it with the programs that a test runs."""
+
+    def check(*programs):
+        for program in programs:
+            if not shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin"):
+                lacking(f"{program} is not installed")
+
+    return check
+
+
 @dataclass
 class Result:
     code: int

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -88,3 +90,15 @@ def read_manifest(folder):
 def stamps(out, stage):
     """When each record of a stage was written."""
     return {path.parent.name: path.stat().st_mtime_ns for path in Path(out, "_store", stage).glob("*/record.json")}
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "benchmark", *map(str, arguments)]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found

@@ -6,14 +6,13 @@ import os
 import re
 import shutil
 import socket
-import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from helpers import read_manifest, read_scores, stamps
-from wandb.proto.wandb_internal_pb2 import Record
+from wandb_doubles import wandb_records
 
 ROOT = Path(__file__).parent.parent
 
@@ -103,20 +102,6 @@ def test_tables_need_only_the_runs_own_folder(home, out):
         assert (home / "copy/ablations" / name).read_bytes() == (out / name).read_bytes()
 
 
-def wandb_records(path):
-    """An offline run is a log of 32 kB blocks of chunks, which join into protobuf records."""
-    data, at, pending = path.read_bytes(), 7, b""
-    while at + 7 <= len(data):
-        if (left := -at % 32768) and left < 7:
-            at += left
-            continue
-        _, length, kind = struct.unpack_from("<IHB", data, at)
-        pending, at = pending + data[at + 7 : at + 7 + length], at + 7 + length
-        if kind in (1, 4):
-            yield Record.FromString(pending)
-            pending = b""
-
-
 def test_wandb_has_a_run_for_each_part_and_variant(home, out):
     runs = {}
     for path in (home / "runs/wandb").glob("offline-run-*/*.wandb"):
@@ -127,8 +112,11 @@ def test_wandb_has_a_run_for_each_part_and_variant(home, out):
         assert run.run_group == "ablations"
         assert "simulated" in run.tags
         assert run.host != socket.gethostname()
-        assert str(home.parent).encode() not in path.read_bytes()
-    assert len(runs) == 13 + 36
+        # An artifact notes where its files wait for `wandb sync`, which is not uploaded.
+        assert not any(
+            str(home.parent).encode() in r.SerializeToString() for r in records if not r.HasField("artifact")
+        )
+    assert len(runs) == 13 + 36 + 1
 
     for part in read_manifest(out)["parts"].values():
         logged = [row["train/loss"] for row in runs[part["title"]][1] if "train/loss" in row]
@@ -142,6 +130,17 @@ def test_wandb_has_a_run_for_each_part_and_variant(home, out):
     assert history[0]["photos (simulated)/x4/psnr"] == pytest.approx(sum(scores) / 6)
     assert json.loads({item.key: item.value_json for item in run.config.update}["settings"])["d_x"] == 8
     assert len(list(folder.glob("files/media/images/*.png"))) == 4
+
+    table = json.loads(next(runs["tables"][2].glob("files/media/table/*.json")).read_text())
+    logged = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    assert [(r["image"], r["value"]) for r in logged] == [
+        (r["image"], float(r["value"]) if r["value"] else None) for r in read_scores(out)
+    ]
+    artifacts = [r.artifact for path in (home / "runs/wandb").glob("offline-*/*.wandb") for r in wandb_records(path)]
+    assert {artifact.type for artifact in artifacts} == {"", "tables", "run_table"}
+    files = {each.path: each for a in artifacts if a.type == "tables" for each in a.manifest.contents}
+    assert Path(files["table.tex"].local_path).read_bytes() == (out / "table.tex").read_bytes()
+    assert "grid.pdf" in files
 
 
 def test_shared_outputs_name_no_path_or_user(home, out):

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from baselines.degradation import gaussians
 from baselines.zedusr.alignment import adam, charbonnier, dis_flow, learn_flow
 from baselines.zedusr.networks import MULTIPLE
 from baselines.zedusr.settings import Alignment, Fit
-from zoomkit.nets.resample import sample_at
+from zoomkit.nets.resample import pad_mirrored, sample_at
 from zoomkit.tiling import Box
 
 _WINDOW = 96
@@ -65,10 +66,10 @@ def _windows(wide: Tensor, tele: Tensor, scale: int, most_pixels: int | None) ->
     count = most_pixels // _WINDOW**2
     ranked = sorted(found, key=lambda each: -each[0])
     chosen = ranked[:: max(len(ranked) // (3 * count), 1)][:count]
-    return (
-        torch.cat([wide[box.index] for _, box, _ in chosen]),
-        torch.cat([tele[box.times(scale).index] for *_, box in chosen]),
-    )
+    low = torch.cat([wide[box.index] for _, box, _ in chosen])
+    high = torch.cat([tele[box.times(scale).index] for *_, box in chosen])
+    # The colours were matched over the whole overlap, and each camera has its own local tone mapping.
+    return low, high + low.mean(dim=(2, 3), keepdim=True) - high.mean(dim=(2, 3), keepdim=True)
 
 
 def draw_boxes(shape: tuple[int, ...], weights: Tensor | None, patch: int, count: int) -> list[tuple[int, Box]]:
@@ -111,6 +112,14 @@ def fit(network: nn.Module, pair: AlignedPair, settings: Fit, progress: Callable
         charbonnier(network(inputs), targets).backward()
         optimiser.step()
         progress(step + 1, settings.steps)
+
+
+def with_colours_of(low: Tensor, high: Tensor) -> Tensor:
+    """`high` with the broad colours of `low`. A network knows only the overlap's colours, and the tele view's tones."""
+    scale, deviation = high.shape[2] // low.shape[2], low.new_full((3,), 3)
+    error = pad_mirrored(low - F.avg_pool2d(high, scale), 9, 9, 9, 9)
+    broad = F.conv2d(error, gaussians(19, deviation, deviation, 0 * deviation)[:, None], groups=3)
+    return high + F.interpolate(broad, scale_factor=scale, mode="bilinear")
 
 
 def turned(image: Tensor, which: int) -> Tensor:

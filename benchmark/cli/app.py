@@ -1,10 +1,11 @@
 """The commands, and the one place where a user's mistake becomes a line and exit status 2."""
 
+import errno
 import sys
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, outside, pictures
+from benchmark.cli import catalogues, data, experiments, outside, pictures, sweeps, upkeep, views
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -16,9 +17,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
-for open_ended in (experiments.run, pictures.zoom, outside.check, outside.export):
+for open_ended in (
+    experiments.run,
+    sweeps.sweep,
+    sweeps.trial,
+    pictures.zoom,
+    outside.check,
+    outside.export,
+    upkeep.download,
+):
     app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
-for command in (experiments.tables, data.prepare, data.inspect, pictures.score):
+for command in (views.tables, upkeep.status, upkeep.clean, data.prepare, data.inspect, pictures.score):
     app.command()(command)
 app.command("list")(catalogues.list_catalogue)
 
@@ -32,3 +41,8 @@ def main() -> None:
     except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError, FileNotFoundError) as error:
         say(f"error: {error.filename}: {error.strerror}. Correct the path or its permissions.")
         sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        say("error: the disk is full. Free some space, perhaps with `clean`, and the same command will go on.")
+        sys.exit(1)

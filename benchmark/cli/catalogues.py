@@ -1,6 +1,7 @@
 """`list`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -44,13 +45,11 @@ def _datasets() -> Entries:
     ]
 
 
-def _experiments() -> Entries:
+def _files(kind: str) -> Entries:
     from benchmark.running.config import shipped
     from benchmark.yaml_files import read_yaml
 
-    return [
-        {"name": name, "description": read_yaml(path)["description"]} for name, path in shipped("experiments").items()
-    ]
+    return [{"name": name, "description": read_yaml(path)["description"]} for name, path in shipped(kind).items()]
 
 
 def _protocols() -> Entries:
@@ -74,7 +73,7 @@ def _metrics() -> Entries:
 _CATALOGUES: dict[str, Callable[[], Entries]] = {
     "methods": _methods,
     "datasets": _datasets,
-    "experiments": _experiments,
+    **{kind: partial(_files, kind) for kind in ("experiments", "sweeps", "clusters")},
     "protocols": _protocols,
     "metrics": _metrics,
 }

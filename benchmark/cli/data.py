@@ -25,7 +25,7 @@ def prepare(
     from benchmark.datasets.pairs import OK
     from benchmark.datasets.simulated import Simulation
     from benchmark.running.config import read_profile
-    from benchmark.running.executor import cores
+    from benchmark.running.machine import cores
     from benchmark.running.preparing import prepare_dataset
     from benchmark.store import Store
 

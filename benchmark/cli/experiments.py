@@ -1,12 +1,23 @@
-"""`run` and `tables`."""
+"""`run`."""
 
-import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchmark.cli.options import RUNS, DataFolders, ExperimentName, Json, Out, Profile, print_json
+from benchmark.cli.options import (
+    RUNS,
+    DataFolders,
+    ExperimentName,
+    Jobs,
+    Json,
+    Out,
+    Profile,
+    Wandb,
+    print_json,
+    size_in_words,
+)
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError, unknown
 
@@ -14,9 +25,8 @@ if TYPE_CHECKING:
     from benchmark.manifest import Manifest
     from benchmark.running.config import Config
     from benchmark.running.data import Data
+    from benchmark.running.estimating import Estimate
     from benchmark.store import Store
-
-_WANDB_MODES = ("offline", "online", "disabled")
 
 
 def run(
@@ -29,26 +39,32 @@ def run(
     method: Annotated[str | None, typer.Option(help="Add a row: a name, `module:Class` or a .py file.")] = None,
     weights: Annotated[Path | None, typer.Option(help="A checkpoint for that row.")] = None,
     seeds: Annotated[int | None, typer.Option(help="Train and score this many times.")] = None,
-    jobs: Annotated[int, typer.Option(min=1, help="Tasks to run at once.")] = 1,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and do nothing.")] = False,
-    wandb: Annotated[
-        str | None, typer.Option(help="offline, online or disabled. Default: WANDB_MODE, or offline.")
-    ] = None,
+    jobs: Jobs = 1,
+    devices: Annotated[int, typer.Option(min=1, help="GPUs, or CPU processes, that share each part's training.")] = 1,
+    executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
+    cluster: Annotated[str | None, typer.Option(help="For Slurm: a name from `list clusters`, or a file.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the plan with its time and disk, and stop.")
+    ] = False,
+    wandb: Wandb = None,
     reuse_stale: Annotated[str, typer.Option(help="Methods whose training is kept across a change of code.")] = "",
     json: Json = False,
 ) -> None:
     """Run an experiment. Any of its keys can be overridden, as in --train.steps=500."""
-    from benchmark.reporting.tracking import track
-    from benchmark.reporting.views import write_views
-    from benchmark.running.collect import collect
+    from benchmark.reporting.tracking import choose_mode
     from benchmark.running.config import load_config, parse_overrides
+    from benchmark.running.executor import locally
+    from benchmark.running.finishing import finish
+    from benchmark.running.ledger import Ledger, Request
     from benchmark.running.plan import make_plan
-    from benchmark.running.runner import run_plan
+    from benchmark.running.runner import fetch_weights, run_plan
     from benchmark.store import Store
 
-    mode = (wandb or os.environ.get("WANDB_MODE") or "offline").lower()
-    if mode not in _WANDB_MODES:
-        raise UserError(unknown("W&B mode", mode, _WANDB_MODES))
+    mode = choose_mode(wandb)
+    if executor not in ("local", "slurm"):
+        raise UserError(unknown("executor", executor, ("local", "slurm")))
+    if (executor == "slurm") != bool(cluster):
+        raise UserError("--executor slurm and --cluster FILE go together: pass both, or neither.")
     overrides = parse_overrides(context.args)
     if data:
         overrides["data"] = [str(path) for path in data]
@@ -63,29 +79,35 @@ def run(
     extra: dict[str, Any] | None = {"method": method, "section": "Added", **given} if method else None
     config, store = load_config(experiment, profile.lower(), overrides, extra), Store(out)
     if config.experiment.study == "kernels":
+        if cluster:
+            raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
         _run_kernels(config, store, jobs, dry_run, json)
         return
     reused = tuple(name.strip() for name in reuse_stale.split(",") if name.strip())
     names = dict.fromkeys(variant.method.facts.name for variant in config.variants)
     for name in set(reused) - set(names):
         raise UserError(f"--reuse-stale: {unknown('method', name, names)}")
-    plan = make_plan(config, store, reused, dry=dry_run)
+    plan = make_plan(config, store, reused, dry_run, devices)
     if dry_run:
-        stages = {
-            "prepare": plan.data.tasks,
-            "train": plan.train,
-            "predict": plan.predict,
-            "score": plan.score,
-        }
-        _print_plan(config, plan.data, stages, store, json)
+        from benchmark.running.estimating import estimate
+
+        stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
+        _print_plan(config, plan.data, stages, store, json, estimate(plan, store))
         return
-    outcome = run_plan(plan, store, jobs)
-    manifest, folder = collect(plan, store, outcome), store.out / config.name
-    manifest.save(folder)
-    write_views(manifest, folder, show=not json)
+    unavailable, ledger = fetch_weights(plan, store), Ledger.of(Request.of(config, reused, devices), plan)
+    if cluster:
+        from benchmark.running.slurm import read_cluster, submit
+
+        ledger = submit(plan, ledger, store, read_cluster(cluster), unavailable, mode)
+        if json:
+            print_json({"jobs": ledger.jobs})
+        say(f"Submitted Slurm jobs {', '.join(ledger.jobs)}. You may log out; `status` shows how they stand.")
+        return
+    ledger.save(store)
+    outcome = run_plan(plan, store, locally(store, jobs, devices), unavailable)
+    manifest = finish(plan, store, outcome, mode, show=not json)
     if json:
         print_json(_means(manifest))
-    track(manifest, store, config.experiment.tracking, mode)
     if outcome.failures:
         say("Some tasks failed. The same command retries them and keeps the rest.")
         raise typer.Exit(1)
@@ -108,29 +130,6 @@ def _run_kernels(config: "Config", store: "Store", jobs: int, dry_run: bool, jso
         print_json(study.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
 
 
-def tables(
-    experiment: Annotated[str | None, typer.Argument(help="Default: every experiment in --out.")] = None,
-    out: Out = RUNS,
-) -> None:
-    """Rebuild tables, figures and scores.csv from a run's manifest."""
-    from benchmark.manifest import FILE, load_manifest
-    from benchmark.reporting.kernels import write_kernel_views
-    from benchmark.reporting.views import write_views
-
-    folders = {path.parent.name: path.parent for path in sorted(out.glob(f"*/{FILE}"))}
-    if not folders:
-        raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
-    name = experiment if experiment is None or experiment in folders else Path(experiment).stem
-    if name is not None and name not in folders:
-        raise UserError(f"{out}: {unknown('experiment', name, folders)}")
-    for folder in [folders[name]] if name else folders.values():
-        manifest = load_manifest(folder)
-        if manifest.study == "kernels":
-            write_kernel_views(manifest, folder)
-        else:
-            write_views(manifest, folder)
-
-
 def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     from benchmark.reporting.summary import Summary
 
@@ -147,13 +146,15 @@ def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     return rows
 
 
-def _print_plan(config: "Config", data: "Data", stages: dict[str, Any], store: "Store", json: bool) -> None:
+def _print_plan(
+    config: "Config", data: "Data", stages: dict[str, Any], store: "Store", json: bool, cost: "Estimate | None" = None
+) -> None:
     listed = {
         stage: [{"name": task.title, "key": task.key, "done": task.done(store)} for task in tasks.values()]
         for stage, tasks in stages.items()
     }
     if json:
-        print_json(listed)
+        print_json(listed | ({"estimate": asdict(cost)} if cost else {}))
         return
     results.print(f"{config.name}, profile {config.profile}")
     for dataset in data.datasets:
@@ -167,3 +168,12 @@ def _print_plan(config: "Config", data: "Data", stages: dict[str, Any], store: "
         results.print(f"{stage}: {sum(not task['done'] for task in tasks)} of {len(tasks)} to do")
         for task in tasks if stage == "train" else ():
             results.print(f"  {'done ' if task['done'] else 'to do'}  {task['name']}", soft_wrap=True)
+    if cost:
+        shares = ", ".join(f"{stage} {seconds / 60:.1f}" for stage, seconds in cost.seconds.items())
+        minutes = sum(cost.seconds.values()) / 60
+        time = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{minutes:.1f} minutes"
+        results.print(
+            f"Roughly {time} in one job here (minutes: {shares}), and {size_in_words(cost.bytes)}.", soft_wrap=True
+        )
+        if cost.not_counted:
+            results.print(f"Not counted: {'; '.join(cost.not_counted)}.", soft_wrap=True)

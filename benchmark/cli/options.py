@@ -12,6 +12,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Profile = Annotated[str, typer.Option(help="smoke, quick or paper.")]
 ExperimentName = Annotated[str, typer.Argument(help="A name from `list experiments`, or a YAML file.")]
 DataFolders = Annotated[list[Path] | None, typer.Option(help="A dataset's folder. May be repeated.")]
+Jobs = Annotated[int, typer.Option(min=1, help="Tasks at once: one for each GPU, or for each share of the cores.")]
+Wandb = Annotated[str | None, typer.Option(help="offline, online or disabled. Default: WANDB_MODE, or offline.")]
 RUNS = Path("runs")
 
 
@@ -20,3 +22,7 @@ def print_json(value: Any) -> None:
     from pydantic_core import to_json
 
     print(to_json(value, indent=1, inf_nan_mode="strings").decode())
+
+
+def size_in_words(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

@@ -40,6 +40,7 @@ def export(
     from benchmark.running import exchange
     from benchmark.running.config import load_config, parse_overrides
     from benchmark.running.data import find_datasets, plan_data, prepare, report_left_out
+    from benchmark.running.executor import locally
     from benchmark.store import Store
     from zoomkit.errors import UserError
 
@@ -49,7 +50,7 @@ def export(
     if folder.exists():  # files of an earlier split would pass for this one's
         raise UserError(f"{folder} exists: move or delete it first.")
     planned = plan_data(find_datasets(config, store), store)
-    pairs = prepare(list(planned.tasks.values()), store, jobs)
+    pairs = prepare(list(planned.tasks.values()), store, locally(store, jobs))
     report_left_out(planned, pairs)
     if pairs.failures:
         raise typer.Exit(1)

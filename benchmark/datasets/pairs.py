@@ -1,5 +1,6 @@
 """A prepared pair on disk: 16-bit arrays that are mapped, not loaded, so that a crop reads only itself."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -64,9 +65,14 @@ def signature(picture: Picture) -> str:
     return quantise(np.searchsorted(np.sort(grey), grey) / grey.size, np.uint8).tobytes().hex()
 
 
-def save_pixels(path: Path, pixels: np.ndarray) -> None:
-    with atomic(path) as scratch:
-        np.save(scratch, quantise(pixels, np.uint16))
+def save_pixels(path: Path, pixels: np.ndarray) -> str:
+    """Returns their SHA-256."""
+    stored = np.ascontiguousarray(quantise(pixels, np.uint16))
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        # np.save would report a full disk without its error number.
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(stored))
+        file.write(stored.data)
+    return hashlib.sha256(stored.data).hexdigest()
 
 
 def save_pair(store: Store, key: str, pair: Pair) -> None:

@@ -12,6 +12,7 @@ import torch
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.config import Config
 from benchmark.running.data import prepare
+from benchmark.running.executor import locally
 from benchmark.running.plan import make_plan
 from benchmark.running.predicting import assemble
 from benchmark.running.tasks import Predict
@@ -53,7 +54,7 @@ def check_method(config: Config) -> dict[str, str]:
         for task in plan.train.values():
             for backbone in task.needs:
                 locate(backbone)
-        pairs = prepare(list(plan.data.tasks.values()), store, 1)
+        pairs = prepare(list(plan.data.tasks.values()), store, locally(store))
         tasks = [
             replace(t, training=tuple(filter(pairs.usable, t.training)), validation=()) for t in plan.train.values()
         ]

@@ -18,7 +18,7 @@ from benchmark.store import Store, key_of
 from zoomkit.imaging.metadata import UNKNOWN
 
 
-def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
+def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) -> Manifest:
     config, experiment = plan.config, plan.config.experiment
     cases = [case for case in plan.cases if not outcome.pairs.rejected(case.pair)]
     parts = {
@@ -44,7 +44,7 @@ def collect(plan: Plan, store: Store, outcome: Outcome) -> Manifest:
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
         variants=tuple(_variant(plan, store, variant, cases) for variant in config.variants if variant.title in run),
         parts=parts,
-        samples=tuple(gather_samples(plan, store, outcome, scored)),
+        samples=tuple(gather_samples(plan, store, outcome, scored) if samples else ()),
         scores=tuple(_all_series(plan, store, outcome, scored)),
     )
 
@@ -151,7 +151,7 @@ def _series(plan: Plan, store: Store, outcome: Outcome, cases: list[Case], regio
         key = task.records.get(case.prediction or "", {}).get(metric) if task else None
         record = store.read("scores", key, ScoreRecord) if key and case.prediction not in outcome.failures else None
         made = store.read("predictions", case.prediction or "", PredictionRecord) if record else None
-        return key, record if record and made and record.weights == made.weights else None
+        return key, record if record and made and record.sha256 == made.sha256 else None
 
     rows: list[tuple[str, str, float | None, float | None, str | None]] = []
     gains, reason = [], ""

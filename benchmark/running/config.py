@@ -1,8 +1,9 @@
 """Reading an experiment: the profile, the file and the command line, each over the one before."""
 
 import ast
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ class Config:
     profile: str
     experiment: Experiment
     variants: list[Variant]
+    command: tuple[str, ...] = ()  # that runs it again, with files' names for their paths
 
 
 def shipped(kind: str) -> dict[str, Path]:
@@ -60,42 +62,79 @@ def read_profile(name: str) -> Values:
 
 
 def load_config(
-    experiment: str, profile: str = "quick", overrides: Values | None = None, extra: Values | None = None
+    experiment: str,
+    profile: str = "quick",
+    overrides: Values | None = None,
+    extra: Values | None = None,
 ) -> Config:
     """`experiment` is a shipped name or the path of a YAML file. `extra` is one more row."""
     path = _locate(experiment)
-    written = read_yaml(path)
-    written, overrides = _anchored(written, path.parent), _anchored(overrides or {}, Path())
+    written, overrides = anchored(read_yaml(path), path.parent), anchored(overrides or {}, Path())
     if extra:
-        written["rows"] = [*(written.get("rows") or ()), _anchored(extra, Path())]
+        written["rows"] = [*(written.get("rows") or ()), anchored(extra, Path())]
+    config = assemble_config(
+        path.stem, profile, written, overrides, f"{path.name} or its overrides" if overrides else path.name
+    )
+    options = {"profile": profile} | flatten(portable(overrides | ({"rows": written["rows"]} if extra else {})))
+    options = {key: value if isinstance(value, str) else repr(value) for key, value in options.items()}
+    named = experiment if experiment in shipped("experiments") else path.name
+    return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in options.items())))
+
+
+def assemble_config(name: str, profile: str, written: Values, overrides: Values, origin: str) -> Config:
     defaults = read_profile(profile)
-    budget = defaults.pop("train")
-    origin = f"{path.name} or its overrides" if overrides else path.name
+    del defaults["train"]
     profiled = validate(Experiment, merge(defaults, written, overrides), origin).profiles
-    own = [values for name, values in profiled.items() if name == profile]
-    parsed = validate(Experiment, merge(defaults, written, *own, overrides), origin)
-    validate(Training, parsed.train, origin, "train")
-    return Config(path.stem, profile, parsed, _variants(parsed, profile, budget, origin))
+    own = [values for each, values in profiled.items() if each == profile]
+    return configure(name, profile, validate(Experiment, merge(defaults, written, *own, overrides), origin), (), origin)
 
 
-def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+def configure(name: str, profile: str, experiment: Experiment, command: tuple[str, ...], origin: str = "") -> Config:
+    validate(Training, experiment.train, origin or name, "train")
+    variants = _variants(experiment, profile, read_profile(profile)["train"], origin or name)
+    return Config(name, profile, experiment, variants, command)
+
+
+def anchored(values: Values, folder: Path) -> Values:
     """Paths made absolute, so that a file's mean the same from any working folder."""
+
+    def absolute(path: str) -> str:
+        built_in = path == BUILT_IN and not (folder / path).is_dir()
+        return path if built_in else str(folder.absolute() / Path(path).expanduser())
+
+    return _with_paths(values, absolute)
+
+
+def portable(values: Values, folder: Path | None = None) -> Values:
+    """For a file that may be shared: each path as seen from `folder`, or else only its last name."""
+
+    def shorten(path: str) -> str:
+        return (
+            path
+            if path == BUILT_IN
+            else os.path.relpath(os.path.realpath(path), folder.resolve())
+            if folder
+            else Path(path).name
+        )
+
+    return _with_paths(values, shorten)
+
+
+def _with_paths(value: Any, change: Callable[[str], str], key: str = "") -> Any:
     if key in ("data", "train_data") and not isinstance(value, list | tuple):
         value = [value]
     if isinstance(value, dict):
-        return {name: _anchored(item, folder, key if key in _PATH_KEYS else name) for name, item in value.items()}
+        inner = {name: key if key in _PATH_KEYS else str(name).rpartition(".")[2] for name in value}
+        return {name: _with_paths(item, change, inner[name]) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_anchored(item, folder, "path" if key in _PATH_KEYS else key) for item in value]
-    if value is None or (value == BUILT_IN and not (folder / value).is_dir()):
-        return value
-    if key in _PATH_KEYS or (key == "method" and is_file(str(value))):
-        return str(folder.absolute() / Path(str(value)).expanduser())
-    return value
+        return [_with_paths(item, change, "path" if key in _PATH_KEYS else key) for item in value]
+    is_path = value is not None and (key in _PATH_KEYS or (key == "method" and is_file(str(value))))
+    return change(str(value)) if is_path else value
 
 
 def one_method(reference: str, scale: int | None, settings: Values) -> Config:
     """A smoke experiment of one row, with test inputs large enough to tile."""
-    row = _anchored({"method": reference, "settings": settings}, Path())
+    row = anchored({"method": reference, "settings": settings}, Path())
     scale = scale or find_method(row["method"]).facts.scales[0]
     small = {"max_side": 512 if scale > 2 else 256, "training_pairs": 1}
     values = {"rows": [row], "scales": scale, "simulation": small, "dual_lens": {"training_pairs": 1}}
@@ -184,6 +223,15 @@ def merge(*layers: Mapping[str, Any]) -> Values:
 def nest(dotted: str, value: Any) -> Values:
     keys = dotted.split(".", 1 if dotted.startswith("split_file.") else -1)  # a folder's name may hold dots
     return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+
+
+def flatten(values: Values, prefix: str = "") -> Values:
+    """By dotted keys."""
+    flat: Values = {}
+    for key, value in values.items():
+        nested = isinstance(value, dict) and value and all(isinstance(inner, str) for inner in value)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
 
 
 def parse_overrides(arguments: Sequence[str]) -> Values:

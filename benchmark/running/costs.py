@@ -12,9 +12,10 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 from benchmark.datasets.pairs import StoredPair
+from benchmark.running.machine import machine
 from benchmark.running.predicting import assemble
 from benchmark.running.records import CostRecord
-from benchmark.running.tasks import Measure, Progress, machine
+from benchmark.running.tasks import Measure, Progress
 from benchmark.store import Store
 from methods.inference import zoom
 from zoomkit.imaging.alignment.tele import Tele
@@ -59,16 +60,19 @@ class Meter(TorchDispatchMode):
         self.alive -= self._storages.pop(identity)
 
 
+def small_input(pair: StoredPair, scale: int, side: int, with_tele: bool) -> tuple[Picture, Tele | None]:
+    box, tele = Box(0, 0, *(min(length, side) for length in pair.record.size)), None
+    if with_tele and (overlap := pair.record.overlap):
+        box = overlap.middle(side, side)
+        tele = Tele(pair.tele.crop(box.within(overlap).times(scale), "rgb"), box.within(box))
+    return Picture(pair.input.crop(box, "raw" if pair.record.sensor else "rgb"), pair.record.sensor), tele
+
+
 def measure(task: Measure, store: Store, progress: Progress) -> None:
     like = task.prediction
     method, scale, pair = like.recipe.load(), like.recipe.scale, StoredPair(store, like.pair)
     zoomer, contract = assemble(store, method, scale, like.parts), method.contract(scale, like.data)
-    box = Box(0, 0, *(min(side, _SIDE) for side in pair.record.size))
-    tele = None
-    if contract.tele and (overlap := pair.record.overlap):
-        box = overlap.middle(_SIDE, _SIDE)
-        tele = Tele(pair.tele.crop(box.within(overlap).times(scale), "rgb"), box.within(box))
-    picture = Picture(pair.input.crop(box, like.data), pair.record.sensor)
+    picture, tele = small_input(pair, scale, _SIDE, contract.tele)
 
     def once() -> float:
         torch.manual_seed(like.seed)

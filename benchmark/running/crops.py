@@ -16,18 +16,24 @@ from zoomkit.tiling import Box
 
 
 class Crops(Dataset[Batch]):
-    def __init__(self, pairs: Sequence[StoredPair], spec: PartSpec, seed: int, batches: int) -> None:
+    def __init__(
+        self, pairs: Sequence[StoredPair], spec: PartSpec, seed: int, batches: int, rank: int = 0, processes: int = 1
+    ) -> None:
+        """Each of several processes gets its share of the batch that one would get."""
         assert spec.train is not None
         self.pairs, self.train, self.seed, self.batches = pairs, spec.train, seed, batches
+        self.rank, self.processes = rank, processes
         self.spec = spec.but(settings=Settings())  # a loader's workers cannot import a user's file
 
     def __len__(self) -> int:
         return self.batches
 
     def __getitem__(self, index: int) -> Batch:
-        rng = np.random.default_rng([self.seed, index])
-        pairs = [self.pairs[choice] for choice in rng.integers(len(self.pairs), size=self.train.batch)]
-        crops = zip(*(self._crop(pair, rng) for pair in pairs), strict=True)
+        draws = np.random.default_rng([self.seed, index]).random((self.train.batch, 6))[self.rank :: self.processes]
+        pairs = [self.pairs[int(draw[0] * len(self.pairs))] for draw in draws]
+        crops = zip(
+            *(self._crop(pair, *draw[1:]) for pair, draw in zip(pairs, draws.tolist(), strict=True)), strict=True
+        )
         low, high, confidence, *tele = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
         domain, patch = self.spec.domain_in, self.train.patch
         sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and domain == "raw")
@@ -39,10 +45,11 @@ class Crops(Dataset[Batch]):
             Input(low, domain, sensors, tele[0][middle.times(self.spec.scale).index], middle), high, confidence
         )
 
-    def _crop(self, pair: StoredPair, rng: np.random.Generator) -> list[np.ndarray]:
+    def _crop(self, pair: StoredPair, y: float, x: float, turn: float, *flips: float) -> list[np.ndarray]:
+        """The numbers are uniform from 0 to 1."""
         spec, patch, area = self.spec, self.train.patch, training_area(pair.record, self.spec)
         cell = 2 if pair.record.sensor else 1
-        top, left = (int(rng.integers((side - patch) // cell + 1)) * cell for side in area.shape)
+        top, left = (int(at * ((side - patch) // cell + 1)) * cell for at, side in zip((y, x), area.shape, strict=True))
         in_area, box = Box.at(top, left, patch, patch), Box.at(area.top + top, area.left + left, patch, patch)
         target_box = box.times(spec.scale)
         tele = [pair.tele.crop(in_area.times(spec.scale), "rgb")] if spec.tele or spec.pairs == "tele" else []
@@ -55,11 +62,11 @@ class Crops(Dataset[Batch]):
             low, confidence = pair.input.crop(box, spec.domain_in), pair.confidence(target_box)
         step = 2 if spec.domain_out == "raw" else 1
         arrays = [low, high, confidence[None, ::step, ::step], *tele * spec.tele]
-        if rng.integers(2):
+        if turn < 0.5:
             arrays = [bayer.transpose(array) if len(array) == 4 else array.swapaxes(1, 2) for array in arrays]
         # A flip would change a mosaic's order. RGB parts on RAW data go without too, to compare like with like.
         if pair.record.sensor is None:
-            rows, columns = rng.choice([-1, 1], 2)
+            rows, columns = (-1 if flip < 0.5 else 1 for flip in flips)
             arrays = [array[:, ::rows, ::columns] for array in arrays]
         return arrays
 

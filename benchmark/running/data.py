@@ -11,7 +11,8 @@ from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
 from benchmark.datasets.two_lenses import built_in_views, editions
 from benchmark.running.config import Config
-from benchmark.running.executor import Failure, execute_all
+from benchmark.running.executor import Execute
+from benchmark.running.records import Failure
 from benchmark.running.tasks import Prepare
 from benchmark.store import Store, code_key, key_of
 from benchmark.terminal import say, working
@@ -115,8 +116,8 @@ def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
     return data
 
 
-def prepare(tasks: Sequence[Prepare], store: Store, jobs: int) -> Prepared:
-    failures = execute_all("prepare", [task for task in tasks if not task.done(store)], store, jobs)
+def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute) -> Prepared:
+    failures = execute("prepare", [task for task in tasks if not task.done(store)])
     records = {task.key: store.get("pairs", task.key, PairRecord) for task in tasks if task.key not in failures}
     return Prepared(records, failures)
 

@@ -84,5 +84,5 @@ def take_in(task: Import, store: Store, progress: Progress) -> None:
         raise UserError(f"{task.file} is {picture.size[1]}x{picture.size[0]}, not {width}x{height}: correct it.")
     if picture.sensor and pair.sensor is None:
         raise UserError(f"{task.file} is RAW, but the data is RGB: give an RGB prediction.")
-    save_pixels(store.folder("predictions", task.key) / "prediction.npy", picture.pixels)
-    store.write("predictions", task.key, PredictionRecord(domain=picture.domain, tile=0, seconds=0))
+    sha256 = save_pixels(store.folder("predictions", task.key) / "prediction.npy", picture.pixels)
+    store.write("predictions", task.key, PredictionRecord(domain=picture.domain, sha256=sha256, tile=0, seconds=0))

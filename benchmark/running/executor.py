@@ -1,55 +1,68 @@
 """Running tasks, here or in worker processes, with progress bars."""
 
+import errno
 import multiprocessing
 import os
+import shutil
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from functools import partial
 
 from rich import progress as bars
 
+from benchmark.running.machine import cores, gpus
 from benchmark.running.memory import keep_freed_memory
+from benchmark.running.records import Failure
+from benchmark.running.signals import end_with_parent
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Store, write_text
 from benchmark.terminal import SECONDS_BETWEEN_LINES, errors, say
 from zoomkit.errors import UserError
 
-
-@dataclass(frozen=True)
-class Failure:
-    kind: str  # safe to publish, whereas a message may hold a path
-    message: str
-    mistake: str = ""  # what the user is told, if the fault is in their input
+Execute = Callable[[str, Sequence[Task]], dict[str, Failure]]  # runs one stage's tasks, and returns what failed
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
     """The one way in which a task runs. Whoever waited for the lock finds the work done."""
-    log = store.folder("failures", f"{task.key}.log")
     keep_freed_memory()
     with store.lock(task.key):
         try:
+            shutil.rmtree(store.folder("failures", task.key), ignore_errors=True)
             if not task.done(store):
                 task.run(store, progress)
         except Exception as error:
-            write_text(log, f"{task.title}\n{traceback.format_exc()}")
-            mistake = str(error) if isinstance(error, UserError) else ""
-            return Failure(type(error).__name__, f"{task.title} failed: {error} (see {log})", mistake)
-        log.unlink(missing_ok=True)
+            if isinstance(error, OSError) and error.errno in DISK_FULL:
+                raise  # every other task would fail too
+            return record_failure(task, store, error, traceback.format_exc())
     return None
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def record_failure(task: Task, store: Store, error: Exception, log: str) -> Failure:
+    path = store.folder("failures", task.key) / "log.txt"
+    failure = Failure(
+        kind=type(error).__name__,
+        message=f"{task.title} failed: {error} (see {path})",
+        mistake=str(error) if isinstance(error, UserError) else "",
+    )
+    write_text(path, f"{task.title}\n{log}")
+    store.write("failures", task.key, failure)
+    return failure
 
 
-def execute_all(
-    stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1, strict: bool = False
-) -> dict[str, Failure]:
-    """Run independent tasks. A failure is reported and the others go on, unless `strict` and it is the user's."""
+def locally(store: Store, jobs: int = 1, devices: int = 1) -> Execute:
+    """Timings are taken alone, and a part on several devices has them all."""
+    return lambda stage, tasks: execute_all(
+        stage, tasks, store, 1 if stage in ("load", "measure") or (devices > 1 and stage.startswith("train")) else jobs
+    )
+
+
+def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) -> dict[str, Failure]:
+    """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
     if not tasks:
         return failures
@@ -59,14 +72,15 @@ def execute_all(
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
     )
-    with bars.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as display:
+    hidden = not errors.is_terminal or multiprocessing.parent_process() is not None
+    with bars.Progress(*columns, console=errors, transient=True, disable=hidden) as display:
         overall = display.add_task(stage, total=len(tasks))
         said = time.monotonic()
-        parallel = min(jobs, len(tasks)) > 1
-        outcomes = _in_workers(tasks, store, jobs) if parallel else _in_turn(tasks, store, display)
+        workers, queue = min(jobs, len(tasks)), _free_first(tasks, store)
+        outcomes = _in_workers(queue, store, workers) if workers > 1 else _in_turn(queue, store, display)
         for count, (task, failure) in enumerate(outcomes, start=1):
             display.advance(overall)
-            if failure and failure.mistake and strict:
+            if failure and failure.mistake and task.supplied:
                 raise UserError(failure.mistake)
             if failure:
                 failures[task.key] = failure
@@ -77,7 +91,18 @@ def execute_all(
     return failures
 
 
-def _in_turn(tasks: Sequence[Task], store: Store, display: bars.Progress) -> Iterator[tuple[Task, Failure | None]]:
+def _free_first(tasks: Sequence[Task], store: Store) -> Iterator[Task]:
+    """What another runner is working on comes last, so that two runners share the work."""
+    claimed: deque[Task] = deque()
+    for task in tasks:
+        if store.claimed(task.key):
+            claimed.append(task)
+        else:
+            yield task
+    yield from claimed
+
+
+def _in_turn(tasks: Iterator[Task], store: Store, display: bars.Progress) -> Iterator[tuple[Task, Failure | None]]:
     def advance(bar: bars.TaskID, done: int, total: int) -> None:
         display.update(bar, completed=done, total=total, visible=True)
 
@@ -88,22 +113,43 @@ def _in_turn(tasks: Sequence[Task], store: Store, display: bars.Progress) -> Ite
         yield task, failure
 
 
-def _in_workers(tasks: Sequence[Task], store: Store, jobs: int) -> Iterator[tuple[Task, Failure | None]]:
+def _in_workers(tasks: Iterator[Task], store: Store, jobs: int) -> Iterator[tuple[Task, Failure | None]]:
+    """A pool for each worker: it keeps its GPU, and its death fails only its own task."""
+    shares = [share_of_machine(slot, jobs) for slot in range(jobs)]
     # Spawned, since LibRaw and CUDA do not survive a fork.
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, initializer=_share_cores, initargs=(max(cores() // jobs, 1),))
+    new_pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"), _start_worker)
+    pools = [new_pool((share,)) for share in shares]
+    running: dict[Future, tuple[int, Task]] = {}
+
+    def feed(slot: int) -> None:
+        if task := next(tasks, None):
+            running[pools[slot].submit(execute, task, store)] = slot, task
+
     try:
-        futures = {pool.submit(execute, task, store): task for task in tasks}
-        for future in as_completed(futures):
-            task = futures[future]
-            try:
-                yield task, future.result()
-            except BrokenProcessPool:
-                yield task, Failure("worker killed", f"{task.title} failed: a worker died. Try fewer --jobs.")
+        for slot in range(jobs):
+            feed(slot)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                slot, task = running.pop(future)
+                try:
+                    yield task, future.result()
+                except BrokenProcessPool:
+                    died = ChildProcessError("its process died, perhaps for lack of memory. Try fewer --jobs.")
+                    yield task, record_failure(task, store, died, str(died))
+                    pools[slot] = new_pool((shares[slot],))
+                feed(slot)
     finally:
-        pool.shutdown(cancel_futures=True)
+        for pool in pools:
+            pool.shutdown()
 
 
-def _share_cores(threads: int) -> None:
-    """Runs before a worker imports torch, which reads this."""
-    os.environ["OMP_NUM_THREADS"] = str(threads)
+def share_of_machine(slot: int, jobs: int) -> dict[str, str]:
+    """The environment of one worker."""
+    share, cards = {"OMP_NUM_THREADS": str(max(cores() // jobs, 1))}, gpus()
+    return share | ({"CUDA_VISIBLE_DEVICES": cards[slot % len(cards)]} if cards else {})
+
+
+def _start_worker(share: dict[str, str]) -> None:
+    """Runs before a worker imports torch, which reads the environment."""
+    os.environ.update(share)
+    end_with_parent()

@@ -4,7 +4,7 @@ import itertools
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, StringConstraints, model_validator
 
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens import DualLens
@@ -14,7 +14,7 @@ from benchmark.scoring.protocols import PROTOCOLS
 from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Listed, Settings, one_of
 
-MAX_CELLS = 10_000
+MAX_TRIALS = 10_000
 Values = dict[str, Any]  # a method's settings, which its own class checks
 Profiles = dict[Literal["smoke", "quick", "paper"], Values]
 Metrics = Listed[Annotated[str, one_of("metric", METRICS)]]
@@ -42,8 +42,8 @@ class Grid(Settings):
 
     @model_validator(mode="after")
     def _bounded(self) -> "Grid":
-        if (cells := math.prod(map(len, self.axes.values()))) > MAX_CELLS:
-            raise ValueError(f"{cells} cells are over the limit of {MAX_CELLS}: shorten the axes.")
+        if (cells := math.prod(map(len, self.axes.values()))) > MAX_TRIALS:
+            raise ValueError(f"{cells} cells are over the limit of {MAX_TRIALS}: shorten the axes.")
         return self
 
     def cells(self) -> list[Values]:
@@ -58,7 +58,8 @@ class SideTable(Settings):
 class Tracking(Settings):
     project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
     entity: str | None = None
-    tags: tuple[str, ...] = ()
+    tags: Listed[str] | tuple[()] = ()
+    checkpoints: bool = False  # whether trained weights are logged too
 
 
 class Experiment(Settings):
@@ -80,6 +81,7 @@ class Experiment(Settings):
     costs: bool = False
     tone_check: bool = False
     methods: Listed[str] | None = None  # keep only these methods' rows
+    checkpoint_seconds: NonNegativeFloat = 60  # between the checkpoints of a part in training
     tile: PositiveInt = 256  # samples a side that a method predicts at once
     train: Values = {}  # for every method
     settings: dict[str, Values] = {}  # for every row of one method
@@ -94,6 +96,11 @@ class Experiment(Settings):
     def _has_rows(self) -> "Experiment":
         if self.study == "methods" and not self.rows:
             raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
+        cells = math.prod(map(len, self.grid.axes.values())) if self.grid else 0
+        if (trials := (len(self.rows) + cells) * len(self.scales) * self.seeds) > MAX_TRIALS:
+            raise ValueError(
+                f"{trials:,} trials (rows by scales by seeds) are over the limit of {MAX_TRIALS:,}: run fewer."
+            )
         for name in {name for row in self.rows for name in row.tables} - {MAIN, *self.tables}:
             raise ValueError(unknown("table", name, [MAIN, *self.tables]))
         for name in (name for name in self.no_reference if METRICS[name].needs_target):

@@ -8,7 +8,7 @@ from benchmark.datasets.pairs import StoredPair
 from benchmark.manifest import KernelManifest, PairKernels
 from benchmark.running.config import Config
 from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare, report_left_out
-from benchmark.running.executor import execute_all
+from benchmark.running.executor import execute_all, locally
 from benchmark.running.tasks import Progress, Task
 from benchmark.store import Record, Store, code_key, key_of
 from zic.kernel_study import constrained_kernel, gaussian_error, stages
@@ -62,7 +62,7 @@ def run_kernels(
     config: Config, data: Data, fits: dict[str, FitKernels], store: Store, jobs: int
 ) -> KernelManifest | None:
     """None if a task failed, since a mean over fewer pairs would mislead."""
-    pairs = prepare(list(data.tasks.values()), store, jobs)
+    pairs = prepare(list(data.tasks.values()), store, locally(store, jobs))
     report_left_out(data, pairs)
     fits = {key: task for key, task in fits.items() if pairs.usable(key)}
     if execute_all("fit", [task for task in fits.values() if not task.done(store)], store, jobs) or pairs.failures:

@@ -18,7 +18,7 @@ _SHARED = (
     "zoomkit.tiling",
     *(f"zoomkit.imaging.{name}" for name in ("bayer", "isp", "picture", "resize")),
 )
-_TRAINING = (*_SHARED, "benchmark.running.training", "benchmark.running.crops")
+_TRAINING = (*_SHARED, "benchmark.running.training", "benchmark.running.fitting", "benchmark.running.crops")
 _PREDICTING = (*_SHARED, "benchmark.running.predicting", "methods.inference")
 
 
@@ -27,11 +27,16 @@ def part_code(spec: PartSpec) -> str:
     return code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]
 
 
-def prediction_code(method: Method, scale: int) -> str:
-    """With the parts' code: it runs in inference, and --reuse-stale keeps their keys from following it."""
+def deciding_modules(method: Method, scale: int) -> list[str]:
+    """Of a prediction. With the parts' code: it runs in inference, and --reuse-stale keeps their keys off it."""
     facts = method.facts
     of_parts = [name for spec in method.parts(scale).values() for name in (_module(spec.implementation), *spec.sources)]
-    return code_key(*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts)
+    return [*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts]
+
+
+def code_of(method: Method, scale: int) -> dict[str, str]:
+    """The digest of each module that decides a method's training or predictions."""
+    return {module: code_key(module) for module in (*_TRAINING, *deciding_modules(method, scale))}
 
 
 def score_key(prediction: str, protocol: Protocol, region: str, metric: str) -> str:

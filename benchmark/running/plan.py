@@ -10,7 +10,7 @@ from benchmark.running.config import Config, Variant
 from benchmark.running.data import Data, find_datasets, plan_data
 from benchmark.running.exchange import find_predictions
 from benchmark.running.experiment import MAIN
-from benchmark.running.keys import by_content, part_code, prediction_code, score_key
+from benchmark.running.keys import by_content, deciding_modules, part_code, score_key
 from benchmark.running.lessons import Lesson, by_sensor, together
 from benchmark.running.tasks import Import, Measure, Predict, Recipe, Score, Train
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
@@ -62,10 +62,12 @@ class Plan:
         return self.score.get(f"{case.pair}-{protocol or self.protocol(case.dataset).name}-{region}")
 
 
-def make_plan(config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False) -> Plan:
+def make_plan(
+    config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False, devices: int = 1
+) -> Plan:
     experiment = config.experiment
     plan = Plan(config, plan_data(find_datasets(config, store), store, dry))
-    planner = _Planner(plan, store, reuse_stale, dry)
+    planner = _Planner(plan, store, reuse_stale, dry, devices)
     for scale in experiment.scales:
         for variant in config.variants:
             for seed in range(experiment.seeds):
@@ -92,6 +94,7 @@ class _Planner:
     store: Store
     reuse_stale: tuple[str, ...]
     dry: bool
+    devices: int
 
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
@@ -194,7 +197,16 @@ class _Planner:
         family = {each: earlier[each] for each in earlier if each in _ancestors(specs, name)}
         where = f", {lesson.title}" if self.plan.config.experiment.train_on == "sensor" and spec.train else ""
         title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
-        rest = spec.starts_from, spec.needs, spec.train.patch if spec.train else None
+        if spec.train and spec.train.batch % self.devices:
+            raise UserError(
+                f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
+            )
+        rest = (
+            spec.needs,
+            spec.train.patch if spec.train else None,
+            self.devices,
+            self.plan.config.experiment.checkpoint_seconds,
+        )
         task = Train(key, title, recipe, name, seed, family | {name: key}, training, validation, *rest)
         self.plan.train.setdefault(key, task)
         return key
@@ -232,7 +244,7 @@ class _Planner:
         blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
         seed = case.seed if method.fits_each_image() else 0
         settings = by_content(method, self.digest, without="train")
-        code = prediction_code(method, recipe.scale)
+        code = code_key(*deciding_modules(method, recipe.scale))
         key = key_of(method.facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
         return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile, method.backbones())
 

@@ -33,14 +33,15 @@ def predict(task: Predict, store: Store, progress: Progress) -> None:
     torch.manual_seed(task.seed)
     started = time.perf_counter()
     zoomed = zoom(zoomer, method.contract(scale, task.data), picture, task.tile, tele)
+    seconds = time.perf_counter() - started
     record = PredictionRecord(
         domain=zoomed.picture.domain,
+        sha256=save_pixels(folder / "prediction.npy", zoomed.picture.pixels),
         weights=task.weights(store),
         tile=zoomed.tile,
-        seconds=time.perf_counter() - started,
+        seconds=seconds,
         findings=_keep(zoomed.findings, folder),
     )
-    save_pixels(folder / "prediction.npy", zoomed.picture.pixels)
     store.write("predictions", task.key, record)
 
 

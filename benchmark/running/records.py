@@ -6,6 +6,12 @@ from benchmark.store import Record
 from zoomkit.settings import Domain, Settings
 
 
+class Failure(Record):
+    kind: str  # safe to publish, whereas a message may hold a path
+    message: str
+    mistake: str = ""  # what the user is told, if the fault is in their input
+
+
 class PartRecord(Record):
     spec: dict[str, Any]
     seed: int
@@ -28,6 +34,7 @@ class FindingsRecord(Settings):
 
 class PredictionRecord(Record):
     domain: Domain
+    sha256: str  # of the pixels
     weights: tuple[str, ...] = ()  # the SHA-256 of each part that made it
     tile: int
     seconds: float
@@ -46,7 +53,7 @@ class CostRecord(Record):
 
 class ScoreRecord(Record):
     prediction: str
-    weights: tuple[str, ...]  # as in the prediction that was scored
+    sha256: str  # of the pixels that were scored
     metric: str
     protocol: str
     protocol_version: int

@@ -1,13 +1,15 @@
-"""Carrying out a plan: prepare, train, predict, score."""
+"""Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark.datasets.splits import find_twins
+from benchmark.manifest import named_records
 from benchmark.running.data import Prepared, prepare, report_left_out
-from benchmark.running.executor import Failure, execute_all
+from benchmark.running.executor import Execute
 from benchmark.running.plan import Plan
-from benchmark.running.tasks import Import, Score
+from benchmark.running.records import Failure
+from benchmark.running.tasks import Import, Predict, Score, Task, Train
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
@@ -26,66 +28,84 @@ class Outcome:
     unavailable: dict[str, str]  # metric -> reason
 
 
-def run_plan(plan: Plan, store: Store, jobs: int = 1) -> Outcome:
-    training = [task for task in plan.train.values() if not task.done(store)]
-    unpredicted = [task for task in plan.predict.values() if task.needs and not task.done(store)]
-    for backbone in {need for task in (*training, *unpredicted) for need in task.needs}:
-        locate(backbone)
+def stages(plan: Plan) -> dict[str, list[Task]]:
+    """Every task, in stages that each need only earlier ones. What the user supplied is tried before any long work."""
+    found: dict[str, list[Task]] = {
+        "load": [task for task in plan.train.values() if task.supplied],
+        "prepare": list(plan.data.tasks.values()),
+        "import": [task for task in plan.predict.values() if task.supplied],
+    }
+    for task in sorted(plan.train.values(), key=lambda task: len(task.parts)):
+        if not task.supplied:
+            found.setdefault("train" if len(task.parts) == 1 else f"train {len(task.parts)}", []).append(task)
+    return found | {
+        "predict": [task for task in plan.predict.values() if not task.supplied],
+        "measure": [choices[0] for choices in plan.measure.values()],
+        "score": list(plan.score.values()),
+    }
+
+
+def fetch_weights(plan: Plan, store: Store) -> dict[str, str]:
+    """Stops for what training lacks, and returns the metrics that cannot be had, each with its reason."""
+    waiting: list[Train | Predict | Import] = [task for task in plan.train.values() if not task.done(store)]
     rendered = [task for task in plan.score.values() if PROTOCOLS[task.protocol].renders]
-    wanted = {metric for task in rendered for each in task.missing(store).values() for metric in each}
-    unavailable = _unavailable(
-        {m for task in rendered for keys in task.records.values() for m in keys} if training else wanted
-    )
-
-    # Whatever the user supplied is tried before any long work.
-    given = [task for task in training if task.patch is None and not task.starts_from]
-    failures, training = execute_all("load", given, store, strict=True), [t for t in training if t not in given]
-    pairs = prepare(list(plan.data.tasks.values()), store, jobs)
-    report_left_out(plan.data, pairs)
-    _check_pairs(plan, pairs)
-    failures |= pairs.failures
-    outcome = Outcome(pairs, failures, unavailable)
-    imports = [t for t in plan.predict.values() if isinstance(t, Import) and pairs.usable(t.pair) and not t.done(store)]
-    failures |= execute_all("import", imports, store, strict=True)
-
-    if training:
-        say(f"Parts to train: {len(training)} of {len(plan.train)}")
-    while training:  # in waves, since a part may start from another
-        waiting = {task.key for task in training}
-        wave = []
-        for task in list(training):
-            parents = [task.parts[name] for name in task.starts_from]
-            if waiting.isdisjoint(parents):
-                training.remove(task)
-                if not _inherit(failures, task.key, [*parents, *task.training]):
-                    usable = [tuple(filter(pairs.usable, keys)) for keys in (task.training, task.validation)]
-                    wave.append(replace(task, training=usable[0], validation=usable[1]))
-        failures |= execute_all("train", wave, store, jobs)
-
-    predicting = [
-        task
-        for task in plan.predict.values()
-        if pairs.usable(task.pair) and not task.done(store) and not _inherit(failures, task.key, [*task.parts.values()])
-    ]
-    failures |= execute_all("predict", predicting, store, jobs)
-    chosen = [next((t for t in choices if t.prediction.done(store)), None) for choices in plan.measure.values()]
-    measuring = [task for task in chosen if task and not task.done(store)]
-    failures |= execute_all("measure", measuring, store)  # alone, for the sake of the timings
-    scoring = [_possible(task, outcome) for task in plan.score.values() if pairs.usable(task.pair)]
-    failures |= execute_all("score", [task for task in scoring if not task.done(store)], store, jobs)
-    return outcome
-
-
-def _unavailable(metrics: set[str]) -> dict[str, str]:
-    """Said before any training, so that the user can stop and fetch the weights."""
+    lacking = (keys for task in rendered for keys in (task.records if waiting else task.missing(store)).values())
+    metrics = {metric for keys in lacking for metric in keys}
+    waiting += [task for task in plan.predict.values() if task.needs and not task.recorded(store)]
+    for backbone in {need for task in waiting for need in task.needs}:
+        locate(backbone)
     reasons = {}
     for name in sorted(metrics):
         try:
             fetch_metric(name)
-        except MissingWeights as error:
+        except MissingWeights as error:  # said before any training, so that the user can stop and fetch them
             say(f"{METRICS[name].heading} will show a dash until a later run fills it in, because {error}")
             reasons[name] = why_missing(name)
     return reasons
+
+
+def run_plan(plan: Plan, store: Store, execute: Execute, unavailable: dict[str, str]) -> Outcome:
+    staged = stages(plan)
+    failures = execute("load", [task for task in staged["load"] if not task.done(store)])
+    pairs = prepare(list(plan.data.tasks.values()), store, execute)
+    report_left_out(plan.data, pairs)
+    _check_pairs(plan, pairs)
+    failures |= pairs.failures
+    outcome = Outcome(pairs, failures, unavailable)
+    failures |= execute("import", _to_predict(plan, store, outcome, staged["import"]))
+
+    training = {task.key for task in plan.train.values() if not task.supplied and not task.done(store)}
+    if training:
+        say(f"Parts to train: {len(training)} of {len(plan.train)}")
+    for stage in (stage for stage in staged if stage.startswith("train")):
+        wave = []
+        for task in (plan.train[task.key] for task in staged[stage] if task.key in training):
+            if not _inherit(failures, task.key, [*task.parts.values(), *task.training]):
+                usable = [tuple(filter(pairs.usable, keys)) for keys in (task.training, task.validation)]
+                wave.append(replace(task, training=usable[0], validation=usable[1]))
+        failures |= execute(stage, wave)
+
+    failures |= execute("predict", _to_predict(plan, store, outcome, staged["predict"]))
+    chosen = [next((t for t in choices if t.prediction.recorded(store)), None) for choices in plan.measure.values()]
+    failures |= execute("measure", [task for task in chosen if task and not task.done(store)])
+    scoring = [_possible(task, outcome) for task in plan.score.values() if pairs.usable(task.pair)]
+    failures |= execute("score", [task for task in scoring if not task.done(store)])
+    return outcome
+
+
+def _to_predict(plan: Plan, store: Store, outcome: Outcome, tasks: list[Task]) -> list[Task]:
+    """A prediction that `clean` freed is made again only for a score or a figure that this experiment lacks."""
+    undone = [plan.predict[task.key] for task in tasks if not task.done(store)]
+    undone = [
+        t for t in undone if outcome.pairs.usable(t.pair) and not _inherit(outcome.failures, t.key, [*t.parts.values()])
+    ]
+    freed = {task.key for task in undone if task.recorded(store)}
+    shown = named_records(store.out / plan.config.name) if freed else set()
+    for scoring in (_possible(task, outcome) for task in plan.score.values() if not freed.isdisjoint(task.records)):
+        freed -= scoring.missing(store).keys()
+        if scoring.protocol != "rgb-matched" or plan.config.experiment.protocol == "rgb-matched":
+            freed -= {prediction for prediction, keys in scoring.records.items() if shown.isdisjoint(keys.values())}
+    return [task for task in undone if task.key not in freed]
 
 
 def _check_pairs(plan: Plan, pairs: Prepared) -> None:

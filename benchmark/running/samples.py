@@ -46,8 +46,11 @@ def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> 
     pair, scale = StoredPair(store, first.pair), first.source.scale
     box = most_detailed(pair, scale)
 
+    def name_of(*identity: object) -> str:
+        return f"samples/{key_of(first.pair, identity, code_key(__name__))}.png"
+
     def keep(draw: Callable[[], np.ndarray], *identity: object) -> str:
-        name = f"samples/{key_of(first.pair, identity, code_key(__name__))}.png"
+        name = name_of(*identity)
         if not (folder / name).exists():
             with atomic(folder / name) as scratch:
                 write_png(scratch, quantise(draw(), np.uint8))
@@ -63,10 +66,13 @@ def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> 
         moved = plan.config.experiment.train_on == "sensor" and case.train_data and seen is False
         if (key := case.prediction) and case.variant.title not in (kept := transferred if moved else predictions):
             record = store.get("predictions", key, PredictionRecord)
-            kept[case.variant.title] = crop(stored_prediction(store, key, pair), scale, key, record.weights)
+            picture = stored_prediction(store, key, pair)
+            if not picture.path.exists() and not (folder / name_of(key, record.sha256)).exists():
+                continue  # `clean` has freed it
+            kept[case.variant.title] = crop(picture, scale, key, record.sha256)
             found, made = record.findings, store.folder("predictions", key)
             pictures = {
-                title: keep(partial(_pixels, made / file), key, record.weights, file)
+                title: keep(partial(_pixels, made / file), key, record.sha256, file)
                 for title, file in found.pictures.items()
             }
             if (pictures or found.curves) and case.variant.tables:

@@ -53,7 +53,7 @@ def score(task: Score, store: Store, progress: Progress) -> None:
             except UserError as undefined:
                 results, reason = [()] * len(keys), str(undefined).partition(":")[0]
             for key, values in zip(keys, results, strict=True):
-                weights = store.get("predictions", key, PredictionRecord).weights
-                done = record(prediction=key, weights=weights, metric=metric, values=values, reason=reason)
+                sha256 = store.get("predictions", key, PredictionRecord).sha256
+                done = record(prediction=key, sha256=sha256, metric=metric, values=values, reason=reason)
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))

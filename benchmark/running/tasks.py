@@ -1,17 +1,17 @@
 """The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
 
-import os
-import platform
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from benchmark.datasets.dataset import Maker
 from benchmark.datasets.pairs import OK, PairRecord, save_pair
+from benchmark.running.machine import machine
 from benchmark.running.records import CostRecord, PartRecord, PredictionRecord, ScoreRecord
-from benchmark.store import Store, key_of
+from benchmark.store import Stage, Store, say_damaged
 from methods.catalogue import find_method
 from methods.facts import Method
 from zoomkit.errors import UserError
@@ -40,6 +40,15 @@ class Task:
     key: str
     title: str
     implementation: ClassVar[str]
+    stage: ClassVar[Stage]  # where its record goes
+
+    @property
+    def supplied(self) -> bool:
+        """Whether it takes in a user's file, so that a mistake there stops the run."""
+        return False
+
+    def results(self) -> tuple[tuple[Stage, str], ...]:
+        return ((self.stage, self.key),)
 
     def done(self, store: Store) -> bool:
         raise NotImplementedError
@@ -50,6 +59,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Prepare(Task):
+    stage = "pairs"
+
     maker: Maker
     files: tuple[Path, ...]
     scale: int
@@ -58,7 +69,7 @@ class Prepare(Task):
         record = store.read("pairs", self.key, PairRecord)
         if record is None or record.status != OK:
             return record is not None and record.settled
-        return _has(store.folder("pairs", self.key), *record.files)
+        return _whole(store.folder("pairs", self.key), *record.files)
 
     def run(self, store: Store, progress: Progress) -> None:
         try:
@@ -75,6 +86,7 @@ class Prepare(Task):
 @dataclass(frozen=True)
 class Train(Task):
     implementation = "benchmark.running.training:train"
+    stage = "parts"
 
     recipe: Recipe
     part: str
@@ -82,21 +94,40 @@ class Train(Task):
     parts: dict[str, str]  # the keys of its ancestors, and last its own
     training: tuple[str, ...]
     validation: tuple[str, ...]
-    starts_from: tuple[str, ...]
     needs: tuple[str, ...]
     patch: int | None  # None for given weights
+    devices: int = 1
+    checkpoint_seconds: float = 60
+
+    @property
+    def supplied(self) -> bool:
+        return self.patch is None and len(self.parts) == 1
+
+    def run(self, store: Store, progress: Progress) -> None:
+        if self.devices > 1 and self.patch:
+            resolve_name("benchmark.running.distributed:train_distributed")(self, store)
+        else:
+            super().run(store, progress)
 
     def done(self, store: Store) -> bool:
         record = store.read("parts", self.key, PartRecord)
         path = store.folder("parts", self.key) / "weights.pt"
-        return record is not None and path.is_file() and store.digest(path, remember=False) == record.sha256
+        if record and path.is_file() and store.digest(path, remember=False) != record.sha256:
+            say_damaged(path)
+            return False
+        return record is not None and path.is_file()
 
 
 @dataclass(frozen=True)
 class _Prediction(Task):
+    stage = "predictions"
+
+    def recorded(self, store: Store) -> bool:
+        """Whether it was made, though `clean` may since have freed its pixels."""
+        return store.read("predictions", self.key, PredictionRecord) is not None
+
     def done(self, store: Store) -> bool:
-        record = store.read("predictions", self.key, PredictionRecord)
-        return record is not None and _has(store.folder("predictions", self.key), "prediction.npy")
+        return self.recorded(store) and _whole(store.folder("predictions", self.key), "prediction.npy")
 
 
 @dataclass(frozen=True)
@@ -110,6 +141,10 @@ class Import(_Prediction):
     scale: int
     parts: ClassVar[dict[str, str]] = {}
     needs: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def supplied(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -130,15 +165,15 @@ class Predict(_Prediction):
             record.sha256 if (record := store.read("parts", key, PartRecord)) else "" for key in self.parts.values()
         )
 
-    def done(self, store: Store) -> bool:
-        return super().done(store) and store.get("predictions", self.key, PredictionRecord).weights == self.weights(
-            store
-        )
+    def recorded(self, store: Store) -> bool:
+        record = store.read("predictions", self.key, PredictionRecord)
+        return record is not None and record.weights == self.weights(store)
 
 
 @dataclass(frozen=True)
 class Measure(Task):
     implementation = "benchmark.running.costs:measure"
+    stage = "costs"
 
     prediction: Predict
 
@@ -162,21 +197,27 @@ class Score(Task):
     def done(self, store: Store) -> bool:
         return not self.missing(store)
 
+    def results(self) -> tuple[tuple[Stage, str], ...]:
+        return tuple(("scores", key) for keys in self.records.values() for key in keys.values())
+
     def missing(self, store: Store) -> dict[str, list[str]]:
         """The metrics that each prediction lacks."""
         lacking = {}
         for prediction, keys in self.records.items():
             made = store.read("predictions", prediction, PredictionRecord)
             scores = {metric: store.read("scores", key, ScoreRecord) for metric, key in keys.items()}
-            lacking[prediction] = [m for m, s in scores.items() if not (made and s and s.weights == made.weights)]
+            lacking[prediction] = [m for m, s in scores.items() if not (made and s and s.sha256 == made.sha256)]
         return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
 
 
-def machine() -> str:
-    """Differs wherever timings would. It is a hash, since manifests name no host."""
-    limits = [os.environ.get(name) for name in ("OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES")]
-    return key_of(platform.node(), os.cpu_count(), limits, version("torch"))[:6]
-
-
-def _has(folder: Path, *names: str) -> bool:
-    return all((folder / name).is_file() for name in names)
+def _whole(folder: Path, *names: str) -> bool:
+    """Whether these arrays are there, to their last byte."""
+    for path in (folder / name for name in names):
+        try:
+            np.load(path, mmap_mode="r")
+        except FileNotFoundError:
+            return False
+        except (ValueError, EOFError):
+            say_damaged(path)
+            return False
+    return True

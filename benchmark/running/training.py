@@ -1,32 +1,26 @@
 """Training one part with Lightning, and loading it again."""
 
-import hashlib
-import logging
 import math
-import time
-import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from pkgutil import resolve_name
 from typing import Any
 
 import torch
-from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
-from torch.utils.data import DataLoader
+from lightning import LightningModule
 
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.crops import Crops, training_area
+from benchmark.running.fitting import Curve, Fitting, fit, save_tensors
+from benchmark.running.machine import cores, processor
 from benchmark.running.records import PartRecord
 from benchmark.running.tasks import Progress, Train
-from benchmark.store import Store, atomic
+from benchmark.store import Store
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Part
 from zoomkit.errors import UserError
 
-_CURVE_POINTS = 200
-_VALIDATIONS = 4
 _VALIDATION_BATCHES = 8
 
 
@@ -58,37 +52,43 @@ def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> Lightn
     return resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
 
 
-def train(task: Train, store: Store, progress: Progress) -> LightningModule:
+def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> LightningModule:
     specs = task.recipe.load().parts(task.recipe.scale)
-    spec = specs[task.part]
-    earlier = {name: key for name, key in task.parts.items() if name != task.part}
-    parents = load_parts(store, specs, earlier)
+    spec, folder = specs[task.part], store.folder("parts", task.key)
+    parents = load_parts(store, specs, {name: key for name, key in task.parts.items() if name != task.part})
     torch.manual_seed(task.seed)
     part = _given(spec) if spec.weights else build_part(spec, parents)
-    started, curve = time.perf_counter(), _Curve(progress)
-    pairs = _large_enough(store, task.training, spec)
+    pairs, curve, checkpoint = _large_enough(store, task.training, spec), Curve(), folder / "checkpoint.ckpt"
     if spec.train:
         if not pairs:
             raise UserError(f"no training input or overlap is {spec.train.patch} pixels a side: lower --train.patch.")
-        validation = list(_large_enough(store, task.validation, spec).values())
-        _fit(part, spec, task.seed, list(pairs.values()), validation, curve)
+        crops = Crops(list(pairs.values()), spec, task.seed, spec.train.steps, rank, task.devices)
+        held_out = list(_large_enough(store, task.validation, spec).values())
+        checks = Crops(held_out, spec, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
+        try:
+            curve = fit(part, Fitting(crops, checks, checkpoint, task.checkpoint_seconds, progress))
+        except ArithmeticError:
+            checkpoint.unlink(missing_ok=True)  # a retry must not start from weights that have diverged
+            raise
+    if rank:
+        return part
     weights = {name: tensor.cpu() for name, tensor in part.state_dict().items()}
     if not all(tensor.isfinite().all() for tensor in weights.values()):
+        checkpoint.unlink(missing_ok=True)
         raise ArithmeticError("training diverged: lower --train.lr")
-    path = store.folder("parts", task.key) / "weights.pt"
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        torch.save(weights, file)
+    save_tensors(weights, folder / "weights.pt")
     record = PartRecord(
         spec=spec.public(),
         seed=task.seed,
         parameters=sum(parameter.numel() for parameter in getattr(part, "network", part).parameters()),
-        sha256=hashlib.sha256(path.read_bytes()).hexdigest(),
+        sha256=store.digest(folder / "weights.pt", remember=False),
         pairs=tuple(pairs),
-        seconds=time.perf_counter() - started,
-        device=best_device().type,
+        seconds=curve.seconds,
+        device=hardware() + f", {task.devices} processes" * (task.devices > 1),
         curve=tuple(curve.points),
     )
     store.write("parts", task.key, record)
+    checkpoint.unlink(missing_ok=True)
     return part
 
 
@@ -98,71 +98,5 @@ def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[s
     return {key: pair for key, pair in pairs.items() if min(training_area(pair.record, spec).shape) >= patch}
 
 
-def _fit(
-    part: LightningModule,
-    spec: PartSpec,
-    seed: int,
-    training: list[StoredPair],
-    validation: list[StoredPair],
-    curve: Callback,
-) -> None:
-    """The last iterate is kept. Validation only draws a curve."""
-    assert spec.train is not None
-    steps, on_gpu = spec.train.steps, best_device().type == "cuda"
-    for name in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    # Spawned, since LibRaw and OpenCV can deadlock in a forked worker.
-    workers: dict[str, Any] = {"num_workers": 4, "multiprocessing_context": "spawn"} if on_gpu else {}
-    batches = DataLoader(Crops(training, spec, seed, steps), batch_size=None, collate_fn=_same, **workers)
-    checks = None
-    if validation and type(part).validation_step is not LightningModule.validation_step:
-        crops = Crops(validation, spec, 0, min(_VALIDATION_BATCHES, steps))
-        checks = DataLoader(crops, batch_size=None, collate_fn=_same)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")
-        trainer = Trainer(
-            accelerator=best_device().type,
-            devices=1,
-            plugins=[LightningEnvironment()],  # one process, even inside a Slurm job
-            max_epochs=1,
-            gradient_clip_val=spec.train.clip,
-            val_check_interval=steps // _VALIDATIONS or steps,
-            num_sanity_val_steps=0,
-            callbacks=[curve],
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        )
-        trainer.fit(part, batches, checks)
-
-
-def _same(batch: Any) -> Any:
-    return batch
-
-
-class _Curve(Callback):
-    """Keeps what the part logs, and moves the progress bar."""
-
-    def __init__(self, progress: Progress) -> None:
-        self.progress, self.step = progress, 0
-        self.points: list[dict[str, float]] = []
-
-    def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
-        self.step, steps = index + 1, int(trainer.num_training_batches)
-        self.progress(self.step, steps)
-        if self.step % max(steps // _CURVE_POINTS, 1) == 0:
-            self._keep(trainer, validating=False)
-
-    def on_validation_end(self, trainer: Trainer, part: LightningModule) -> None:
-        self._keep(trainer, validating=True)
-
-    def _keep(self, trainer: Trainer, validating: bool) -> None:
-        logged = {
-            name: float(value)
-            for name, value in trainer.callback_metrics.items()
-            if name.startswith("val") == validating
-        }
-        if not all(map(math.isfinite, logged.values())):
-            raise ArithmeticError(f"training diverged by step {self.step}: lower --train.lr")
-        self.points.append({"step": self.step, **logged})
+def hardware() -> str:
+    return torch.cuda.get_device_name() if best_device().type == "cuda" else f"{processor()}, {cores()} cores"

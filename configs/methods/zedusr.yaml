@@ -1,5 +1,6 @@
 smoke:
-  {width: 16, groups: 1, blocks: 1, layers: 3, warm_start: true, fit: {steps: 4, batch: 2, patch: 16},
+  {width: 16, groups: 1, blocks: 1, layers: 3, warm_start: true, keep_colours: true,
+   fit: {steps: 4, batch: 2, patch: 16},
    alignment: {width: 2, critic_width: 2, steps: 3, contrastive: 0, warm_start: true, most_pixels: 16384}}
 quick:
   width: 24
@@ -7,6 +8,7 @@ quick:
   blocks: 3
   layers: 6
   warm_start: true
+  keep_colours: true
   train: {steps: 900, patch: 24, lr: 2.0e-3}
   fit: {steps: 800, batch: 4, patch: 24, lr: 3.0e-3}
   alignment:

@@ -31,8 +31,8 @@ class Adversarial(NetworkPart[Esrgan]):
         last = "conv5_4" if backbone == "vgg19" else "conv5_3"
         self.features = None if backbone == "none" else VggFeatures(backbone, [last])
 
-    def state_dict(self, *arguments: Any, **options: Any) -> Any:
-        return self.network.state_dict(prefix="network.")
+    def teardown(self, stage: str) -> None:
+        del self.critic
 
     def configure_optimizers(self) -> Any:
         return [optimiser_for(each.parameters(), self.spec) for each in (self.network, self.critic)]

@@ -21,10 +21,10 @@ class ZeDuSr(NetworkMethod):
         ),
         licence="none stated (XrKang/ZeDuSR)",
         notes=("See docs/dual-lens.md for where it departs from the released code.",),
-        sources=("baselines.zedusr", "baselines.edsr", "baselines.vdsr", "baselines.common"),
+        sources=("baselines.zedusr", "baselines.edsr", "baselines.vdsr", "baselines.common", "baselines.degradation"),
     )
     part = "methods.zedusr.modules:BackbonePart"
-    only_inference = ("alignment", "fit", "pretrained", "tuning_steps", "tuning_lr", "ensemble")
+    only_inference = ("alignment", "fit", "pretrained", "tuning_steps", "tuning_lr", "ensemble", "keep_colours")
 
     pairs: Literal["dataset", "bicubic"] = "bicubic"  # of the pretraining
     backbone: Literal["rcan", "vdsr"] = "rcan"
@@ -39,6 +39,7 @@ class ZeDuSr(NetworkMethod):
     tuning_steps: PositiveFloat = 0.4  # from a pretrained backbone, as shares of fit.steps and fit.lr
     tuning_lr: PositiveFloat = 1.0
     ensemble: bool = False  # the mean over four turns
+    keep_colours: bool = False  # the output takes its broad colours from the wide view
 
     def contract(self, scale: int, data: Domain) -> Contract:
         return Contract("rgb", "rgb", halo=24, tiling="blended", tele=True)
@@ -75,5 +76,6 @@ class ZeDuSr(NetworkMethod):
             found.append(f"at most {flow.most_pixels:,} pixels of the overlap")
         if flow.flow == "learned" and (flow.width, flow.steps) != (64, 1000):
             found.append(f"a flow network of width {flow.width} and {flow.steps} steps")
+        found += ["broad colours kept from the wide view"] * self.keep_colours
         found += ["a coarse-to-fine flow"] * (flow.warm_start or flow.levels > 0)
         return found + [f"{flow.judged_side}-pixel crops for its critics and VGG"] * bool(flow.judged_side)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from baselines.zedusr.alignment import charbonnier, log_spectrum
-from baselines.zedusr.fitting import AlignedPair, align, fit
+from baselines.zedusr.fitting import AlignedPair, align, fit, with_colours_of
 from baselines.zedusr.networks import RcanBackbone, VdsrBackbone
 from methods.interface import Batch, Findings, Input, Zoomer
 from methods.modules import NetworkPart
@@ -71,7 +71,8 @@ class ZeDuSrZoomer(Zoomer[ZeDuSr]):
     def predict(self, tile: Input, state: Fitted) -> Tensor:
         turns = range(4 if self.method.ensemble else 1)
         outputs = [state.network(tile.pixels.rot90(turn, (2, 3))).rot90(-turn, (2, 3)) for turn in turns]
-        return torch.stack(outputs).mean(dim=0)
+        output = torch.stack(outputs).mean(dim=0)
+        return with_colours_of(tile.pixels, output) if self.method.keep_colours else output
 
     def findings(self, state: Fitted) -> Findings:
         """The supplement's Fig. 1: what warping does to the spectrum."""

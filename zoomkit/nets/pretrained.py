@@ -22,10 +22,24 @@ def locate(name: str) -> Path:
     return _from_torchvision() if name == "alexnet" else _from_hugging_face(name)
 
 
+def is_cached(name: str) -> bool:
+    if name == "alexnet":
+        return _alexnet_file().exists()
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(REPOSITORIES[name], _FILE), str)
+
+
+def _alexnet_file() -> Path:
+    from torch import hub
+
+    return Path(hub.get_dir(), "checkpoints", _ALEXNET.rpartition("/")[2])
+
+
 def _from_torchvision() -> Path:
     from torch import hub
 
-    path = Path(hub.get_dir(), "checkpoints", _ALEXNET.rpartition("/")[2])
+    path = _alexnet_file()
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

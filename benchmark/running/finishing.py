@@ -1,0 +1,19 @@
+"""The end of a run: its manifest, its views, and last W&B."""
+
+from benchmark.manifest import Manifest
+from benchmark.reporting.tracking import track
+from benchmark.reporting.views import write_views
+from benchmark.running.collect import collect
+from benchmark.running.plan import Plan
+from benchmark.running.runner import Outcome
+from benchmark.store import Store, key_of
+
+
+def finish(plan: Plan, store: Store, outcome: Outcome, mode: str, show: bool = True) -> Manifest:
+    folder = store.out / plan.config.name
+    with store.lock(key_of("views", plan.config.name)):
+        manifest = collect(plan, store, outcome)
+        manifest.save(folder)
+        write_views(manifest, folder, show)
+        track(manifest, store, plan.config.experiment.tracking, mode)
+    return manifest

@@ -1,0 +1,128 @@
+"""The part of W&B's sweep format that runs without a server."""
+
+import math
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from benchmark.running.config import parse_overrides, shipped
+from benchmark.running.experiment import MAX_TRIALS, Values
+from benchmark.scoring.catalogue import METRICS
+from benchmark.yaml_files import read_yaml, validate
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings
+
+PREFIX = "validation/"
+Distribution = Literal[
+    "constant", "categorical", "int_uniform", "uniform", "q_uniform", "log_uniform_values", "q_log_uniform_values"
+]
+
+
+class _Supported(Settings):
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"a local sweep does not support the {unknown('key', str(key), cls.model_fields)[8:]}")
+        return values
+
+
+class Parameter(_Supported):
+    value: Any = None
+    values: tuple[Any, ...] = ()
+    distribution: Distribution | None = None
+    min: int | float | None = None
+    max: int | float | None = None
+    q: PositiveFloat = 1
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """Its values, if they can be listed."""
+        return (self.value,) if "value" in self.model_fields_set else self.values
+
+    @property
+    def kind(self) -> str:
+        whole = isinstance(self.min, int) and isinstance(self.max, int)
+        return self.distribution or ("int_uniform" if whole else "uniform")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.choices and (self.min is None or self.max is None or self.min > self.max):
+            raise ValueError("give `value`, `values`, or `min` and a `max` that is no less.")
+        if not self.choices and "log" in self.kind and not (self.min or 0) > 0:
+            raise ValueError("a logarithmic range needs a `min` above 0.")
+        return self
+
+
+class Goal(_Supported):
+    name: str
+    goal: Literal["maximize", "minimize"] = "minimize"  # as in W&B
+
+    @property
+    def metric(self) -> str:
+        return self.name.removeprefix(PREFIX)
+
+    @model_validator(mode="after")
+    def _logged(self) -> Self:
+        if self.name not in (names := [PREFIX + name for name in METRICS]):
+            raise ValueError(unknown("metric", self.name, names))
+        if (self.goal == "maximize") != METRICS[self.metric].higher_is_better:
+            raise ValueError(f"to {self.goal} {self.metric} would find the worst setting: turn the goal round.")
+        return self
+
+
+class SweepFile(_Supported):
+    method: Literal["grid", "random", "bayes"]
+    parameters: dict[str, Parameter] = Field(min_length=1)
+    metric: Goal = Goal(name=PREFIX + "psnr", goal="maximize")
+    run_cap: PositiveInt | None = None
+    name: str = ""
+    description: str = ""
+    project: str | None = None
+    entity: str | None = None
+    program: str = ""
+    command: tuple[str, ...] = ()
+
+    @property
+    def fixed(self) -> Values:
+        """The options that `command` gives every trial."""
+        after = self.command[self.command.index("trial") + 1 :] if "trial" in self.command else ()
+        return parse_overrides([each for each in after if not each.startswith("${")])
+
+    def size(self, count: int | None) -> int:
+        """The number of trials, found without listing them."""
+        cap = count or self.run_cap
+        if self.method != "grid" and not cap:
+            raise UserError(f"a {self.method} search has no end: give it `run_cap`, or pass --count.")
+        for key, parameter in self.parameters.items():
+            if self.method == "grid" and not parameter.choices and parameter.kind != "int_uniform":
+                raise UserError(f"a grid cannot cover the range of {key}: list its `values`.")
+        whole = math.prod(len(axis) for axis in self.axes().values()) if self.method == "grid" else math.inf
+        if (trials := min(whole, cap or whole)) > MAX_TRIALS:
+            raise UserError(f"{trials:,} trials are over the limit of {MAX_TRIALS:,}: narrow the sweep.")
+        return int(trials)
+
+    def axes(self) -> dict[str, tuple[Any, ...] | range]:
+        return {key: p.choices or range(int(p.min or 0), int(p.max or 0) + 1) for key, p in self.parameters.items()}
+
+
+def read_sweep(name: str) -> tuple[str, SweepFile]:
+    """A shipped name or a path. Returns the name of its folder too."""
+    path = shipped("sweeps").get(name, Path(name))
+    if not path.is_file():
+        raise UserError(unknown("sweep", name, shipped("sweeps"))[:-1] + ", or give the path of a YAML file.")
+    values = read_yaml(path)
+    if isinstance(values.get("parameters"), dict):
+        values["parameters"] = _flat(values["parameters"])
+    return f"sweep-{path.stem}", validate(SweepFile, values, path.name)
+
+
+def _flat(parameters: Values, prefix: str = "") -> Values:
+    """W&B nests parameters under a `parameters` key."""
+    flat: Values = {}
+    for key, value in parameters.items():
+        nested = isinstance(value, dict) and isinstance(value.get("parameters"), dict)
+        flat |= _flat(value["parameters"], f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

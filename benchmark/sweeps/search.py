@@ -1,0 +1,112 @@
+"""Running a sweep file here: a grid in order, and random or Bayesian search through Optuna."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from benchmark.running.config import flatten, portable
+from benchmark.running.executor import execute_all
+from benchmark.running.experiment import Values
+from benchmark.store import Record, Store, key_of, read_values
+from benchmark.sweeps.file import Parameter, SweepFile
+from benchmark.sweeps.results import TRIAL_FILE, title_of
+from benchmark.sweeps.trial import CONDITIONS, Trial, trial_config
+from zoomkit.errors import UserError
+from zoomkit.settings import Listed
+
+_RANDOM_FIRST = 5  # trials of a Bayesian search
+
+
+class Drawn(Record):
+    """The points of a search so far, as Optuna drew them. A restart takes the same ones."""
+
+    points: tuple[dict[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Search:
+    name: str
+    file: SweepFile
+    overrides: Values  # by dotted key; they replace the file's
+    store: Store
+    mode: str
+    jobs: int
+
+    def run(self, count: int) -> int:
+        """Returns the number of trials that failed."""
+        for key, parameter in self.file.parameters.items():
+            if key.partition(".")[0] in CONDITIONS and len(parameter.choices) != 1:
+                raise UserError(f"trials that differ in {key} cannot be ranked together: run one sweep for each value.")
+        if self.file.method != "grid":
+            return self._search(count)
+        return len(self._run(list(islice(self._grid(), count))))
+
+    def _grid(self) -> Iterator[Values]:
+        axes = self.file.axes()
+        for index in range(math.prod(map(len, axes.values()))):
+            point = {}
+            for key, axis in reversed(axes.items()):
+                index, place = divmod(index, len(axis))
+                point[key] = axis[place]
+            yield dict(reversed(point.items()))
+
+    def _trial(self, point: Values) -> Trial:
+        file = self.file
+        tracking = {f"tracking.{key}": value for key in ("project", "entity") if (value := getattr(file, key))}
+        values = tracking | flatten(file.fixed) | point | self.overrides
+        values.pop("out", None)
+        # The first metric is the one that chooses.
+        others = TypeAdapter(Listed[str]).validate_python(values.get("metrics", ("psnr", "ssim")))
+        values["metrics"] = list(dict.fromkeys((file.metric.metric, *others)))
+        varied = portable({key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1})
+        return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode)
+
+    def _run(self, points: list[Values]) -> set[str]:
+        trials = {trial.key: trial for trial in map(self._trial, points)}
+        trial_config(self.name, next(iter(trials.values())).values)  # a misspelt key is the user's mistake
+        return set(execute_all("trial", list(trials.values()), self.store, self.jobs))
+
+    def _search(self, count: int) -> int:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        key = key_of(self.name, self.file.method, self.file.metric, self.file.parameters, self.overrides)
+        drawn, failed = list((self.store.read("searches", key, Drawn) or Drawn()).points), 0
+        study = optuna.create_study(direction=self.file.metric.goal)
+        for start in range(0, count, self.jobs):
+            asked = []
+            for index in range(start, min(start + self.jobs, count)):
+                random_first = _RANDOM_FIRST if self.file.method == "bayes" else count
+                study.sampler = optuna.samplers.TPESampler(n_startup_trials=random_first, seed=index)
+                if index < len(drawn):
+                    study.enqueue_trial(drawn[index])
+                asking = study.ask()
+                asked.append((asking, {name: _draw(asking, name, each) for name, each in self.file.parameters.items()}))
+                drawn[index : index + 1] = [asking.params]
+            self.store.write("searches", key, Drawn(points=tuple(drawn)))
+            failures = self._run([point for _, point in asked])
+            failed += len(failures)
+            for asking, point in asked:
+                value = None if (trial := self._trial(point)).key in failures else self._score(trial)
+                study.tell(asking, value, state=optuna.trial.TrialState.FAIL if value is None else None)
+        return failed
+
+    def _score(self, trial: Trial) -> float | None:
+        folder = self.store.out / trial_config(self.name, trial.values)[0].name
+        return read_values(folder / TRIAL_FILE)["means"].get(self.file.metric.metric)
+
+
+def _draw(asking: Any, name: str, parameter: Parameter) -> Any:
+    if choices := parameter.choices:
+        return choices[asking.suggest_categorical(name, list(range(len(choices))))]
+    if parameter.kind == "int_uniform":
+        return asking.suggest_int(name, parameter.min, parameter.max)
+    value = asking.suggest_float(name, parameter.min, parameter.max, log="log" in parameter.kind)
+    if not parameter.kind.startswith("q_"):
+        return value
+    value = round(value / parameter.q) * parameter.q
+    return int(value) if parameter.q.is_integer() else value
