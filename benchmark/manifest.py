@@ -7,14 +7,24 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from benchmark.running.experiment import MAIN, SideTable
+from benchmark.running.experiment import MAIN, Claim, SideTable
 from benchmark.running.records import CostRecord, FindingsRecord, PartRecord
 from benchmark.store import Record, read_values, write_text
+from methods.facts import Paper
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 from zoomkit.tiling import Box
 
 FILE = "manifest.json"
+
+
+class PairSet(Settings):
+    """The pairs of one sensor that were scored at one scale."""
+
+    scale: int
+    sensor: str
+    fingerprint: str  # of their files, and of the settings that made pairs of them
+    detail: float  # the mean of their records', which shows whether other code made other pairs
 
 
 class DatasetInfo(Settings):
@@ -26,6 +36,8 @@ class DatasetInfo(Settings):
     notes: tuple[str, ...]
     left_out: dict[str, str]  # what gave no pair, and why
     fingerprint: str  # of the files that were scored
+    pairs: tuple[PairSet, ...]
+    has_targets: bool
     metrics: tuple[str, ...]
     regions: tuple[str, ...]
     side_scenes: tuple[str, ...]  # those of the side tables, unless they have all
@@ -47,6 +59,7 @@ class Model(Settings):
 class VariantInfo(Settings):
     method: str
     title: str
+    citation: Paper | str
     variant: str
     label: str
     cell: dict[str, Any] | None  # its place in the grid
@@ -143,6 +156,13 @@ class Manifest(_Saved):
     seeds: int
     transfer: bool
     side_tables: dict[str, SideTable]
+    sweep: bool = False
+    reference: str | None
+    claims: tuple[Claim, ...]
+    reported: tuple[str, ...]
+    command: tuple[str, ...]  # these two have files' names for their paths
+    config: dict[str, Any]
+    hardware: str
     versions: dict[str, str]
     datasets: tuple[DatasetInfo, ...]
     variants: tuple[VariantInfo, ...]

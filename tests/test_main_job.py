@@ -68,7 +68,9 @@ def test_outputs(first, out):
     assert full == [row["value"] for row in rows if row["variant"] == "d_x=8 d_k=4"]
     for text in (first.stdout, *((out / name).read_text() for name in ("table.tex", "table.md", "scores.csv"))):
         assert "simulated" in text
-    assert {path.name for path in out.glob("*.p??")} == {"grid.pdf", "grid.png", "crops.pdf", "crops.png"}
+    assert {path.name for path in out.glob("*.p??")} == {"grid.pdf", "grid.png", "crops.pdf", "crops.png"} | (
+        {"preview.pdf"} if shutil.which("pdflatex") else set()
+    )
 
 
 def test_missing_weights_are_said_before_training(first, home, out):
@@ -96,10 +98,16 @@ def test_a_second_run_does_nothing_and_imports_no_torch(home, out):
 
 
 def test_tables_need_only_the_runs_own_folder(home, out):
-    shutil.copytree(out, home / "copy/ablations", ignore=shutil.ignore_patterns("table.*", "grid.*", "crops.*"))
+    shutil.copytree(
+        out,
+        home / "copy/ablations",
+        ignore=shutil.ignore_patterns("table.*", "*.pdf", "*.tex", "*.csv", "grid.*", "crops.*"),
+    )
     assert python(home, "-m", "benchmark", "tables", "--out", "copy").returncode == 0
-    for name in ("table.tex", "table.md", "scores.csv", "grid.png", "crops.pdf"):
-        assert (home / "copy/ablations" / name).read_bytes() == (out / name).read_bytes()
+    for path in out.rglob("*.*"):
+        assert (home / "copy/ablations" / path.relative_to(out)).read_bytes() == path.read_bytes()
+    assert python(home, "-m", "benchmark", "tables", "--out", "copy", "--reported").returncode == 0
+    assert "32.58" in (home / "copy/ablations/reported.tex").read_text()
 
 
 def test_wandb_has_a_run_for_each_part_and_variant(home, out):

@@ -1,15 +1,38 @@
 import csv
 import io
+import re
 import subprocess
 
 import pytest
 from helpers import SMOKE, photo_folder, write_experiment
+from manifests import manifest_of, normal_scores
 
 from benchmark.manifest import load_manifest
-from benchmark.reporting.comparison import comparison_tables
 from benchmark.reporting.table import DASH, rank
+from benchmark.reporting.views import Tables
+from benchmark.running.config import shipped
+from benchmark.scoring.catalogue import METRICS
 
 HOSTILE = r"a_b & 50% #1 {x}~^\ <script> $x$ |--|"
+
+
+def compile_paper(folder, definitions=""):
+    """Every fragment on CVPR's page, with the bibliography. Returns the text."""
+    fragments = [rf"\input{{{path.stem}}}\clearpage" for path in sorted(folder.glob("*.tex"))]
+    cited = (folder / "references.bib").exists() and (folder / "references.bib").read_text()
+    (folder / "page.ltx").write_text(
+        r"\documentclass[10pt,twocolumn]{article}\usepackage{times,booktabs,multirow,xcolor,graphicx}\extrafloats{99}"
+        rf"\textwidth6.875in \textheight8.875in \columnsep0.3125in \hoffset-0.4in \voffset-0.6in {definitions}"
+        rf"\begin{{document}}{''.join(fragments)}"
+        + r"\nocite{*}\bibliographystyle{plain}\bibliography{references}" * bool(cited)
+        + r"\end{document}"
+    )
+    latex = ["pdflatex", "-halt-on-error", "page.ltx"]
+    for step in (latex, ["bibtex", "page"], latex) if cited else (latex,):
+        done = subprocess.run(step, cwd=folder, capture_output=True, text=True, errors="replace", input="")
+        assert done.returncode == 0, done.stdout
+    assert not re.findall(r"Overfull.*|Float too large.*", done.stdout)
+    return subprocess.check_output(["pdftotext", folder / "page.pdf", "-"], text=True)
 
 
 def test_marks_follow_the_printed_value():
@@ -28,19 +51,36 @@ def folder(cli, tmp_path):
     return tmp_path / "runs/a_b #1"
 
 
-@pytest.mark.parametrize("options", ["", "twocolumn"])
-def test_latex_compiles_with_any_names(folder, pdflatex, options):
-    (folder / "page.tex").write_text(
-        rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,multirow,xcolor,graphicx}}"
-        r"\begin{document}\input{table}\input{table}\includegraphics[width=\linewidth]{crops}\end{document}".replace(
-            r"\includegraphics", r"\noindent\includegraphics"
-        )
-    )
-    done = subprocess.run(["pdflatex", "-halt-on-error", "page"], cwd=folder, capture_output=True, text=True, input="")
-    assert done.returncode == 0, done.stdout
-    text = subprocess.check_output(["pdftotext", folder / "page.pdf", "-"], text=True)
-    for printed in ("& 50% #1 {x}", "<script> $x$ |--|", "[1] first", "[U+5199] \\input{x}", "(simulated)"):
+def test_latex_compiles_with_any_names(folder, pdflatex):
+    text = compile_paper(folder)
+    for printed in ("& 50% #1 {x}", "<script> $x$ |--|", "[1] first", "[U+5199] \\input{x}", "(simulated)", "Keys"):
         assert printed in text
+    assert "Differences from" in subprocess.check_output(["pdftotext", folder / "preview.pdf", "-"], text=True)
+
+
+def test_long_tables_and_names_fit_the_page(cli, tmp_path, pdflatex):
+    labels = ["W" * 300, "写" * 40, *(f"{HOSTILE} {n}" for n in range(70))]
+    manifest_of(normal_scores(range(72), 6, 2), list(METRICS), labels, description="x_" * 200).save(tmp_path / "runs/e")
+    assert cli("tables").code == 0
+    assert "|--| 69" in compile_paper(tmp_path / "runs/e").replace("\n", " ")
+
+
+def test_a_narrow_table_takes_one_column_and_its_marks_can_be_restyled(cli, tmp_path, pdflatex):
+    manifest_of(normal_scores([0, 1], 6, 1)).save(tmp_path / "runs/e")
+    cli("tables")
+    assert r"\begin{table}" in (tmp_path / "runs/e/table.tex").read_text()
+    assert "WINNER" in compile_paper(tmp_path / "runs/e", r"\newcommand{\zoombest}[1]{WINNER}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", shipped("experiments"))
+def test_every_experiment_compiles(cli, tmp_path, pdflatex, vgg16, name):
+    result = cli(
+        "run", name, "--profile", "smoke", "--wandb", "disabled", "--train.steps=2", "--simulation.max_side=96"
+    )
+    assert result.code == 0, result.err
+    assert cli("tables", "--reported").code == 0
+    assert "smoke" in compile_paper(tmp_path / "runs" / name)
 
 
 def test_names_stay_text_in_markdown_and_csv(folder):
@@ -53,8 +93,7 @@ def test_names_stay_text_in_markdown_and_csv(folder):
 def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
     manifest = load_manifest(folder)
     first, *rest = manifest.scores
-    table = comparison_tables(
-        manifest.but(scores=(first.but(values=(None, *first.values[1:]), reason="it broke"), *rest))
-    )[0]
+    broken = first.but(values=(None, *first.values[1:]), reason="it broke")
+    table = Tables.of(manifest.but(scores=(broken, *rest))).scores[0]
     assert [row[3].text == DASH for row in table.rows] == [True, False, False]
     assert "it broke" in table.caption

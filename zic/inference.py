@@ -1,5 +1,6 @@
 """From an input to its coefficients c_x, in tiles, without any target."""
 
+import math
 from collections.abc import Iterator
 from functools import reduce
 from operator import add
@@ -22,21 +23,40 @@ _BASIS, _EXTRA = slice(None, -1), slice(-1, None)
 
 def estimate(
     system: System, kind: Solver, iterations: int, damping: float, kernel_ridge: float, shared: bool
-) -> Tensor:
-    """c_x (C, d_x) from the system that `gather` built."""
+) -> tuple[Tensor, Tensor]:
+    """c_k (C, d_k) and c_x (C, d_x) from the system that `gather` built."""
     solved = system.pooled() if shared and kind != "global" else system
     bases, on_bicubic = solved.select(_BASIS, _BASIS), solved.select(_BASIS, _EXTRA)
     one = torch.ones_like(solved.energy)[:, None]
     if kind == "global":
         start = solver.solve_kernel(on_bicubic, one, kernel_ridge)
         c_x = solver.solve_global(bases, start, iterations, damping, kernel_ridge, shared)
+        c_k = solver.solve_kernel(bases, c_x, kernel_ridge)
     elif bases.moment.shape[1] == 1:
-        c_x = solver.solve_image(bases, one, damping)
+        c_k, c_x = one, solver.solve_image(bases, one, damping)
     elif kind == "joint":
-        _, c_x = solver.solve_jointly(bases, iterations, damping)
+        c_k, c_x = solver.solve_jointly(bases, iterations, damping)
     else:
-        _, c_x = solver.solve_alternately(bases, solver.solve_kernel(on_bicubic, one, damping), iterations, damping)
-    return solver.align_colour(system.select(_EXTRA, _BASIS), c_x.expand(len(system.energy), -1)).float()
+        c_k, c_x = solver.solve_alternately(bases, solver.solve_kernel(on_bicubic, one, damping), iterations, damping)
+    c_k, c_x = (c.expand(len(system.energy), -1) for c in (c_k, c_x))
+    return c_k.float(), solver.align_colour(system.select(_EXTRA, _BASIS), c_x).float()
+
+
+def kernel_picture(y: Tensor, kernels: KernelGenerator | None, c_k: Tensor, halo: int) -> Tensor:
+    """The green kernels at 3x3 places from corner to corner, or the one global kernel, as an image (1, H, W)."""
+    taps, (height, width) = c_k[None, 1], y.shape[2:]
+    if kernels:
+        places = [
+            Box.at(1 + row * (height - 3) // 2, 1 + column * (width - 3) // 2, 1, 1)
+            for row in range(3)
+            for column in range(3)
+        ]
+        around = [(place, place.grown(halo, height, width)) for place in places]
+        features = [kernels.trunk(y[outer.index])[place.within(outer).index] for place, outer in around]
+        taps = c_k[1] @ kernels.basis(torch.cat(features))[:, 0, 0, 1]
+    taps, across = taps / taps.sum(dim=1, keepdim=True), math.isqrt(len(taps))  # the solve fixes no scale or sign
+    shown = (taps / taps.max()).nan_to_num().view(across, across, math.isqrt(taps.shape[1]), -1)
+    return shown.transpose(1, 2).flatten(2).flatten(0, 1)[None]
 
 
 def gather(

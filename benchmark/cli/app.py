@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, outside, pictures, sweeps, upkeep, views
+from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, sweeps, upkeep, views
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -27,8 +27,9 @@ for open_ended in (
     upkeep.download,
 ):
     app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
-for command in (views.tables, upkeep.status, upkeep.clean, data.prepare, data.inspect, pictures.score):
+for command in (views.tables, views.report, upkeep.status, upkeep.clean, data.prepare, data.inspect, pictures.score):
     app.command()(command)
+app.add_typer(leaderboards.app, name="leaderboard")
 app.command("list")(catalogues.list_catalogue)
 
 

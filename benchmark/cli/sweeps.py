@@ -23,6 +23,7 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Run a W&B sweep file without a server. Any parameter can be fixed, as in --profile=smoke."""
+    from benchmark.reporting.html.report import write_report
     from benchmark.reporting.tracking import choose_mode
     from benchmark.reporting.views import write_views
     from benchmark.running.config import flatten, parse_overrides
@@ -43,7 +44,8 @@ def sweep(
     best = None
     if is_sweep(folder):
         with store.lock(key_of("views", name)):
-            write_views(merge_trials(folder), folder, show=not json)
+            manifest = merge_trials(folder)
+            write_report(manifest, write_views(manifest, folder, show=not json), folder)
             best = write_best(folder)
     if json:
         print_json({"trials": trials, "failed": failed, "best": best and best.model_dump(include={"values", "means"})})

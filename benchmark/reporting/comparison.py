@@ -1,73 +1,103 @@
-"""The tables of an ablation or comparison: a row for each variant, and columns for each dataset and scale."""
+"""The score tables: a row for each variant, and columns for each dataset and scale."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from benchmark.manifest import Manifest, VariantInfo
 from benchmark.reporting.captions import caption
+from benchmark.reporting.columns import Column, meaning_of_marks
 from benchmark.reporting.describe import FACTS, facts_of, flag_notes
 from benchmark.reporting.summary import REGIONS, Group, Summary
-from benchmark.reporting.table import DASH, MARKS, Cell, Table, count, dashes, duration, heading, ranked
+from benchmark.reporting.table import DASH, Cell, Table, count, duration, heading
 from benchmark.running.experiment import MAIN
 
 _COSTS = ["Parameters", "Multiply-adds", "Latency", "Peak memory"]
-_MOST_COLUMNS = 9  # of scores; more would not be readable on a page
+MOST_COLUMNS = 9  # of numbers; more would not be readable on a page
 
 
-def comparison_tables(manifest: Manifest) -> list[Table]:
-    tables = []
-    for name in (MAIN, *manifest.side_tables):
-        summary, variants = Summary(manifest, side=name != MAIN), manifest.rows(name)
-        pages = paginate(manifest, summary, variants)
-        for number, groups in enumerate(pages, start=1):
-            stem = manifest.experiment + f"-{name}" * (name != MAIN) + f"-{number}" * (len(pages) > 1)
-            tables.append(_table(manifest, summary, variants, groups, name, stem))
-    return tables
+@dataclass(frozen=True)
+class Board:
+    """The rows of the main table or of a side table, with their columns."""
+
+    manifest: Manifest
+    which: str = MAIN
+
+    @cached_property
+    def variants(self) -> list[VariantInfo]:
+        return self.manifest.rows(self.which)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.manifest, side=self.which != MAIN)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """A side table ablates, which takes a target."""
+        targets = {dataset.name: dataset.has_targets for dataset in self.manifest.datasets}
+        return [group for group in self.summary.groups if self.which == MAIN or targets[group.dataset]]
+
+    @cached_property
+    def columns(self) -> dict[tuple[Group, str], Column]:
+        return {
+            (group, metric): Column(metric, [self.summary.ranked(variant, group, metric) for variant in self.variants])
+            for group in self.groups
+            for metric in self.summary.metrics(group)
+        }
+
+    @property
+    def name(self) -> str:
+        return self.manifest.experiment + f"-{self.which}" * (self.which != MAIN)
+
+    @property
+    def reference(self) -> int:
+        """The row from which differences are taken."""
+        return next((row for row, each in enumerate(self.variants) if each.name == self.manifest.reference), 0)
 
 
-def paginate(manifest: Manifest, summary: Summary, variants: list[VariantInfo]) -> list[list[Group]]:
+def boards_of(manifest: Manifest) -> list[Board]:
+    return [board for which in (MAIN, *manifest.side_tables) if (board := Board(manifest, which)).variants]
+
+
+def score_tables(board: Board) -> list[Table]:
+    pages = _paginate(board)
+    return [_table(board, groups, board.name + f"-{n}" * (len(pages) > 1)) for n, groups in enumerate(pages, start=1)]
+
+
+def _paginate(board: Board) -> list[list[Group]]:
     """The groups that share each table. Costs are for one scale, and regions fill a table by themselves."""
-    groups = [g for g in summary.groups if any(summary.series(v, g, summary.metrics(g)[0]) for v in variants)]
-    costly = any(variant.costs or variant.seconds for variant in variants)
+    costly = any(variant.costs or variant.seconds for variant in board.variants)
+    groups = sorted(board.groups, key=lambda group: costly and group.scale)
     pages: list[list[Group]] = []
     for _, same in groupby(groups, key=lambda group: (group.region and group.data, costly and group.scale)):
         pages.append([])
         for group in same:
-            if pages[-1] and sum(len(summary.metrics(each)) for each in (*pages[-1], group)) > _MOST_COLUMNS:
+            if pages[-1] and sum(len(board.summary.metrics(each)) for each in (*pages[-1], group)) > MOST_COLUMNS:
                 pages.append([])
             pages[-1].append(group)
     return pages
 
 
-def sections_of(variants: list[VariantInfo]) -> dict[int, str]:
-    return {
-        i: v.section for i, v in enumerate(variants) if v.section and (not i or v.section != variants[i - 1].section)
-    }
-
-
-def group_heading(group: Group) -> str:
-    """A table of regions has one dataset, which its caption names."""
-    return REGIONS[group.region].capitalize() if group.region else group.title
-
-
-def _table(
-    manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group], which: str, name: str
-) -> Table:
+def _table(board: Board, groups: list[Group], name: str) -> Table:
+    manifest, variants, summary = board.manifest, board.variants, board.summary
     rows = [facts_of(manifest, summary, variant, groups) for variant in variants]
-    notes, every = flag_notes(rows), []
-    for group in groups:
-        for metric in summary.metrics(group):
-            every += (means := [summary.mean(variant, group, metric) for variant in variants])
-            for row, cell in zip(rows, ranked(means, metric), strict=True):
-                row.append(cell)
-    columns = [(group_heading(group), [heading(metric) for metric in summary.metrics(group)]) for group in groups]
-    notes += [MARKS, dashes(every)]
-    side, scale = manifest.side_tables.get(which), groups[0].scale
+    columns = [column for (group, _), column in board.columns.items() if group in groups]
+    for column in columns:
+        for row, cell in zip(rows, column.cells(not manifest.sweep), strict=True):
+            row.append(cell)
+    # A table of regions has one dataset, which its caption names.
+    titles = [REGIONS[group.region].capitalize() if group.region else group.title for group in groups]
+    headings = [(t, [heading(metric) for metric in summary.metrics(g)]) for t, g in zip(titles, groups, strict=True)]
+    notes = ["A column is the mean over the models whose training read no pair of its sensor."] * manifest.transfer
+    notes += [*flag_notes(rows), meaning_of_marks(columns, rows, not manifest.sweep)]
+    side, scale = manifest.side_tables.get(board.which), groups[0].scale
     if side and side.timings:
-        notes.append(_add_timings(rows, columns, variants, scale))
+        notes.append(_add_timings(rows, headings, variants, scale))
     elif not side:
-        notes.append(_add_costs(rows, columns, variants, scale))
+        notes.append(_add_costs(rows, headings, variants, scale))
     text = caption(manifest, summary, variants, groups, *notes, description=side.description if side else None)
-    return Table(name, text, FACTS, columns, rows, {} if side else sections_of(variants))
+    starts = [i for i, v in enumerate(variants) if v.section and (not i or v.section != variants[i - 1].section)]
+    return Table(name, text, FACTS, headings, rows, {} if side else {i: variants[i].section for i in starts})
 
 
 def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:

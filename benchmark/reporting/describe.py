@@ -8,6 +8,7 @@ FACTS = ["Method", "Weights", "Size"]
 TONE_GAP = 0.5
 _FLAGS = {
     "†": f"† Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
+    "?": "? Its training sensors are not all known, so it may have seen this one.",
     "‡": "‡ Its given weights were trained on this dataset, whose split here is unofficial: it may have seen the test.",
 }
 
@@ -19,12 +20,14 @@ def facts_of(manifest: Manifest, summary: Summary, variant: VariantInfo, groups:
 
 
 def flag_notes(rows: list[list[Cell]]) -> list[str]:
-    return [note for flag, note in _FLAGS.items() if any(flag in row[0].text[-2:] for row in rows)]
+    endings = (set(row[0].text.rpartition(" ")[2]) for row in rows)
+    used = set[str]().union(*(ending for ending in endings if ending <= _FLAGS.keys()))
+    return [note for flag, note in _FLAGS.items() if flag in used]
 
 
-def weights(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
+def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], lesson: str | None = None) -> str:
     """Where they come from."""
-    models = [model for model in variant.models if model.scale in scales]
+    models = [model for model in variant.models if model.scale in scales and lesson in (None, model.train_data)]
     if not models:
         return DASH
     fitted = ", then each input" * variant.fits_each_image
@@ -34,7 +37,11 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
         return "fitted to each input" if variant.fits_each_image else "none"
     specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
     steps = sum(spec["train"]["steps"] for spec in specs if spec["train"])
-    data = "each sensor" if manifest.transfer else ", ".join(dict.fromkeys(model.train_data for model in models))
+    data = (
+        "each sensor"
+        if manifest.transfer and not lesson
+        else ", ".join(dict.fromkeys(model.train_data for model in models))
+    )
     synthetic = ", synthetic" * any(spec["pairs"] == "bicubic" for spec in specs)
     return f"{data}{synthetic}, {steps:,} steps{fitted}"
 
@@ -60,4 +67,6 @@ def flags(manifest: Manifest, summary: Summary, variant: VariantInfo, groups: li
         if dataset.name in tested and dataset.split_origin != "official"
         for name in taught
     )
-    return "†" * any(map(tone, groups)) + "‡" * seen
+    series = (each for group in groups for each in summary.series(variant, group, summary.metrics(group)[0]))
+    unsure = manifest.transfer and any(each.sensor_seen is None and any(each.values) for each in series)
+    return "†" * any(map(tone, groups)) + "‡" * seen + "?" * unsure

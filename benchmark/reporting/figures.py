@@ -79,7 +79,7 @@ def _draw_panel(axes: Axes, summary: Summary, cells: list[VariantInfo], group: G
 
 
 def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
-    samples = manifest.samples
+    samples = tuple(sample for sample in manifest.samples if not sample.worst_of)
     columns: list[tuple[str, list[str | None]]] = [
         (_WIDE, [sample.overview if sample.overlap else None for sample in samples]),
         ("Input", [sample.input for sample in samples]),

@@ -15,7 +15,7 @@ _MOST = 12
 
 def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
     """Only methods with curves are drawn, each in a panel. The first also shows its pictures."""
-    sample = max(manifest.samples, key=lambda sample: len(sample.findings))
+    sample = max(manifest.samples, key=lambda sample: (len(sample.findings), not sample.worst_of))
     found = [(v.label, sample.findings[v.name]) for v in manifest.variants if v.name in sample.findings]
     found = [each for each in found if each[1].curves][:_MOST]
     if not found:

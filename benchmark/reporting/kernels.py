@@ -1,14 +1,18 @@
 """Views of the kernel study: the ZIC paper's Fig. 2, and its numbers as a table."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmark.manifest import KernelManifest, PairKernels
+from benchmark.manifest import KernelManifest, PairKernels, Series
 from benchmark.reporting.figures import saved_figure
+from benchmark.reporting.html.pages import render
+from benchmark.reporting.html.report import FILE, data_uri
 from benchmark.reporting.summary import Group
 from benchmark.reporting.table import Cell, Table
-from benchmark.reporting.views import write_tables
+from benchmark.reporting.views import announce, write_scores, write_tables
+from benchmark.store import write_text
 
 
 def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -> None:
@@ -27,13 +31,8 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
     meaning = "The error is the mean absolute difference for each tap from the nearest Gaussian, in thousandths."
     headings = [(group.title, ["Error", "Ratio to sensor"]) for group in groups]
     table = Table(study.experiment, f"{study.description} {meaning} {footer}", ["After"], headings, rows)
-    same = {"method": "kernel", "seed": 0, "train_data": "", "split": study.split, "protocol": "", "region": "centre"}
-    scores = (
-        vars(pair) | same | {"variant": stage, "metric": "gaussian-error", "value": error}
-        for pair in study.pairs
-        for stage, error in pair.errors.items()
-    )
-    write_tables([table], scores, folder, show)
+    write_tables({"table": [table]}, folder)
+    write_scores(_as_series(study), study.split, dict.fromkeys((pair.dataset for pair in study.pairs), ""), folder)
 
     with saved_figure(folder / "kernels", 7.2, 3.3 * len(groups) + 0.2, footer) as figure:
         grid = figure.add_gridspec(2 * len(groups), len(stages), height_ratios=[1, 1.4] * len(groups))
@@ -48,3 +47,22 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
             axes.bar(stages, errors[group].mean(axis=0), width=0.5, color="lightsteelblue")
             axes.plot(stages, errors[group].T, "k.", markersize=2)
             axes.set(ylabel="Gaussian fit error ×1000", xlabel=f"{group.title}; a dot for each pair")
+    page = {"title": study.experiment, "lead": "", "sections": {"Kernels": [table]}}
+    write_text(folder / FILE, render("boards.html", **page, pictures={"kernels": data_uri(folder / "kernels.png")}))
+    announce([table] * show, folder)
+
+
+def _as_series(study: KernelManifest) -> Iterator[Series]:
+    same = {"method": "kernel", "seed": 0, "train_data": "", "region": "centre", "metric": "gaussian-error"}
+    for pair in study.pairs:
+        place = {
+            "dataset": pair.dataset,
+            "scale": pair.scale,
+            "sensor": "",
+            "scenes": [pair.scene],
+            "images": [pair.image],
+        }
+        for stage, error in pair.errors.items():
+            yield Series.model_validate(
+                same | place | {"variant": stage, "values": [error], "coverages": [1], "records": [None]}
+            )

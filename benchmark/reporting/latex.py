@@ -1,6 +1,7 @@
 """Tables as LaTeX fragments that need booktabs, multirow, xcolor and graphicx."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator
 
@@ -26,6 +27,7 @@ _SYMBOLS = {
     "†": r"\dag{}",
     "‡": r"\ddag{}",
     "±": r"$\pm$",
+    "≈": r"$\approx$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
     **{
@@ -36,6 +38,14 @@ _SYMBOLS = {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
+_PREAMBLE = r"""% Needs \usepackage{booktabs,multirow,xcolor,graphicx}. Define these marks first to restyle them.
+\providecommand{\zoombest}[1]{\textcolor{red}{\textbf{#1}}}
+\providecommand{\zoomsecond}[1]{\textcolor{blue}{\underline{#1}}}
+\providecommand{\zoomtied}{$^{\approx}$}
+\providecommand{\zoomspread}[1]{\,{\scriptsize #1}}
+"""
+# What fits a CVPR page in the small font
+_COLUMN_LETTERS, _CELL_LETTERS, _CAPTION_LETTERS, _LINES = 60, 40, 55, 48
 _MARKS = {"best": r"\zoombest", "second": r"\zoomsecond"}
 
 
@@ -57,48 +67,97 @@ def _escape_character(character: str) -> str:
 
 
 def to_latex(table: Table) -> str:
+    return _PREAMBLE + "".join(floats_of(table, preamble=False))
+
+
+def floats_of(table: Table, preamble: bool = True) -> list[str]:
+    """One float, or several if the table is taller than a page. Each takes one column if it fits in one."""
+    pieces, lines = [[]] if table.rows else list[list[int]](), 0.0
+    room = max(_LINES - len(table.caption) / _CAPTION_LETTERS / (2 if len(table.caption) > 1000 else 1), 8)
+    for index, row in enumerate(table.rows):
+        height = max(len(_wrapped(cell.text)) for cell in row) + (index in table.sections)
+        if pieces[-1] and lines + height > room:
+            pieces.append([])
+            lines = 0
+        pieces[-1].append(index)
+        lines += height
+    return [_PREAMBLE * preamble + _float(table, rows, continued=n > 0) for n, rows in enumerate(pieces or [[]])]
+
+
+def _float(table: Table, rows: list[int], continued: bool) -> str:
     facts, scores = len(table.facts), sum(len(headings) for _, headings in table.groups)
-    upper = [rf"\multirow{{2}}{{*}}{{{escape(heading)}}}" for heading in table.facts]
-    lower, rules = [""] * facts, []
-    for title, headings in table.groups:
-        upper.append(rf"\multicolumn{{{len(headings)}}}{{c}}{{{escape(title)}}}")
-        rules.append(rf"\cmidrule(lr){{{len(lower) + 1}-{len(lower) + len(headings)}}}")
-        lower += map(escape, headings)
-    environment = "table*" if facts + scores > 5 else "table"
+    wide = _letters_across(table) > _COLUMN_LETTERS or len(table.caption) > 1000
+    environment = "table*" if wide else "table"
+    words = table.caption.split()
+    caption = "Continued." if continued else " ".join(map(_breakable, words))
     lines = [
-        r"% Needs \usepackage{booktabs,multirow,xcolor,graphicx}. Define the two marks first to restyle them.",
-        r"\providecommand{\zoombest}[1]{\textcolor{red}{\textbf{#1}}}",
-        r"\providecommand{\zoomsecond}[1]{\textcolor{blue}{\underline{#1}}}",
-        rf"\begin{{{environment}}}[t]",
-        r"\centering",
+        rf"\begin{{{environment}}}[tp]",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{'l' * facts}{'c' * scores}}}",
+        rf"\begin{{tabular}}{{@{{}}{'l' * facts}{'c' * scores}@{{}}}}",
         r"\toprule",
-        _row(upper),
-        " ".join(rules),
-        _row(lower),
+        *_head(table),
         r"\midrule",
-        *_body(table, facts + scores),
+        *_body(table, rows, facts + scores),
         r"\bottomrule",
         r"\end{tabular}}",
-        rf"\caption{{{escape(table.caption)}}}",
-        rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', table.name)}}}",
+        rf"\sloppy\caption{{{caption}}}",
+        *[rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', table.name)}}}"] * (not continued),
         rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _body(table: Table, columns: int) -> Iterator[str]:
-    for index, row in enumerate(table.rows):
+def _letters_across(table: Table) -> int:
+    headings = table.facts + [heading for _, own in table.groups for heading in own]
+    texts = ([heading, *(row[i].text + row[i].spread for row in table.rows)] for i, heading in enumerate(headings))
+    return sum(min(max(map(len, column)), _CELL_LETTERS) + 2 for column in texts)
+
+
+def _head(table: Table) -> list[str]:
+    if not table.groups:
+        return [_row([escape(heading) for heading in table.facts])]
+    upper = [rf"\multirow{{2}}{{*}}{{{escape(heading)}}}" for heading in table.facts]
+    lower, rules = [""] * len(table.facts), []
+    for title, headings in table.groups:
+        upper.append(
+            rf"\multicolumn{{{len(headings)}}}{{c}}{{{_stacked(title, 'c', 'b', 11 * max(len(headings), 2))}}}"
+        )
+        rules.append(rf"\cmidrule(lr){{{len(lower) + 1}-{len(lower) + len(headings)}}}")
+        lower += map(escape, headings)
+    return [_row(upper), " ".join(rules), _row(lower)]
+
+
+def _body(table: Table, rows: list[int], columns: int) -> Iterator[str]:
+    for index in rows:
         if index in table.sections:
-            yield r"\midrule " * (index > 0) + _row(
-                [rf"\multicolumn{{{columns}}}{{l}}{{\textit{{{escape(table.sections[index])}}}}}"]
-            )
-        yield _row([_cell(cell) for cell in row])
+            title = rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\textit{{{escape(table.sections[index])}}}}}"
+            yield r"\midrule " * (index > rows[0]) + _row([title])
+        yield _row([_cell(cell) for cell in table.rows[index]])
 
 
 def _cell(cell: Cell) -> str:
-    return f"{_MARKS[cell.mark]}{{{escape(cell.text)}}}" if cell.mark else escape(cell.text)
+    text = re.sub(r"(?<![^\s}])-(?=\d+\.\d)", "$-$", _stacked(cell.text, "l", "t", _CELL_LETTERS))
+    spread = rf"\zoomspread{{{escape(cell.spread)}}}" if cell.spread else ""
+    return (f"{_MARKS[cell.mark]}{{{text}}}" if cell.mark else text) + r"\zoomtied{}" * cell.tied + spread
+
+
+def _wrapped(text: str, letters: int = _CELL_LETTERS) -> list[str]:
+    return textwrap.wrap(text, letters, break_on_hyphens=False, max_lines=8, placeholder=" ...") or [""]
+
+
+def _stacked(text: str, side: str, level: str, letters: int) -> str:
+    first, *rest = lines = [escape(line) for line in _wrapped(text, letters)]
+    body = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{level}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}" if rest else first
+
+
+def _breakable(word: str) -> str:
+    """A long name could not otherwise be broken across lines."""
+    word = unicodedata.normalize("NFC", word)
+    return (
+        escape(word) if len(word) <= 24 and escape(word).count("U+") < 2 else r"\allowbreak{}".join(map(escape, word))
+    )
 
 
 def _row(cells: list[str]) -> str:

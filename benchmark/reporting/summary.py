@@ -47,7 +47,7 @@ class Summary:
     def __init__(self, manifest: Manifest, side: bool = False) -> None:
         """A `side` table has only the scenes on which its own rows ran."""
         datasets = {dataset.name: dataset for dataset in manifest.datasets}
-        self._datasets = datasets
+        self._datasets, self._transfer = datasets, manifest.transfer
         self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
         for series in manifest.scores:
             dataset = datasets[series.dataset]
@@ -70,6 +70,17 @@ class Summary:
 
     def series(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
         return self._series.get((variant.method, variant.variant, group, metric), [])
+
+    def ranked(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
+        """What a table ranks. In a transfer, that is the models whose training read no pair of the sensor."""
+        series = self.series(variant, group, metric)
+        if not self._transfer:
+            return series
+        unseen = [each for each in series if each.sensor_seen is False or not any(each.values)]
+        found = unseen or [each for each in series if each.sensor_seen is None]
+        return found or [
+            each.but(values=(None,), reason="every model was trained on this sensor") for each in series[:1]
+        ]
 
     def mean(self, variant: VariantInfo, group: Group, metric: str) -> Mean:
         return Mean.of(self.series(variant, group, metric))

@@ -1,14 +1,11 @@
 """The one table model that every format renders. Its strings are plain text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from benchmark.reporting.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 
 DASH = "–"
-MARKS = "The best in a column is bold, and the second underlined."
 Mark = Literal["best", "second"]
 
 
@@ -16,6 +13,8 @@ Mark = Literal["best", "second"]
 class Cell:
     text: str
     mark: Mark | None = None
+    tied: bool = False  # it cannot be told from the best
+    spread: str = ""  # between seeds
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,7 @@ def heading(metric: str) -> str:
 
 
 def printed(value: float | None, metric: str) -> str:
-    return DASH if value is None else f"{value:.{METRICS[metric].digits}f}"
-
-
-def ranked(means: Sequence[Mean], metric: str) -> list[Cell]:
-    return rank([printed(mean.value, metric) for mean in means], METRICS[metric].higher_is_better)
+    return DASH if value is None else f"{value:z.{METRICS[metric].digits}f}"
 
 
 def rank(texts: list[str], higher_is_better: bool) -> list[Cell]:
@@ -49,11 +44,6 @@ def rank(texts: list[str], higher_is_better: bool) -> list[Cell]:
     order = sorted({float(text) for text in texts if text != DASH}, reverse=higher_is_better)
     marks: dict[float, Mark] = dict(zip(order, ("best", "second"), strict=False))
     return [Cell(text, None if text == DASH else marks.get(float(text))) for text in texts]
-
-
-def dashes(means: Sequence[Mean]) -> str:
-    reasons = dict.fromkeys(mean.reason for mean in means if mean.reason)
-    return f"A dash: {'; '.join(reasons)}." if reasons else ""
 
 
 def count(number: float) -> str:

@@ -7,9 +7,10 @@ from itertools import product
 from statistics import fmean
 
 from benchmark.datasets.dataset import Dataset
-from benchmark.manifest import DatasetInfo, Manifest, Model, PartInfo, Series, VariantInfo
-from benchmark.running.config import Variant
+from benchmark.manifest import DatasetInfo, Manifest, Model, PairSet, PartInfo, Series, VariantInfo
+from benchmark.running.config import Variant, portable
 from benchmark.running.data import left_out
+from benchmark.running.machine import cores, processor
 from benchmark.running.plan import Case, Plan
 from benchmark.running.records import CostRecord, PartRecord, PredictionRecord, ScoreRecord
 from benchmark.running.runner import Outcome
@@ -30,7 +31,7 @@ def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) ->
     read = {key: {sensors[pair] for pair in part.record.pairs} for key, part in parts.items()}
     scored = [(case, _sensor_seen(case, read)) for case in cases]
     run = {case.variant.title for case in plan.cases}
-    return Manifest(
+    manifest = Manifest(
         experiment=config.name,
         description=experiment.description,
         profile=config.profile,
@@ -40,13 +41,20 @@ def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) ->
         seeds=experiment.seeds,
         transfer=experiment.train_on == "sensor",
         side_tables=experiment.tables,
+        reference=experiment.reference,
+        claims=experiment.claims,
+        reported=experiment.reported,
+        command=config.command,
+        config=portable(experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims"})),
+        hardware=f"{processor()}, {cores()} cores",
         versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
         variants=tuple(_variant(plan, store, variant, cases) for variant in config.variants if variant.title in run),
         parts=parts,
-        samples=tuple(gather_samples(plan, store, outcome, scored) if samples else ()),
+        samples=(),
         scores=tuple(_all_series(plan, store, outcome, scored)),
     )
+    return manifest.but(samples=tuple(gather_samples(plan, store, outcome, scored, manifest))) if samples else manifest
 
 
 def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
@@ -61,7 +69,16 @@ def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
 def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
     protocol = plan.protocol(dataset)
     files = {file for case in cases if case.dataset is dataset for file in case.source.files}
+    sets: dict[tuple[int, str], dict[str, float]] = defaultdict(dict)
+    for source, key in {case.source: case.pair for case in cases if case.dataset is dataset}.items():
+        if outcome.pairs.usable(key):
+            sets[source.scale, source.sensor][plan.data.identity(source)] = outcome.pairs.records[key].detail
     return DatasetInfo(
+        pairs=tuple(
+            PairSet(scale=scale, sensor=sensor, fingerprint=key_of(sorted(pairs)), detail=fmean(pairs.values()))
+            for (scale, sensor), pairs in sorted(sets.items())
+        ),
+        has_targets=dataset.has_targets,
         name=dataset.title,
         layout=dataset.layout,
         simulated=dataset.simulated,
@@ -94,6 +111,7 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
     return VariantInfo(
         method=method.facts.name,
         title=method.facts.title,
+        citation=method.facts.citation,
         variant=variant.name,
         label=variant.label,
         cell=variant.cell,

@@ -76,9 +76,9 @@ def load_config(
         path.stem, profile, written, overrides, f"{path.name} or its overrides" if overrides else path.name
     )
     options = {"profile": profile} | flatten(portable(overrides | ({"rows": written["rows"]} if extra else {})))
-    options = {key: value if isinstance(value, str) else repr(value) for key, value in options.items()}
+    pairs = [*(("data", path) for path in options.pop("data", ())), *options.items()]
     named = experiment if experiment in shipped("experiments") else path.name
-    return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in options.items())))
+    return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in pairs)))
 
 
 def assemble_config(name: str, profile: str, written: Values, overrides: Values, origin: str) -> Config:

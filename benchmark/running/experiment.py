@@ -4,7 +4,15 @@ import itertools
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens import DualLens
@@ -55,6 +63,25 @@ class SideTable(Settings):
     timings: bool = False  # of what each row does for each image
 
 
+# "zic" means "zic/full".
+RowName = Annotated[
+    str, AfterValidator(lambda name: name if "/" in name or name in ("all", "grid") else f"{name}/full")
+]
+
+
+class Claim(Settings):
+    """That one row is better than some others."""
+
+    text: str
+    source: str = ""
+    better: RowName
+    than: Listed[RowName]  # or `all` other rows of the table, or the other cells of the `grid`
+    metric: Annotated[str, one_of("metric", METRICS)] = "psnr"
+    measure: Literal["score", "drop"] = "score"  # the drop is that of a transfer
+    region: Literal["all", "inside", "outside"] = "all"
+    table: str = MAIN
+
+
 class Tracking(Settings):
     project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
     entity: str | None = None
@@ -89,6 +116,9 @@ class Experiment(Settings):
     grid: Grid | None = None
     tables: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SideTable] = {}
     side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
+    reference: RowName | None = None  # the row from which differences are taken; by default the first
+    claims: tuple[Claim, ...] = ()
+    reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
     profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
 
@@ -101,7 +131,10 @@ class Experiment(Settings):
             raise ValueError(
                 f"{trials:,} trials (rows by scales by seeds) are over the limit of {MAX_TRIALS:,}: run fewer."
             )
-        for name in {name for row in self.rows for name in row.tables} - {MAIN, *self.tables}:
+        for name in {*(name for row in self.rows for name in row.tables), *(claim.table for claim in self.claims)} - {
+            MAIN,
+            *self.tables,
+        }:
             raise ValueError(unknown("table", name, [MAIN, *self.tables]))
         for name in (name for name in self.no_reference if METRICS[name].needs_target):
             raise ValueError(f"{name} needs a target: move it from no_reference to metrics.")

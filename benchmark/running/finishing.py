@@ -1,6 +1,7 @@
 """The end of a run: its manifest, its views, and last W&B."""
 
 from benchmark.manifest import Manifest
+from benchmark.reporting.html.report import write_report
 from benchmark.reporting.tracking import track
 from benchmark.reporting.views import write_views
 from benchmark.running.collect import collect
@@ -14,6 +15,6 @@ def finish(plan: Plan, store: Store, outcome: Outcome, mode: str, show: bool = T
     with store.lock(key_of("views", plan.config.name)):
         manifest = collect(plan, store, outcome)
         manifest.save(folder)
-        write_views(manifest, folder, show)
+        write_report(manifest, write_views(manifest, folder, show), folder)
         track(manifest, store, plan.config.experiment.tracking, mode)
     return manifest

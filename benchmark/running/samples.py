@@ -1,5 +1,6 @@
 """Small crops of inputs, targets and predictions, for figures. The target alone decides where."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,9 @@ import cv2
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.manifest import Sample
+from benchmark.manifest import Manifest, Sample
+from benchmark.reporting.comparison import Board
+from benchmark.reporting.worst import worst_cases
 from benchmark.running.plan import Case, Plan
 from benchmark.running.records import PredictionRecord
 from benchmark.running.runner import Outcome
@@ -22,11 +25,11 @@ from zoomkit.tiling import Box
 
 _SAMPLES = 4  # for each dataset and scale
 _OVERVIEW = 192
-_SIDE = 96  # in target pixels; a multiple of twice every scale
+_SIDE = 144  # in target pixels; a multiple of twice every scale
 
 
 def gather_samples(
-    plan: Plan, store: Store, outcome: Outcome, cases: list[tuple[Case, bool | None]]
+    plan: Plan, store: Store, outcome: Outcome, cases: list[tuple[Case, bool | None]], manifest: Manifest
 ) -> Iterator[Sample]:
     """Each case comes with whether its training saw its sensor. The crops are kept beside the manifest."""
     groups: dict[tuple[str, int], dict[str, list[tuple[Case, bool | None]]]] = {}
@@ -35,10 +38,20 @@ def gather_samples(
             groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(
                 (case, seen)
             )
+    worst: dict[tuple[str, int, str], list[str]] = {}
+    for (group, variant), found in worst_cases(Board(manifest), 1).items():
+        for each in found:
+            worst.setdefault((group.dataset, group.scale, re.sub(r"#\d+$", "", each.image)), []).append(variant)
     for by_pair in groups.values():
         ordered = sorted(by_pair.values(), key=lambda own: (own[0][0].source.sensor, own[0][0].source.name))
-        for index in np.unique(np.linspace(0, len(ordered) - 1, _SAMPLES).round().astype(int)):
-            yield _sample(plan, store, ordered[index])
+        spread = np.linspace(0, len(ordered) - 1, _SAMPLES).round().astype(int)
+        for index, own in enumerate(ordered):
+            if index in spread:
+                yield _sample(plan, store, own)
+            elif worst_of := worst.get((own[0][0].dataset.title, own[0][0].source.scale, own[0][0].source.name)):
+                yield _sample(plan, store, [each for each in own if each[0].variant.tables]).but(
+                    worst_of=tuple(worst_of)
+                )
 
 
 def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> Sample:

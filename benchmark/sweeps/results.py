@@ -88,7 +88,7 @@ def merge_trials(folder: Path) -> Manifest:
     description = "The trials of a sweep. The best was chosen on these scenes, so its score here flatters it."
     description += f" {left_out} trials on other data or by earlier code are left out." * bool(left_out)
     whole = {"variants": tuple(variants), "scores": tuple(scores), "parts": parts}
-    return manifest.but(experiment=folder.name, description=description, **whole)
+    return manifest.but(experiment=folder.name, description=description, sweep=True, **whole)
 
 
 def _order(value: Any) -> tuple[float, str]:

@@ -12,3 +12,10 @@ grid:
   axes:
     d_x: [0, 4, 8, 12, 16, 24]
     d_k: [0, 4, 8, 12, 16]
+reported: [zic-4]
+claims:
+  - {text: Local kernels beat one global kernel, source: ZIC Table 4, better: zic, than: zic/global-kernel}
+  - {text: The joint solve beats alternation, source: ZIC Table 4, better: zic, than: zic/alternating}
+  - {text: RAW beats RGB, source: ZIC Table 4, better: zic, than: zic/rgb}
+  - {text: The solve beats the network alone, source: ZIC Fig. 7, better: zic, than: zic/no-solve, metric: ssim}
+  - {text: "d_x = 8 with d_k = 4 is best", source: ZIC Fig. 7, better: zic/d_x=8 d_k=4, than: grid, metric: ssim}

@@ -21,3 +21,8 @@ rows:
   - {method: raw-to-srgb, section: *pairs}
   - {method: zic, section: *pairs}
   - {method: zic, variant: rgb, label: ZIC (RGB), section: *pairs, only_on: rgb, settings: {domain: rgb}}
+reported: [zic-1, zic-2]
+claims:
+  - {text: ZIC beats every baseline in PSNR, source: ZIC Tables 1 and 2, better: zic, than: all}
+  - {text: ZIC beats every baseline in SSIM, source: ZIC Tables 1 and 2, better: zic, than: all, metric: ssim}
+  - {text: ZIC beats every baseline in LPIPS, source: ZIC Tables 1 and 2, better: zic, than: all, metric: lpips}

@@ -40,3 +40,17 @@ rows:
 tables:
   alignment: {description: "ZeDuSR's alignment: the direction of the warp, and each of its losses."}
   backbone: {description: "ZeDuSR's backbone, with the time that each pair takes.", timings: true}
+reported: [zedusr-1, zedusr-2, zedusr-3]
+claims:
+  - {text: Warping LR to HR beats the reverse, source: ZeDuSR supplement Table 1, better: zedusr,
+     than: zedusr/hr-to-lr, table: alignment}
+  - {text: The photometric loss alone is worse, source: ZeDuSR supplement section 1.1, better: zedusr,
+     than: zedusr/photometric, table: alignment}
+  - {text: A pretrained backbone helps, source: ZeDuSR supplement Table 2, better: zedusr/pretrained, than: zedusr}
+  - {text: RCAN beats VDSR as the backbone, source: ZeDuSR supplement Table 2, better: zedusr, than: zedusr/vdsr,
+     table: backbone}
+  - {text: ZeDuSR beats KernelGAN, source: ZeDuSR supplement Table 2, better: zedusr, than: kernelgan}
+  - {text: ZeDuSR is best on real pairs, source: ZeDuSR supplement Table 3, better: zedusr, than: [dcsr/sra, selfdzsr],
+     metric: maniqa}
+  - {text: ZeDuSR is best on real pairs, source: ZeDuSR supplement Table 3, better: zedusr, than: [dcsr/sra, selfdzsr],
+     metric: paq2piq}

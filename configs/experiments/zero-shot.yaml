@@ -11,3 +11,8 @@ rows:
   - {method: lp-kpn, only_on: rgb}
   - {method: mirnet, only_on: rgb}
   - {method: zic, variant: rgb, label: ZIC (RGB), only_on: rgb, settings: {domain: rgb}}
+reported: [zic-3]
+claims:
+  - {text: ZIC is best on an unseen sensor, source: ZIC Table 3, better: zic, than: [zoom-learn-zoom, raw-to-srgb]}
+  - {text: ZIC transfers with the smallest drop, source: ZIC section 4.3, better: zic,
+     than: [zoom-learn-zoom, raw-to-srgb], measure: drop}

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from methods.facts import Contract, Facts, Method
+from methods.facts import Contract, Facts, Method, Paper
 from zoomkit.settings import Domain
 
 
@@ -11,7 +11,13 @@ class Bicubic(Method):
         name="bicubic",
         title="Bicubic",
         implementation="methods.bicubic.zoomer:BicubicZoomer",
-        citation="Keys, Cubic convolution interpolation for digital image processing, 1981",
+        citation=Paper(
+            "Robert Keys",
+            "Cubic Convolution Interpolation for Digital Image Processing",
+            "IEEE Transactions on Acoustics, Speech, and Signal Processing",
+            1981,
+            journal=True,
+        ),
         licence="MIT",
     )
 

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 
 
@@ -12,7 +12,12 @@ class Edsr(NetworkMethod):
     facts = Facts(
         name="edsr",
         title="EDSR",
-        citation="Lim, Son, Kim, Nah and Lee, Enhanced Deep Residual Networks for Single Image Super-Resolution, 2017",
+        citation=Paper(
+            "Bee Lim and Sanghyun Son and Heewon Kim and Seungjun Nah and Kyoung Mu Lee",
+            "Enhanced Deep Residual Networks for Single Image Super-Resolution",
+            "CVPR Workshops",
+            2017,
+        ),
         licence="MIT (sanghyun-son/EDSR-PyTorch)",
         notes=("x4 is trained from scratch, not from x2.",),
         sources=("baselines.edsr", "baselines.common"),

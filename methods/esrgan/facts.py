@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from methods.checkpoint.facts import Spandrel
-from methods.facts import Facts, PartSpec
+from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
 
 
@@ -14,7 +14,13 @@ class Esrgan(NetworkMethod):
         name="esrgan",
         title="ESRGAN",
         scales=(4,),
-        citation="Wang et al., ESRGAN: Enhanced Super-Resolution Generative Adversarial Networks, 2018",
+        citation=Paper(
+            "Xintao Wang and Ke Yu and Shixiang Wu and Jinjin Gu and Yihao Liu and Chao Dong and Yu Qiao and Chen"
+            " Change Loy",
+            "ESRGAN: Enhanced Super-Resolution Generative Adversarial Networks",
+            "ECCV Workshops",
+            2018,
+        ),
         licence="Apache-2.0 (xinntao/ESRGAN)",
         notes=(
             "The recipe is BasicSR's.",

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from methods.facts import Facts, PartSpec
+from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod, share_of
 
 _FILES = {"sftmd": "SFTMD", "predictor": "Predictor", "corrector": "Corrector"}
@@ -16,7 +16,12 @@ class Ikc(NetworkMethod):
         title="IKC",
         implementation="methods.ikc.modules:IkcZoomer",
         scales=(4,),
-        citation="Gu, Lu, Zuo and Dong, Blind Super-Resolution with Iterative Kernel Correction, CVPR 2019",
+        citation=Paper(
+            "Jinjin Gu and Hannan Lu and Wangmeng Zuo and Chao Dong",
+            "Blind Super-Resolution with Iterative Kernel Correction",
+            "CVPR",
+            2019,
+        ),
         licence="Apache-2.0 (yuanjunchai/IKC)",
         notes=(
             "The corrector takes one optimiser step for all seven rounds, not one for each.",

@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 
 
@@ -13,8 +13,12 @@ class LapSrn(NetworkMethod):
         name="lapsrn",
         title="LapSRN",
         scales=(2, 4, 8),
-        citation="Lai, Huang, Ahuja and Yang, Deep Laplacian Pyramid Networks for Fast and Accurate "
-        "Super-Resolution, CVPR 2017",
+        citation=Paper(
+            "Wei-Sheng Lai and Jia-Bin Huang and Narendra Ahuja and Ming-Hsuan Yang",
+            "Deep Laplacian Pyramid Networks for Fast and Accurate Super-Resolution",
+            "CVPR",
+            2017,
+        ),
         licence="none stated (phoenix104104/LapSRN)",
         sources=("baselines.lapsrn", "baselines.common", "baselines.degradation"),
     )

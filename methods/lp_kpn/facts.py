@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 
 
@@ -13,7 +13,12 @@ class LpKpn(NetworkMethod):
     facts = Facts(
         name="lp-kpn",
         title="LP-KPN",
-        citation="Cai, Zeng, Yong, Cao and Zhang, Toward Real-World Single Image Super-Resolution, ICCV 2019",
+        citation=Paper(
+            "Jianrui Cai and Hui Zeng and Hongwei Yong and Zisheng Cao and Lei Zhang",
+            "Toward Real-World Single Image Super-Resolution: A New Benchmark and a New Model",
+            "ICCV",
+            2019,
+        ),
         licence="none stated (csjcai/RealSR)",
         notes=(
             "The official weights are for Caffe, and cannot be loaded.",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 
 
@@ -14,7 +14,13 @@ class MirNet(NetworkMethod):
     facts = Facts(
         name="mirnet",
         title="MIRNet",
-        citation="Zamir et al., Learning Enriched Features for Real Image Restoration and Enhancement, ECCV 2020",
+        citation=Paper(
+            "Syed Waqas Zamir and Aditya Arora and Salman Khan and Munawar Hayat and Fahad Shahbaz Khan and "
+            "Ming-Hsuan Yang and Ling Shao",
+            "Learning Enriched Features for Real Image Restoration and Enhancement",
+            "ECCV",
+            2020,
+        ),
         licence="academic, non-commercial (swz30/MIRNet)",
         notes=(
             "The recipe is its denoising one; none was published for this task.",

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs
 
 
@@ -14,8 +14,12 @@ class RawToSrgb(NetworkMethod):
         title="RAW-to-sRGB",
         implementation="methods.zoom_learn_zoom.modules:RawResNetZoomer",
         scales=(2, 4, 8),
-        citation="Zhang, Wang, Liu, Wang, Zhang and Zuo, Learning RAW-to-sRGB Mappings with Inaccurately Aligned "
-        "Supervision, ICCV 2021",
+        citation=Paper(
+            "Zhilu Zhang and Haolin Wang and Ming Liu and Ruohao Wang and Jiawei Zhang and Wangmeng Zuo",
+            "Learning RAW-to-sRGB Mappings with Inaccurately Aligned Supervision",
+            "ICCV",
+            2021,
+        ),
         licence="non-commercial (cszhilu1998/RAW-to-sRGB)",
         notes=(
             "The pixel loss is weighted by confidence, which is not warped with the target.",

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from methods.checkpoint.facts import Spandrel
-from methods.facts import Facts, PartSpec
+from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod
 
 
@@ -13,8 +13,12 @@ class Rcan(NetworkMethod):
     facts = Facts(
         name="rcan",
         title="RCAN",
-        citation="Zhang, Li, Li, Wang, Zhong and Fu, Image Super-Resolution Using Very Deep Residual Channel "
-        "Attention Networks, ECCV 2018",
+        citation=Paper(
+            "Yulun Zhang and Kunpeng Li and Kai Li and Lichen Wang and Bineng Zhong and Yun Fu",
+            "Image Super-Resolution Using Very Deep Residual Channel Attention Networks",
+            "ECCV",
+            2018,
+        ),
         licence="none stated (yulunzhang/RCAN)",
         sources=("baselines.edsr", "baselines.common"),
     )

@@ -3,7 +3,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 from methods.zssr.facts import KernelSearch
 
@@ -16,8 +16,12 @@ class Srmd(NetworkMethod):
         title="SRMD",
         implementation="methods.srmd.modules:SrmdZoomer",
         scales=(2, 3, 4),
-        citation="Zhang, Zuo and Zhang, Learning a Single Convolutional Super-Resolution Network for Multiple "
-        "Degradations, CVPR 2018",
+        citation=Paper(
+            "Kai Zhang and Wangmeng Zuo and Lei Zhang",
+            "Learning a Single Convolutional Super-Resolution Network for Multiple Degradations",
+            "CVPR",
+            2018,
+        ),
         licence="MIT (cszn/KAIR)",
         notes=(
             "Training draws its own Gaussians, of 0.2 pixels up to the scale, and their principal axes.",

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from methods.facts import Facts
+from methods.facts import Facts, Paper
 from methods.network import NetworkMethod
 
 
@@ -13,7 +13,12 @@ class Vdsr(NetworkMethod):
     facts = Facts(
         name="vdsr",
         title="VDSR",
-        citation="Kim, Lee and Lee, Accurate Image Super-Resolution Using Very Deep Convolutional Networks, CVPR 2016",
+        citation=Paper(
+            "Jiwon Kim and Jung Kwon Lee and Kyoung Mu Lee",
+            "Accurate Image Super-Resolution Using Very Deep Convolutional Networks",
+            "CVPR",
+            2016,
+        ),
         licence="MIT (huangzehao/caffe-vdsr, which carries the weights)",
         notes=("One network is trained for each scale, not one for all.",),
         sources=("baselines.vdsr", "baselines.common"),

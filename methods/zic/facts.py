@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from methods.facts import Contract, Facts, Method, PartSpec, Training
+from methods.facts import Contract, Facts, Method, Paper, PartSpec, Training
 from methods.network import Perceptual, perceptual_departures, perceptual_needs, share_of, size_of
 from zoomkit.settings import Domain, Settings
 
@@ -30,7 +30,12 @@ class Zic(Method):
         name="zic",
         title="ZIC",
         implementation="methods.zic.zoomer:ZicZoomer",
-        citation="Tang, Yang, Zeng, Tan and Liu, Learning to Zoom Inside Camera Imaging Pipeline, CVPR 2022",
+        citation=Paper(
+            "Chengzhou Tang and Yuqiang Yang and Bing Zeng and Ping Tan and Shuaicheng Liu",
+            "Learning to Zoom Inside Camera Imaging Pipeline",
+            "CVPR",
+            2022,
+        ),
         licence="MIT (this reimplementation)",
         notes=("See docs/zic.md for each choice that the paper leaves open.",),
         sources=("zic.inference",),

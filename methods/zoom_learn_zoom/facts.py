@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from methods.facts import Facts, PartSpec
+from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
 
 
@@ -14,7 +14,9 @@ class ZoomLearnZoom(NetworkMethod):
         title="Zoom-learn-Zoom",
         implementation="methods.zoom_learn_zoom.modules:RawResNetZoomer",
         scales=(2, 4, 8),
-        citation="Zhang, Chen, Ng and Koltun, Zoom to Learn, Learn to Zoom, CVPR 2019",
+        citation=Paper(
+            "Xuaner Zhang and Qifeng Chen and Ren Ng and Vladlen Koltun", "Zoom to Learn, Learn to Zoom", "CVPR", 2019
+        ),
         licence="none stated (ceciliavision/zoom-learn-zoom)",
         notes=(
             "The official weights are for TensorFlow 1, and cannot be loaded.",

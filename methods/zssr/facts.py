@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from methods.facts import Contract, Facts, Method
+from methods.facts import Contract, Facts, Method, Paper
 from methods.network import size_of
 from zoomkit.settings import Domain, Settings
 
@@ -25,7 +25,12 @@ class Zssr(Method):
         name="zssr",
         title="ZSSR",
         implementation="methods.zssr.modules:ZssrZoomer",
-        citation='Shocher, Cohen and Irani, "Zero-Shot" Super-Resolution Using Deep Internal Learning, CVPR 2018',
+        citation=Paper(
+            "Assaf Shocher and Nadav Cohen and Michal Irani",
+            "“Zero-Shot” Super-Resolution Using Deep Internal Learning",
+            "CVPR",
+            2018,
+        ),
         licence="non-commercial (assafshocher/ZSSR)",
         notes=("It goes to the scale in one step, not gradually.",),
         sources=("baselines.zssr", "baselines.kernelgan", "baselines.degradation", "baselines.vdsr"),
@@ -63,8 +68,12 @@ class KernelGan(Zssr):
         title="KernelGAN + ZSSR",
         implementation=Zssr.facts.implementation,
         scales=(2, 4, 8),
-        citation="Bell-Kligler, Shocher and Irani, Blind Super-Resolution Kernel Estimation Using an "
-        "Internal-GAN, NeurIPS 2019",
+        citation=Paper(
+            "Sefi Bell-Kligler and Assaf Shocher and Michal Irani",
+            "Blind Super-Resolution Kernel Estimation Using an Internal-GAN",
+            "NeurIPS",
+            2019,
+        ),
         licence="non-commercial (sefibk/KernelGAN)",
         notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
         sources=Zssr.facts.sources,

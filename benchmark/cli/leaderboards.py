@@ -1,0 +1,73 @@
+"""`leaderboard add` and `leaderboard build`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmark.cli.options import RUNS, Out
+from benchmark.cli.views import finished_runs
+from benchmark.terminal import say
+from zoomkit.errors import UserError
+
+app = typer.Typer(help="Enter a run on the leaderboards, or rebuild them.", no_args_is_help=True, rich_markup_mode=None)
+Boards = Annotated[Path, typer.Option(help="The folder that holds entries/ and boards/.")]
+_BOARDS = Path("leaderboards")
+
+
+@app.command()
+def add(
+    run: Annotated[str, typer.Argument(help="An experiment in --out, or a run's folder.")],
+    name: Annotated[str | None, typer.Option(help="The entry's name. Default: the experiment's.")] = None,
+    out: Out = RUNS,
+    boards: Boards = _BOARDS,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an entry of that name.")] = False,
+) -> None:
+    """Write a finished run as an entry, and rebuild the boards."""
+    from benchmark.leaderboards.boards import build as build_files
+    from benchmark.leaderboards.boards import read_entries
+    from benchmark.leaderboards.entry import entry_of
+    from benchmark.manifest import FILE
+    from benchmark.store import write_text
+
+    folder = Path(run).resolve()
+    _, manifest = next(
+        finished_runs(folder.name, folder.parent) if (folder / FILE).is_file() else finished_runs(run, out)
+    )
+    if manifest.study == "kernels":
+        raise UserError("the kernel study compares no methods: enter another run.")
+    name = re.sub(r"[^\w+-]+", "-", name or manifest.experiment)
+    entry, path = entry_of(manifest), boards / "entries" / f"{name}.json"
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists: pass another --name, or --overwrite.")
+    build_files(read_entries(boards) | {name: entry})  # an unlike entry is refused before anything is written
+    # A line for each list of numbers keeps the file small, and its changes readable.
+    text = re.sub(r"\[[\d\s.,e+-]+\](?=,?\n)", lambda found: "".join(found[0].split()), entry.model_dump_json(indent=1))
+    write_text(path, text + "\n")
+    say(f"Wrote {path}")
+    build(boards)
+
+
+@app.command()
+def build(
+    boards: Boards = _BOARDS,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if a board is out of date.")] = False,
+) -> None:
+    """Make one board for each dataset and protocol, as Markdown and as a page."""
+    from benchmark.leaderboards.boards import build as build_files
+    from benchmark.leaderboards.boards import read_entries
+    from benchmark.store import write_text
+
+    entries, folder = read_entries(boards), boards / "boards"
+    if not entries:
+        raise UserError(f"{boards / 'entries'} holds no entry: run `leaderboard add` first, or correct --boards.")
+    files = build_files(entries)
+    present = {path.name: path.read_text("utf-8") for path in folder.glob("[!.]*") if path.suffix in (".md", ".html")}
+    changed = sorted(name for name in files.keys() | present.keys() if files.get(name) != present.get(name))
+    if check and changed:
+        say(f"{', '.join(changed)} in {folder} do not match the entries: run `leaderboard build`.")
+        raise typer.Exit(1)
+    for name in changed:
+        write_text(folder / name, files[name]) if name in files else (folder / name).unlink()
+    say(f"The boards in {folder} match their {len(entries)} entries.")

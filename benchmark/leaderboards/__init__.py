@@ -1,0 +1,1 @@
+"""Leaderboards: entries made from runs, and the boards made from entries."""

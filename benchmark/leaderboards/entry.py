@@ -1,0 +1,162 @@
+"""An entry: what a board needs of one run, small enough for a pull request."""
+
+import math
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from benchmark.manifest import Manifest, PairSet, Series, VariantInfo
+from benchmark.reporting.comparison import Board
+from benchmark.reporting.describe import flags, size, weights
+from benchmark.reporting.summary import Group
+from benchmark.scoring.catalogue import METRICS
+from benchmark.store import Record, read_values
+from benchmark.yaml_files import validate
+from zoomkit.errors import UserError
+from zoomkit.settings import Settings
+
+Text = Annotated[str, Field(min_length=1)]
+_DIGITS = 6
+
+
+class Row(Settings):
+    name: Text  # method/variant
+    label: Text
+    weights: Text  # where they come from
+    size: Text
+    departures: tuple[str, ...]
+    sha256: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...]  # of every weight file, seed after seed
+    scores: dict[str, tuple[tuple[float, ...], ...]]  # metric -> seed -> image
+
+
+class Section(Settings):
+    """The rows that were scored on one set of images."""
+
+    dataset: Text
+    layout: Text
+    notes: tuple[str, ...]
+    protocol: Text
+    protocol_version: int
+    scale: int
+    region: Text
+    pairs: Annotated[tuple[PairSet, ...], Field(min_length=1)]
+    scenes: Annotated[tuple[str, ...], Field(min_length=1)]  # of each image
+    images: tuple[str, ...]
+    rows: Annotated[tuple[Row, ...], Field(min_length=1)]
+
+
+class Entry(Record):
+    experiment: Text
+    profile: Text
+    seeds: int
+    command: Text
+    config: Annotated[dict[str, Any], Field(min_length=1)]
+    settings: dict[str, dict[str, Any]]  # of each row, complete
+    versions: Annotated[dict[str, str], Field(min_length=1)]
+    hardware: Text
+    sections: Annotated[tuple[Section, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.profile == "smoke":
+            raise ValueError("profile smoke proves only the plumbing: enter a quick or paper run.")
+        for section in self.sections:
+            for row in section.rows:
+                shapes = {(len(seeds), *set(map(len, seeds))) for seeds in row.scores.values()}
+                if shapes != {(self.seeds, len(section.scenes))} or len(section.images) != len(section.scenes):
+                    raise ValueError(f"{row.name} lacks scores for some images or seeds of {section.dataset}.")
+                if row.name not in self.settings or not row.scores.keys() <= METRICS.keys():
+                    raise ValueError(f"{row.name} lacks its settings, or has an unknown metric.")
+                if "steps" in row.weights and not row.sha256:
+                    raise ValueError(f"{row.name} lacks the hashes of its weights.")
+        return self
+
+
+def read_entry(path: Path) -> Entry:
+    try:
+        values = read_values(path)
+    except ValueError:
+        raise UserError(f"{path} is not an entry: make it with `leaderboard add`.") from None
+    return validate(Entry, values, f"{path} is incomplete")
+
+
+def entry_of(manifest: Manifest) -> Entry:
+    """The rows of the main table. One that cannot run on some data is left out there; one that failed stops it."""
+    if manifest.split != "test" or manifest.sweep:
+        raise UserError(f"{manifest.experiment} scored validation scenes: enter a run on the test scenes.")
+    if any(part.stale for part in manifest.parts.values()):
+        raise UserError(f"{manifest.experiment} reused weights from earlier code: run it without --reuse-stale.")
+    board = Board(manifest)
+    values = {
+        "experiment": manifest.experiment,
+        "profile": manifest.profile,
+        "seeds": manifest.seeds,
+        "command": shlex.join(("python", "-m", "benchmark", *manifest.command)),
+        "config": manifest.config,
+        "settings": {variant.name: variant.settings for variant in board.variants},
+        "versions": manifest.versions,
+        "hardware": "; ".join(dict.fromkeys((*(p.record.device for p in manifest.parts.values()), manifest.hardware))),
+        "sections": [section for group in board.groups if (section := _section(board, group))],
+    }
+    return validate(Entry, values, manifest.experiment)
+
+
+def _section(board: Board, group: Group) -> dict[str, Any] | None:
+    dataset = next(each for each in board.manifest.datasets if each.name == group.dataset)
+    rows, images = [], list[tuple[str, str]]()
+    for variant in board.variants:
+        series = {metric: board.summary.series(variant, group, metric) for metric in dataset.metrics}
+        every = [each for own in series.values() for each in own]
+        if not any(each.reason.startswith("failed") or any(v is not None for v in each.values) for each in every):
+            continue
+        for each in every:
+            if not all(value is not None and math.isfinite(value) for value in each.values):
+                cause = each.reason or "a score is infinite"
+                raise UserError(f"{variant.label} lacks {each.metric} on {group.title} ({cause}): complete the run.")
+        for lesson in dict.fromkeys(each.train_data for each in every):
+            taught = {metric: [each for each in own if each.train_data == lesson] for metric, own in series.items()}
+            rows.append(_row(board, variant, group, lesson, taught))
+        images = images or [
+            (scene, image) for scene, image, _ in _in_order([s for s in taught[every[0].metric] if not s.seed])
+        ]
+    if not rows:
+        return None
+    return dataset.model_dump(include={"layout", "protocol", "protocol_version"}) | {
+        "dataset": dataset.name,
+        "notes": (f"{dataset.split_origin} split", *dataset.notes),
+        "scale": group.scale,
+        "region": group.region or "all",
+        "pairs": [each for each in dataset.pairs if each.scale == group.scale and group.sensor in (None, each.sensor)],
+        "scenes": [scene for scene, _ in images],
+        "images": [image for _, image in images],
+        "rows": rows,
+    }
+
+
+def _row(board: Board, variant: VariantInfo, group: Group, lesson: str, series: dict[str, list[Series]]) -> Row:
+    manifest = board.manifest
+    models = [model for model in variant.models if (model.scale, model.train_data) == (group.scale, lesson)]
+    label = variant.label if variant.title in variant.label else f"{variant.title}: {variant.label}"
+    return Row(
+        name=variant.name,
+        label=label + " ‡" * ("‡" in flags(manifest, board.summary, variant, [group])),
+        weights=weights(manifest, variant, [group.scale], lesson),
+        size=size(manifest, variant, [group.scale]),
+        departures=variant.departures,
+        sha256=tuple(manifest.parts[key].record.sha256 for model in models for key in model.parts.values()),
+        scores={
+            metric: tuple(
+                tuple(
+                    round(value or 0, _DIGITS) for *_, value in _in_order([each for each in own if each.seed == seed])
+                )
+                for seed in range(manifest.seeds)
+            )
+            for metric, own in series.items()
+        },
+    )
+
+
+def _in_order(series: list[Series]) -> list[tuple[str, str, float | None]]:
+    return sorted(item for each in series for item in zip(each.scenes, each.images, each.values, strict=True))

@@ -1,0 +1,85 @@
+"""An experiment's claims, each called supported, contradicted or undecided on this data."""
+
+from dataclasses import dataclass
+
+from benchmark.manifest import Manifest, VariantInfo
+from benchmark.reporting.captions import conditions
+from benchmark.reporting.comparison import Board
+from benchmark.reporting.differences import words
+from benchmark.reporting.statistics import FEWEST_SCENES, Comparison, Difference, Scores
+from benchmark.reporting.summary import Group
+from benchmark.reporting.table import DASH, Cell, Table
+from benchmark.reporting.transfer import scene_drops
+from benchmark.running.experiment import Claim
+from benchmark.scoring.catalogue import METRICS
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str
+    evidence: str
+
+
+def claim_tables(manifest: Manifest, boards: list[Board]) -> list[Table]:
+    rows = []
+    for claim in manifest.claims:
+        board = next((board for board in boards if board.which == claim.table), Board(manifest, claim.table))
+        groups = [g for g, metric in board.columns if metric == claim.metric and g.region in (None, claim.region)]
+        unmeasured = Verdict("undecided", f"{METRICS[claim.metric].heading} was not measured")
+        verdicts = [(group.title, judge(claim, board, group)) for group in groups] or [(DASH, unmeasured)]
+        said = f"{claim.text} ({claim.source})" if claim.source else claim.text
+        rows += [[Cell(said), Cell(data), Cell(verdict.word), Cell(verdict.evidence)] for data, verdict in verdicts]
+    if not rows:
+        return []
+    text = (
+        f"{no_verdict(manifest)} {conditions(manifest)} A claim is supported if its row is ahead of every rival, and "
+        "contradicted if it is behind any, by a paired t-test over scenes with Holm's correction at 5%, and under "
+        "every seed. The evidence is the difference from the rival that decides, with its 95% interval."
+    )
+    return [Table(f"{manifest.experiment}-claims", text.strip(), ["Claim", "Data", "Verdict", "Evidence"], [], rows)]
+
+
+def no_verdict(manifest: Manifest) -> str:
+    causes = [
+        *["the data is simulated"] * any(dataset.simulated for dataset in manifest.datasets),
+        *[f"the profile is {manifest.profile}"] * (manifest.profile != "paper"),
+        *["these are validation scenes"] * (manifest.split != "test"),
+    ]
+    return f"This is no verdict on any paper: {' and '.join(causes)}." if causes else ""
+
+
+def judge(claim: Claim, board: Board, group: Group) -> Verdict:
+    variants = [v for v in board.manifest.variants if v.cell] if claim.than == ("grid",) else board.variants
+    scores = [_scores(claim, board, variant, group) for variant in variants]
+    rows = {variant.name: row for row, variant in enumerate(variants) if scores[row]}
+    rivals = [name for name in rows if name != claim.better] if claim.than in (("all",), ("grid",)) else claim.than
+    for name in (name for name in (claim.better, *rivals) if name not in rows):
+        return Verdict("undecided", f"{name} has no {claim.measure} here")
+    comparison = Comparison(scores)
+    gaps = {name: gap for name in rivals if (gap := comparison.between(rows[claim.better], rows[name]))}
+    if not gaps or len(gaps) < len(rivals):
+        return Verdict("undecided", "no rival was scored on the same scenes")
+    # A drop is always better small.
+    sign = 1 if METRICS[claim.metric].higher_is_better and claim.measure == "score" else -1
+    leads = {name: _lead(gap, sign) for name, gap in gaps.items()}
+    deciding = min(gaps, key=lambda name: (leads[name], sign * gaps[name].mean))
+    mean, interval, p = words(gaps[deciding], claim.metric)
+    measure = METRICS[claim.metric].heading + " drop" * (claim.measure == "drop")
+    evidence = f"{measure} {mean} against {variants[rows[deciding]].label}"
+    if not comparison.tested:
+        return Verdict("undecided", f"{evidence}; fewer than {FEWEST_SCENES} scenes")
+    seeds = "; the seeds disagree" * (gaps[deciding].significant and not leads[deciding])
+    word = {1: "supported", 0: "undecided", -1: "contradicted"}[leads[deciding]]
+    return Verdict(word, f"{evidence} {interval}, p {p}{seeds}")
+
+
+def _lead(gap: Difference, sign: int) -> int:
+    """1 if surely ahead, -1 if surely behind."""
+    steady = all(each * gap.mean > 0 for each in gap.by_seed)
+    return (1 if sign * gap.mean > 0 else -1) if gap.significant and steady else 0
+
+
+def _scores(claim: Claim, board: Board, variant: VariantInfo, group: Group) -> Scores | None:
+    if claim.measure == "drop":
+        return scene_drops(board.summary, variant, group, claim.metric)
+    return Scores.of(board.summary.ranked(variant, group, claim.metric))

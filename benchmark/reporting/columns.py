@@ -1,0 +1,57 @@
+"""One column of a table: each row's mean, its marks, and how the rows compare."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import stdev
+
+from benchmark.manifest import Series
+from benchmark.reporting.statistics import FEWEST_SCENES, MOST_ROWS, Comparison, Scores
+from benchmark.reporting.summary import Mean
+from benchmark.reporting.table import Cell, printed, rank
+from benchmark.scoring.catalogue import METRICS
+
+TIED = "≈"
+
+
+class Column:
+    def __init__(self, metric: str, rows: Sequence[Sequence[Series]]) -> None:
+        self.metric, self.rows = metric, rows
+        self.means = [Mean.of(series) for series in rows]
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return Comparison([Scores.of(series) for series in self.rows])
+
+    def cells(self, tested: bool = True) -> list[Cell]:
+        higher = METRICS[self.metric].higher_is_better
+        cells = rank([printed(mean.value, self.metric) for mean in self.means], higher)
+        values = {row: mean.value for row, mean in enumerate(self.means) if mean.value is not None}
+        best = (max if higher else min)(values, key=values.__getitem__, default=0)
+        for row in values:
+            compared = tested and self.comparison.tested and cells[row].mark != "best"
+            gap = self.comparison.between(row, best) if compared else None
+            cells[row] = replace(cells[row], tied=bool(gap and not gap.significant), spread=self._spread(row))
+        return cells
+
+    def _spread(self, row: int) -> str:
+        """The deviation of the seeds' means, unless the seed changes nothing."""
+        seeds = {each.seed for each in self.rows[row]}
+        means = [Mean.of([each for each in self.rows[row] if each.seed == seed]).value or 0 for seed in seeds]
+        return f"±{printed(stdev(means), self.metric)}" if len(set(means)) > 1 else ""
+
+
+def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], tested: bool = True) -> str:
+    notes = ["The best in a column is bold, and the second underlined."]
+    compared = [c.comparison for c in columns if tested and sum(mean.value is not None for mean in c.means) > 1]
+    if any(each.tested for each in compared):
+        notes.append(f"{TIED} cannot be told from the best (paired t-test over scenes, Holm-corrected, at 5%).")
+    if any(len(each.scenes) < FEWEST_SCENES for each in compared):
+        notes.append(f"With fewer than {FEWEST_SCENES} scenes, or an infinite score, there is no interval or test.")
+    if compared and len(cells) > MOST_ROWS:
+        notes.append(f"Over {MOST_ROWS} rows are not tested.")
+    if any(cell.spread for row in cells for cell in row):
+        notes.append("± is the standard deviation between seeds.")
+    if reasons := dict.fromkeys(mean.reason for column in columns for mean in column.means if mean.reason):
+        notes.append(f"A dash: {'; '.join(reasons)}.")
+    return " ".join(notes)

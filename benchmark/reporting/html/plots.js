@@ -1,0 +1,107 @@
+const data = JSON.parse(document.getElementById("data").textContent);
+const $ = (id) => document.getElementById(id);
+const COLOURS = ["#1f5fbf", "#d9730d", "#2a8a4a", "#8a3fb0"];
+
+// Children that are strings become text nodes, so no name is ever parsed as markup.
+function make(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "line", "circle", "text", "polyline", "title"].includes(tag);
+  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const short = (text, length) => (text.length > length ? text.slice(0, length - 1) + "…" : text);
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+
+// A scale from values to pixels, with round ticks.
+function scale(values, from, to, log = false) {
+  const at = log ? Math.log10 : (value) => value;
+  let [low, high] = [Math.min(...values.map(at)), Math.max(...values.map(at))];
+  const pad = (high - low) * 0.06 || (log ? 0.6 : Math.abs(low) * 0.05 || 1);
+  [low, high] = [low - pad, high + pad];
+  const rough = (high - low) / 5, power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].find((each) => each * power >= rough) * power, ticks = [];
+  for (let n = Math.ceil(low / step); n * step <= high; n++) ticks.push(log ? +(10 ** (n * step)).toPrecision(2) : n * step + 0);
+  return Object.assign((value) => from + ((at(value) - low) / (high - low)) * (to - from), { ticks, from, to });
+}
+
+function frame(parent, title, width, height, x, y, across, up = "") {
+  const svg = make("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title });
+  const bottom = height - 32, grid = { stroke: "#e3e7ec" };
+  for (const tick of x.ticks) {
+    svg.append(make("line", { x1: x(tick), x2: x(tick), y1: 4, y2: bottom, ...grid }));
+    svg.append(make("text", { x: x(tick), y: bottom + 13, "text-anchor": "middle" }, compact.format(tick)));
+  }
+  for (const tick of y?.ticks ?? []) {
+    svg.append(make("line", { x1: x.from, x2: x.to, y1: y(tick), y2: y(tick), ...grid }));
+    svg.append(make("text", { x: x.from - 4, y: y(tick) + 4, "text-anchor": "end" }, compact.format(tick)));
+  }
+  svg.append(make("text", { x: (x.from + x.to) / 2, y: height - 3, "text-anchor": "middle" }, short(across, 44)));
+  svg.append(make("text", { transform: `translate(9 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, up));
+  parent.append(make("div", {}, make("h3", {}, title), svg));
+  return svg;
+}
+
+for (const { title, axis, rows } of data.intervals) {
+  const height = 18 * rows.length + 38;
+  const x = scale([0, ...rows.flatMap((row) => [row.mean - row.margin, row.mean + row.margin])], 150, 365);
+  const svg = frame($("intervals"), title, 370, height, x, null, axis);
+  svg.append(make("line", { x1: x(0), x2: x(0), y1: 4, y2: height - 32, stroke: "#55606e" }));
+  rows.forEach(({ label, mean, margin, sure }, index) => {
+    const y = 13 + 18 * index, stroke = COLOURS[0];
+    svg.append(
+      make("text", { x: 144, y: y + 4, "text-anchor": "end" }, short(label, 24), make("title", {}, label)),
+      make("line", { x1: x(mean - margin), x2: x(mean + margin), y1: y, y2: y, stroke, "stroke-width": 2 }),
+      make("circle", { cx: x(mean), cy: y, r: 3.5, stroke, fill: sure ? stroke : "#fff" }),
+    );
+  });
+}
+
+for (const { title, higher, cells } of data.grids) {
+  const [xs, ys] = ["x", "y"].map((axis) => [...new Set(cells.map((cell) => cell[axis]))]);
+  const values = cells.map((cell) => cell.value).filter((value) => value !== null);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const byPlace = new Map(cells.map((cell) => [`${cell.x}|${cell.y}`, cell]));
+  const shade = (cell) => {
+    const share = (cell?.value - low) / (high - low || 1), depth = cell?.value == null ? 0 : higher ? share : 1 - share;
+    return make("td", { style: `background: rgb(31 95 191 / ${0.6 * depth})` }, cell?.text ?? "–");
+  };
+  const lines = xs.map((x) => make("tr", {}, make("th", {}, x), ...ys.map((y) => shade(byPlace.get(`${x}|${y}`)))));
+  const table = make("table", {}, make("tr", {}, make("th"), ...ys.map((y) => make("th", {}, y))), ...lines);
+  $("grids").append(make("div", { class: "scrolls" }, make("h3", {}, title), table));
+}
+
+for (const { title, x: across, y: up, points } of data.costs) {
+  const x = scale(points.map((point) => point.x), 52, 400, true), y = scale(points.map((point) => point.y), 268, 4);
+  const svg = frame($("costs"), title, 520, 300, x, y, `${across} (log scale)`, up);
+  // Labels stand in a column at the right, in the order of their points, so that none hides another.
+  [...points].sort((a, b) => b.y - a.y).forEach((point, index) => {
+    const row = 4 + ((index + 0.5) * 264) / points.length, [cx, cy] = [x(point.x), y(point.y)];
+    svg.append(
+      make("line", { x1: cx, y1: cy, x2: 404, y2: row, stroke: "#b9c2cd", "stroke-width": 0.6 }),
+      make("circle", { cx, cy, r: 4, fill: COLOURS[0] }, make("title", {}, point.label)),
+      make("text", { x: 407, y: row + 4 }, short(point.label, 20)),
+    );
+  });
+}
+
+function drawLines(parent, title, lines, across, up) {
+  const points = Object.values(lines).flat();
+  const x = scale(points.map((point) => point[0]), 52, 295), y = scale(points.map((point) => point[1]), 148, 4);
+  const svg = frame(parent, title, 300, 180, x, y, across, up);
+  Object.entries(lines).forEach(([name, line], index) => {
+    const colour = COLOURS[index % COLOURS.length];
+    svg.append(
+      make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour }),
+      make("text", { x: 293, y: 15 + 13 * index, "text-anchor": "end", fill: colour }, name),
+    );
+  });
+}
+
+for (const { title, lines } of data.curves) drawLines($("curves"), title, lines, "step");
+
+document.querySelectorAll("section > h2").forEach((heading, index) => {
+  heading.id = `section-${index}`;
+  document.querySelector("nav").append(make("a", { href: `#${heading.id}` }, heading.textContent));
+});

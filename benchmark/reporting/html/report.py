@@ -1,0 +1,137 @@
+"""`report.html`: the tables, and the data from which its script draws plots and the viewer."""
+
+import base64
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmark.manifest import Manifest, Sample
+from benchmark.reporting.captions import conditions
+from benchmark.reporting.claims import no_verdict
+from benchmark.reporting.comparison import Board
+from benchmark.reporting.html.pages import render
+from benchmark.reporting.table import heading, printed
+from benchmark.reporting.views import Tables
+from benchmark.reporting.worst import worst_cases
+from benchmark.scoring.catalogue import METRICS
+from benchmark.store import write_text
+
+FILE = "report.html"
+_PICTURE_BYTES = 18_000_000  # a third more once encoded
+_MOST_CURVES, _CURVE_POINTS, _WORST = 200, 100, 3
+
+
+def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
+    boards, pictures = tables.boards, dict[str, str]()
+    samples = list(_samples(manifest, folder, pictures))
+    data = {
+        "intervals": [] if manifest.sweep else [plot for board in boards for plot in _intervals(board)],
+        "grids": list(_grids(boards[0])),
+        "costs": list(_costs(boards[0])),
+        "curves": list(_curves(manifest)),
+        "worst": list(_worst(boards[0])),
+        "samples": samples,
+        "pictures": pictures,
+        "labels": {variant.name: variant.label for variant in manifest.variants},
+    }
+    lead = f"{manifest.description} {conditions(manifest)} {no_verdict(manifest)}"
+    left_out = len(manifest.samples) - len(samples)
+    page = render("report.html", title=manifest.experiment, lead=lead, tables=tables, data=data, left_out=left_out)
+    write_text(folder / FILE, page)
+
+
+def data_uri(path: Path) -> str:
+    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+
+
+def _intervals(board: Board) -> Iterator[dict[str, Any]]:
+    reference = board.variants[board.reference].label
+    for (group, metric), column in board.columns.items():
+        gaps = [(v.label, column.comparison.between(row, board.reference)) for row, v in enumerate(board.variants)]
+        rows = [{"label": label, "mean": d.mean, "margin": d.margin, "sure": d.significant} for label, d in gaps if d]
+        if rows:
+            title = f"{board.name}: {group.title}"
+            yield {"title": title, "axis": f"{heading(metric)}, minus {reference}'s", "rows": rows}
+
+
+def _grids(board: Board) -> Iterator[dict[str, Any]]:
+    cells = [variant for variant in board.manifest.variants if variant.cell]
+    for group, metric in board.columns if cells and not board.manifest.transfer else ():
+        points = []
+        for variant in cells:
+            (across, x), *others = (variant.cell or {}).items()
+            value = board.summary.mean(variant, group, metric).value
+            y = ", ".join(f"{key} = {each}" for key, each in others)
+            points.append({"x": f"{across} = {x}", "y": y, "value": _finite(value), "text": printed(value, metric)})
+        yield {
+            "title": f"{group.title}: {heading(metric)}",
+            "higher": METRICS[metric].higher_is_better,
+            "cells": points,
+        }
+
+
+def _costs(board: Board) -> Iterator[dict[str, Any]]:
+    """Against what was measured, or else against the parameters."""
+    for group in (group for group in board.groups if group.region in (None, "outside")):
+        metric, axes = board.summary.metrics(group)[0], dict[str, list]()
+        for variant, mean in zip(board.variants, board.columns[group, metric].means, strict=True):
+            cost = variant.costs.get(group.scale)
+            counted = next((model.parameters for model in variant.models if model.scale == group.scale), None)
+            figures = (
+                {"Multiply-adds": cost.multiply_adds, "Seconds": cost.seconds} if cost else {"Parameters": counted}
+            )
+            for name, figure in figures.items():
+                if figure and _finite(mean.value) is not None:
+                    axes.setdefault(name, []).append({"label": variant.label, "x": figure, "y": mean.value})
+        for name, points in axes.items():
+            yield {"title": group.title, "x": name, "y": heading(metric), "points": points}
+
+
+def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
+    for part in [part for part in manifest.parts.values() if part.record.curve][:_MOST_CURVES]:
+        lines: dict[str, list[tuple[float, float]]] = {}
+        for point in part.record.curve:
+            for name in (name for name in point if name != "step"):
+                lines.setdefault(name, []).append((point["step"], float(f"{point[name]:.4g}")))
+        yield {
+            "title": part.title,
+            "lines": {n: each[:: math.ceil(len(each) / _CURVE_POINTS)] for n, each in lines.items()},
+        }
+
+
+def _worst(board: Board) -> Iterator[dict[str, Any]]:
+    for (group, variant), cases in worst_cases(board, _WORST).items():
+        metric = board.summary.metrics(group)[0]
+        shown = [
+            {"image": case.image, "text": f"{printed(case.value, metric)} ({case.gap:+z.{METRICS[metric].digits}f})"}
+            for case in cases
+        ]
+        if cases:
+            place = {"group": f"{group.title}: {heading(metric)}", "dataset": group.dataset, "scale": group.scale}
+            yield place | {"variant": variant, "cases": shown}
+
+
+def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """As many as the limit allows, the worst cases last. Fills `pictures`."""
+    rows, spent = {variant.name for variant in manifest.variants if variant.tables}, 0
+    for sample in sorted(manifest.samples, key=lambda sample: bool(sample.worst_of)):
+        shown = sample.but(
+            predictions={name: file for name, file in (sample.predictions | sample.transferred).items() if name in rows}
+        )
+        files = [file for file in _files(shown) if file not in pictures and (folder / file).is_file()]
+        size = sum((folder / file).stat().st_size for file in files)
+        if spent + size <= _PICTURE_BYTES and (folder / sample.input).is_file():
+            spent += size
+            pictures |= {file: data_uri(folder / file) for file in files}
+            yield shown.model_dump(mode="json") | {"transferred": list(sample.transferred)}
+
+
+def _files(sample: Sample) -> list[str]:
+    found = (file for each in sample.findings.values() for file in each.pictures.values())
+    every = (sample.input, sample.target, sample.confidence, sample.overview, *sample.predictions.values(), *found)
+    return [file for file in dict.fromkeys(every) if file]
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None

@@ -1,0 +1,109 @@
+"""The papers' own figures, beside ours and never ranked with them."""
+
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+from benchmark.manifest import Manifest
+from benchmark.reporting.captions import conditions
+from benchmark.reporting.comparison import Board
+from benchmark.reporting.summary import Group
+from benchmark.reporting.table import DASH, Cell, Table, heading, printed
+from benchmark.yaml_files import read_yaml, validate
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings
+
+_PACKAGE = Path(__file__).parent.parent
+# Inside the package in a wheel; beside it in a checkout.
+REPORTED = _PACKAGE / "reported" if (_PACKAGE / "reported").is_dir() else _PACKAGE.parent / "leaderboards" / "reported"
+
+
+class ReportedGroup(Settings):
+    data: str
+    scale: int
+    headings: tuple[str, ...]
+
+
+class ReportedRow(Settings):
+    label: str
+    ours: str  # the row that stands for it here, as method/variant
+    values: tuple[str, ...]  # as printed, group after group
+
+
+class ReportedTable(Settings):
+    source: str = ""  # set from its file's citation
+    number: int
+    note: str
+    groups: tuple[ReportedGroup, ...]
+    rows: tuple[ReportedRow, ...]
+
+    @property
+    def scales(self) -> list[int]:
+        return list(dict.fromkeys(group.scale for group in self.groups))
+
+    def alone(self, scale: int) -> Table:
+        kept = [group.scale == scale for group in self.groups for _ in group.headings]
+        return Table(
+            "reported",
+            f"Reported figures are from Table {self.number} of {self.source}, and were not measured here. {self.note}",
+            ["Method"],
+            [
+                (f"Reported: {group.data} ×{scale}", list(group.headings))
+                for group in self.groups
+                if group.scale == scale
+            ],
+            [
+                [Cell(r.label), *(Cell(DASH if text == "-" else text) for text in compress(r.values, kept))]
+                for r in self.rows
+            ],
+        )
+
+
+class _File(Settings):
+    citation: str
+    tables: tuple[ReportedTable, ...]
+
+
+def reported_tables() -> dict[str, ReportedTable]:
+    files = {
+        path.stem: validate(_File, read_yaml(path, as_text=True), path.name)
+        for path in sorted(REPORTED.glob("[!.]*.yaml"))
+    }
+    return {f"{name}-{t.number}": t.but(source=file.citation) for name, file in files.items() for t in file.tables}
+
+
+def beside_measured(manifest: Manifest, boards: list[Board]) -> list[Table]:
+    """A table for each reported table and scale, and for each dataset that was measured alike."""
+    known, tables = reported_tables(), list[Table]()
+    targets = {dataset.name: dataset.has_targets for dataset in manifest.datasets}
+    for name in manifest.reported:
+        if name not in known:
+            raise UserError(f"{manifest.experiment}: {unknown('reported table', name, known)}")
+        reported = known[name]
+        wanted = {row.ours for row in reported.rows}
+        board = max(boards, key=lambda board: len(wanted & {variant.name for variant in board.variants}))
+        whole = [group for group in board.groups if group.region in (None, "all")]
+        for scale in reported.scales:
+            alike = [
+                g for g in whole if (g.scale, targets[g.dataset]) == (scale, "PSNR" in reported.groups[0].headings)
+            ]
+            alone = reported.alone(scale)
+            for table in [_with_ours(alone, reported, board, group) for group in alike] or [alone]:
+                tables.append(replace(table, name=f"{manifest.experiment}-reported-{len(tables) + 1}"))
+    return tables
+
+
+def _with_ours(table: Table, reported: ReportedTable, board: Board, group: Group) -> Table:
+    metrics, places = board.summary.metrics(group), {variant.name: row for row, variant in enumerate(board.variants)}
+
+    def ours(name: str, metric: str) -> Cell:
+        return Cell(printed(board.columns[group, metric].means[places[name]].value, metric) if name in places else DASH)
+
+    rows = zip(reported.rows, table.rows, strict=True)
+    return replace(
+        table,
+        caption=f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours: "
+        + conditions(board.manifest),
+        groups=[(f"Measured: {group.data}", [heading(metric) for metric in metrics]), *table.groups],
+        rows=[[label, *(ours(row.ours, metric) for metric in metrics), *cells] for row, (label, *cells) in rows],
+    )
