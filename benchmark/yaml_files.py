@@ -1,4 +1,4 @@
-"""Reading the YAML that users type, with mistakes reported in one line."""
+"""Finding the shipped YAML, and reading what users type, with mistakes reported in one line."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +10,13 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+_PACKAGE = Path(__file__).parent
+# Inside the package in a wheel; beside it in a checkout.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((CONFIGS / kind).glob("[!.]*.yaml"))}
 
 
 def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> SettingsT:

@@ -29,6 +29,7 @@ BUILT_IN = {
     "zedusr": "methods.zedusr.facts:ZeDuSr",
     "dcsr": "methods.dcsr.facts:Dcsr",
     "selfdzsr": "methods.selfdzsr.facts:SelfDzsr",
+    "zic+": "methods.zic_plus.facts:ZicPlus",
     "spandrel": "methods.checkpoint.facts:Spandrel",
     "basicsr": "methods.basicsr.facts:BasicSr",
     "external": "methods.external.facts:External",

@@ -25,6 +25,9 @@ class Training(Settings):
     # The shares of the steps at which the rate is multiplied by `drop`. With none, it ramps up and then down.
     drops: tuple[float, ...] | None = None
     drop: PositiveFloat = 0.5
+    # Both apply to the layers that a part calls `inner`. Mixed precision is used only where the hardware has it.
+    precision: Literal["mixed", "float32"] = "mixed"
+    compile: bool = False
 
 
 class PartSpec(Settings):

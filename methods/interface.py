@@ -33,14 +33,18 @@ class Input:
         """White balance (B, C, 1, 1); ones for RGB."""
         if self.domain == "rgb":
             return torch.ones_like(self.pixels[..., :1, :1])
-        return self.pixels.new_tensor([sensor.plane_gains for sensor in self.sensors])[..., None, None]
+        return self._beside([sensor.plane_gains for sensor in self.sensors])[..., None, None]
 
     @property
     def matrix(self) -> Tensor | None:
         """Balanced camera RGB to linear sRGB (B, 3, 3); None for RGB."""
         if self.domain == "rgb":
             return None
-        return self.pixels.new_tensor([sensor.matrix for sensor in self.sensors])
+        return self._beside([sensor.matrix for sensor in self.sensors])
+
+    def _beside(self, values: list) -> Tensor:
+        """On the pixels' device, without waiting for it."""
+        return torch.tensor(values, dtype=self.pixels.dtype).to(self.pixels.device, non_blocking=True)
 
     def nearest_tele(self, side: int = 320) -> tuple[Tensor, Box]:
         """The part of the tele view nearest to these pixels, at most `side` of them a side, and its place on them."""
@@ -52,9 +56,11 @@ class Input:
         box = Box.at(top, left, height, width)
         return self.tele[box.within(overlap).times(self.tele.shape[2] // overlap.shape[0]).index], box
 
-    def to(self, device: torch.device, **options: Any) -> "Input":
-        tele = None if self.tele is None else self.tele.to(device, **options)
-        return replace(self, pixels=self.pixels.to(device, **options), tele=tele)
+    def to(self, device: torch.device) -> "Input":
+        return self.each(lambda tensor: tensor.to(device))
+
+    def each(self, change: Callable[[Tensor], Tensor]) -> "Input":
+        return replace(self, pixels=change(self.pixels), tele=None if self.tele is None else change(self.tele))
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,14 @@ class Batch:
     target: Tensor
     confidence: Tensor
 
-    def to(self, device: torch.device, **options: Any) -> "Batch":
-        tensors = (tensor.to(device, **options) for tensor in (self.target, self.confidence))
-        return Batch(self.input.to(device, **options), *tensors)
+    def to(self, device: torch.device) -> "Batch":
+        return self._each(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pin_memory(self) -> "Batch":
+        return self._each(Tensor.pin_memory)
+
+    def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch(self.input.each(change), change(self.target), change(self.confidence))
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,10 @@ class Part(LightningModule):
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
+    def inner(self) -> list[nn.Module]:
+        """The layers that may train in bfloat16: those that the image itself does not pass through."""
+        return []
+
     def training_step(self, batch: Batch, index: int) -> Tensor:
         loss = self.loss(batch)
         self.log("train/loss", loss, batch_size=len(batch.target))
@@ -111,7 +126,7 @@ def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[st
     assert spec.train is not None
     train, learned = spec.train, [parameter for parameter in parameters if parameter.requires_grad]
     optimiser = (
-        torch.optim.Adam(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, foreach=True)
+        torch.optim.Adam(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, fused=True)
         if train.optimiser == "adam"
         else torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
     )

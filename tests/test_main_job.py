@@ -53,7 +53,7 @@ def out(home, first):
 
 
 def test_the_wheel_is_what_runs(home):
-    code = "import benchmark.running.config as c, methods; print(c.CONFIGS, methods.__file__)"
+    code = "import benchmark.yaml_files as c, methods; print(c.CONFIGS, methods.__file__)"
     assert python(home, "-c", code).stdout.count(str(home / "site")) == 2
 
 

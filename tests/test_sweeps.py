@@ -11,9 +11,9 @@ import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
 from wandb_doubles import Server, wandb_records
 
-from benchmark.running.config import shipped
 from benchmark.sweeps.file import read_sweep
 from benchmark.sweeps.trial import trial_config
+from benchmark.yaml_files import shipped
 
 SMALL = "--profile=smoke", "--data", "mine", "--train.steps=2"
 

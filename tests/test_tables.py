@@ -10,8 +10,8 @@ from manifests import manifest_of, normal_scores
 from benchmark.manifest import load_manifest
 from benchmark.reporting.table import DASH, rank
 from benchmark.reporting.views import Tables
-from benchmark.running.config import shipped
 from benchmark.scoring.catalogue import METRICS
+from benchmark.yaml_files import shipped
 
 HOSTILE = r"a_b & 50% #1 {x}~^\ <script> $x$ |--|"
 

@@ -48,10 +48,10 @@ class ImageGenerator(nn.Module):
             basis[:, :, 0] += enlarged
         return basis
 
-    def compose(self, y: Tensor, c_x: Tensor) -> Tensor:
+    def compose(self, y: Tensor, c_x: Tensor, features: Tensor | None = None) -> Tensor:
         """sum_j c_x^j x^j for c_x (C, d_x), folded into the linear head so that no basis image is formed."""
         weight = torch.einsum("fcjuv,cj->fcuv", self.head.weight.unflatten(1, c_x.shape), c_x)
-        x = F.conv_transpose2d(self.trunk(y), weight, stride=self.scale)
+        x = F.conv_transpose2d(self.trunk(y) if features is None else features, weight, stride=self.scale)
         return x + c_x[:, 0, None, None] * self.bicubic(y) if self.bicubic_skip else x
 
 

@@ -1,7 +1,8 @@
 """From an input to its coefficients c_x, in tiles, without any target."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Literal
@@ -16,9 +17,16 @@ from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
 Solver = Literal["joint", "alternating", "global"]
-_TILE = 256  # samples a side through the trunks
+_TILE = 384  # samples a side through the trunks
 _PIECE = 128  # output samples a side through the heads, whose outputs are far larger
 _BASIS, _EXTRA = slice(None, -1), slice(-1, None)
+
+
+@dataclass(frozen=True)
+class Gathered:
+    system: System
+    features: Tensor | None  # the image trunk's, if one tile was the whole image; they spare the second pass
+    kernels: Tensor | None  # (9, d_k, T): the green basis kernels at 3x3 places from corner to corner
 
 
 def estimate(
@@ -42,54 +50,57 @@ def estimate(
     return c_k.float(), solver.align_colour(system.select(_EXTRA, _BASIS), c_x).float()
 
 
-def kernel_picture(y: Tensor, kernels: KernelGenerator | None, c_k: Tensor, halo: int) -> Tensor:
-    """The green kernels at 3x3 places from corner to corner, or the one global kernel, as an image (1, H, W)."""
-    taps, (height, width) = c_k[None, 1], y.shape[2:]
-    if kernels:
-        places = [
-            Box.at(1 + row * (height - 3) // 2, 1 + column * (width - 3) // 2, 1, 1)
-            for row in range(3)
-            for column in range(3)
-        ]
-        around = [(place, place.grown(halo, height, width)) for place in places]
-        features = [kernels.trunk(y[outer.index])[place.within(outer).index] for place, outer in around]
-        taps = c_k[1] @ kernels.basis(torch.cat(features))[:, 0, 0, 1]
+def kernel_picture(gathered: Gathered, c_k: Tensor) -> Tensor:
+    """The solved green kernels, or the one global kernel, as an image (1, H, W)."""
+    taps = c_k[None, 1] if gathered.kernels is None else c_k[1] @ gathered.kernels
     taps, across = taps / taps.sum(dim=1, keepdim=True), math.isqrt(len(taps))  # the solve fixes no scale or sign
     shown = (taps / taps.max()).nan_to_num().view(across, across, math.isqrt(taps.shape[1]), -1)
     return shown.transpose(1, 2).flatten(2).flatten(0, 1)[None]
 
 
 def gather(
-    y: Tensor, domain: Domain, images: ImageGenerator, kernels: KernelGenerator | None, halo: int, tile: int = _TILE
-) -> System:
+    y: Tensor,
+    domain: Domain,
+    images: ImageGenerator,
+    kernels: KernelGenerator | None,
+    halo: int,
+    tile: int = _TILE,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Gathered:
     """Sum the system of y (1, C, h, w) over every sample whose window lies inside the image.
 
     Both bases get one extra, last member: a fixed Gaussian for the colour alignment, and the bicubic
     enlargement that alternation starts from. Without a kernel generator the basis kernels are the
     single taps, so c_k is one free kernel for the whole plane.
     """
-    return reduce(add, _pieces(y, domain, images, kernels, halo, tile))
-
-
-def _pieces(
-    y: Tensor, domain: Domain, images: ImageGenerator, kernels: KernelGenerator | None, halo: int, tile: int
-) -> Iterator[System]:
     scale, (height, width) = images.scale, y.shape[2:]
     fixed = gaussian_kernels(domain, scale, sigma=0.6).to(y)[:, None]
-    for core in Box(1, 1, height - 1, width - 1).split(tile):
+    places = [(1 + row * (height - 3) // 2, 1 + column * (width - 3) // 2) for row in range(3) for column in range(3)]
+    cores, systems, sampled = list(Box(1, 1, height - 1, width - 1).split(tile)), [], {}
+    for count, core in enumerate(cores, start=1):
         outer = core.grown(halo + 1, height, width)
         seen = y[outer.index]
-        image_features, enlarged = images.trunk(seen), images.bicubic(seen)
+        features, enlarged = images.trunk(seen), images.bicubic(seen)
         kernel_features = kernels.trunk(seen) if kernels else seen
         for piece in core.within(outer).split(_PIECE // scale):
             around = piece.grown(1, *outer.shape)
             bicubic = enlarged[around.times(scale).index]
-            basis = torch.cat([images.basis(image_features[around.index], bicubic), bicubic[:, :, None]], dim=2)
-            neighbourhoods = solver.windows(basis, scale)
-            z = (
-                solver.products(kernels.basis(kernel_features[piece.index]), neighbourhoods)
-                if kernels
-                else neighbourhoods.mT
-            )
-            z = torch.cat([z, torch.einsum("bhwcjt,cit->bhwcij", neighbourhoods, fixed)], dim=-2)
-            yield System.of(z.flatten(0, 2), seen[piece.index].permute(0, 2, 3, 1).flatten(0, 2))
+            basis = torch.cat([images.basis(features[around.index], bicubic), bicubic[:, :, None]], dim=2)
+            local = kernels.basis(kernel_features[piece.index]) if kernels else None
+            systems.append(_system(solver.windows(basis, scale), local, fixed, seen[piece.index]))
+        systems = [reduce(add, systems)]
+        for row, column in places:
+            if core.top <= row < core.bottom and core.left <= column < core.right:
+                sampled[row, column] = kernel_features[Box.at(row, column, 1, 1).within(outer).index].clone()
+        progress(count, len(cores))
+    shown = kernels.basis(torch.cat([sampled[place] for place in places]))[:, 0, 0, 1] if kernels else None
+    return Gathered(systems[0], features if len(cores) == 1 else None, shown)
+
+
+def _system(neighbourhoods: Tensor, kernels: Tensor | None, fixed: Tensor, y: Tensor) -> System:
+    fixed = fixed.expand(*neighbourhoods.shape[:3], -1, -1, -1)
+    if kernels is None:
+        z = torch.cat([neighbourhoods.mT, solver.products(fixed, neighbourhoods)], dim=-2)
+    else:
+        z = solver.products(torch.cat([kernels, fixed], dim=-2), neighbourhoods)
+    return System.of(z.flatten(0, 2), y.permute(0, 2, 3, 1).flatten(0, 2))

@@ -36,7 +36,7 @@ def fit_target(generator: ImageGenerator, y: Tensor, target: Tensor, weight: Ten
     def against_skip(image: Tensor) -> Tensor:
         return (weight * skip * image).sum(dim=1).unflatten(1, (planes, -1)).sum(dim=2, keepdim=True)
 
-    first = F.one_hot(torch.zeros(1, dtype=torch.long, device=y.device), generator.count)  # holds the skip
+    first = torch.eye(1, generator.count, device=y.device)  # holds the skip
     gram = torch.einsum(
         "fciu,bfcju->bcij", precise, torch.einsum("bfg,gcju->bfcju", weighted @ features.double(), precise)
     )
@@ -51,7 +51,7 @@ def fit_target(generator: ImageGenerator, y: Tensor, target: Tensor, weight: Ten
 
 def degrade_target(kernels: Tensor, target: Tensor, scale: int) -> Tensor:
     """Eq. 4: kernels (B, h - 2, w - 2, C, d_k, T) on target (B, C, sh, sw) give (B, C, d_k, h - 2, w - 2)."""
-    return solver.products(kernels, solver.windows(target[:, :, None], scale))[..., 0].permute(0, 3, 4, 1, 2)
+    return (kernels * solver.windows(target[:, :, None], scale)).sum(dim=-1).permute(0, 3, 4, 1, 2)
 
 
 def fit_input(degraded: Tensor, y: Tensor, weight: Tensor, shared: bool) -> Tensor:

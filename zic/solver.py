@@ -24,9 +24,12 @@ def products(kernels: Tensor, neighbourhoods: Tensor) -> Tensor:
     return kernels @ neighbourhoods.mT
 
 
-def solve_damped(gram: Tensor, moment: Tensor, damping: float | Tensor) -> Tensor:
-    """(G + damping * diag G) c = b. Flat, black and clipped images make G itself singular."""
-    diagonal = gram.diagonal(dim1=-2, dim2=-1).detach()
+def solve_damped(gram: Tensor, moment: Tensor, damping: float | Tensor, steady: bool = True) -> Tensor:
+    """(G + damping * diag G) c = b. Flat, black and clipped images make G itself singular.
+
+    A `steady` ridge only guards the solve, and passes no gradient to G.
+    """
+    diagonal = (gram.detach() if steady else gram).diagonal(dim1=-2, dim2=-1)
     ridge = damping * diagonal + 1e-14 * diagonal.amax(dim=-1, keepdim=True) + _TINY
     return torch.linalg.solve_ex(gram + torch.diag_embed(ridge), moment.unsqueeze(-1)).result.squeeze(-1)
 

@@ -46,8 +46,7 @@ def _datasets() -> Entries:
 
 
 def _files(kind: str) -> Entries:
-    from benchmark.running.config import shipped
-    from benchmark.yaml_files import read_yaml
+    from benchmark.yaml_files import read_yaml, shipped
 
     return [{"name": name, "description": read_yaml(path)["description"]} for name, path in shipped(kind).items()]
 

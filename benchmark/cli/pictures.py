@@ -14,7 +14,7 @@ from zoomkit.errors import UserError, unknown
 def zoom(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
-    destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .png file, or a folder.")],
+    destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .dng or .png file, or a folder.")],
     method: Annotated[str, typer.Option(help="A name from `list methods`.")] = "bicubic",
     scale: Annotated[int | None, typer.Option(help="Default: 4, or what the tele view allows.")] = None,
     reference: Annotated[Path | None, typer.Option(help="The tele view, or a folder with one for each input.")] = None,
@@ -23,21 +23,33 @@ def zoom(
         Path | None, typer.Option(help="A checkpoint, or a run's folder such as runs/ablations.")
     ] = None,
     variant: Annotated[str, typer.Option(help="Which of the run's variants.")] = "full",
+    form: Annotated[
+        str | None, typer.Option("--format", help="For a folder: dng or png. Default: dng for RAW.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
-    """Enlarge pictures to 8-bit PNG. The method's settings can be given, as in --steps=500."""
+    """Enlarge pictures to a Bayer DNG or an 8-bit PNG. The method's settings can be given, as in --steps=500."""
     from benchmark.running.config import parse_overrides
-    from benchmark.running.zooming import find_references, load_zoomer, plan_files, scale_between, zoom_file
+    from benchmark.running.zooming import (
+        find_inputs,
+        find_references,
+        load_zoomer,
+        plan_files,
+        scale_between,
+        zoom_file,
+    )
     from methods.catalogue import find_method
 
-    files = plan_files(source, destination, overwrite)
-    references = find_references(files.values(), reference) if reference else {}
+    if form and (form := form.lower()) not in ("png", "dng"):
+        raise UserError(unknown("format", form, ("png", "dng")))
+    references = find_references(find_inputs(source), reference) if reference else {}
     if references and not scale:
         scale = scale_between(*next(iter(references.items())), find_method(method).facts.scales)
     zoomer = load_zoomer(method, variant, scale or 4, weights, profile.lower(), parse_overrides(context.args))
+    files = plan_files(source, destination, zoomer, form, overwrite)
     for output, path in files.items():
         zoom_file(zoomer, path, output, references.get(path))
-    say(f"Wrote {len(files)} PNG at x{zoomer.scale} to {destination}")
+    say(f"Wrote {len(files)} file{'s' * (len(files) > 1)} at x{zoomer.scale} to {destination}")
 
 
 def score(

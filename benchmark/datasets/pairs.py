@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -100,7 +101,13 @@ def save_pair(store: Store, key: str, pair: Pair) -> None:
     store.write("pairs", key, record)
 
 
-@dataclass(frozen=True)
+@lru_cache(128)  # each holds a file open
+def _mapped(path: Path, owner: object) -> np.ndarray:
+    """Mapping a file takes longer than cropping it. A new owner maps it afresh."""
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+@dataclass(frozen=True, eq=False)
 class StoredPicture:
     """A picture in the store. Boxes are in image pixels, and even for RAW."""
 
@@ -112,14 +119,14 @@ class StoredPicture:
 
     def crop(self, box: Box, domain: Domain) -> np.ndarray:
         """What loading the whole picture, rendering it if `domain` asks, and then cropping would give."""
-        stored = np.load(self.path, mmap_mode="r")
+        stored = _mapped(self.path, self)
         if self.sensor is None:
-            return to_unit(np.asarray(stored[box.index]))
+            return to_unit(stored[box.index])
         planes = box.over(2)
         if domain == "raw":
-            return to_unit(np.asarray(stored[planes.index]))
+            return to_unit(stored[planes.index])
         outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
-        rendered = isp.render(Picture(to_unit(np.asarray(stored[outer.index])), self.sensor))
+        rendered = isp.render(Picture(to_unit(stored[outer.index]), self.sensor))
         return rendered[planes.within(outer).times(2).index]
 
 
@@ -149,10 +156,10 @@ class StoredPair:
         """(H, W) for a box of the target, in image pixels."""
         if not self.record.judged:
             return np.ones(box.shape, np.float32)
-        stored = np.load(self._confidence, mmap_mode="r")[0]
+        stored = _mapped(self._confidence, self)[0]
         if self.record.sensor is None:
-            return to_unit(np.asarray(stored[box.index]))
-        return to_unit(np.asarray(stored[box.over(2).index])).repeat(2, axis=0).repeat(2, axis=1)
+            return to_unit(stored[box.index])
+        return to_unit(stored[box.over(2).index]).repeat(2, axis=0).repeat(2, axis=1)
 
     def mask(self, scale: int) -> np.ndarray | None:
         """The pixels of the target that count, or None if all do."""

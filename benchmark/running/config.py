@@ -12,15 +12,12 @@ import yaml
 
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.running.experiment import MAIN, Experiment, Row, Values
-from benchmark.yaml_files import read_yaml, validate
+from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import find_method, is_file
 from methods.facts import Method, Training
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain
 
-_PACKAGE = Path(__file__).parent.parent
-# Inside the package in a wheel; beside it in a checkout.
-CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 _PATH_KEYS = ("data", "train_data", "split_file", "weights", "options", "pca", "predictions", "path")
 
 
@@ -49,10 +46,6 @@ class Config:
     experiment: Experiment
     variants: list[Variant]
     command: tuple[str, ...] = ()  # that runs it again, with files' names for their paths
-
-
-def shipped(kind: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((CONFIGS / kind).glob("[!.]*.yaml"))}
 
 
 def read_profile(name: str) -> Values:

@@ -22,7 +22,10 @@ from benchmark.running.signals import held_signals
 from benchmark.running.tasks import Progress
 from benchmark.store import atomic
 from benchmark.terminal import say
+from methods.facts import Training
 from methods.inference import best_device
+from methods.interface import Part
+from zoomkit.nets.precision import has_bfloat16, sped_up
 
 _CURVE_POINTS = 200
 _VALIDATIONS = 4
@@ -78,13 +81,18 @@ def fit(part: LightningModule, fitting: Fitting) -> Curve:
     """A signal takes effect once a checkpoint is saved. If the process outlives it, training goes on."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    train, inner = fitting.training.train, part.inner() if isinstance(part, Part) else []
     while True:
-        with held_signals() as caught, warnings.catch_warnings():
+        with held_signals() as caught, warnings.catch_warnings(), sped_up(inner, is_mixed(part, train), train.compile):
             warnings.filterwarnings("ignore", module="lightning")
             try:
                 return _fit_once(part, fitting, caught)
             except _Saved:
                 continue
+
+
+def is_mixed(part: LightningModule, train: Training) -> bool:
+    return train.precision == "mixed" and isinstance(part, Part) and bool(part.inner()) and has_bfloat16(best_device())
 
 
 class _Saved(Exception):

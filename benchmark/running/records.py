@@ -20,6 +20,7 @@ class PartRecord(Record):
     pairs: tuple[str, ...]  # the keys of the pairs that training really read
     seconds: float
     device: str
+    mixed_precision: bool
     curve: tuple[dict[str, float], ...]
 
 

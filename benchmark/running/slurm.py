@@ -12,7 +12,7 @@ import submitit
 from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
 from benchmark.datasets.pairs import PairRecord
-from benchmark.running.config import merge, shipped
+from benchmark.running.config import merge
 from benchmark.running.executor import execute_all, record_failure
 from benchmark.running.finishing import finish
 from benchmark.running.ledger import Ledger, Request
@@ -21,7 +21,7 @@ from benchmark.running.records import Failure
 from benchmark.running.runner import run_plan, stages
 from benchmark.running.tasks import Prepare, Task
 from benchmark.store import Store
-from benchmark.yaml_files import read_yaml, validate
+from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings
 

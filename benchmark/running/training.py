@@ -11,7 +11,7 @@ from lightning import LightningModule
 
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.crops import Crops, training_area
-from benchmark.running.fitting import Curve, Fitting, fit, save_tensors
+from benchmark.running.fitting import Curve, Fitting, fit, is_mixed, save_tensors
 from benchmark.running.machine import cores, processor
 from benchmark.running.records import PartRecord
 from benchmark.running.tasks import Progress, Train
@@ -85,6 +85,7 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
         pairs=tuple(pairs),
         seconds=curve.seconds,
         device=hardware() + f", {task.devices} processes" * (task.devices > 1),
+        mixed_precision=bool(spec.train and is_mixed(part, spec.train)),
         curve=tuple(curve.points),
     )
     store.write("parts", task.key, record)

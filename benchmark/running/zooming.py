@@ -27,31 +27,42 @@ from zoomkit.imaging.alignment.geometry import Unaligned
 from zoomkit.imaging.alignment.pair import LEAST_ZOOM
 from zoomkit.imaging.alignment.tele import Tele, locate_tele, place_tele
 from zoomkit.imaging.bayer import fill_frame
-from zoomkit.imaging.files import pictures_in, read_picture, stem
+from zoomkit.imaging.dng import write_dng
+from zoomkit.imaging.files import is_raw, pictures_in, read_picture, stem
 from zoomkit.imaging.images import write_png
 from zoomkit.imaging.isp import render, render_8_bits
+from zoomkit.imaging.metadata import pixel_aspect
 from zoomkit.imaging.picture import Picture
 
-_TILE = 256
+_TILE = 384
 _MOST_PIXELS = 1_000_000_000
 
 
-def plan_files(source: Path, destination: Path, overwrite: bool) -> dict[Path, Path]:
-    """Each output file, with its input."""
-    if source.is_dir():
-        files: dict[Path, Path] = {}
-        for path in pictures_in(source):
-            if (first := files.setdefault(destination / f"{path.stem}.png", path)) != path:
-                raise UserError(f"{first} and {path.name} would both become {path.stem}.png: move one away.")
-        if not files:
-            raise UserError(f"{source} holds no RAW files or photographs: correct the path.")
-    elif not source.exists():
+def find_inputs(source: Path) -> list[Path]:
+    if not source.exists():
         raise UserError(f"{source} does not exist: correct the path.")
-    else:
-        files = {destination / f"{source.stem}.png" if destination.is_dir() else destination: source}
-    for output, path in files.items():
-        if output.suffix.lower() != ".png":
-            raise UserError(f"{output} must end in .png, which is the one format that zoom writes.")
+    if files := pictures_in(source) if source.is_dir() else [source]:
+        return files
+    raise UserError(f"{source} holds no RAW files or photographs: correct the path.")
+
+
+def plan_files(source: Path, destination: Path, zoomer: Zoomer, form: str | None, overwrite: bool) -> dict[Path, Path]:
+    """Each output file, with its input. In a folder, RAW stays RAW if the method gives that."""
+
+    def stays_raw(path: Path) -> bool:
+        return is_raw(path) and zoomer.method.contract(zoomer.scale, "raw").domain_out == "raw"
+
+    files: dict[Path, Path] = {}
+    for path in find_inputs(source):
+        named = destination / f"{path.stem}.{form or ('dng' if stays_raw(path) else 'png')}"
+        output = named if source.is_dir() or destination.is_dir() else destination
+        if (first := files.setdefault(output, path)) != path:
+            raise UserError(f"{first} and {path.name} would both become {output.name}: move one away.")
+        if output.suffix.lower() not in ((f".{form}",) if form else (".png", ".dng")):
+            raise UserError(f"{output} must end in {f'.{form}' if form else '.png or .dng'}: choose another output.")
+        if output.suffix.lower() == ".dng" and not stays_raw(path):
+            cause = f"{zoomer.method.facts.name} gives RGB" if is_raw(path) else f"{path} is not RAW"
+            raise UserError(f"{cause}, so there can be no DNG: write a .png.")
         if output.exists() and output.samefile(path):
             raise UserError(f"{output} is the input itself: choose another output.")
         if output.exists() and not overwrite:
@@ -160,6 +171,9 @@ def zoom_file(zoomer: Zoomer, source: Path, destination: Path, reference: Path |
     keep_freed_memory()
     torch.manual_seed(0)
     with stages(source.name) as zoomer.progress:
-        shown = render_8_bits(zoom(zoomer, contract, picture, _TILE, tele).picture)
+        zoomed, frame = zoom(zoomer, contract, picture, _TILE, tele).picture, picture.frame.times(scale)
     with atomic(destination) as scratch:
-        write_png(scratch, fill_frame(shown, picture.frame.times(scale)))
+        if destination.suffix.lower() == ".dng":
+            write_dng(scratch, zoomed, frame, pixel_aspect(source))
+        else:
+            write_png(scratch, fill_frame(render_8_bits(zoomed), frame))

@@ -14,6 +14,9 @@ class EdsrPart(NetworkPart[Edsr]):
             start_as_interpolator(network)
         return network
 
+    def inner(self) -> list[nn.Module]:
+        return [self.network.get_submodule("body")]
+
     def fit_to(self, state: State) -> None:
         blocks = sum(name.endswith(".body.0.weight") for name in state)
         if "head.0.weight" in state and 0 < blocks <= self.settings.blocks:  # the halo covers no more

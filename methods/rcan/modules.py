@@ -17,5 +17,8 @@ class RcanPart(NetworkPart[Rcan]):
             start_as_interpolator(network)
         return network
 
+    def inner(self) -> list[nn.Module]:
+        return [self.network.get_submodule("body")]
+
     def forward(self, low: Input) -> Tensor:
         return self.network(low.pixels.clone())  # it scales its input in place

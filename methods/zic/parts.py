@@ -23,6 +23,9 @@ class GeneratorPart(Part):
             spec.domain_in, spec.scale, settings.dimension, settings.width, settings.blocks, settings.constrained
         )
 
+    def inner(self) -> list[nn.Module]:
+        return list(self.generator.trunk.children())[1:3]
+
     def setup(self, stage: str) -> None:
         """Only training needs VGG."""
         backbone = None if self.settings.perceptual == "none" else self.settings.perceptual

@@ -1,5 +1,7 @@
 """ZIC's inference: one solve for the whole image, then a local pass."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from torch import Tensor
@@ -10,24 +12,33 @@ from zic.generators import ImageGenerator, KernelGenerator
 from zic.inference import estimate, gather, kernel_picture
 
 
+@dataclass(frozen=True)
+class Solved:
+    c_x: Tensor  # (C, d_x)
+    features: Tensor | None = None  # of the whole input, if it is small
+    kernels: Tensor | None = None  # as a picture
+
+
 class ZicZoomer(Zoomer[Zic]):
     @property
     def images(self) -> ImageGenerator:
         return cast(ImageGenerator, self.parts["images"].generator)
 
-    def adapt(self, whole: Input) -> tuple[Tensor, Findings]:
-        """c_x (C, d_x), and the kernels that went with it."""
-        zic, y = self.method, whole.pixels * whole.gains
+    def adapt(self, whole: Input) -> Solved:
+        zic = self.method
         if zic.d_x == 0:
-            return y.new_ones(self.images.planes, 1), Findings()
+            return Solved(whole.pixels.new_ones(self.images.planes, 1))
         kernels = None if zic.solver == "global" else cast(KernelGenerator, self.parts["kernels"].generator)
-        halo = zic.contract(self.scale, whole.domain).halo
-        system = gather(y, whole.domain, self.images, kernels, halo)
-        c_k, c_x = estimate(system, zic.solver, zic.iterations, zic.damping, zic.kernel_ridge, zic.shared_coefficients)
-        return c_x, Findings(pictures={"kernels" if kernels else "kernel": kernel_picture(y, kernels, c_k, halo)})
+        y, halo = whole.pixels * whole.gains, zic.contract(self.scale, whole.domain).halo
+        found = gather(y, whole.domain, self.images, kernels, halo, progress=partial(self.progress, "solve"))
+        c_k, c_x = estimate(
+            found.system, zic.solver, zic.iterations, zic.damping, zic.kernel_ridge, zic.shared_coefficients
+        )
+        return Solved(c_x, found.features, kernel_picture(found, c_k))
 
-    def findings(self, state: tuple[Tensor, Findings]) -> Findings:
-        return state[1]
+    def findings(self, state: Solved) -> Findings:
+        return Findings(pictures={} if state.kernels is None else {"kernels": state.kernels})
 
-    def predict(self, tile: Input, state: tuple[Tensor, Findings]) -> Tensor:
-        return self.images.compose(tile.pixels * tile.gains, state[0]) / tile.gains
+    def predict(self, tile: Input, state: Solved) -> Tensor:
+        whole = state.features is not None and state.features.shape[2:] == tile.pixels.shape[2:]
+        return self.images.compose(tile.pixels * tile.gains, state.c_x, state.features if whole else None) / tile.gains

@@ -48,6 +48,12 @@ def _tags(path: Path, last: str) -> dict:
             return {}
 
 
+def pixel_aspect(path: Path) -> float:
+    """The width of a RAW file's upright pixels over their height."""
+    with open_raw(path) as raw:
+        return 1 / raw.sizes.pixel_aspect if raw.sizes.flip & 4 else raw.sizes.pixel_aspect
+
+
 def long_side(path: Path) -> int:
     """In pixels. Unlike the height, it does not depend on the orientation."""
     if is_packed(path):

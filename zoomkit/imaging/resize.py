@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from zoomkit.imaging import bayer
 
@@ -42,6 +41,8 @@ def reduce_bayer(planes: np.ndarray, scale: int) -> np.ndarray:
 
 def undo_enlargement(image: np.ndarray, scale: int) -> np.ndarray:
     """The small image (C, h, w) whose bicubic enlargement is nearest to (C, sh, sw). Reducing would blur it again."""
+    from scipy.sparse.linalg import splu  # slow to import
+
     for axis in (1, 2):
         length = image.shape[axis]
         enlarge = _matrix(length // scale, (np.arange(length) + 0.5) / scale - 0.5, 1 / scale)

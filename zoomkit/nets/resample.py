@@ -41,5 +41,5 @@ def pad_mirrored(x: Tensor, top: int, bottom: int, left: int, right: int) -> Ten
     """Symmetric padding, which may be wider than the image."""
     for axis, before, after in ((-2, top, bottom), (-1, left, right)):
         indices = mirrored(np.arange(-before, x.shape[axis] + after), x.shape[axis])
-        x = x.index_select(axis, torch.from_numpy(indices).to(x.device))
+        x = x.index_select(axis, torch.from_numpy(indices).to(x.device, non_blocking=True))
     return x

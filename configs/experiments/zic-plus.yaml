@@ -1,0 +1,13 @@
+description: zic+ against ZIC's network alone, with the same steps and crops.
+train_on: sensor
+simulation: {sensors: [dslr, compact, phone]}
+scales: [4]
+seeds: 3
+metrics: [psnr, ssim]
+rows:
+  - {method: zic, variant: no-solve, label: "ZIC, d_x = 0", settings: {d_x: 0}}
+  - {method: zic+, variant: no-solve, label: zic+ without its solve, settings: {corrections: 0}}
+  - {method: zic+}
+claims:
+  - {text: zic+ beats the network alone on an unseen sensor, better: zic+, than: zic/no-solve}
+  - {text: The solve adds to that, better: zic+, than: zic+/no-solve}

@@ -1,0 +1,1 @@
+"""zic+ behind the common interface."""

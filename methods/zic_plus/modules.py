@@ -1,0 +1,41 @@
+from typing import cast
+
+from torch import Tensor, nn
+
+from methods.interface import Batch, Input, Zoomer
+from methods.modules import NetworkPart
+from methods.zic_plus.facts import ZicPlus
+from zic import plus
+
+_DIRECT_WEIGHT, _LENS_WEIGHT = 0.1, 6e-4
+
+
+class ZicPlusPart(NetworkPart[ZicPlus]):
+    def build(self) -> nn.Module:
+        return plus.ZicPlus(self.spec.scale, self.settings.corrections, self.settings.width, self.settings.blocks)
+
+    def inner(self) -> list[nn.Module]:
+        return [self.network.get_submodule("body")]
+
+    def loss(self, batch: Batch) -> Tensor:
+        gains = batch.input.gains
+        target = batch.target * gains
+        y, lens = plus.vary_lens(batch.input.pixels * gains, target, self.settings.varied, self.spec.scale)
+        output, direct, estimated = self.network(y)
+        loss = (batch.confidence * (output - target).abs()).mean()
+        if estimated is None:
+            return loss
+        alone = (batch.confidence * (direct - target).abs()).mean()
+        return loss + _DIRECT_WEIGHT * alone + _LENS_WEIGHT * (estimated - lens).square().mean()
+
+
+class ZicPlusZoomer(Zoomer[ZicPlus]):
+    @property
+    def network(self) -> plus.ZicPlus:
+        return cast(plus.ZicPlus, self.parts.get_submodule("network.network"))
+
+    def adapt(self, whole: Input) -> Tensor:
+        return self.network.coefficients(whole.pixels * whole.gains)
+
+    def predict(self, tile: Input, state: Tensor) -> Tensor:
+        return self.network.compose(tile.pixels * tile.gains, state) / tile.gains

@@ -1,0 +1,30 @@
+"""Our speed beside each peer's, in one run: `python scripts/speed [MEASURE ...]`. Use a quiet machine."""
+
+import sys
+
+import commands
+import inference
+import scoring
+import torch
+import training
+
+from benchmark.running.machine import cores, processor
+from zoomkit.nets.precision import has_bfloat16
+
+MEASURES = {
+    "training": training.throughput,
+    "quality": training.quality,
+    "fidelity": scoring.fidelity,
+    "lpips": scoring.perceptual,
+    "zic": inference.zic,
+    "start": commands.start_up,
+    "zoom": commands.zoom,
+    "ablations": commands.ablations,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - MEASURES.keys():
+        sys.exit(f"there is no measure {unknown.pop()}: choose from {', '.join(MEASURES)}.")
+    print(f"{processor()}, {cores()} cores, torch {torch.__version__}, bfloat16: {has_bfloat16(torch.device('cpu'))}")
+    for name in sys.argv[1:] or MEASURES:
+        print(f"{name}: {MEASURES[name]()}", flush=True)

@@ -1,0 +1,162 @@
+"""zic+, this project's own variant: a direct estimate, corrected by a small solve that it is trained through.
+
+Shapes: B images of C = 4 white-balanced planes of h x w samples, scale s, and J corrections.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from zic.solver import solve_damped
+from zoomkit.imaging import bayer
+from zoomkit.imaging.resize import mirrored
+from zoomkit.nets.blocks import Residual, conv
+from zoomkit.nets.resample import Bicubic
+from zoomkit.tiling import Box, tiles
+
+LENSES = np.linspace(0.35, 1.15, 9)  # deviations of Gaussians, in the input's pixels. A lens is a place in this list.
+_MOST_BLURRED = 2  # places by which training may soften an input
+_TILE, _PIECE, _LENS_REACH = 256, 64, 7
+
+
+@lru_cache(16)
+def _reducers(length: int, axis: int, scale: int, device: torch.device) -> Tensor:
+    """(lenses, C, n, sn): each blurs one axis of a plane about its phase, and keeps every s-th sample."""
+    offsets = np.arange(-2 * scale, 3 * scale)
+    distances = offsets - bayer.phases("raw", scale)[:, axis, None]
+    taps = np.exp(-0.5 * (distances / (LENSES[:, None, None] * scale / 2)) ** 2)
+    places = mirrored(scale * np.arange(length)[:, None] + offsets, scale * length)
+    matrices = np.einsum("lct,ntm->lcnm", taps / taps.sum(axis=2, keepdims=True), np.eye(scale * length)[places])
+    return torch.tensor(matrices, dtype=torch.float32, device=device)
+
+
+def through_lenses(images: Tensor, mix: Tensor, scale: int) -> Tensor:
+    """Images (B, C, J or 1, sh, sw) as the sensor sees them through mixes (B, J or 1, lenses) of the lenses."""
+    rows, columns = (
+        torch.einsum("bjl,lcnm->bcjnm", mix, _reducers(side // scale, axis, scale, images.device))
+        for axis, side in enumerate(images.shape[3:])
+    )
+    return rows @ images @ columns.mT
+
+
+@torch.no_grad()
+def vary_lens(y: Tensor, target: Tensor, share: float, scale: int) -> tuple[Tensor, Tensor]:
+    """Some inputs as another lens would have made them, with their own noise, and each one's lens (B)."""
+    every = torch.eye(len(LENSES), device=y.device)[None]
+    seen = through_lenses(target[:, :, None], every, scale).transpose(1, 2)
+    own = (seen - y[:, None])[..., 1:-1, 1:-1].square().mean(dim=(2, 3, 4)).argmin(dim=1)
+    drawn = torch.randint_like(own, len(LENSES)).minimum(own + _MOST_BLURRED)
+    lens, each = (
+        torch.where(torch.rand(len(y), device=y.device) < share, drawn, own),
+        torch.arange(len(y), device=y.device),
+    )
+    return y + seen[each, lens] - seen[each, own], lens
+
+
+def _local_mean(x: Tensor, size: int) -> Tensor:
+    return F.avg_pool2d(x, size, 1, size // 2, count_include_pad=False)
+
+
+def _evened(y: Tensor) -> Tensor:
+    """On a scale where shot noise is about even."""
+    return (y + 0.005).clamp(min=1e-4).sqrt()
+
+
+class LensEstimator(nn.Sequential):
+    """Each sample's vote for a lens, and its weight: two of (B, h, w)."""
+
+    def __init__(self, width: int) -> None:
+        layers = (layer for inputs in (4, width, width) for layer in (conv(inputs, width), nn.ReLU(inplace=True)))
+        super().__init__(*layers, conv(width, 2, 1))
+
+    def forward(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        detail = (even := _evened(y)) - _local_mean(even, 3)
+        contrast = (_local_mean(detail.square().mean(dim=1, keepdim=True), 7) + 1e-5).sqrt()
+        vote, weight = super().forward((detail / contrast).contiguous(memory_format=torch.channels_last)).unbind(1)
+        return (vote + 1) * (len(LENSES) - 1) / 2, weight.clamp(-8, 8).exp()
+
+
+class ZicPlus(nn.Module):
+    """With no corrections it is the direct estimate alone."""
+
+    def __init__(self, scale: int, corrections: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.scale, self.corrections, self.halo = scale, corrections, 2 * blocks + 5
+        residuals = (Residual(conv(width, width), nn.LeakyReLU(0.1, True), conv(width, width)) for _ in range(blocks))
+        self.first = conv(8, width)
+        self.body = nn.Sequential(
+            Residual(*residuals, conv(width, width)), conv(width, 2 * width), nn.LeakyReLU(0.1, True)
+        )
+        self.head = conv(2 * width, 4 * (corrections + 1) * scale**2, 1, bias=False)
+        nn.init.normal_(self.head.weight, std=1e-3)
+        self.bicubic = Bicubic("raw", scale)
+        self.lens = LensEstimator(16) if corrections else None
+        self.prior = nn.Parameter(torch.zeros(corrections))  # how firmly each coefficient is held at zero
+
+    def _features(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Detail is learned on the even scale. The second tensor (B, C, sh, sw) takes it back to the linear one."""
+        level = _local_mean(even := _evened(y), 5)
+        inputs = torch.cat([6 * (even - level), 2 * level - 1], dim=1).contiguous(memory_format=torch.channels_last)
+        return self.body(self.first(inputs)), F.interpolate(0.2 * level, scale_factor=self.scale, mode="bilinear")
+
+    def basis(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The direct estimate (B, C, sh, sw) and its corrections (B, C, J, sh, sw)."""
+        features, gain = self._features(y)
+        images = F.pixel_shuffle(self.head(features).contiguous(), self.scale).unflatten(1, (4, -1)) * gain[:, :, None]
+        return images[:, :, 0] + self.bicubic(y), images[:, :, 1:]
+
+    def compose(self, y: Tensor, c: Tensor) -> Tensor:
+        """For coefficients (J), folded into the head."""
+        features, gain = self._features(y)
+        weight = torch.einsum(
+            "cjuf,j->cuf", self.head.weight.view(4, len(c) + 1, self.scale**2, -1), F.pad(c, (1, 0), value=1)
+        )
+        return F.pixel_shuffle(
+            F.conv2d(features, weight.flatten(0, 1)[..., None, None]), self.scale
+        ) * gain + self.bicubic(y)
+
+    def system(self, y: Tensor, direct: Tensor, corrections: Tensor, lens: Tensor, kept: Box) -> tuple[Tensor, Tensor]:
+        """Z'Z (B, J, J) and Z'r (B, J) over the kept samples, where r is what the direct estimate leaves of y."""
+        places = torch.arange(len(LENSES), device=y.device)
+        mix = (1 - (lens.detach().clamp(0, len(LENSES) - 1)[:, None, None] - places).abs()).clamp(min=0)
+        z = through_lenses(corrections, mix, self.scale)[kept.index].transpose(1, 2).flatten(2).double()
+        left = (y - through_lenses(direct[:, :, None], mix, self.scale)[:, :, 0])[kept.index].flatten(1).double()
+        return z @ z.mT, (z @ left[..., None])[..., 0]
+
+    def solve(self, gram: Tensor, moment: Tensor) -> Tensor:
+        return solve_damped(gram, moment, (3 * self.prior - 2).exp().double(), steady=False).float()
+
+    def forward(self, y: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """For training: the output, the direct estimate, and the lens (B)."""
+        direct, corrections = self.basis(y)
+        if self.lens is None:
+            return direct, direct, None
+        votes, weights = self.lens(y)
+        lens = (votes * weights).sum(dim=(1, 2)) / weights.sum(dim=(1, 2))
+        c = self.solve(*self.system(y, direct, corrections, lens, Box(1, 1, y.shape[2] - 1, y.shape[3] - 1)))
+        return direct + (corrections * c[:, None, :, None, None]).sum(dim=2), direct, lens
+
+    def coefficients(self, y: Tensor, tile: int = _TILE) -> Tensor:
+        """One solve (J) for a whole image (1, C, h, w), summed over tiles."""
+        if self.lens is None:
+            return y.new_zeros(0)
+        height, width = y.shape[2:]
+        sums = y.new_zeros(2, dtype=torch.float64)
+        for core, outer in tiles(height, width, tile, _LENS_REACH):
+            votes, weights = (each[core.within(outer).index].double() for each in self.lens(y[outer.index]))
+            sums += torch.stack([(votes * weights).sum(), weights.sum()])
+        lens, systems = (sums[:1] / sums[1]).float(), []
+        for core in Box(1, 1, height - 1, width - 1).split(tile):
+            outer = core.grown(self.halo + 2, height, width)
+            direct, corrections = self.basis(seen := y[outer.index])
+            for piece in core.within(outer).split(_PIECE):
+                around = piece.grown(2, *outer.shape)
+                large = around.times(self.scale).index
+                systems.append(
+                    self.system(seen[around.index], direct[large], corrections[large], lens, piece.within(around))
+                )
+        gram, moment = (torch.stack(each).sum(dim=0) for each in zip(*systems, strict=True))
+        return self.solve(gram, moment)[0]

@@ -1,0 +1,36 @@
+"""Training a network's inner layers in bfloat16, where the hardware has it.
+
+Eight bits are too few for linear RAW, so the image's own path, the losses and all inference stay in float32.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def sped_up(layers: Sequence[nn.Module], mixed: bool, compiled: bool = False) -> Iterator[None]:
+    """Each layer takes one tensor and gives one, both still float32."""
+    for layer in layers:
+        forward = partial(_in_bfloat16, layer.forward) if mixed else layer.forward
+        layer.forward = torch.compile(forward) if compiled else forward
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+def _in_bfloat16(forward: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, torch.bfloat16):
+        return forward(x.bfloat16()).float()
