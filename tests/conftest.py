@@ -88,6 +88,14 @@ def cli(capfd, monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def unestimated(monkeypatch):
+    """A dry run without its rehearsal, which takes seconds."""
+    from benchmark.running import estimating
+
+    monkeypatch.setattr(estimating, "estimate", lambda plan, store: None)
+
+
+@pytest.fixture
 def random_vgg19(tmp_path, monkeypatch):
     """VGG-19's shapes with random values: it can carry a gradient, and nothing is scored with it."""
     import torch

@@ -27,7 +27,7 @@ def crops(root, names):
     return root
 
 
-def test_the_whole_comparison_plans_with_a_dash_where_a_scale_is_missing(cli):
+def test_the_whole_comparison_plans_with_a_dash_where_a_scale_is_missing(cli, unestimated):
     plan = json.loads(cli("run", "comparison", "--dry-run", "--json").out)
     assert sum("srmd" in task["name"] for task in plan["train"]) == 2  # one for each scale serves both its rows
     assert cli("run", "comparison", *SMOKE, "--methods", "bicubic,esrgan").code == 0
@@ -83,7 +83,7 @@ def test_the_drop_is_native_minus_transferred(cli, tmp_path):
     table = rows_of((tmp_path / "runs/zero-shot/table.md").read_text())
     drop = mean("phone", "phone") - mean("dslr", "phone")
     on_dslr = next(row for row in table if row[0].endswith(": dslr"))
-    assert on_dslr[1:] == [f"{mean('dslr', 'dslr'):.2f}", "seen", f"{mean('dslr', 'phone'):.2f}", f"{drop:.2f}"]
+    assert on_dslr[1:] == [f"{mean('dslr', 'dslr'):.2f}", "seen", f"{mean('dslr', 'phone'):.2f}", f"{drop:z.2f}"]
     assert f"{mean('phone', 'dslr'):.2f}" in next(row for row in table if row[0] == "ZIC")[3]
 
 

@@ -7,7 +7,7 @@ from helpers import SMOKE, photo_folder, save, texture, write_dng, write_experim
 from benchmark.running.config import load_config, parse_overrides
 
 
-def test_the_plan_shares_its_parts(cli, tmp_path):
+def test_the_plan_shares_its_parts(cli, tmp_path, unestimated):
     plan = json.loads(cli("run", "ablations", "--dry-run", "--json").out)
     names = [task["name"].split()[1] for task in plan["train"]]
     assert (names.count("images"), names.count("kernels")) == (6 + 1, 5 + 1)  # and one of each for RGB

@@ -66,7 +66,7 @@ def test_real_files_keep_their_colours_and_orientation(cli, real, needs, tmp_pat
     assert cli("zoom", source, "ours.png", "--scale", 2).code == 0
     theirs, ours = (np.asarray(Image.open(path).convert("RGB")) for path in ("dt.png", "ours.png"))
     assert (theirs.shape[0] > theirs.shape[1]) == (original.shape[0] > original.shape[1])
-    assert abs(thumbnail(theirs) - thumbnail(ours)).mean() < 2
+    assert abs(thumbnail(theirs) - thumbnail(ours)).mean() < 3  # darktable averages light, and Pillow values
 
 
 def test_zic_zooms_a_folder_and_overwrites_nothing(cli, tmp_path):

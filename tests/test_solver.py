@@ -86,7 +86,7 @@ def test_the_tiled_system_is_eq_8_written_out(domain, scale):
     for row, column in np.ndindex(17, 21):
         window = x[:, :, row * scale : (row + 3) * scale, column * scale : (column + 3) * scale]
         z[row, column] = torch.einsum("cit,cjt->cij", k[row, column], window.flatten(2))
-    system = gather(y, domain, images, kernels, halo=5, tile=6).select(slice(2), slice(3))
+    system = gather(y, domain, images, kernels, halo=5, tile=6).system.select(slice(2), slice(3))
     assert torch.allclose(system.gram, torch.einsum("hwcij,hwclm->cijlm", z, z), atol=1e-3)
     assert torch.allclose(system.moment, torch.einsum("hwcij,chw->cij", z, y[0, :, 1:-1, 1:-1].double()), atol=1e-3)
 

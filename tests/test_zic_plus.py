@@ -16,7 +16,7 @@ from zoomkit.imaging import bayer
 from zoomkit.imaging.simulate import CAMERAS
 from zoomkit.nets.precision import sped_up
 
-SCENE = photo()[:, 100:292, 150:342]
+SCENE = gaussian_filter(photo()[:, 100:292, 150:342], (0, 1.2, 1.2))  # so that its planes do not alias
 TARGET = torch.tensor(bayer.pack(bayer.sample(SCENE)))[None]
 
 

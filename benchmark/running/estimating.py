@@ -27,7 +27,7 @@ from methods.inference import best_device, zoom
 from zoomkit.nets.pretrained import is_cached
 
 _STEPS = 4
-_SIDE = 128
+_SIDE = 96
 _SCORED_SIDE = 192
 
 

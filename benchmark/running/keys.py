@@ -27,16 +27,20 @@ def part_code(spec: PartSpec) -> str:
     return code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]
 
 
-def deciding_modules(method: Method, scale: int) -> list[str]:
+def _deciding(method: Method, scale: int) -> list[str]:
     """Of a prediction. With the parts' code: it runs in inference, and --reuse-stale keeps their keys off it."""
     facts = method.facts
     of_parts = [name for spec in method.parts(scale).values() for name in (_module(spec.implementation), *spec.sources)]
     return [*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts]
 
 
+def prediction_code(method: Method, scale: int) -> str:
+    return code_key(*_deciding(method, scale))
+
+
 def code_of(method: Method, scale: int) -> dict[str, str]:
     """The digest of each module that decides a method's training or predictions."""
-    return {module: code_key(module) for module in (*_TRAINING, *deciding_modules(method, scale))}
+    return {module: code_key(module) for module in (*_TRAINING, *_deciding(method, scale))}
 
 
 def score_key(prediction: str, protocol: Protocol, region: str, metric: str) -> str:

@@ -10,7 +10,7 @@ from benchmark.running.config import Config, Variant
 from benchmark.running.data import Data, find_datasets, plan_data
 from benchmark.running.exchange import find_predictions
 from benchmark.running.experiment import MAIN
-from benchmark.running.keys import by_content, deciding_modules, part_code, score_key
+from benchmark.running.keys import by_content, part_code, prediction_code, score_key
 from benchmark.running.lessons import Lesson, by_sensor, together
 from benchmark.running.tasks import Import, Measure, Predict, Recipe, Score, Train
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
@@ -139,14 +139,14 @@ class _Planner:
     def _lessons(self, specs: dict[str, PartSpec], scale: int) -> Iterator[Lesson]:
         domains = [domain for spec in specs.values() if spec.train for domain in (spec.domain_in, spec.domain_out)]
         usable = [dataset for dataset in self.plan.data.datasets if not dataset.refusal(*domains)]
-        if any(spec.train and spec.pairs != "tele" for spec in specs.values()):
-            usable = usable if any(d.has_targets and d.select("train", scale) for d in usable) else []
+        needs_targets = any(spec.train and spec.pairs != "tele" for spec in specs.values())
         if not domains:
             yield Lesson("", (), ())
-        elif self.plan.config.experiment.train_on == "sensor":
-            yield from by_sensor(usable, scale)
-        elif (lesson := together(usable, scale)).training:
-            yield lesson
+            return
+        by_sensors = self.plan.config.experiment.train_on == "sensor"
+        for lesson in by_sensor(usable, scale) if by_sensors else [together(usable, scale)]:
+            if any(source.maker.has_target or not needs_targets for source in lesson.training):
+                yield lesson
 
     def _refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
         protocol, contract = self.plan.protocol(dataset), variant.method.contract(scale, dataset.domain)
@@ -244,7 +244,7 @@ class _Planner:
         blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
         seed = case.seed if method.fits_each_image() else 0
         settings = by_content(method, self.digest, without="train")
-        code = code_key(*deciding_modules(method, recipe.scale))
+        code = prediction_code(method, recipe.scale)
         key = key_of(method.facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
         return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile, method.backbones())
 
