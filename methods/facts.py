@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
@@ -89,8 +89,14 @@ class Method(Settings):
     """A method's typed settings, and what follows from them."""
 
     facts: ClassVar[Facts]
+    beside_weights: ClassVar[tuple[str, ...]] = ()  # the settings that a profile still decides when weights are given
 
     train: Training = Training()
+
+    @classmethod
+    def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:
+        """They are of the published size, whatever the profile would train."""
+        return {key: value for key, value in recipe.items() if key in cls.beside_weights}
 
     def contract(self, scale: int, data: Domain) -> Contract:
         """`data` is the domain that the dataset comes in."""

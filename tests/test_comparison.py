@@ -82,8 +82,8 @@ def test_the_drop_is_native_minus_transferred(cli, tmp_path):
 
     table = rows_of((tmp_path / "runs/zero-shot/table.md").read_text())
     drop = mean("phone", "phone") - mean("dslr", "phone")
-    on_dslr = next(row for row in table if row[0].endswith(": dslr"))
-    assert on_dslr[1:] == [f"{mean('dslr', 'dslr'):.2f}", "seen", f"{mean('dslr', 'phone'):.2f}", f"{drop:z.2f}"]
+    on_dslr = next(row for row in table if row[2].endswith(": dslr"))
+    assert on_dslr[3:] == [f"{mean('dslr', 'dslr'):.2f}", "seen", f"{mean('dslr', 'phone'):.2f}", f"{drop:z.2f}"]
     assert f"{mean('phone', 'dslr'):.2f}" in next(row for row in table if row[0] == "ZIC")[3]
 
 

@@ -11,10 +11,12 @@ import pytest
 from helpers import SMOKE, read_manifest, read_scores, save, texture, write_experiment
 from PIL import Image
 
+from benchmark.datasets import dual_lens
 from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.dual_lens import Stereo
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring import no_reference
+from zoomkit.imaging.alignment.geometry import Unaligned
 
 BICUBIC = {"method": "bicubic"}
 DUAL = {"lenses": 2, "scales": 2, "protocol": "classic"}
@@ -43,7 +45,7 @@ def test_layouts(tmp_path):
             save(tmp_path / f"r/test/HR/{lens}/0002/{frame}.png", texture(0, 16, 16))
     found = {name: find_dataset(tmp_path / name, Simulation(), [2, 4]) for name in "mhzr"}
     assert [(d.layout, d.sources[0].scene, len(d.sources)) for d in found.values()] == [
-        ("Middlebury", "chess1", 2),
+        ("Middlebury", "chess", 2),
         ("HCI_new", "boxes", 2),
         ("ZeDuSR's folders", "é", 2),
         ("RealMCVSR", "0002", 2),
@@ -59,6 +61,14 @@ def test_the_tele_view_lands_on_the_target(tmp_path):
     pair = Stereo(variance=1.1).make((tmp_path / "l.png", tmp_path / "r.png"), 2)
     assert abs(pair.tele.pixels - pair.target.pixels[pair.tele.box.times(2).index]).mean() < 0.01
     assert abs(pair.tele.box.left - 34) <= 2
+
+
+def test_a_stereo_pair_without_features_is_placed_by_its_shift(tmp_path, monkeypatch):
+    def featureless(wide, tele):
+        raise Unaligned("featureless")
+
+    monkeypatch.setattr(dual_lens, "locate_tele", featureless)
+    test_the_tele_view_lands_on_the_target(tmp_path)
 
 
 def test_real_stereo_pairs_are_placed(real):
@@ -171,6 +181,7 @@ def test_zoom_with_a_reference(cli, tmp_path):
         ("wide/a.png", "same.png", "too little"),
     ):
         cli("zoom", wide, "no.png", *zedusr, "--reference", tele).refused(cause)
+    cli("zoom", "wide", "tele", *zedusr, "--reference", "tele", "--overwrite").refused("tele view itself")
     cli("zoom", "wide/a.png", "no.png", *zedusr).refused("--reference")
     cli("zoom", "wide/a.png", "no.png", "--reference", "tele/a.png").refused("takes no tele view")
     assert not (tmp_path / "no.png").exists()

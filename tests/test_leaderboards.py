@@ -108,7 +108,7 @@ def test_reported_figures_stand_beside_ours_and_are_never_ranked(cli, tmp_path):
     )
     assert cli("tables", "--reported").code == 0
     text = (tmp_path / "runs/e/reported.md").read_text()
-    assert f"| RGB | {normal_scores([0], 8, 1).mean():.2f} | 31.91 | 0.917 | 0.241 | 32.38 |" in text
-    assert "| Full | – | 32.58 |" in text
+    assert f"| RGB | none | 1.0k | {normal_scores([0], 8, 1).mean():.2f} | 31.91 | 0.917 | 0.241 | 32.38 |" in text
+    assert "| Full | – | – | – | 32.58 |" in text
     assert "**" not in text
     assert "31.91" not in (tmp_path / "runs/e/table.md").read_text()

@@ -129,3 +129,21 @@ def test_the_smaller_drop_wins_though_its_score_is_lower():
     rows = Tables.of(native.but(scores=tuple(scores), transfer=True, claims=claims)).claims[0].rows
     assert [row[2].text for row in rows] == ["supported", "contradicted"]
     assert "drop -1.80" in rows[0][3].text
+
+
+def test_a_rival_that_failed_leaves_a_claim_undecided():
+    manifest = manifest_of(normal_scores([0, 1, 2], 8, 1), claims=(Claim(text="x", better="m1", than="all"),))
+    *others, rival = manifest.scores
+    for reason, verdict in (("failed (MemoryError)", "undecided"), ("the method has no x4", "supported")):
+        row = Tables.of(manifest.but(scores=(*others, rival.but(values=(None,) * 8, reason=reason)))).claims[0].rows[0]
+        assert (row[2].text, row[3].text.endswith("no score for M2")) == (verdict, True)
+
+
+def test_rows_are_not_told_apart_when_images_and_scenes_disagree():
+    scores = normal_scores([0, 0.8], 40, 1)
+    scores[1, 0, :20] -= 2
+    manifest = manifest_of(scores)
+    uneven = tuple(series.but(scenes=("scene0",) * 20 + series.scenes[20:]) for series in manifest.scores)
+    table = Tables.of(manifest.but(scores=uneven)).scores[0]
+    assert table.rows[1][3].tied
+    assert "tests each scene" in table.caption

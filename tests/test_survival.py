@@ -171,16 +171,21 @@ def test_status(cli, tmp_path, monkeypatch):
 
 def test_clean_keeps_what_runs_name(cli, tmp_path, monkeypatch):
     write_experiment("e.yaml", {"method": "edsr"}, data="mine")
-    cli(*RUN, "--train.steps=2")
+    with monkeypatch.context() as patch:  # earlier code
+        patch.setattr(keys, "code_key", lambda *modules: "earlier0")
+        cli(*RUN)
+    stale = set(weights("runs"))
+    cli(*RUN, "--train.steps=2")  # its manifest is replaced, but its weights are still good
     cli(*RUN)
+    kept = set(weights("runs")) - stale
     with monkeypatch.context() as patch:  # and another experiment is half way through its training
         stopping(patch, 2, lambda: signal.raise_signal(signal.SIGINT))
         cli("run", write_experiment("half.yaml", {"method": "vdsr"}, data="mine"), *SMOKE)
     files, table = set(tmp_path.glob("runs/**/*.*")), (tmp_path / "runs/e/crops.png").read_bytes()
-    assert "predictions: 2" in cli("clean").out
+    assert "predictions: 3" in cli("clean").out
     assert set(tmp_path.glob("runs/**/*.*")) == files
     assert cli("clean", "--yes").code == 0
-    assert set(weights("runs")) == set(read_manifest("runs/e")["parts"])
+    assert set(weights("runs")) == kept > set(read_manifest("runs/e")["parts"])
     assert not list(tmp_path.rglob("prediction.npy"))
     assert list(tmp_path.rglob("checkpoint.ckpt"))
     assert cli("zoom", "mine/scene0.png", "a.png", "--method", "edsr", "--weights", "runs/e").code == 0

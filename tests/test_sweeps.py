@@ -11,6 +11,7 @@ import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
 from wandb_doubles import Server, wandb_records
 
+from benchmark.running.config import portable
 from benchmark.sweeps.file import read_sweep
 from benchmark.sweeps.trial import trial_config
 from benchmark.yaml_files import shipped
@@ -77,7 +78,7 @@ def test_two_real_agents_run_a_grid(cli, server, tmp_path):
     assert at_server == pytest.approx(recorded)
     assert (tmp_path / "runs/sweep-abc123/table.md").read_text().count("d\\_x=") == 4
     assert len(stamps("runs", "parts")) == 4  # two generators of each kind serve the four trials
-    chosen = yaml.safe_load((tmp_path / "runs/sweep-abc123/best.yaml").read_text())["rows"][1]["settings"]
+    chosen = yaml.safe_load((tmp_path / "runs/sweep-abc123/sweep-abc123-best.yaml").read_text())["rows"][1]["settings"]
     assert recorded[frozenset({f"d_x={chosen['d_x']}", f"d_k={chosen['d_k']}"})] == max(recorded.values())
 
 
@@ -107,13 +108,13 @@ def test_each_trial_is_one_closed_run_and_a_sweep_resumes(cli, tmp_path):
     assert sorted(record.exit.exit_code for run in runs for record in run if record.HasField("exit")) == [0, 0, 0, 1]
     assert {record.run.run_group for run in runs for record in run if record.HasField("run")} == {"sweep-s"}
     assert "failed (ArithmeticError)" in (tmp_path / "runs/sweep-s/table.md").read_text()
-    assert "diverged" in cli("status").out
+    assert "trials   3 done, 1 failed" in cli("status").out
 
-    assert str(tmp_path) not in (tmp_path / "runs/sweep-s/best.yaml").read_text()
+    assert str(tmp_path) not in (tmp_path / "runs/sweep-s/sweep-s-best.yaml").read_text()
     trained = stamps("runs", "parts")
-    assert cli("run", "runs/sweep-s/best.yaml", *SMOKE).code == 0
-    assert {row["split"] for row in read_scores("runs/best")} == {"test"}
-    assert {row["scene"] for row in read_scores("runs/best")}.isdisjoint(
+    assert cli("run", "runs/sweep-s/sweep-s-best.yaml", *SMOKE).code == 0
+    assert {row["split"] for row in read_scores("runs/sweep-s-best")} == {"test"}
+    assert {row["scene"] for row in read_scores("runs/sweep-s-best")}.isdisjoint(
         r["scene"] for r in read_scores("runs/sweep-s")
     )
     assert stamps("runs", "parts") == trained
@@ -185,3 +186,23 @@ def test_an_agents_arguments(cli):
         (4, 8),
     )
     cli("trial", "--train.lrr=1", "--wandb", "disabled").refused("did you mean 'lr'")
+
+
+def test_the_best_trial_is_of_the_sweep_as_it_now_stands(cli, tmp_path):
+    def best(widths):
+        sweep_file("s.yaml", {"method": {"value": "edsr"}, "width": {"values": widths}})
+        assert cli("sweep", "s.yaml", *SMALL, "--wandb", "disabled").code == 0
+        return yaml.safe_load((tmp_path / "runs/sweep-s/sweep-s-best.yaml").read_text())
+
+    loser = 9 - best([4, 5])["rows"][1]["settings"]["width"]
+    chosen = best([loser])
+    assert chosen["rows"][1]["settings"]["width"] == loser
+    assert "1 trials on other data" in chosen["description"]
+    assert "The first takes roughly" in cli("sweep", "s.yaml", *SMALL, "--dry-run").out
+
+
+def test_no_path_reaches_wandb():
+    assert portable({"split_file.mine": "/home/a/s.yaml", "weights.4": "/home/a/w.pth"}) == {
+        "split_file.mine": "s.yaml",
+        "weights.4": "w.pth",
+    }

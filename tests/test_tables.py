@@ -97,3 +97,13 @@ def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
     table = Tables.of(manifest.but(scores=(broken, *rest))).scores[0]
     assert [row[3].text == DASH for row in table.rows] == [True, False, False]
     assert "it broke" in table.caption
+
+
+def test_only_our_own_files_are_replaced(cli, tmp_path):
+    manifest_of(normal_scores([0, 1], 6, 1), reported=["zic-4"]).save(tmp_path / "runs/e")
+    cli("tables", "--reported")
+    (tmp_path / "runs/e/tables/mine.tex").touch()
+    manifest_of(normal_scores([0], 6, 1), reported=["zic-4"]).save(tmp_path / "runs/e")
+    cli("tables")
+    assert {path.stem for path in tmp_path.glob("runs/e/tables/*.tex")} == {"e", "e-reported-1", "mine"}
+    cli("run", "ablations", "--reference=zci").refused("did you mean 'zic/full'")

@@ -99,9 +99,9 @@ def test_patches_follow_their_weights_on_an_image_that_is_not_square():
 def test_windows_of_a_large_overlap_follow_their_parallax():
     scene = torch.tensor(texture(5, 600, 840)).permute(2, 0, 1)[None] / 255
     wide = torch.nn.functional.avg_pool2d(scene, 2).roll(6, 3)
-    pair = align(wide, scene, Alignment(flow="none", most_pixels=2 * 128**2), lambda done, total: None)
+    pair = align(wide, scene, Alignment(flow="dis", most_pixels=2 * 128**2), lambda done, total: None)
     assert pair.low.shape == (3, 3, 96, 96)
-    assert (pair.low - torch.nn.functional.avg_pool2d(pair.high, 2)).abs().max() < 1e-5
+    assert (pair.moving - torch.nn.functional.avg_pool2d(pair.high, 2)).abs().max() < 1e-5
 
 
 @pytest.mark.parametrize("scale", [2, 3, 4])

@@ -33,7 +33,7 @@ class AlignedPair:
 def align(wide: Tensor, tele: Tensor, settings: Alignment, progress: Callable[[int, int], None]) -> AlignedPair:
     """For the overlap of the wide view (1, 3, h, w), and the tele view (1, 3, sh, sw) placed on it."""
     scale = tele.shape[2] // wide.shape[2]
-    low, high = _windows(wide, tele, scale, settings.most_pixels)
+    low, high = _windows(wide, tele, scale, settings.most_pixels, reach=0 if settings.flow == "none" else _WINDOW // 3)
     moves_low = settings.direction == "lr-to-hr"
     moving, other = (low, high) if moves_low else (high, low)
     fixed = F.interpolate(other, moving.shape[2:], mode="bilinear")
@@ -46,7 +46,7 @@ def align(wide: Tensor, tele: Tensor, settings: Alignment, progress: Callable[[i
     return AlignedPair(*((warped, high) if moves_low else (low, warped)), kept, moving, fixed, warped)
 
 
-def _windows(wide: Tensor, tele: Tensor, scale: int, most_pixels: int | None) -> tuple[Tensor, Tensor]:
+def _windows(wide: Tensor, tele: Tensor, scale: int, most_pixels: int | None, reach: int) -> tuple[Tensor, Tensor]:
     """The whole overlap as a batch of one, or else the windows whose detail the two views share best."""
     height, width = wide.shape[2:]
     whole = Box(0, 0, height, width)
@@ -57,7 +57,7 @@ def _windows(wide: Tensor, tele: Tensor, scale: int, most_pixels: int | None) ->
     ours, theirs = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3) for grey in greys)
     found = []
     for box in (box for box in whole.split(_WINDOW) if box.shape == (_WINDOW, _WINDOW)):
-        around = box.grown(_WINDOW // 3, height, width)  # parallax moves each window by its own amount
+        around = box.grown(reach, height, width)  # parallax moves each window by its own amount
         likeness = cv2.matchTemplate(ours[around.index], theirs[box.index], cv2.TM_CCOEFF_NORMED)
         _, best, _, (x, y) = cv2.minMaxLoc(likeness)
         worth = max(best, 0) ** 8 * abs(theirs[box.index]).mean()

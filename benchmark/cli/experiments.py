@@ -15,8 +15,8 @@ from benchmark.cli.options import (
     Out,
     Profile,
     Wandb,
+    print_estimate,
     print_json,
-    size_in_words,
 )
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError, unknown
@@ -105,7 +105,7 @@ def run(
         return
     ledger.save(store)
     outcome = run_plan(plan, store, locally(store, jobs, devices), unavailable)
-    manifest = finish(plan, store, outcome, mode, show=not json)
+    manifest = finish(plan, store, ledger, outcome, mode, show=not json)
     if json:
         print_json(_means(manifest))
     if outcome.failures:
@@ -169,11 +169,4 @@ def _print_plan(
         for task in tasks if stage == "train" else ():
             results.print(f"  {'done ' if task['done'] else 'to do'}  {task['name']}", soft_wrap=True)
     if cost:
-        shares = ", ".join(f"{stage} {seconds / 60:.1f}" for stage, seconds in cost.seconds.items())
-        minutes = sum(cost.seconds.values()) / 60
-        time = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{minutes:.1f} minutes"
-        results.print(
-            f"Roughly {time} in one job here (minutes: {shares}), and {size_in_words(cost.bytes)}.", soft_wrap=True
-        )
-        if cost.not_counted:
-            results.print(f"Not counted: {'; '.join(cost.not_counted)}.", soft_wrap=True)
+        print_estimate(cost, "What is left takes roughly")

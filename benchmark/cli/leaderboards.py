@@ -63,7 +63,9 @@ def build(
     if not entries:
         raise UserError(f"{boards / 'entries'} holds no entry: run `leaderboard add` first, or correct --boards.")
     files = build_files(entries)
-    present = {path.name: path.read_text("utf-8") for path in folder.glob("[!.]*") if path.suffix in (".md", ".html")}
+    index = folder / "README.md"
+    earlier = re.findall(r"\(([\w-]+\.md)\)$", index.read_text("utf-8"), re.MULTILINE) if index.exists() else []
+    present = {name: (folder / name).read_text("utf-8") for name in (*files, *earlier) if (folder / name).exists()}
     changed = sorted(name for name in files.keys() | present.keys() if files.get(name) != present.get(name))
     if check and changed:
         say(f"{', '.join(changed)} in {folder} do not match the entries: run `leaderboard build`.")

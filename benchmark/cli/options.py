@@ -1,9 +1,14 @@
 """What several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from benchmark.terminal import results
+
+if TYPE_CHECKING:
+    from benchmark.running.estimating import Estimate
 
 Out = Annotated[
     Path, typer.Option(callback=lambda path: Path(path).expanduser(), help="The folder for records and results.")
@@ -26,3 +31,14 @@ def print_json(value: Any) -> None:
 
 def size_in_words(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def print_estimate(cost: "Estimate", opening: str) -> None:
+    shares = ", ".join(f"{stage} {seconds / 60:.1f}" for stage, seconds in cost.seconds.items())
+    minutes = sum(cost.seconds.values()) / 60
+    time = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{minutes:.1f} minutes"
+    results.print(
+        f"{opening} {time} in one job here (minutes: {shares}), and {size_in_words(cost.bytes)}.", soft_wrap=True
+    )
+    if cost.not_counted:
+        results.print(f"Not counted: {'; '.join(cost.not_counted)}.", soft_wrap=True)

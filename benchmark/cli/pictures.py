@@ -47,6 +47,8 @@ def zoom(
         scale = scale_between(*next(iter(references.items())), find_method(method).facts.scales)
     zoomer = load_zoomer(method, variant, scale or 4, weights, profile.lower(), parse_overrides(context.args))
     files = plan_files(source, destination, zoomer, form, overwrite)
+    for output in (each for each in files if any(each.exists() and each.samefile(t) for t in references.values())):
+        raise UserError(f"{output} is a tele view itself: choose another output.")
     for output, path in files.items():
         zoom_file(zoomer, path, output, references.get(path))
     say(f"Wrote {len(files)} file{'s' * (len(files) > 1)} at x{zoomer.scale} to {destination}")

@@ -1,12 +1,17 @@
 """`sweep` and `trial`."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchmark.cli.options import RUNS, DataFolders, Jobs, Json, Wandb, print_json
+from benchmark.cli.options import RUNS, DataFolders, Jobs, Json, Wandb, print_estimate, print_json
 from benchmark.terminal import results, say
+from zoomkit.errors import UserError
+
+if TYPE_CHECKING:
+    from benchmark.sweeps.search import Search
 
 SweepOut = Annotated[Path | None, typer.Option(help="The folder for records and results. Default: runs.")]
 
@@ -18,7 +23,7 @@ def sweep(
     data: DataFolders = None,
     out: SweepOut = None,
     jobs: Jobs = 1,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the trials and do nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the trials, estimate the first, and stop.")] = False,
     wandb: Wandb = None,
     json: Json = False,
 ) -> None:
@@ -29,7 +34,7 @@ def sweep(
     from benchmark.running.config import flatten, parse_overrides
     from benchmark.store import Store, key_of
     from benchmark.sweeps.file import read_sweep
-    from benchmark.sweeps.results import BEST_FILE, is_sweep, merge_trials, write_best
+    from benchmark.sweeps.results import best_file, is_sweep, merge_trials, write_best
     from benchmark.sweeps.search import Search
 
     name, parsed = read_sweep(file)
@@ -37,10 +42,15 @@ def sweep(
     parsed = parsed.but(parameters={key: each for key, each in parsed.parameters.items() if key not in overrides})
     written = parsed.parameters["out"].value if "out" in parsed.parameters else parsed.fixed.get("out")
     store, trials = Store((out or Path(str(written or RUNS))).expanduser()), parsed.size(count)
+    if not overrides.keys().isdisjoint(("executor", "cluster", "devices")):
+        raise UserError(
+            "a sweep runs on one machine: for a cluster, `run` an experiment's grid with --split=validation."
+        )
+    search = Search(name, parsed, overrides, store, choose_mode(wandb), jobs)
     if dry_run:
-        print_json({"trials": trials}) if json else results.print(f"{name}: {trials} trials by {parsed.method} search")
+        _estimate(search, trials, json)
         return
-    failed, folder = Search(name, parsed, overrides, store, choose_mode(wandb), jobs).run(trials), store.out / name
+    failed, folder = search.run(trials), store.out / name
     best = None
     if is_sweep(folder):
         with store.lock(key_of("views", name)):
@@ -50,10 +60,22 @@ def sweep(
     if json:
         print_json({"trials": trials, "failed": failed, "best": best and best.model_dump(include={"values", "means"})})
     if best:
-        say(f"To test the best trial, run {folder / BEST_FILE} with --profile {best.profile} --out {store.out}")
+        say(f"To test the best trial, run {best_file(folder)} with --profile {best.profile} --out {store.out}")
     if failed:
         say(f"{failed} trials failed. The same command retries them and keeps the rest.")
         raise typer.Exit(1)
+
+
+def _estimate(search: "Search", trials: int, json: bool) -> None:
+    from benchmark.running.estimating import estimate
+    from benchmark.running.plan import make_plan
+
+    cost = estimate(make_plan(search.first(), search.store, dry=True), search.store)
+    if json:
+        print_json({"trials": trials, "first": asdict(cost)})
+        return
+    results.print(f"{search.name}: {trials} trials by {search.file.method} search. Trials share pairs and equal parts.")
+    print_estimate(cost, "The first takes roughly")
 
 
 def trial(
@@ -68,12 +90,12 @@ def trial(
     from benchmark.running.exchange import file_name
     from benchmark.running.executor import execute
     from benchmark.store import Store, key_of
-    from benchmark.sweeps.results import is_sweep, title_of, write_best
+    from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
     from benchmark.sweeps.trial import Trial
-    from zoomkit.errors import UserError
 
     values, store = flatten(parse_overrides(context.args)), Store((out or RUNS).expanduser())
     name = "sweep-" + file_name(sweep or agent_sweep() or "trials")
+    (store.out / name / LIST_FILE).unlink(missing_ok=True)  # this trial would not be on it
     failure = execute(Trial(key_of(name, values), title_of(portable(values)), name, values, choose_mode(wandb)), store)
     if is_sweep(store.out / name):
         with store.lock(key_of("views", name)):

@@ -31,7 +31,7 @@ def status(out: Out = RUNS, json: Json = False) -> None:
 
 
 def clean(out: Out = RUNS, yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False) -> None:
-    """Free predictions, and weights that no run names. Scores, tables and prepared pairs stay."""
+    """Free predictions, and weights from earlier code or data. Scores, tables and prepared pairs stay."""
     from benchmark.running.cleaning import find_litter, remove
     from benchmark.store import Store
 

@@ -13,7 +13,8 @@ from benchmark.datasets.dataset import Maker
 from benchmark.datasets.pairs import Pair, signature
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
-from zoomkit.imaging.alignment.geometry import magnify, shift, transform
+from zoomkit.imaging.alignment.confidence import dense_flow
+from zoomkit.imaging.alignment.geometry import Unaligned, Warp, magnify, shift, transform
 from zoomkit.imaging.alignment.pair import check_zoom
 from zoomkit.imaging.alignment.tele import locate_tele, place_tele
 from zoomkit.imaging.degrade import Degradation, degrade
@@ -60,8 +61,18 @@ class Stereo(Maker):
         second = rest[0] if rest else _second_view(first, rng)
         middle = Box(0, 0, *first.shape[1:]).middle(*(round(side * self.tele_share) for side in first.shape[1:]))
         tele = Picture(np.ascontiguousarray(second[middle.index]))
-        to_tele, zoom = locate_tele(wide, tele)
-        placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
+        try:
+            to_tele, zoom = locate_tele(wide, tele)
+            placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
+        except Unaligned:  # a strong degradation leaves few features, and every degradation must keep every scene
+            flow = dense_flow(wide.pixels.mean(axis=0), _reduce(second, scale).mean(axis=0))[
+                middle.over(scale).index[1:]
+            ]
+            to_tele, zoom = (
+                Warp(shift(-middle.left, -middle.top) @ magnify(scale) @ shift(*np.median(flow, axis=(0, 1)))),
+                scale,
+            )
+            placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
         return Pair(wide, Picture(first), zoom, signature(Picture(first)), tele=placed)
 
 

@@ -44,7 +44,7 @@ def editions(dataset: Dataset, settings: DualLens) -> list[Dataset]:
 
 def _real(dataset: Dataset, settings: DualLens, reduced: bool) -> Dataset:
     maker = TwoLenses(reduced=reduced, max_side=settings.max_side)
-    notes = ["both views reduced by the scale, with the wide view as the target" if reduced else "no ground truth"]
+    notes = ["both views reduced by bicubic, with the wide view as the target" if reduced else "no ground truth"]
     notes += [f"views cropped to at most {settings.max_side} pixels a side"] * bool(settings.max_side)
     return replace(
         dataset,
@@ -58,11 +58,17 @@ def _real(dataset: Dataset, settings: DualLens, reduced: bool) -> Dataset:
 def _degraded(dataset: Dataset, settings: DualLens, kind: Degradation) -> Dataset:
     variance = None if kind == "anisotropic" else settings.variance
     maker = Stereo(degradation=kind, variance=variance, tele_share=settings.tele_share, max_side=settings.max_side)
-    scenes = {(source.scene, source.scale): source for source in dataset.sources}
-    trained = len({source.scene for source in scenes.values() if source.split == "train"})
+    # A photograph comes as several simulated views of one file.
+    scenes = {(source.files, source.scale): source for source in reversed(dataset.sources)}
+    trained = len({source.files for source in scenes.values() if source.split == "train"})
     sources = [
-        replace(source, name=source.scene + f"~{view}" * (view > 0), sensor="stereo", maker=maker.but(view=view))
-        for source in scenes.values()
+        replace(
+            source,
+            name=(source.name if source.files[1:] else source.scene) + f"~{view}" * (view > 0),
+            sensor="stereo",
+            maker=maker.but(view=view),
+        )
+        for source in reversed(scenes.values())
         for view in range(math.ceil(settings.training_pairs / trained) if source.split == "train" else 1)
     ]
     blur = "isotropic Gaussian blur" if kind == "jpeg" else f"{kind} Gaussian blur"

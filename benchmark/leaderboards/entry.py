@@ -39,6 +39,7 @@ class Section(Settings):
     notes: tuple[str, ...]
     protocol: Text
     protocol_version: int
+    protocol_fingerprint: str  # of its code, for the record: the version says when scores change
     scale: int
     region: Text
     pairs: Annotated[tuple[PairSet, ...], Field(min_length=1)]
@@ -123,7 +124,7 @@ def _section(board: Board, group: Group) -> dict[str, Any] | None:
         ]
     if not rows:
         return None
-    return dataset.model_dump(include={"layout", "protocol", "protocol_version"}) | {
+    return dataset.model_dump(include={"layout", "protocol", "protocol_version", "protocol_fingerprint"}) | {
         "dataset": dataset.name,
         "notes": (f"{dataset.split_origin} split", *dataset.notes),
         "scale": group.scale,

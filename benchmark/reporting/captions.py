@@ -46,7 +46,7 @@ def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo
         if len({data.protocol for data in manifest.datasets}) > 1:
             facts.append(f"under {dataset.protocol}")
         if dataset.left_out:
-            facts.append(f"{len(dataset.left_out)} unusable files or pairs left out")
+            facts.append(f"{len(dataset.left_out)} unusable files or pairs left out, of all splits and scales")
         notes.append(f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}.")
     return notes
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmark.manifest import Manifest, VariantInfo
+from benchmark.manifest import Manifest, Series, VariantInfo
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.comparison import Board
 from benchmark.reporting.differences import words
@@ -54,13 +54,13 @@ def judge(claim: Claim, board: Board, group: Group) -> Verdict:
     rows = {variant.name: row for row, variant in enumerate(variants) if scores[row]}
     rivals = [name for name in rows if name != claim.better] if claim.than in (("all",), ("grid",)) else claim.than
     for name in (name for name in (claim.better, *rivals) if name not in rows):
-        return Verdict("undecided", f"{name} has no {claim.measure} here")
+        return Verdict("undecided", f"{name} has no such score here")
     comparison = Comparison(scores)
     gaps = {name: gap for name in rivals if (gap := comparison.between(rows[claim.better], rows[name]))}
     if not gaps or len(gaps) < len(rivals):
         return Verdict("undecided", "no rival was scored on the same scenes")
     # A drop is always better small.
-    sign = 1 if METRICS[claim.metric].higher_is_better and claim.measure == "score" else -1
+    sign = 1 if METRICS[claim.metric].higher_is_better and claim.measure != "drop" else -1
     leads = {name: _lead(gap, sign) for name, gap in gaps.items()}
     deciding = min(gaps, key=lambda name: (leads[name], sign * gaps[name].mean))
     mean, interval, p = words(gaps[deciding], claim.metric)
@@ -68,18 +68,32 @@ def judge(claim: Claim, board: Board, group: Group) -> Verdict:
     evidence = f"{measure} {mean} against {variants[rows[deciding]].label}"
     if not comparison.tested:
         return Verdict("undecided", f"{evidence}; fewer than {FEWEST_SCENES} scenes")
-    seeds = "; the seeds disagree" * (gaps[deciding].significant and not leads[deciding])
     word = {1: "supported", 0: "undecided", -1: "contradicted"}[leads[deciding]]
-    return Verdict(word, f"{evidence} {interval}, p {p}{seeds}")
+    evidence += f" {interval}, p {p}"
+    if gaps[deciding].tested_apart and not leads[deciding]:
+        evidence += "; the seeds disagree, or the mean over images does"
+    absent = [v for v in variants if v.name not in rows and claim.than in (("all",), ("grid",))]
+    if word == "supported" and absent:
+        broken = [v for v in absent if _is_broken(board.summary.series(v, group, claim.metric))]
+        word = "undecided" if broken else word
+        evidence += f"; no score for {', '.join(variant.label for variant in broken or absent)}"
+    return Verdict(word, evidence)
 
 
 def _lead(gap: Difference, sign: int) -> int:
     """1 if surely ahead, -1 if surely behind."""
-    steady = all(each * gap.mean > 0 for each in gap.by_seed)
-    return (1 if sign * gap.mean > 0 else -1) if gap.significant and steady else 0
+    return (1 if sign * gap.mean > 0 else -1) if gap.significant else 0
+
+
+def _is_broken(series: list[Series]) -> bool:
+    """Whether a row ran but left no usable score, unlike one that cannot run on this data."""
+    ran = any(each.reason.startswith("failed") or set(each.values) != {None} for each in series)
+    return ran and Scores.of(series) is None
 
 
 def _scores(claim: Claim, board: Board, variant: VariantInfo, group: Group) -> Scores | None:
     if claim.measure == "drop":
         return scene_drops(board.summary, variant, group, claim.metric)
+    if claim.measure == "seen":
+        return Scores.of([each for each in board.summary.series(variant, group, claim.metric) if each.sensor_seen])
     return Scores.of(board.summary.ranked(variant, group, claim.metric))

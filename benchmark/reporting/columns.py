@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import isfinite
 from statistics import stdev
 
 from benchmark.manifest import Series
@@ -38,7 +39,7 @@ class Column:
         """The deviation of the seeds' means, unless the seed changes nothing."""
         seeds = {each.seed for each in self.rows[row]}
         means = [Mean.of([each for each in self.rows[row] if each.seed == seed]).value or 0 for seed in seeds]
-        return f"±{printed(stdev(means), self.metric)}" if len(set(means)) > 1 else ""
+        return f"±{printed(stdev(means), self.metric)}" if len(set(means)) > 1 and all(map(isfinite, means)) else ""
 
 
 def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], tested: bool = True) -> str:
@@ -46,12 +47,17 @@ def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]],
     compared = [c.comparison for c in columns if tested and sum(mean.value is not None for mean in c.means) > 1]
     if any(each.tested for each in compared):
         notes.append(f"{TIED} cannot be told from the best (paired t-test over scenes, Holm-corrected, at 5%).")
+    if not all(each.even for each in compared):
+        notes.append("Means count each image once, and tests each scene.")
     if any(len(each.scenes) < FEWEST_SCENES for each in compared):
         notes.append(f"With fewer than {FEWEST_SCENES} scenes, or an infinite score, there is no interval or test.")
     if compared and len(cells) > MOST_ROWS:
         notes.append(f"Over {MOST_ROWS} rows are not tested.")
     if any(cell.spread for row in cells for cell in row):
-        notes.append("± is the standard deviation between seeds.")
-    if reasons := dict.fromkeys(mean.reason for column in columns for mean in column.means if mean.reason):
-        notes.append(f"A dash: {'; '.join(reasons)}.")
-    return " ".join(notes)
+        notes.append("± is the standard deviation between seeds, all of which must agree for rows to be told apart.")
+    return " ".join(filter(None, (*notes, dashes(columns))))
+
+
+def dashes(columns: Sequence[Column]) -> str:
+    reasons = dict.fromkeys(mean.reason for column in columns for mean in column.means if mean.reason)
+    return f"A dash: {'; '.join(reasons)}." if reasons else ""

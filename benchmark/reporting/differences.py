@@ -32,6 +32,7 @@ def difference_tables(board: Board) -> list[Table]:
             f"Differences from {board.variants[board.reference].label} on {group.title}, paired over {scenes} "
             f"scene{'s' * (scenes != 1)}. {conditions(board.manifest)} {meaning}"
         )
+        text += " Each scene counts once, whereas the means count each image." * (not all(c.even for c in comparisons))
         name = f"{board.name}-differences" + f"-{number}" * (len(pages) > 1)
         headings = [(heading(metric), ["Difference", "Interval", "p"]) for metric in metrics]
         if scenes:

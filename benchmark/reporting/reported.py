@@ -5,8 +5,10 @@ from itertools import compress
 from pathlib import Path
 
 from benchmark.manifest import Manifest
-from benchmark.reporting.captions import conditions
+from benchmark.reporting.captions import caption
+from benchmark.reporting.columns import Column, dashes
 from benchmark.reporting.comparison import Board
+from benchmark.reporting.describe import flag_notes, flags, size, weights
 from benchmark.reporting.summary import Group
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.yaml_files import read_yaml, validate
@@ -94,16 +96,22 @@ def beside_measured(manifest: Manifest, boards: list[Board]) -> list[Table]:
 
 
 def _with_ours(table: Table, reported: ReportedTable, board: Board, group: Group) -> Table:
-    metrics, places = board.summary.metrics(group), {variant.name: row for row, variant in enumerate(board.variants)}
-
-    def ours(name: str, metric: str) -> Cell:
-        return Cell(printed(board.columns[group, metric].means[places[name]].value, metric) if name in places else DASH)
-
-    rows = zip(reported.rows, table.rows, strict=True)
+    manifest, summary, metrics = board.manifest, board.summary, board.summary.metrics(group)
+    own = {variant.name: variant for variant in board.variants}
+    variants = [own.get(row.ours) for row in reported.rows]
+    columns = [Column(m, [summary.ranked(v, group, m) if v else [] for v in variants]) for m in metrics]
+    rows = []
+    for index, (variant, (label, *cells)) in enumerate(zip(variants, table.rows, strict=True)):
+        flag = flags(manifest, summary, variant, [group]) if variant else ""
+        about = [each(manifest, variant, [group.scale]) if variant else DASH for each in (weights, size)]
+        ours = [printed(column.means[index].value, column.metric) for column in columns]
+        rows.append([*map(Cell, (f"{label.text} {flag}".strip(), *about, *ours)), *cells])
+    opening = f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours:"
+    notes = *flag_notes(rows), dashes(columns)
     return replace(
         table,
-        caption=f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours: "
-        + conditions(board.manifest),
+        caption=caption(manifest, summary, [v for v in variants if v], [group], *notes, description=opening),
+        facts=["Method", "Our weights", "Our size"],
         groups=[(f"Measured: {group.data}", [heading(metric) for metric in metrics]), *table.groups],
-        rows=[[label, *(ours(row.ours, metric) for metric in metrics), *cells] for row, (label, *cells) in rows],
+        rows=rows,
     )

@@ -19,6 +19,8 @@ class Scores:
 
     scenes: tuple[str, ...]
     by_seed: np.ndarray
+    mean: float  # over images, as a table prints it
+    even: bool = True  # whether all scenes have as many images
 
     @classmethod
     def of(cls, series: Sequence[Series]) -> "Scores | None":
@@ -33,11 +35,13 @@ class Scores:
             at = np.fromiter(map(place.__getitem__, each.scenes), int)
             sums[seeds[each.seed]] += np.bincount(at, np.array(each.values, float), len(scenes))
             counts[seeds[each.seed]] += np.bincount(at, minlength=len(scenes))
-        return cls(tuple(scenes), sums / counts) if counts.all() and np.isfinite(sums).all() else None
+        if not counts.all() or not np.isfinite(sums).all():
+            return None
+        return cls(tuple(scenes), sums / counts, sums.sum() / counts.sum(), not np.ptp(counts))
 
     def minus(self, other: "Scores") -> "Scores | None":
         alike = self.scenes == other.scenes and self.by_seed.shape == other.by_seed.shape
-        return Scores(self.scenes, self.by_seed - other.by_seed) if alike else None
+        return Scores(self.scenes, self.by_seed - other.by_seed, self.mean - other.mean, self.even) if alike else None
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,15 @@ class Difference:
     mean: float
     margin: float | None  # half of the 95% interval; None with too few scenes
     p: float | None  # after Holm's correction
-    by_seed: tuple[float, ...]
+    steady: bool  # whether every seed, and the mean over images, agree with its sign
+
+    @property
+    def tested_apart(self) -> bool:
+        return self.p is not None and self.p < LEVEL
 
     @property
     def significant(self) -> bool:
-        return self.p is not None and self.p < LEVEL
+        return self.tested_apart and self.steady
 
 
 class Comparison:
@@ -59,6 +67,7 @@ class Comparison:
         self.scenes = max((row.scenes for row in rows if row), key=len, default=())
         self._rows = {index: row for index, row in enumerate(rows) if row and row.scenes == self.scenes}
         self._place = {index: place for place, index in enumerate(self._rows)}
+        self.even = all(row.even for row in self._rows.values())
         self.tested = len(self.scenes) >= FEWEST_SCENES and 1 < len(self._rows) <= MOST_ROWS
         if self.tested:
             self._margins, self._p = paired_tests(np.stack([row.by_seed.mean(axis=0) for row in self._rows.values()]))
@@ -69,8 +78,9 @@ class Comparison:
         ours, theirs = (self._rows[index].by_seed.mean(axis=1) for index in (row, other))
         at = self._place[row], self._place[other]
         margin, p = (float(self._margins[at]), float(self._p[at])) if self.tested else (None, None)
-        by_seed = tuple((ours - theirs).tolist()) if len(ours) == len(theirs) else ()
-        return Difference(float(ours.mean() - theirs.mean()), margin, p, by_seed)
+        mean, printed = float(ours.mean() - theirs.mean()), self._rows[row].mean - self._rows[other].mean
+        by_seed = ours - theirs if len(ours) == len(theirs) else ()
+        return Difference(mean, margin, p, all(each * mean > 0 for each in (printed, *by_seed)))
 
 
 def paired_tests(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -76,7 +76,7 @@ class Summary:
         series = self.series(variant, group, metric)
         if not self._transfer:
             return series
-        unseen = [each for each in series if each.sensor_seen is False or not any(each.values)]
+        unseen = [each for each in series if each.sensor_seen is False or not (each.sensor_seen or any(each.values))]
         found = unseen or [each for each in series if each.sensor_seen is None]
         return found or [
             each.but(values=(None,), reason="every model was trained on this sensor") for each in series[:1]

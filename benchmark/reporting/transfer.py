@@ -12,16 +12,14 @@ from benchmark.scoring.catalogue import METRICS
 
 def matrix_table(board: Board) -> Table:
     manifest, summary = board.manifest, board.summary
-    metric, sections, rows = manifest.metrics[0], dict[int, str](), list[list[Cell]]()
+    metric, rows = manifest.metrics[0], []
     for variant in board.variants:
-        lessons = dict.fromkeys(model.train_data for model in variant.models if model.train_data)
-        if lessons:
-            sections[len(rows)] = f"{variant.label} ({size(manifest, variant, list(manifest.scales))})"
-        for lesson in lessons:
+        facts = [Cell(variant.label), Cell(size(manifest, variant, list(manifest.scales)))]
+        for lesson in dict.fromkeys(model.train_data for model in variant.models if model.train_data):
             cells = (
                 cell for group in board.groups for cell in _score_and_drop(summary, variant, group, metric, lesson)
             )
-            rows.append([Cell(lesson), *cells])
+            rows.append([*facts, Cell(lesson), *cells])
     meaning = (
         "Each training sensor against each test sensor. The drop is how much worse a transferred model is than the one "
         "trained on the test sensor, on the same scenes. A cell marked seen is no transfer. A dash: there is no such "
@@ -29,7 +27,7 @@ def matrix_table(board: Board) -> Table:
     )
     columns = [(group.title, [heading(metric), "Drop"]) for group in board.groups]
     text = caption(manifest, summary, board.variants, board.groups, meaning)
-    return Table(f"{manifest.experiment}-matrix", text, ["Trained on"], columns, rows, sections)
+    return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows)
 
 
 def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> Scores | None:

@@ -40,10 +40,11 @@ class Tables:
 
 def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: bool = False) -> Tables:
     tables = Tables.of(manifest)
+    reported = reported or (folder / "reported.tex").exists()  # a paper may be reading it
     files = {
         "table": tables.scores,
         "statistics": tables.differences + tables.claims,
-        "reported": beside_measured(manifest, tables.boards) if reported else [],
+        "reported": beside_measured(manifest, tables.boards) if reported and tables.boards else [],
     }
     write_tables(files, folder)
     with previewing([each for group in files.values() for t in group for each in floats_of(t)], folder / "preview.pdf"):
@@ -61,11 +62,18 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
 
 def write_tables(files: dict[str, list[Table]], folder: Path) -> None:
     """Each table by itself in `tables/`, and each kind together."""
-    # An earlier run's must not pass for this one's.
+    # An earlier run's must not pass for this one's. A user's own files in `tables/` stay.
+    listing = folder / "tables" / ".written"
+    earlier = (
+        {listing.with_name(Path(name).name) for name in listing.read_text("utf-8").splitlines()}
+        if listing.exists()
+        else ()
+    )
     figures = (f"{name}.{kind}" for name in ("grid", "crops", "findings", "kernels") for kind in ("pdf", "png"))
-    for path in (*map(folder.joinpath, figures), *folder.glob("tables/[!.]*")):
-        if path.suffix in (".pdf", ".png", ".tex", ".md", ".csv"):
-            path.unlink(missing_ok=True)
+    for path in (*map(folder.joinpath, figures), *earlier):
+        path.unlink(missing_ok=True)
+    names = (table.name for tables in files.values() for table in tables)
+    write_text(listing, "".join(f"{name}.{kind}\n" for name in names for kind in ("tex", "md", "csv")))
     for name, tables in files.items():
         for suffix, render in ((".tex", to_latex), (".md", to_markdown), (".csv", to_csv)):
             texts = [render(table) for table in tables]

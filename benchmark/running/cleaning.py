@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmark.manifest import FILE, Manifest, load_manifest
 from benchmark.running.ledger import ledgers
-from benchmark.store import Store, key_of
+from benchmark.running.records import PartRecord
+from benchmark.store import Store
 
 
 @dataclass(frozen=True)
@@ -21,18 +22,16 @@ class Litter:
 
 
 def find_litter(store: Store) -> list[Litter]:
-    """A manifest that cannot be read stops it, since nobody knows what that one names."""
+    """A manifest or plan that cannot be read stops it, since nobody knows what that one names."""
     paths = [*store.out.glob(f"*/{FILE}"), *store.out.glob(f"*/trials/*/{FILE}")]
     manifests = [each for path in paths if isinstance(each := load_manifest(path.parent), Manifest)]
     parts, awaited = {key for manifest in manifests for key in manifest.parts}, set()
     for ledger in ledgers(store):
         parts |= {key for task in ledger.tasks for stage, key in task.results if stage == "parts"}
-        written, planned = store.out / ledger.request.name / FILE, store.folder("plans", ledger.key) / "record.json"
-        finished = written.exists() and written.stat().st_mtime_ns >= planned.stat().st_mtime_ns
-        if not finished or store.claimed(key_of("views", ledger.request.name)):
+        if not ledger.finished:
             awaited |= {task.key for task in ledger.tasks}
     found = [
-        Litter("weights and checkpoints that no run names", key, store.folder("parts", key))
+        Litter(_describe(store, key), key, store.folder("parts", key))
         for key in store.keys("parts")
         if key not in parts
     ]
@@ -43,6 +42,12 @@ def find_litter(store: Store) -> list[Litter]:
         if path.parent.parent.name != "plans" and (path.parent.parent.name != "parts" or path.parent.name in parts):
             found.append(Litter("files that were never finished", path.parent.name, path))
     return [each for each in found if not store.claimed(each.key)]
+
+
+def _describe(store: Store, key: str) -> str:
+    if not (record := store.read("parts", key, PartRecord)):
+        return "stale checkpoints"
+    return f"stale weights of {record.spec['implementation']}, which took {record.seconds / 3600:.2f} hours"
 
 
 def remove(litter: list[Litter], store: Store) -> None:

@@ -49,7 +49,9 @@ def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) ->
         hardware=f"{processor()}, {cores()} cores",
         versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
-        variants=tuple(_variant(plan, store, variant, cases) for variant in config.variants if variant.title in run),
+        variants=tuple(
+            _variant(plan, store, outcome, variant, cases) for variant in config.variants if variant.title in run
+        ),
         parts=parts,
         samples=(),
         scores=tuple(_all_series(plan, store, outcome, scored)),
@@ -96,7 +98,7 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
     )
 
 
-def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> VariantInfo:
+def _variant(plan: Plan, store: Store, outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantInfo:
     method = variant.method
     models = {
         (case.source.scale, case.seed, case.train_data): case.parts
@@ -127,7 +129,8 @@ def _variant(plan: Plan, store: Store, variant: Variant, cases: list[Case]) -> V
             scale: record
             for (title, scale), choices in plan.measure.items()
             if title == variant.title
-            and (task := next((task for task in choices if task.done(store)), None))
+            and (task := next((task for task in choices if task.prediction.recorded(store)), None))
+            and task.key not in outcome.failures
             and (record := store.read("costs", task.key, CostRecord))
         },
         seconds=_stage_seconds(plan, store, [case for case in cases if case.variant is variant]),

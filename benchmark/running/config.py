@@ -68,10 +68,25 @@ def load_config(
     config = assemble_config(
         path.stem, profile, written, overrides, f"{path.name} or its overrides" if overrides else path.name
     )
+    if overrides.keys().isdisjoint(("rows", "grid")):  # which may take away rows that the file names
+        _check_row_names(config.experiment, path.name)
     options = {"profile": profile} | flatten(portable(overrides | ({"rows": written["rows"]} if extra else {})))
-    pairs = [*(("data", path) for path in options.pop("data", ())), *options.items()]
+    pairs = [
+        *(("data", path) for path in options.pop("data", ())),
+        *(each for each in options.items() if not each[0].startswith("tracking")),
+    ]
     named = experiment if experiment in shipped("experiments") else path.name
     return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in pairs)))
+
+
+def _check_row_names(experiment: Experiment, origin: str) -> None:
+    grid = experiment.grid
+    rows = [*experiment.rows, *(_grid_row(grid.method, cell)[0] for cell in grid.cells())] if grid else experiment.rows
+    titles = {method: find_method(method).facts.name for method in {row.method for row in rows}}
+    names = [f"{titles[row.method]}/{row.variant}" for row in rows]
+    for name in (experiment.reference, *(name for claim in experiment.claims for name in (claim.better, *claim.than))):
+        if name not in (None, "all", "grid", *names):
+            raise UserError(f"{origin}: {unknown('row', str(name), names[:40])}")
 
 
 def assemble_config(name: str, profile: str, written: Values, overrides: Values, origin: str) -> Config:
@@ -117,7 +132,8 @@ def _with_paths(value: Any, change: Callable[[str], str], key: str = "") -> Any:
     if key in ("data", "train_data") and not isinstance(value, list | tuple):
         value = [value]
     if isinstance(value, dict):
-        inner = {name: key if key in _PATH_KEYS else str(name).rpartition(".")[2] for name in value}
+        dotted = {name: [key, *str(name).split(".")] for name in value}
+        inner = {name: next((each for each in path if each in _PATH_KEYS), path[-1]) for name, path in dotted.items()}
         return {name: _with_paths(item, change, inner[name]) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_with_paths(item, change, "path" if key in _PATH_KEYS else key) for item in value]
@@ -177,9 +193,10 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
         if kept and facts.name not in kept:
             continue
         own = merge({"train": experiment.train}, experiment.settings.get(facts.name, {}), row.settings)
-        # Given weights are of the published size, whatever the profile would train.
         recipe = merge(recipes[facts.name], *(extra for name, extra in row.profiles.items() if name == profile))
-        values = merge({"train": budget}, {} if own.get("weights") else recipe, own)
+        values = merge(
+            {"train": budget}, kinds[row.method].for_given_weights(recipe) if own.get("weights") else recipe, own
+        )
         method = validate(kinds[row.method], values, origin, facts.name)
         if (facts.name, row.variant) in variants:
             raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")

@@ -77,7 +77,7 @@ class Claim(Settings):
     better: RowName
     than: Listed[RowName]  # or `all` other rows of the table, or the other cells of the `grid`
     metric: Annotated[str, one_of("metric", METRICS)] = "psnr"
-    measure: Literal["score", "drop"] = "score"  # the drop is that of a transfer
+    measure: Literal["score", "drop", "seen"] = "score"  # in a transfer: the drop, or the training sensor's score
     region: Literal["all", "inside", "outside"] = "all"
     table: str = MAIN
 

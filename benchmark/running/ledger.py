@@ -1,7 +1,6 @@
-"""The last plan of each experiment, kept in the store for `status`, `clean` and queued jobs."""
+"""The last plan of each distinct request, kept in the store for `status`, `clean` and queued jobs."""
 
 import shutil
-from collections.abc import Iterator
 from typing import Any
 
 from benchmark.running.config import Config, configure
@@ -9,6 +8,7 @@ from benchmark.running.experiment import Experiment
 from benchmark.running.plan import Plan, make_plan
 from benchmark.running.runner import stages
 from benchmark.store import Record, Stage, Store, key_of
+from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 
@@ -44,6 +44,7 @@ class Ledger(Record):
     request: Request
     tasks: tuple[Planned, ...]
     jobs: tuple[str, ...] = ()  # Slurm's numbers for it
+    finished: bool = False
 
     @classmethod
     def of(cls, request: Request, plan: Plan) -> "Ledger":
@@ -56,7 +57,7 @@ class Ledger(Record):
 
     @property
     def key(self) -> str:
-        return key_of(self.request.name)
+        return key_of(self.request.name, self.request.profile, self.request.experiment)
 
     @property
     def fingerprint(self) -> str:
@@ -68,6 +69,13 @@ class Ledger(Record):
         store.write("plans", self.key, self)
 
 
-def ledgers(store: Store) -> Iterator[Ledger]:
-    found = (store.read("plans", key, Ledger) for key in store.keys("plans"))
-    yield from sorted(filter(None, found), key=lambda ledger: ledger.request.name)
+def ledgers(store: Store) -> list[Ledger]:
+    """Oldest first."""
+    paths = sorted(store.folder("plans", "").glob("[!.]*/record.json"), key=lambda path: path.stat().st_mtime_ns)
+    found = []
+    for path in paths:
+        try:
+            found.append(store.get("plans", path.parent.name, Ledger))
+        except ValueError:
+            raise UserError(f"{path} is damaged: run its experiment again, or delete it.") from None
+    return found

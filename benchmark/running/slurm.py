@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal
 import submitit
 from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
-from benchmark.datasets.pairs import PairRecord
 from benchmark.running.config import merge
 from benchmark.running.executor import execute_all, record_failure
 from benchmark.running.finishing import finish
@@ -19,7 +18,7 @@ from benchmark.running.ledger import Ledger, Request
 from benchmark.running.plan import Plan
 from benchmark.running.records import Failure
 from benchmark.running.runner import run_plan, stages
-from benchmark.running.tasks import Prepare, Task
+from benchmark.running.tasks import Measure, Prepare, Task
 from benchmark.store import Store
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
@@ -78,6 +77,8 @@ def submit(
 ) -> Ledger:
     if not shutil.which("sbatch"):
         raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
+    if 0 < (gpus := cluster.resources("train").gpus) < ledger.request.devices:
+        raise UserError(f"--devices is {ledger.request.devices}, but the train stage has {gpus} GPUs: change one.")
     staged = {stage: [task.key for task in tasks if not task.done(store)] for stage, tasks in stages(plan).items()}
     execute_all("load", [plan.train[key] for key in staged.pop("load")], store)  # so that a bad file is said now
     store, jobs = Store(store.out.absolute()), list[str]()
@@ -137,10 +138,10 @@ class Job:
     def __call__(self) -> None:
         try:
             plan = self.request.plan(self.store)
-            if Ledger.of(self.request, plan).fingerprint != self.fingerprint:
+            if (ledger := Ledger.of(self.request, plan)).fingerprint != self.fingerprint:
                 raise UserError("its code, data or weights changed after it was submitted: submit it again.")
             with suppress(_Finished):
-                finish(plan, self.store, run_plan(plan, self.store, self._execute, self.unavailable), self.mode)
+                finish(plan, self.store, ledger, run_plan(plan, self.store, self._execute, self.unavailable), self.mode)
         except UserError as error:
             whole = Task(Ledger(request=self.request, tasks=()).key, self.request.name)
             record_failure(whole, self.store, error, str(error))
@@ -158,5 +159,9 @@ class Job:
         return {
             task.key: self.store.read("failures", task.key, Failure) or lost
             for task in tasks
-            if not (isinstance(task, Prepare) and self.store.read("pairs", task.key, PairRecord))
+            # A pair may be unusable, and costs may be from another kind of node.
+            if not (
+                isinstance(task, Prepare | Measure)
+                and (self.store.folder(task.stage, task.key) / "record.json").exists()
+            )
         }

@@ -79,9 +79,8 @@ def load_zoomer(
         return _from_run(kind, variant, scale, weights, settings)
     if weights and "weights" not in kind.model_fields:
         raise UserError(f"{weights} is not the folder of a run: pass --weights runs/EXPERIMENT, if {name} needs any.")
-    # Given weights are of the published size, whatever the profile would train.
-    recipe = {"weights": weights} if weights else {} if "weights" in settings else recipe_of(kind.facts.name, profile)
-    method = validate(kind, merge(recipe, settings), name)
+    settings, recipe = ({"weights": weights} if weights else {}) | settings, recipe_of(kind.facts.name, profile)
+    method = validate(kind, merge(kind.for_given_weights(recipe) if "weights" in settings else recipe, settings), name)
     if reason := method.refusal(scale) or ("it runs elsewhere" if method.elsewhere() else ""):
         raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
     specs = method.parts(scale)

@@ -79,7 +79,7 @@ class SweepFile(_Supported):
     metric: Goal = Goal(name=PREFIX + "psnr", goal="maximize")
     run_cap: PositiveInt | None = None
     name: str = ""
-    description: str = ""
+    description: str | None = None
     project: str | None = None
     entity: str | None = None
     program: str = ""

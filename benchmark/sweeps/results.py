@@ -13,10 +13,18 @@ from benchmark.terminal import say
 from zoomkit.errors import UserError
 
 TRIAL_FILE = "trial.json"
-BEST_FILE = "best.yaml"
+LIST_FILE = "trials.json"
+
+
+class TrialList(Record):
+    """The trials of a local sweep as its file and options last stood."""
+
+    titles: dict[str, str]  # by task key
+    undrawn: int
 
 
 class TrialRecord(Record):
+    task: str
     values: dict[str, Any]  # by dotted key, with files' names for their paths
     profile: str
     experiment: dict[str, Any]  # with paths from the sweep's folder
@@ -36,35 +44,50 @@ def is_sweep(folder: Path) -> bool:
 
 
 def current_trials(folder: Path) -> tuple[dict[Path, TrialRecord], int]:
-    """The trials that ran on the same data and code as the latest, and the number of others."""
+    """The sweep's trials that ran on the same data and code as the latest, and the number of others."""
     found = {}
     for path in sorted(folder.glob(f"trials/*/{TRIAL_FILE}")):
         try:
             found[path.parent] = TrialRecord.model_validate(read_values(path))
         except ValueError:
             say(f"{path} is damaged, and its trial is left out until the sweep runs it again.")
+    every = len(found)
+    if (folder / LIST_FILE).exists():
+        listed = read_values(folder / LIST_FILE)["titles"]
+        found = {path: trial for path, trial in found.items() if trial.task in listed}
     if not found:
         raise UserError(f"{folder} holds no finished trial: run the sweep again.")
     by_age = sorted(found.values(), key=lambda trial: trial.finished)
     code = {module: digest for trial in by_age for module, digest in trial.code.items()}
     kept = {p: t for p, t in found.items() if t.conditions == by_age[-1].conditions and t.code.items() <= code.items()}
-    return kept, len(found) - len(kept)
+    return kept, every - len(kept)
+
+
+def best_file(folder: Path) -> Path:
+    """Named for its sweep, as its results will be."""
+    return folder / f"{folder.name}-best.yaml"
+
+
+def _left_out(count: int) -> str:
+    return f" {count} trials on other data, by earlier code or of an earlier sweep are left out." * bool(count)
 
 
 def write_best(folder: Path) -> TrialRecord | None:
-    trials = [trial for trial in current_trials(folder)[0].values() if trial.metric in trial.means]
+    current, left_out = current_trials(folder)
+    trials = [trial for trial in current.values() if trial.metric in trial.means]
     if not trials:
-        (folder / BEST_FILE).unlink(missing_ok=True)
+        best_file(folder).unlink(missing_ok=True)
         return None
     metric = trials[0].metric
     best = (max if METRICS[metric].higher_is_better else min)(trials, key=lambda trial: trial.means[metric])
     chosen = best.experiment["rows"][0] | {"variant": "chosen"}
     experiment = best.experiment | {
-        "description": f"The best of {len(trials)} trials by validation {METRICS[metric].heading}.",
+        "description": f"The best of {len(trials)} trials by validation {METRICS[metric].heading}."
+        + _left_out(left_out),
         "rows": [{"method": "bicubic"}, chosen],
     }
     heading = f"# Tests the sweep's choice. Run it with --profile {best.profile}.\n"
-    write_text(folder / BEST_FILE, heading + yaml.safe_dump(experiment, sort_keys=False, allow_unicode=True))
+    write_text(best_file(folder), heading + yaml.safe_dump(experiment, sort_keys=False, allow_unicode=True))
     return best
 
 
@@ -86,7 +109,7 @@ def merge_trials(folder: Path) -> Manifest:
         scores += [series.but(variant=name) for series in manifest.scores]
         parts |= manifest.parts
     description = "The trials of a sweep. The best was chosen on these scenes, so its score here flatters it."
-    description += f" {left_out} trials on other data or by earlier code are left out." * bool(left_out)
+    description += _left_out(left_out)
     whole = {"variants": tuple(variants), "scores": tuple(scores), "parts": parts}
     return manifest.but(experiment=folder.name, description=description, sweep=True, **whole)
 

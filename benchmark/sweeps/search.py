@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from benchmark.running.config import flatten, portable
+from benchmark.running.config import Config, flatten, portable
 from benchmark.running.executor import execute_all
-from benchmark.running.experiment import Values
-from benchmark.store import Record, Store, key_of, read_values
+from benchmark.running.experiment import Metrics, Values
+from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
-from benchmark.sweeps.results import TRIAL_FILE, title_of
+from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList, title_of
 from benchmark.sweeps.trial import CONDITIONS, Trial, trial_config
+from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
-from zoomkit.settings import Listed
+from zoomkit.settings import Settings
 
 _RANDOM_FIRST = 5  # trials of a Bayesian search
+
+
+class _Scored(Settings):
+    metrics: Metrics
 
 
 class Drawn(Record):
@@ -35,15 +38,22 @@ class Search:
     store: Store
     mode: str
     jobs: int
+    titles: dict[str, str] = field(default_factory=dict)  # of the trials so far
 
-    def run(self, count: int) -> int:
-        """Returns the number of trials that failed."""
+    def first(self) -> Config:
+        """A trial with each parameter's first value, by which the file is checked."""
         for key, parameter in self.file.parameters.items():
             if key.partition(".")[0] in CONDITIONS and len(parameter.choices) != 1:
                 raise UserError(f"trials that differ in {key} cannot be ranked together: run one sweep for each value.")
+        point = {key: each.choices[0] if each.choices else each.min for key, each in self.file.parameters.items()}
+        return trial_config(self.name, self._trial(point).values)[0]
+
+    def run(self, count: int) -> int:
+        """Returns the number of trials that failed."""
+        self.first()
         if self.file.method != "grid":
             return self._search(count)
-        return len(self._run(list(islice(self._grid(), count))))
+        return len(self._run(list(islice(self._grid(), count)), 0))
 
     def _grid(self) -> Iterator[Values]:
         axes = self.file.axes()
@@ -58,16 +68,19 @@ class Search:
         file = self.file
         tracking = {f"tracking.{key}": value for key in ("project", "entity") if (value := getattr(file, key))}
         values = tracking | flatten(file.fixed) | point | self.overrides
-        values.pop("out", None)
+        values = {key: value for key, value in values.items() if key not in ("out", "wandb", "sweep")}
         # The first metric is the one that chooses.
-        others = TypeAdapter(Listed[str]).validate_python(values.get("metrics", ("psnr", "ssim")))
+        others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
         values["metrics"] = list(dict.fromkeys((file.metric.metric, *others)))
         varied = portable({key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1})
         return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode)
 
-    def _run(self, points: list[Values]) -> set[str]:
+    def _run(self, points: list[Values], undrawn: int) -> set[str]:
         trials = {trial.key: trial for trial in map(self._trial, points)}
-        trial_config(self.name, next(iter(trials.values())).values)  # a misspelt key is the user's mistake
+        self.titles.update({key: trial.title for key, trial in trials.items()})
+        write_text(
+            self.store.out / self.name / LIST_FILE, TrialList(titles=self.titles, undrawn=undrawn).model_dump_json()
+        )
         return set(execute_all("trial", list(trials.values()), self.store, self.jobs))
 
     def _search(self, count: int) -> int:
@@ -88,7 +101,7 @@ class Search:
                 asked.append((asking, {name: _draw(asking, name, each) for name, each in self.file.parameters.items()}))
                 drawn[index : index + 1] = [asking.params]
             self.store.write("searches", key, Drawn(points=tuple(drawn)))
-            failures = self._run([point for _, point in asked])
+            failures = self._run([point for _, point in asked], count - start - len(asked))
             failed += len(failures)
             for asking, point in asked:
                 value = None if (trial := self._trial(point)).key in failures else self._score(trial)

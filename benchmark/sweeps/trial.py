@@ -16,14 +16,17 @@ from benchmark.running.ledger import Ledger, Request
 from benchmark.running.plan import make_plan
 from benchmark.running.runner import fetch_weights, run_plan
 from benchmark.running.tasks import Progress, Task
-from benchmark.store import Store, key_of, write_text
+from benchmark.store import Store, code_key, key_of, write_text
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
 from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
 
 _FIXED = ("split", "rows", "grid", "study", "methods", "tables", "profiles", "side_scenes")
-# What is scored. Trials that differ in these cannot be ranked.
-CONDITIONS = ("data", "simulation", "lenses", "dual_lens", "scales", "split_file", "protocol", "metrics", "train_on")
+# What is trained on and scored. Trials that differ in these cannot be ranked.
+CONDITIONS = (
+    *("profile", "data", "train_data", "train_on", "simulation", "lenses", "dual_lens"),
+    *("scales", "split_file", "protocol", "metrics"),
+)
 
 
 class TrialFailed(Exception):
@@ -65,7 +68,7 @@ class Trial(Task):
                 raise
         with TrialRun(store, config.experiment.tracking, self.mode, self.sweep, self.title, shown) as run:
             plan = make_plan(config, store)
-            Ledger.of(Request.of(config), plan).save(store)
+            (ledger := Ledger.of(Request.of(config), plan)).save(store)
             outcome = run_plan(plan, store, locally(store), fetch_weights(plan, store))
             manifest, folder = collect(plan, store, outcome, samples=False), store.out / config.name
             summary, variant, means = Summary(manifest), manifest.variants[0], {}
@@ -77,12 +80,17 @@ class Trial(Task):
                 if each and None not in each:
                     means[metric] = fmean(value for value in each if value is not None)
             record = TrialRecord(
+                task=self.key,
                 values=shown,
                 profile=config.profile,
                 experiment=portable(written, store.out / self.sweep),
                 conditions=key_of(
-                    config.experiment.model_dump(mode="json", include=set(CONDITIONS) - {"data", "split_file"}),
-                    [dataset.fingerprint for dataset in manifest.datasets],
+                    config.experiment.model_dump(
+                        mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}
+                    ),
+                    sorted((key, source.split) for source, key in plan.data.keys.items()),
+                    [dataset.protocol_fingerprint for dataset in manifest.datasets],
+                    code_key("benchmark.scoring", "benchmark.running.scoring"),
                 ),
                 code=code_of(config.variants[0].method, manifest.scales[0]),
                 metric=manifest.metrics[0],
@@ -91,6 +99,7 @@ class Trial(Task):
             )
             manifest.save(folder)
             write_text(folder / TRIAL_FILE, record.model_dump_json(indent=1))
+            ledger.but(finished=not outcome.failures).save(store)
             run.log(manifest, means)
             if outcome.failures:
                 raise TrialFailed(next(iter(outcome.failures.values())).message)

@@ -6,6 +6,6 @@ command: ["${env}", python, -m, benchmark, trial, "${args}"]
 parameters:
   method: {value: zic}
   profile: {value: quick}
-  metrics: {value: "psnr,ssim"}
+  metrics: {value: "psnr,ssim"}  # the first must be the metric above
   d_x: {values: [0, 4, 8, 12, 16, 24]}
   d_k: {values: [0, 4, 8, 12, 16]}

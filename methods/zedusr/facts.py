@@ -24,6 +24,7 @@ class ZeDuSr(NetworkMethod):
         sources=("baselines.zedusr", "baselines.edsr", "baselines.vdsr", "baselines.common", "baselines.degradation"),
     )
     part = "methods.zedusr.modules:BackbonePart"
+    beside_weights = ("alignment", "fit", "keep_colours")
     only_inference = ("alignment", "fit", "pretrained", "tuning_steps", "tuning_lr", "ensemble", "keep_colours")
 
     pairs: Literal["dataset", "bicubic"] = "bicubic"  # of the pretraining
@@ -69,11 +70,11 @@ class ZeDuSr(NetworkMethod):
         return "" if self.weights else size_of(self, sizes)
 
     def departures(self) -> list[str]:
-        flow, fit, found = self.alignment, self.fit, ["a reimplementation", *super().departures()]
+        flow, fit, found = self.alignment, self.fitting(), ["a reimplementation", *super().departures()]
         if (fit.steps, fit.batch, fit.patch) != (3000, 8, 48):
             found.append(f"{fit.steps} steps of {fit.batch} {fit.patch}-pixel patches for each pair")
         if flow.most_pixels:
-            found.append(f"at most {flow.most_pixels:,} pixels of the overlap")
+            found.append(f"at most {flow.most_pixels:,} pixels of the overlap, if need be as windows matched apart")
         if flow.flow == "learned" and (flow.width, flow.steps) != (64, 1000):
             found.append(f"a flow network of width {flow.width} and {flow.steps} steps")
         found += ["broad colours kept from the wide view"] * self.keep_colours

@@ -29,4 +29,8 @@ class ZicPlus(NetworkMethod):
         return 2 * self.blocks + 5
 
     def departures(self) -> list[str]:
-        return ["this project's own variant, in no paper", *super().departures()]
+        return [
+            "this project's own variant, in no paper",
+            *["trained with Gaussian lenses like the simulator's"] * bool(self.varied),
+            *super().departures(),
+        ]

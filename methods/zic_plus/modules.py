@@ -22,10 +22,11 @@ class ZicPlusPart(NetworkPart[ZicPlus]):
         target = batch.target * gains
         y, lens = plus.vary_lens(batch.input.pixels * gains, target, self.settings.varied, self.spec.scale)
         output, direct, estimated = self.network(y)
-        loss = (batch.confidence * (output - target).abs()).mean()
+        weight = batch.confidence * (5 * target + 0.1) ** -0.275  # halfway to the slope of the sRGB curve
+        loss = (weight * (output - target).abs()).mean()
         if estimated is None:
             return loss
-        alone = (batch.confidence * (direct - target).abs()).mean()
+        alone = (weight * (direct - target).abs()).mean()
         return loss + _DIRECT_WEIGHT * alone + _LENS_WEIGHT * (estimated - lens).square().mean()
 
 

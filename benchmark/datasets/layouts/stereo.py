@@ -1,6 +1,8 @@
 """Published datasets of two views: stereo pairs, light fields and multi-camera video."""
 
+from dataclasses import replace
 from pathlib import Path
+from string import digits
 
 from benchmark.datasets.captured import TwoViews
 from benchmark.datasets.dual_lens import Stereo
@@ -10,7 +12,10 @@ from zoomkit.imaging.files import pictures_in, stem, visible
 
 def middlebury(root: Path) -> Found | None:
     """`data/SCENE/{im0,im1}.png`. The left view is degraded, and the middle of the right is the tele view."""
-    return _scenes(Found("Middlebury", simulated=True), root, "im0", "im1")
+    found = _scenes(Found("Middlebury", simulated=True), root, "im0", "im1")
+    if found:  # chess1 and chess2 show one room, and must not fall on two sides of a split
+        found.candidates = [replace(each, scene=each.name.rstrip(digits) or each.name) for each in found.candidates]
+    return found
 
 
 def hci(root: Path) -> Found | None:

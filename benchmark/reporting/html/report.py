@@ -23,10 +23,10 @@ _MOST_CURVES, _CURVE_POINTS, _WORST = 200, 100, 3
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
-    boards, pictures = tables.boards, dict[str, str]()
+    boards, pictures = tables.boards or [Board(manifest)], dict[str, str]()
     samples = list(_samples(manifest, folder, pictures))
     data = {
-        "intervals": [] if manifest.sweep else [plot for board in boards for plot in _intervals(board)],
+        "intervals": [] if manifest.sweep else [plot for board in tables.boards for plot in _intervals(board)],
         "grids": list(_grids(boards[0])),
         "costs": list(_costs(boards[0])),
         "curves": list(_curves(manifest)),
