@@ -4,7 +4,8 @@ import random
 import pytest
 from helpers import SMOKE, photo_folder, save, texture, write_dng, write_experiment
 
-from benchmark.running.config import load_config, parse_overrides
+from benchmark.running.config import load_config
+from benchmark.running.values import parse_overrides
 
 
 def test_the_plan_shares_its_parts(cli, tmp_path, unestimated):

@@ -11,7 +11,7 @@ import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
 from wandb_doubles import Server, wandb_records
 
-from benchmark.running.config import portable
+from benchmark.running.values import portable
 from benchmark.sweeps.file import read_sweep
 from benchmark.sweeps.trial import trial_config
 from benchmark.yaml_files import shipped
@@ -174,7 +174,7 @@ def test_bad_sweep_files(cli, keys, words):
 
 
 def test_an_agents_arguments(cli):
-    from benchmark.running.config import parse_overrides
+    from benchmark.running.values import parse_overrides
 
     values = parse_overrides(["--train.lr=1e-05", "--bicubic_skip=False", "--train.clip=None", "--scales=[4, 8]"])
     config = trial_config("s", values)[0]

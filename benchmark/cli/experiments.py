@@ -52,12 +52,13 @@ def run(
 ) -> None:
     """Run an experiment. Any of its keys can be overridden, as in --train.steps=500."""
     from benchmark.reporting.tracking import choose_mode
-    from benchmark.running.config import load_config, parse_overrides
+    from benchmark.running.config import load_config
     from benchmark.running.executor import locally
     from benchmark.running.finishing import finish
     from benchmark.running.ledger import Ledger, Request
-    from benchmark.running.plan import make_plan
+    from benchmark.running.planner import make_plan
     from benchmark.running.runner import fetch_weights, run_plan
+    from benchmark.running.values import parse_overrides
     from benchmark.store import Store
 
     mode = choose_mode(wandb)

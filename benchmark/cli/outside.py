@@ -17,7 +17,8 @@ def check(
 ) -> None:
     """Hold a method to the interface. Its settings can be given, as in --width=16 or --weights FILE."""
     from benchmark.running.checking import check_method
-    from benchmark.running.config import one_method, parse_overrides
+    from benchmark.running.config import one_method
+    from benchmark.running.values import parse_overrides
 
     problems = check_method(one_method(method, scale, parse_overrides(context.args)))
     if json:
@@ -38,9 +39,10 @@ def export(
 ) -> None:
     """Write an experiment's inputs, sensor facts and splits, for a method that runs elsewhere."""
     from benchmark.running import exchange
-    from benchmark.running.config import load_config, parse_overrides
+    from benchmark.running.config import load_config
     from benchmark.running.data import find_datasets, plan_data, prepare, report_left_out
     from benchmark.running.executor import locally
+    from benchmark.running.values import parse_overrides
     from benchmark.store import Store
     from zoomkit.errors import UserError
 

@@ -29,7 +29,7 @@ def zoom(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
     """Enlarge pictures to a Bayer DNG or an 8-bit PNG. The method's settings can be given, as in --steps=500."""
-    from benchmark.running.config import parse_overrides
+    from benchmark.running.values import parse_overrides
     from benchmark.running.zooming import (
         find_inputs,
         find_references,

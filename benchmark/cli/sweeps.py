@@ -31,7 +31,7 @@ def sweep(
     from benchmark.reporting.html.report import write_report
     from benchmark.reporting.tracking import choose_mode
     from benchmark.reporting.views import write_views
-    from benchmark.running.config import flatten, parse_overrides
+    from benchmark.running.values import flatten, parse_overrides
     from benchmark.store import Store, key_of
     from benchmark.sweeps.file import read_sweep
     from benchmark.sweeps.results import best_file, is_sweep, merge_trials, write_best
@@ -68,7 +68,7 @@ def sweep(
 
 def _estimate(search: "Search", trials: int, json: bool) -> None:
     from benchmark.running.estimating import estimate
-    from benchmark.running.plan import make_plan
+    from benchmark.running.planner import make_plan
 
     cost = estimate(make_plan(search.first(), search.store, dry=True), search.store)
     if json:
@@ -86,9 +86,9 @@ def trial(
 ) -> None:
     """Run one point of a sweep, given as --key=value. This is what a W&B agent starts."""
     from benchmark.reporting.tracking import agent_sweep, choose_mode
-    from benchmark.running.config import flatten, parse_overrides, portable
     from benchmark.running.exchange import file_name
     from benchmark.running.executor import execute
+    from benchmark.running.values import flatten, parse_overrides, portable
     from benchmark.store import Store, key_of
     from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
     from benchmark.sweeps.trial import Trial

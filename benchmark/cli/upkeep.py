@@ -54,7 +54,8 @@ def clean(out: Out = RUNS, yes: Annotated[bool, typer.Option("--yes", help="Dele
 
 def download(context: typer.Context, experiment: ExperimentName, profile: Profile = "quick") -> None:
     """Cache every weight file that an experiment needs, for nodes without a network."""
-    from benchmark.running.config import load_config, parse_overrides
+    from benchmark.running.config import load_config
+    from benchmark.running.values import parse_overrides
     from benchmark.scoring.availability import fetch_metric
     from benchmark.scoring.catalogue import METRICS
     from zoomkit.nets.pretrained import locate

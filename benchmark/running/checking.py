@@ -13,7 +13,7 @@ from benchmark.datasets.pairs import StoredPair
 from benchmark.running.config import Config
 from benchmark.running.data import prepare
 from benchmark.running.executor import locally
-from benchmark.running.plan import make_plan
+from benchmark.running.planner import make_plan
 from benchmark.running.predicting import assemble
 from benchmark.running.tasks import Predict
 from benchmark.running.training import train

@@ -1,24 +1,15 @@
 """Reading an experiment: the profile, the file and the command line, each over the one before."""
 
-import ast
-import os
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from benchmark.datasets.discover import BUILT_IN
 from benchmark.running.experiment import MAIN, Experiment, Row, Values
+from benchmark.running.values import PATH_KEYS, anchored, flatten, merge, nest, portable
 from benchmark.yaml_files import read_yaml, shipped, validate
-from methods.catalogue import find_method, is_file
+from methods.catalogue import find_method
 from methods.facts import Method, Training
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain
-
-_PATH_KEYS = ("data", "train_data", "split_file", "weights", "options", "pca", "predictions", "path")
 
 
 @dataclass(frozen=True)
@@ -103,44 +94,6 @@ def configure(name: str, profile: str, experiment: Experiment, command: tuple[st
     return Config(name, profile, experiment, variants, command)
 
 
-def anchored(values: Values, folder: Path) -> Values:
-    """Paths made absolute, so that a file's mean the same from any working folder."""
-
-    def absolute(path: str) -> str:
-        built_in = path == BUILT_IN and not (folder / path).is_dir()
-        return path if built_in else str(folder.absolute() / Path(path).expanduser())
-
-    return _with_paths(values, absolute)
-
-
-def portable(values: Values, folder: Path | None = None) -> Values:
-    """For a file that may be shared: each path as seen from `folder`, or else only its last name."""
-
-    def shorten(path: str) -> str:
-        return (
-            path
-            if path == BUILT_IN
-            else os.path.relpath(os.path.realpath(path), folder.resolve())
-            if folder
-            else Path(path).name
-        )
-
-    return _with_paths(values, shorten)
-
-
-def _with_paths(value: Any, change: Callable[[str], str], key: str = "") -> Any:
-    if key in ("data", "train_data") and not isinstance(value, list | tuple):
-        value = [value]
-    if isinstance(value, dict):
-        dotted = {name: [key, *str(name).split(".")] for name in value}
-        inner = {name: next((each for each in path if each in _PATH_KEYS), path[-1]) for name, path in dotted.items()}
-        return {name: _with_paths(item, change, inner[name]) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_paths(item, change, "path" if key in _PATH_KEYS else key) for item in value]
-    is_path = value is not None and (key in _PATH_KEYS or (key == "method" and is_file(str(value))))
-    return change(str(value)) if is_path else value
-
-
 def one_method(reference: str, scale: int | None, settings: Values) -> Config:
     """A smoke experiment of one row, with test inputs large enough to tile."""
     row = anchored({"method": reference, "settings": settings}, Path())
@@ -216,51 +169,6 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
 
 def _grid_row(method: str, cell: Values) -> tuple[Row, Values]:
     """The row, and the cell as it is shown: with a file's name for its path."""
-    shown = {key: Path(value).name if key in _PATH_KEYS else value for key, value in cell.items()}
+    shown = {key: Path(value).name if key in PATH_KEYS else value for key, value in cell.items()}
     name = " ".join(f"{key}={value}" for key, value in shown.items())
     return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items()))), shown
-
-
-def merge(*layers: Mapping[str, Any]) -> Values:
-    merged: Values = {}
-    for layer in layers:
-        for key, value in layer.items():
-            nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merge(merged[key], value) if nested else value
-    return merged
-
-
-def nest(dotted: str, value: Any) -> Values:
-    keys = dotted.split(".", 1 if dotted.startswith("split_file.") else -1)  # a folder's name may hold dots
-    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
-
-
-def flatten(values: Values, prefix: str = "") -> Values:
-    """By dotted keys."""
-    flat: Values = {}
-    for key, value in values.items():
-        nested = isinstance(value, dict) and value and all(isinstance(inner, str) for inner in value)
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
-
-
-def parse_overrides(arguments: Sequence[str]) -> Values:
-    """`--a.b=1` or `--a.b 1`. A value is a Python literal, as a W&B agent writes it, or else YAML."""
-    layers, remaining = [], iter(arguments)
-    for argument in remaining:
-        key, equals, text = argument.removeprefix("--").partition("=")
-        if not argument.startswith("--") or (not equals and (text := next(remaining, "--")).startswith("--")):
-            raise UserError(f"'{argument}' is neither an option nor an override: write --key=value, or see --help.")
-        layers.append(nest(key, _parse_value(text)))
-    return merge(*layers)
-
-
-def _parse_value(text: str) -> Any:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        pass
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError):
-        return text

@@ -5,7 +5,8 @@ from typing import Any
 
 from benchmark.running.config import Config, configure
 from benchmark.running.experiment import Experiment
-from benchmark.running.plan import Plan, make_plan
+from benchmark.running.plan import Plan
+from benchmark.running.planner import make_plan
 from benchmark.running.runner import stages
 from benchmark.store import Record, Stage, Store, key_of
 from zoomkit.errors import UserError

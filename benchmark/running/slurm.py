@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal
 import submitit
 from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
-from benchmark.running.config import merge
 from benchmark.running.executor import execute_all, record_failure
 from benchmark.running.finishing import finish
 from benchmark.running.ledger import Ledger, Request
@@ -19,6 +18,7 @@ from benchmark.running.plan import Plan
 from benchmark.running.records import Failure
 from benchmark.running.runner import run_plan, stages
 from benchmark.running.tasks import Measure, Prepare, Task
+from benchmark.running.values import merge
 from benchmark.store import Store
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown

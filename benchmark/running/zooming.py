@@ -10,11 +10,12 @@ import torch
 
 from benchmark.datasets.layouts.found import Found, by_name
 from benchmark.manifest import FILE, Manifest, load_manifest
-from benchmark.running.config import merge, recipe_of
+from benchmark.running.config import recipe_of
 from benchmark.running.keys import part_code
 from benchmark.running.memory import keep_freed_memory
 from benchmark.running.predicting import assemble
 from benchmark.running.training import given_parts
+from benchmark.running.values import merge
 from benchmark.store import Store, atomic
 from benchmark.terminal import say, stages
 from benchmark.yaml_files import validate

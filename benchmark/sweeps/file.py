@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from benchmark.running.config import parse_overrides
 from benchmark.running.experiment import MAX_TRIALS, Values
+from benchmark.running.values import parse_overrides
 from benchmark.scoring.catalogue import METRICS
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown

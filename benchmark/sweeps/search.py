@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from benchmark.running.config import Config, flatten, portable
+from benchmark.running.config import Config
 from benchmark.running.executor import execute_all
 from benchmark.running.experiment import Metrics, Values
+from benchmark.running.values import flatten, portable
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
 from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList, title_of

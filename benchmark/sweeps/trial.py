@@ -8,14 +8,15 @@ from statistics import fmean
 from benchmark.reporting.summary import Summary
 from benchmark.reporting.tracking import TrialRun
 from benchmark.running.collect import collect
-from benchmark.running.config import Config, anchored, assemble_config, flatten, merge, nest, portable
+from benchmark.running.config import Config, assemble_config
 from benchmark.running.executor import locally
 from benchmark.running.experiment import Experiment, Tracking, Values
 from benchmark.running.keys import code_of
 from benchmark.running.ledger import Ledger, Request
-from benchmark.running.plan import make_plan
+from benchmark.running.planner import make_plan
 from benchmark.running.runner import fetch_weights, run_plan
 from benchmark.running.tasks import Progress, Task
+from benchmark.running.values import anchored, flatten, merge, nest, portable
 from benchmark.store import Store, code_key, key_of, write_text
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
 from methods.catalogue import find_method

@@ -16,7 +16,7 @@ from benchmark.datasets.simulated import PHOTOS, bundled
 from benchmark.running.config import assemble_config
 from benchmark.running.data import prepare
 from benchmark.running.executor import locally
-from benchmark.running.plan import make_plan
+from benchmark.running.planner import make_plan
 from benchmark.running.training import train
 from benchmark.store import Store
 from methods.basicsr.modules import import_basicsr
