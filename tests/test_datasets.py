@@ -17,6 +17,7 @@ from benchmark.datasets.pairs import StoredPair
 from benchmark.datasets.simulated import Simulation
 from benchmark.running.crops import Crops
 from benchmark.running.data import plan_data, prepare
+from benchmark.running.executor import locally
 from benchmark.store import Store
 from methods.zic.facts import Zic
 from zoomkit.errors import UserError
@@ -249,7 +250,7 @@ def test_aligned_raw_pairs_stay_aligned_in_any_cfa_order(tmp_path, cfa, scale):
 def test_crops_come_from_prepared_files_alone(series, tmp_path):
     store = Store(tmp_path)
     data = plan_data([find(series / "SR-RAW/test")], store)
-    pairs = [StoredPair(store, key) for key in prepare(list(data.tasks.values()), store, 1).records]
+    pairs = [StoredPair(store, key) for key in prepare(list(data.tasks.values()), store, locally(store)).records]
     box = Box(0, 6, 20, 30)
     assert abs(pairs[0].target.crop(box, "rgb") - isp.render(pairs[0].target.load())[box.index]).max() < 1e-5
 

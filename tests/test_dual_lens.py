@@ -185,3 +185,22 @@ def test_zoom_with_a_reference(cli, tmp_path):
     cli("zoom", "wide/a.png", "no.png", *zedusr).refused("--reference")
     cli("zoom", "wide/a.png", "no.png", "--reference", "tele/a.png").refused("takes no tele view")
     assert not (tmp_path / "no.png").exists()
+
+
+@pytest.mark.slow
+def test_steps_at_the_published_sizes(cli, tmp_path, vgg16):
+    stereo(tmp_path / "views/data/a", "im0.png", "im1.png")
+    brief = {"alignment": {"steps": 2}, "fit": {"steps": 2, "batch": 1}}
+    rows = [
+        {"method": "zedusr", "settings": brief},
+        {"method": "dcsr", "settings": {"sra": True, "perceptual": "vgg16"}},
+        {"method": "selfdzsr", "settings": {"perceptual": "vgg16"}},
+    ]
+    for name, seed in (("b", 1), ("c", 2)):
+        stereo(tmp_path / "views/data" / name, "im0.png", "im1.png", seed)
+    write_experiment("e.yaml", *rows, data="views", metrics="psnr", **DUAL)
+    few = "--train.steps=2", "--train.batch=1", "--train.patch=32"
+    result = cli("run", "e.yaml", "--profile", "paper", "--wandb", "disabled", *few)
+    assert result.code == 0, result.err
+    assert {variant["size"] for variant in read_manifest("runs/e")["variants"]} == {"published"}
+    assert np.isfinite([float(row["value"]) for row in read_scores("runs/e")]).all()

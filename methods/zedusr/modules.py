@@ -14,9 +14,11 @@ from methods.interface import Batch, Findings, Input, Zoomer
 from methods.modules import NetworkPart
 from methods.zedusr.facts import ZeDuSr
 from zoomkit.nets.checkpoints import State, read_state
+from zoomkit.nets.resample import pad_mirrored
 from zoomkit.tiling import Box
 
 _RINGS = 24
+_MARGIN = 8  # against the network's own zero padding, which rings at the picture's edge
 
 
 def backbone(settings: ZeDuSr, scale: int) -> nn.Module:
@@ -70,8 +72,9 @@ class ZeDuSrZoomer(Zoomer[ZeDuSr]):
 
     def predict(self, tile: Input, state: Fitted) -> Tensor:
         turns = range(4 if self.method.ensemble else 1)
-        outputs = [state.network(tile.pixels.rot90(turn, (2, 3))).rot90(-turn, (2, 3)) for turn in turns]
-        output = torch.stack(outputs).mean(dim=0)
+        padded, margin = pad_mirrored(tile.pixels, *[_MARGIN] * 4), _MARGIN * self.scale
+        outputs = [state.network(padded.rot90(turn, (2, 3))).rot90(-turn, (2, 3)) for turn in turns]
+        output = torch.stack(outputs).mean(dim=0)[..., margin:-margin, margin:-margin]
         return with_colours_of(tile.pixels, output) if self.method.keep_colours else output
 
     def findings(self, state: Fitted) -> Findings:
