@@ -68,6 +68,7 @@ def test_the_report(cli, tmp_path, browse):
 
     panes, compare = page.locator("#panes .pane"), page.locator("#compare")
     expect(panes).to_have_count(5)
+    assert page.locator("#left option").all_inner_texts() == ["Input", HOSTILE, "Bicubic", "ZIC", "Target"]
     page.locator("#zoom").fill("4")
     first = panes.first.screenshot()
     compare.hover()
@@ -100,6 +101,7 @@ def test_the_report(cli, tmp_path, browse):
 
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert scores.first.bounding_box()["x"] < 300
 
 
 def test_100_scenes_by_15_methods_stay_under_30_mb(tmp_path):

@@ -70,7 +70,8 @@ class ZeDuSr(NetworkMethod):
         return "" if self.weights else size_of(self, sizes)
 
     def departures(self) -> list[str]:
-        flow, fit, found = self.alignment, self.fitting(), ["a reimplementation", *super().departures()]
+        flow, fit, found = self.alignment, self.fitting(), ["a reimplementation", "mirrored edges"]
+        found += super().departures()
         if (fit.steps, fit.batch, fit.patch) != (3000, 8, 48):
             found.append(f"{fit.steps} steps of {fit.batch} {fit.patch}-pixel patches for each pair")
         if flow.most_pixels:

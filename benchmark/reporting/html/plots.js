@@ -94,7 +94,7 @@ function drawLines(parent, title, lines, across, up) {
     const colour = COLOURS[index % COLOURS.length];
     svg.append(
       make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour }),
-      make("text", { x: 293, y: 15 + 13 * index, "text-anchor": "end", fill: colour }, name),
+      make("text", { x: 293, y: 15 + 13 * index, "text-anchor": "end", fill: colour, class: "legend" }, name),
     );
   });
 }

@@ -34,6 +34,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         "samples": samples,
         "pictures": pictures,
         "labels": {variant.name: variant.label for variant in manifest.variants},
+        "rows": [variant.name for variant in manifest.variants],  # the keys of `labels` are written sorted
     }
     lead = f"{manifest.description} {conditions(manifest)} {no_verdict(manifest)}"
     left_out = len(manifest.samples) - len(samples)

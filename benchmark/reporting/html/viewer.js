@@ -78,7 +78,7 @@ async function show(index, right) {
   const label = (name) => data.labels[name] + (sample.transferred.includes(name) ? " (from another sensor)" : "");
   const listed = [
     ["input", "Input", sample.input],
-    ...Object.keys(data.labels).map((name) => [name, label(name), sample.predictions[name], true]),
+    ...data.rows.map((name) => [name, label(name), sample.predictions[name], true]),
     ["target", "Target", sample.target],
     ["confidence", "Confidence", sample.confidence],
   ];
