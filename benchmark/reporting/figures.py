@@ -1,5 +1,6 @@
 """The grid figure (the ZIC paper's Fig. 7) and the strip of crops (its Figs. 5 and 6)."""
 
+import io
 import math
 import textwrap
 import warnings
@@ -43,8 +44,10 @@ def saved_figure(
         figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
         yield figure
         for suffix, metadata in [(".pdf", {"CreationDate": None})] * pdf + [(".png", {})]:
+            drawn = io.BytesIO()  # matplotlib's PDF writer would hide a full disk behind an error of its own
+            figure.savefig(drawn, format=suffix[1:], dpi=170, metadata=metadata)
             with atomic(stem.with_name(stem.name + suffix)) as scratch:
-                figure.savefig(scratch, dpi=170, metadata=metadata)
+                scratch.write_bytes(drawn.getbuffer())
             figure.set_layout_engine("none")  # laid out once
 
 
