@@ -106,7 +106,8 @@ def test_reported_figures_stand_beside_ours_and_are_never_ranked(cli, tmp_path):
     manifest.but(variants=(manifest.variants[0].but(**named),), scores=(manifest.scores[0].but(**named),)).save(
         tmp_path / "runs/e"
     )
-    assert cli("tables", "--reported").code == 0
+    result = cli("tables", "--reported")
+    assert (result.code, result.out.count("Our weights")) == (0, 1)  # never beside reported figures alone
     text = (tmp_path / "runs/e/reported.md").read_text()
     assert f"| RGB | none | 1.0k | {normal_scores([0], 8, 1).mean():.2f} | 31.91 | 0.917 | 0.241 | 32.38 |" in text
     assert "| Full | – | – | – | 32.58 |" in text

@@ -48,14 +48,15 @@ def to_terminal(table: Table) -> list[RichTable]:
     shown, start = [], len(table.facts)
     for title, headings in table.groups or [("", [])]:
         rich = RichTable(title=Text(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for heading in table.facts:
-            rich.add_column(Text(heading), overflow="fold")
+        facts = [index for index in range(len(table.facts)) if not shown or index not in table.asides]
+        for index in facts:
+            rich.add_column(Text(table.facts[index]), overflow="fold")
         for heading in headings:
             rich.add_column(Text(heading), justify="right", no_wrap=True)
         for index, row in enumerate(table.rows):
             if index in table.sections:
                 rich.add_row(Text(table.sections[index], "italic"))
-            cells = row[: len(table.facts)] + row[start : start + len(headings)]
+            cells = [row[fact] for fact in facts] + row[start : start + len(headings)]
             rich.add_row(*(Text.assemble((cell.text, styles[cell.mark]), _notes(cell)) for cell in cells))
         shown.append(rich)
         start += len(headings)

@@ -27,6 +27,11 @@ class Table:
     sections: dict[int, str] = field(default_factory=dict)  # a heading before the row of this index
 
     @property
+    def asides(self) -> list[int]:
+        """The facts that a narrow view leaves out or shows only once."""
+        return [index for index, fact in enumerate(self.facts) if fact.lower().endswith(("weights", "size"))]
+
+    @property
     def flat_headings(self) -> list[str]:
         return self.facts + [f"{group} {heading}" for group, headings in self.groups for heading in headings]
 
