@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -36,26 +37,41 @@ def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray
         whole = cv2.erode(mask.astype(np.uint8), np.ones((WINDOW, WINDOW), np.uint8))[_INSIDE].astype(bool)
     if not whole.any():
         raise UserError(f"the mask holds no whole SSIM window of {WINDOW} pixels: leave out ssim or widen the mask.")
-    totals = np.zeros(len(predictions))
-    for box in Box(0, 0, height, width).split(_TILE):
+
+    def sums(box: Box) -> np.ndarray:
         seen = Box(box.top, box.left, box.bottom + WINDOW - 1, box.right + WINDOW - 1).index
-        counted = whole[box.index]
+        counted = whole[box.index].astype(np.uint8)
+        windows, totals = np.count_nonzero(counted), np.zeros(len(predictions))
         for channel, plane in enumerate(target[seen]):
             # Variances are differences of large numbers; about the tile's own level float32 is enough.
-            level = float(plane.mean()) / peak
-            x = plane.astype(np.float32) / peak - level
-            mean_x, square_x = _blur(x), _blur(x * x)
+            level = cv2.mean(plane)[0]
+            x = np.subtract(plane, level, dtype=np.float32)
+            mean_x = _blur(x)
             for index, prediction in enumerate(predictions):
-                y = prediction[channel][seen].astype(np.float32) / peak - level
-                mean_y = _blur(y)
-                covariance = _blur(x * y) - mean_x * mean_y
-                variances = square_x + _blur(y * y) - mean_x**2 - mean_y**2
-                light_x, light_y = mean_x + level, mean_y + level
-                luminance = (2 * light_x * light_y + 0.01**2) / (light_x**2 + light_y**2 + 0.01**2)
-                structure = (2 * covariance + 0.03**2) / (variances + 0.03**2)
-                totals[index] += (luminance * structure).sum(where=counted, dtype=np.float64)
-    return (totals / (len(target) * np.count_nonzero(whole))).tolist()
+                y = np.subtract(prediction[channel][seen], level, dtype=np.float32)
+                similarity = _similarity(x, y, mean_x, level, peak)
+                totals[index] += windows * cv2.mean(similarity[_INSIDE], counted)[0]
+        return totals
+
+    with ThreadPoolExecutor(cv2.getNumThreads()) as threads:
+        total = np.sum(list(threads.map(sums, Box(0, 0, height, width).split(_TILE))), axis=0)
+    return (total / (len(target) * np.count_nonzero(whole))).tolist()
+
+
+def _similarity(x: np.ndarray, y: np.ndarray, mean_x: np.ndarray, level: float, peak: float) -> np.ndarray:
+    """Their Eq. 13 with each ratio as (2ab + c) / (2ab + c + (a - b)^2), which takes fewer passes over the image."""
+    mean_y = _blur(y)
+    mean_gap = np.square(mean_x - mean_y)
+    variance_gap = _blur(np.square(x - y)) - mean_gap
+    structure = _blur(x * y) - mean_x * mean_y
+    luminance = (mean_x + level) * (mean_y + level)
+    for term, gap, k in ((luminance, mean_gap, 0.01), (structure, variance_gap, 0.03)):
+        term *= 2
+        term += (k * peak) ** 2
+        gap += term
+        term /= gap
+    return luminance * structure
 
 
 def _blur(plane: np.ndarray) -> np.ndarray:
-    return cv2.sepFilter2D(plane, -1, _GAUSSIAN, _GAUSSIAN)[_INSIDE]
+    return cv2.sepFilter2D(plane, -1, _GAUSSIAN, _GAUSSIAN)
