@@ -89,7 +89,7 @@ def _table(entered: Entered, entries: Mapping[str, Entry]) -> Table:
         if section.scenes != board.scenes:
             raise _unlike(first, name, section, "their scenes have other names")
         for row in section.rows:  # the same model in two runs is shown once
-            found.setdefault(key_of(row.label, row.sha256, row.scores), (name, row))
+            found.setdefault(key_of(row.name, "‡" in row.label, row.sha256, row.scores), (name, row))
     metrics = [metric for metric in METRICS if any(metric in row.scores for _, row in found.values())]
     sign = -1 if METRICS[metrics[0]].higher_is_better else 1
 
