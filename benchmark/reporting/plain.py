@@ -45,7 +45,7 @@ def _notes(cell: Cell) -> str:
 def to_terminal(table: Table) -> list[RichTable]:
     """One table for each group, since a terminal is narrow."""
     styles = {"best": "bold red", "second": "underline blue", None: ""}
-    shown, start = [], len(table.facts)
+    shown, start = list[RichTable](), len(table.facts)
     for title, headings in table.groups or [("", [])]:
         rich = RichTable(title=Text(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         facts = [index for index in range(len(table.facts)) if not shown or index not in table.asides]
