@@ -7,6 +7,7 @@ import pytest
 from helpers import photo_folder, read_scores, save, texture, write_experiment
 from manifests import manifest_of, normal_scores
 
+from benchmark.leaderboards.boards import build, read_entries
 from benchmark.reporting.reported import reported_tables
 
 ROOT = Path(__file__).parent.parent
@@ -21,6 +22,13 @@ def enter(cli, name, manifest, *options):
 def test_the_committed_boards_match_their_entries(cli):
     result = cli("leaderboard", "build", "--check", "--boards", ROOT / "leaderboards")
     assert result.code == 0, result.err
+
+
+def test_a_board_names_its_test_sensor_and_keeps_rows_apart_on_a_phone():
+    files = build(read_entries(ROOT / "leaderboards"))
+    assert "×4, tested on Canon PSNR" in files["realsr-crop128-classic.md"]
+    assert '<td class="text"><span>photos (simulated): dslr, 1,000 steps' in files["index.html"]
+    assert '<td class="text wide"><span>RealSR_crop128: Canon' in files["index.html"]
 
 
 def test_an_entry_reproduces_from_its_command(cli, tmp_path):

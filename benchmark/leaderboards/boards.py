@@ -44,7 +44,9 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
             f"{dataset}, protocol {protocol}",
             sorted({name for each in sections.values() for name, _ in each}),
         )
-        boards[title] = [_table(sections[key], entries) for key in sorted(sections)] + [_provenance(names, entries)]
+        by_sensor = len({sensors for _, sensors, _ in sections}) > 1
+        tables = [_table(sections[key], entries, by_sensor) for key in sorted(sections)]
+        boards[title] = [*tables, _provenance(names, entries)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
         stem += f"-{key_of(dataset)[:6]}" * (f"{stem}.md" in files)
         files[f"{stem}.md"] = _markdown(title, boards[title])
@@ -82,7 +84,7 @@ def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
     )
 
 
-def _table(entered: Entered, entries: Mapping[str, Entry]) -> Table:
+def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> Table:
     first, board = entered[0]
     found: dict[str, tuple[str, Row]] = {}
     for name, section in entered:
@@ -105,10 +107,12 @@ def _table(entered: Entered, entries: Mapping[str, Entry]) -> Table:
             cells.append(cell)
     sensors = " and ".join(each.sensor for each in board.pairs)
     title = f"×{board.scale}" + f", {REGIONS[board.region]}" * (board.region != "all")
+    title += f", tested on {sensors}" * by_sensor  # a row's weights may name another
     notes = dict.fromkeys(note for _, section in entered for note in section.notes)
     seen = " ‡ Its given weights may have seen the test scenes." * any("‡" in row.label for _, row in ranked)
+    where = title if by_sensor else f"{title}, sensor {sensors}"
     text = (
-        f"{board.dataset} {title}, sensor {sensors}: {len(board.images)} images, protocol {board.protocol} (version "
+        f"{board.dataset} {where}: {len(board.images)} images, protocol {board.protocol} (version "
         f"{board.protocol_version}), {', '.join(notes)}. {meaning_of_marks(columns, rows)}{seen} "
         "Each entry lists how its rows depart from their papers."
     )

@@ -28,8 +28,10 @@ class Table:
 
     @property
     def asides(self) -> list[int]:
-        """The facts that a narrow view leaves out or shows only once."""
-        return [index for index, fact in enumerate(self.facts) if fact.lower().endswith(("weights", "size"))]
+        """The facts that a narrow view leaves out or shows only once, unless rows would then look alike."""
+        found = [index for index, fact in enumerate(self.facts) if fact.lower().endswith(("weights", "size"))]
+        names = {tuple(row[index] for index in range(len(self.facts)) if index not in found) for row in self.rows}
+        return found if len(names) == len(self.rows) else []
 
     @property
     def flat_headings(self) -> list[str]:
