@@ -11,7 +11,7 @@ class _SiblingFinder:
 
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name in ("methods", "zic", "baselines", "zoomkit"):
+        if name in ("zoombench", "methods", "zic", "baselines", "zoomkit"):
             return PathFinder.find_spec(name, [str(Path(__file__).parent.parent)])
         return None
 

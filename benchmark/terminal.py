@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import Progress, track
 
 T = TypeVar("T")
+Progress = Callable[[int, int], None]  # Called with the work done, and the total.
 SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
 # No markup: a file called `[red].png` is only a name.
-results = Console(markup=False, highlight=False, emoji=False)
-errors = Console(stderr=True, markup=False, highlight=False, emoji=False)
+results = Console(markup=False, highlight=False, emoji=False, force_jupyter=False)
+errors = Console(stderr=True, markup=False, highlight=False, emoji=False, force_jupyter=False)
 
 
 def say(message: str) -> None:
@@ -22,7 +23,7 @@ def say(message: str) -> None:
 
 def working(items: Sequence[T], description: str) -> Iterable[T]:
     """The items, with a progress bar in a terminal."""
-    return track(items, description, console=errors, transient=True, disable=not errors.is_terminal)
+    return bars.track(items, description, console=errors, transient=True, disable=not errors.is_terminal)
 
 
 @contextmanager
@@ -37,6 +38,6 @@ def stages(name: str) -> Iterator[Callable[[str, int, int], None]]:
             say(f"{name}: {stage} {done}/{total}")
             said = time.monotonic()
 
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as display:
+    with bars.Progress(console=errors, transient=True, disable=not errors.is_terminal) as display:
         bar = display.add_task("", total=None)
         yield report

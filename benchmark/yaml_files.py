@@ -10,6 +10,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+MOST_LEVELS, _MOST_VALUES = 32, 200_000
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -33,7 +34,29 @@ def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> S
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys without a word."""
+    """Refuses two equal keys, of which YAML would keep the last, and files that are huge once read."""
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._sizes: dict[yaml.Node, tuple[int, int]] = {}  # The values and levels in each, with aliases written out.
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)
+        too_deep = yaml.MarkedYAMLError(problem=f"values are nested over {MOST_LEVELS} deep", problem_mark=mark)
+        self._depth += 1
+        if self._depth > MOST_LEVELS:
+            raise too_deep
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        if not is_alias:
+            inner = [self._sizes[child] for child in _children(node)]
+            self._sizes[node] = 1 + sum(size for size, _ in inner), 1 + max((deep for _, deep in inner), default=0)
+        if node not in self._sizes or self._sizes[node][1] > MOST_LEVELS:  # An alias may name what encloses it.
+            raise too_deep
+        if self._sizes[node][0] > _MOST_VALUES:
+            raise yaml.MarkedYAMLError(problem=f"there are over {_MOST_VALUES:,} values", problem_mark=mark)
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
@@ -42,6 +65,16 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _children(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return [child for pair in node.value for child in pair]
+    return node.value if isinstance(node, yaml.SequenceNode) else []
+
+
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
 
 
 class _TextLoader(_Loader):

@@ -1,4 +1,4 @@
-"""Finding methods: built in, installed through an entry point, by import string, or in a file."""
+"""Finding methods: built in, installed through an entry point, by import string, or in a file, or in memory."""
 
 import sys
 from importlib.metadata import entry_points
@@ -6,8 +6,12 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
+from typing import TypeGuard
 
 from methods.facts import Method
+from methods.provenance import code, loading, watching
+from methods.provenance.in_memory import is_in_memory
+from methods.provenance.places import is_ours
 from zoomkit.errors import UserError, unknown
 
 BUILT_IN = {
@@ -34,6 +38,7 @@ BUILT_IN = {
     "basicsr": "methods.basicsr.facts:BasicSr",
     "external": "methods.external.facts:External",
 }
+_given_as_classes: dict[str, type[Method]] = {}
 
 
 def method_names() -> dict[str, str]:
@@ -46,6 +51,20 @@ def is_file(reference: str) -> bool:
     return reference.endswith(".py") or ".py:" in reference
 
 
+def reference_to(kind: type) -> str:
+    """The text by which `find_method` finds this very class, even one that was defined in a notebook or a function."""
+    if not _is_method(kind):
+        raise UserError(f"{kind.__name__} is not a Method with `facts`: see docs/your-method.md.")
+    if kind.facts.name in BUILT_IN and find_method(kind.facts.name) is kind:
+        return kind.facts.name
+    reference = f"{kind.__module__}:{kind.__qualname__}"
+    if is_in_memory(kind):  # Another class may have had the same name.
+        reference += f"#{len(_given_as_classes)}"
+        reference = next((known for known, given in _given_as_classes.items() if given is kind), reference)
+        _given_as_classes[reference] = kind
+    return reference
+
+
 def find_method(reference: str) -> type[Method]:
     """By name, or as `module:Class`, `file.py` or `file.py:Class`."""
     target = BUILT_IN.get(reference.lower(), reference)
@@ -54,7 +73,7 @@ def find_method(reference: str) -> type[Method]:
             raise UserError(unknown("method", reference, names))
         target = names[target]
     try:
-        found = _from_file(target) if is_file(target) else resolve_name(target)
+        found = _given_as_classes.get(target) or _import(target)
     except UserError:
         raise
     except Exception as error:  # the user's own code
@@ -66,7 +85,17 @@ def find_method(reference: str) -> type[Method]:
     return found
 
 
-def _is_method(value: object) -> bool:
+def _import(target: str) -> object:
+    if target in BUILT_IN.values():
+        return resolve_name(target)
+    with watching.watch():
+        if is_file(target):
+            return _from_file(target)
+        watching.plug_ins.add(target.partition(":")[0].partition(".")[0])
+        return resolve_name(target)
+
+
+def _is_method(value: object) -> TypeGuard[type[Method]]:
     return isinstance(value, type) and issubclass(value, Method) and hasattr(value, "facts")
 
 
@@ -88,13 +117,23 @@ def _import_file(path: Path) -> ModuleType:
         if sys.modules[name].__file__ != str(path):
             raise UserError(f"{path} and {sys.modules[name].__file__} have one name: rename one.")
         return sys.modules[name]
-    spec = spec_from_file_location(name, path)
+    spec = spec_from_file_location(name, path, loader=loading.Loader(name, str(path)))
     assert spec is not None and spec.loader is not None
+    loading.add_to_path(path.parent)
+    _refuse_shadowed_imports(path)
     sys.modules[name] = module = module_from_spec(spec)
-    sys.path.append(str(path.parent))  # for its own imports
     try:
         spec.loader.exec_module(module)
     except BaseException:
         del sys.modules[name]
         raise
     return module
+
+
+def _refuse_shadowed_imports(path: Path) -> None:
+    """Python knows one module by each name, so another folder's `arch.py` could pass for the one beside this file."""
+    searched = {Path(entry).resolve() for entry in sys.path} - {path.parent}
+    for file in code.reach(code.Roots((), frozenset(), path.parent, frozenset()), also=[path]).files:
+        top = file.parent if file.name == "__init__.py" else file
+        if top.parent in searched and not is_ours(file) and (beside := path.with_name(top.name)).exists():
+            raise UserError(f"{path.name} would import {top} in place of {beside}: rename one.")

@@ -39,6 +39,7 @@ class PartSpec(Settings):
     domain_out: Domain
     train: Training | None  # None for given weights
     weights: Path | None = None  # for the part's `load_given`; its key has the file's content
+    exported: tuple[Path, str] | None = None  # Set by the harness: a file from `export`, and this part's prefix in it.
     inference: bool = True  # False for a stage that only later parts start from
     label: str = ""  # tells it from the method's other parts of the same name, in plans and W&B
     settings: SerializeAsAny[Settings] = Settings()
@@ -46,7 +47,6 @@ class PartSpec(Settings):
     pairs: Pairs = "dataset"
     tele: bool = False  # whether each crop comes with a tele view of its middle
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
-    sources: tuple[str, ...] = ()  # modules besides its own whose code decides the weights
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Facts:
     scales: tuple[int, ...] = (2, 3, 4, 8)
     citation: Paper | str = ""
     licence: str = ""
-    sources: tuple[str, ...] = ()  # modules besides its own whose code decides a prediction
+    sources: tuple[str, ...] = ()  # Modules of installed libraries whose code should count as the method's own.
     notes: tuple[str, ...] = ()  # how this implementation always departs from the published one
 
 

@@ -15,6 +15,7 @@ from zoomkit.imaging.picture import Picture
 from zoomkit.nets.resample import pad_mirrored
 from zoomkit.tiling import Box, tiles
 
+_ROUNDING = 5e-4  # An eighth of an 8-bit level.
 SMALLEST = 8  # inputs and tiles have at least this many samples a side
 
 
@@ -23,13 +24,21 @@ class Zoomed:
     picture: Picture
     tile: int  # it is halved for as long as memory runs out
     findings: Findings
+    tiling_error: float = 0  # How far another tile gave other pixels, if that was checked and is more than rounding.
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int, tele: Tele | None = None) -> Zoomed:
+def zoom(
+    zoomer: Zoomer,
+    contract: Contract,
+    picture: Picture,
+    tile: int,
+    tele: Tele | None = None,
+    check_tiling: bool = False,
+) -> Zoomed:
     if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
     whole = padded_input(picture, contract, tele).to(zoomer.device)
@@ -47,11 +56,12 @@ def zoom(zoomer: Zoomer, contract: Contract, picture: Picture, tile: int, tele: 
                 if tile <= SMALLEST:
                     raise
                 tile //= 2
+        error = _tiling_error(zoomer, contract, whole, state, output, tile) if check_tiling else 0
     output = output[0, :, : height * factor, : width * factor]
     if not all(plane.isfinite().all() for plane in output):
         raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
     sensor = picture.sensor if contract.domain_out == "raw" else None
-    return Zoomed(Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings)
+    return Zoomed(Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings, error)
 
 
 def padded_input(picture: Picture, contract: Contract, tele: Tele | None = None) -> Input:
@@ -73,9 +83,7 @@ def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any,
     total = torch.zeros(output.shape[2:]) if contract.tiling == "blended" else None
     boxes = list(tiles(height, width, _round_up(tile, contract.multiple), halo))
     for count, (core, outer) in enumerate(boxes, start=1):
-        overlap = whole.overlap and whole.overlap.within(outer)
-        piece = zoomer.predict(replace(whole, pixels=whole.pixels[outer.index].clone(), overlap=overlap), state)
-        piece = piece.float().cpu()
+        piece = _predict_tile(zoomer, whole, state, outer)
         zoomer.progress("enlarge", count, len(boxes))
         core, outer = core.times(factor), outer.times(factor)
         if piece.shape != (expected := (*output.shape[:2], *outer.shape)):
@@ -87,6 +95,24 @@ def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any,
             output[outer.index] += weight * piece
             total[outer.index] += weight
     return output if total is None else output.div_(total)
+
+
+def _predict_tile(zoomer: Zoomer, whole: Input, state: Any, box: Box) -> Tensor:
+    overlap = whole.overlap and whole.overlap.within(box)
+    return zoomer.predict(replace(whole, pixels=whole.pixels[box.index].clone(), overlap=overlap), state).float().cpu()
+
+
+def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, output: Tensor, tile: int) -> float:
+    """Predicts a small tile across the first seam again. Under exact tiling it must give the same pixels."""
+    (height, width), tile = whole.pixels.shape[2:], _round_up(tile, contract.multiple)
+    if contract.tiling != "exact" or max(height, width) <= tile:
+        return 0
+    top, left = (tile if side > tile else 0 for side in (height, width))
+    core = Box.at(top, left, 0, 0).grown(_round_up(SMALLEST, contract.multiple), height, width)
+    outer, factor = core.grown(_round_up(contract.halo, contract.multiple), height, width), output.shape[2] // height
+    again = _predict_tile(zoomer, whole, state, outer)[core.within(outer).times(factor).index]
+    error = (again.clamp(0, 1) - output[core.times(factor).index].clamp(0, 1)).abs().max().item()
+    return error if error > _ROUNDING else 0
 
 
 def _feather(box: Box) -> Tensor:

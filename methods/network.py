@@ -68,7 +68,6 @@ class NetworkMethod(Method):
             pairs=self.pairs,
             tele=self.tele,
             needs=() if weights else self.needs(),
-            sources=("methods.modules", *self.facts.sources),
         )
 
     def _reset(self, *names: str) -> Self:

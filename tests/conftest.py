@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,11 +89,23 @@ def cli(capfd, monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def project(cli, monkeypatch):
+    """A user's folder with a method of their own. Its runs draw no figures, which would take most of their time."""
+    from user_method import Project
+
+    from benchmark.reporting import views
+
+    monkeypatch.setattr(views, "previewing", lambda floats, path: nullcontext())
+    monkeypatch.setattr(views, "draw_crops", lambda *arguments: None)
+    return Project(cli)
+
+
+@pytest.fixture
 def unestimated(monkeypatch):
     """A dry run without its rehearsal, which takes seconds."""
-    from benchmark.running import estimating
+    from benchmark.commands import estimate
 
-    monkeypatch.setattr(estimating, "estimate", lambda plan, store: None)
+    monkeypatch.setattr(estimate, "estimate", lambda lookup: None)
 
 
 @pytest.fixture

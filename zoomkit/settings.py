@@ -48,22 +48,23 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", str(key), cls.model_fields))
+        if isinstance(values, dict) and (strange := [key for key in values if key not in cls.model_fields]):
+            raise ValueError(unknown("key", str(strange[0]), cls.model_fields))
         return values
 
-    def with_files_as(self, stand_in: Callable[[Path], Any]) -> dict[str, Any]:
+    def with_files_as(self, stand_in: Callable[[Path], Any], **dump_options: Any) -> dict[str, Any]:
         """The values as JSON's types, with something else for each path: keys and shared files hold none."""
 
         def walk(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: walk(item) for key, item in value.items()}
+            if isinstance(value, set | frozenset):
+                return sorted(map(walk, value), key=str)
             if isinstance(value, list | tuple):
                 return [walk(item) for item in value]
             return stand_in(value) if isinstance(value, Path) else value
 
-        return to_jsonable_python(walk(self.model_dump()))
+        return to_jsonable_python(walk(self.model_dump(**dump_options)))
 
     def public(self) -> dict[str, Any]:
         return self.with_files_as(lambda path: path.name)

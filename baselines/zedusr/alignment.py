@@ -16,7 +16,8 @@ from zoomkit.tiling import Box
 _FREQUENCY_FROM = 0.6  # of the steps
 
 
-def charbonnier(a: Tensor, b: Tensor) -> Tensor:
+def soft_l1_loss(a: Tensor, b: Tensor) -> Tensor:
+    """The mean of a Charbonnier penalty whose knee is far wider than that of `baselines.common.charbonnier`."""
     return ((a - b).square() + 1e-3).sqrt().mean()
 
 
@@ -46,7 +47,7 @@ def learn_flow(
         optimiser.param_groups[0]["lr"] = settings.lr / (2 if done >= 0.5 else 1)
         flow = network(moving, fixed)
         warped = sample_at(moving, flow)
-        loss = charbonnier(warped, fixed) + _coarse_loss(moving, fixed, flow, settings.levels * (1 - 1.5 * done))
+        loss = soft_l1_loss(warped, fixed) + _coarse_loss(moving, fixed, flow, settings.levels * (1 - 1.5 * done))
         box = _random_box(moving, settings.judged_side).index
         loss = loss + keeper(warped[box], moving[box], fixed[box], done)
         optimiser.zero_grad()
@@ -63,7 +64,7 @@ def _coarse_loss(moving: Tensor, fixed: Tensor, flow: Tensor, levels: float) -> 
     total: Tensor | float = 0
     for level in range(max(int(levels + 0.999), 0)):
         moving, fixed, flow = F.avg_pool2d(moving, 2), F.avg_pool2d(fixed, 2), F.avg_pool2d(flow, 2) / 2
-        total = total + min(levels - level, 1) * charbonnier(sample_at(moving, flow), fixed)
+        total = total + min(levels - level, 1) * soft_l1_loss(sample_at(moving, flow), fixed)
     return total
 
 

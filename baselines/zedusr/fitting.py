@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from baselines.degradation import gaussians
-from baselines.zedusr.alignment import adam, charbonnier, dis_flow, learn_flow
+from baselines.zedusr.alignment import adam, dis_flow, learn_flow, soft_l1_loss
 from baselines.zedusr.networks import MULTIPLE
 from baselines.zedusr.settings import Alignment, Fit
 from zoomkit.nets.resample import pad_mirrored, sample_at
@@ -109,7 +109,7 @@ def fit(network: nn.Module, pair: AlignedPair, settings: Fit, progress: Callable
             for view, s in ((low, 1), (high, scale))
         )
         optimiser.zero_grad()
-        charbonnier(network(inputs), targets).backward()
+        soft_l1_loss(network(inputs), targets).backward()
         optimiser.step()
         progress(step + 1, settings.steps)
 

@@ -5,8 +5,9 @@ import sys
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, sweeps, upkeep, views
+from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, sweeps, upkeep, views
 from benchmark.terminal import say
+from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError
 
 app = typer.Typer(
@@ -27,7 +28,17 @@ for open_ended in (
     upkeep.download,
 ):
     app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
-for command in (views.tables, views.report, upkeep.status, upkeep.clean, data.prepare, data.inspect, pictures.score):
+for command in (
+    views.tables,
+    views.report,
+    runs.history,
+    runs.compare,
+    upkeep.status,
+    upkeep.clean,
+    data.prepare,
+    data.inspect,
+    pictures.score,
+):
     app.command()(command)
 app.add_typer(leaderboards.app, name="leaderboard")
 app.command("list")(catalogues.list_catalogue)
@@ -35,7 +46,8 @@ app.command("list")(catalogues.list_catalogue)
 
 def main() -> None:
     try:
-        app(prog_name="zoombench")
+        with fresh_code():
+            app(prog_name="zoombench")
     except UserError as error:
         say(f"error: {error}")
         sys.exit(2)

@@ -22,23 +22,26 @@ def prepare(
     json: Json = False,
 ) -> None:
     """Align a dataset's pairs and draw a contact sheet. `run` with the same --out reuses them."""
+    from benchmark.commands.prepare import prepare_dataset
+    from benchmark.config.loading import read_profile
     from benchmark.datasets.pairs import OK
     from benchmark.datasets.simulated import Simulation
-    from benchmark.running.config import read_profile
-    from benchmark.running.machine import cores
-    from benchmark.running.preparing import prepare_dataset
     from benchmark.store import Store
+    from benchmark.system.machine import cores
 
     simulation = Simulation.model_validate(read_profile(profile)["simulation"])
     pairs, folder = prepare_dataset(path, Store(out), scale, simulation, jobs or min(cores(), _MOST_JOBS))
     if json:
         print_json({"pairs": [asdict(pair) for pair in pairs]})
-    for pair in () if json else pairs:
-        facts = f", zoom {pair.zoom:.3f} as x{pair.scale}, coverage {pair.coverage:.1%}" if pair.status == OK else ""
-        results.print(f"{pair.name}: {pair.status}{facts}", soft_wrap=True)
+    else:
+        for pair in pairs:
+            line = f"{pair.name}: {pair.status}"
+            if pair.status == OK:
+                line += f", zoom {pair.zoom:.3f} as x{pair.scale}, coverage {pair.coverage:.1%}"
+            results.print(line, soft_wrap=True)
     good = sum(pair.status == OK for pair in pairs)
     say(f"{good} of {len(pairs)} pairs are ready. The contact sheet is {folder / 'contact-sheet.png'}")
-    if not good or any(pair.status.startswith("failed") for pair in pairs):
+    if not good or any(pair.failed for pair in pairs):
         raise typer.Exit(1)
 
 

@@ -1,5 +1,6 @@
 """`run`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,14 +20,14 @@ from benchmark.cli.options import (
     print_json,
 )
 from benchmark.terminal import results, say
-from zoomkit.errors import UserError, unknown
 
 if TYPE_CHECKING:
-    from benchmark.manifest import Manifest
-    from benchmark.running.config import Config
+    from benchmark.commands.estimate import Estimate
+    from benchmark.commands.run import Asked
+    from benchmark.config.loading import Config
+    from benchmark.results.manifest import Manifest
     from benchmark.running.data import Data
-    from benchmark.running.estimating import Estimate
-    from benchmark.store import Store
+    from benchmark.stages.tasks import Task
 
 
 def run(
@@ -51,88 +52,72 @@ def run(
     json: Json = False,
 ) -> None:
     """Run an experiment. Any of its keys can be overridden, as in --train.steps=500."""
-    from benchmark.reporting.tracking import choose_mode
-    from benchmark.running.config import load_config
-    from benchmark.running.executor import locally
-    from benchmark.running.finishing import finish
-    from benchmark.running.ledger import Ledger, Request
-    from benchmark.running.planner import make_plan
-    from benchmark.running.runner import fetch_weights, run_plan
-    from benchmark.running.values import parse_overrides
-    from benchmark.store import Store
+    from benchmark import api
+    from benchmark.commands.run import read_request
+    from benchmark.config.values import parse_overrides
+    from benchmark.results.manifest import Manifest
 
-    mode = choose_mode(wandb)
-    if executor not in ("local", "slurm"):
-        raise UserError(unknown("executor", executor, ("local", "slurm")))
-    if (executor == "slurm") != bool(cluster):
-        raise UserError("--executor slurm and --cluster FILE go together: pass both, or neither.")
-    overrides = parse_overrides(context.args)
-    if data:
-        overrides["data"] = [str(path) for path in data]
-    if seeds is not None:
-        overrides["seeds"] = seeds
-    if methods:
-        overrides["methods"] = methods
-    if weights and not method:
-        raise UserError("--weights is for the row that --method adds: pass both.")
-    files = {key: overrides.pop(key) for key in ("options", "pca", "trained_on") if weights and key in overrides}
-    given: dict[str, Any] = {"variant": "given", "settings": {"weights": str(weights), **files}} if weights else {}
-    extra: dict[str, Any] | None = {"method": method, "section": "Added", **given} if method else None
-    config, store = load_config(experiment, profile.lower(), overrides, extra), Store(out)
-    if config.experiment.study == "kernels":
-        if cluster:
-            raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
-        _run_kernels(config, store, jobs, dry_run, json)
-        return
-    reused = tuple(name.strip() for name in reuse_stale.split(",") if name.strip())
-    names = dict.fromkeys(variant.method.facts.name for variant in config.variants)
-    for name in set(reused) - set(names):
-        raise UserError(f"--reuse-stale: {unknown('method', name, names)}")
-    plan = make_plan(config, store, reused, dry_run, devices)
+    named = {"data": [str(path) for path in data or ()], "seeds": seeds, "methods": methods or None}
+    overrides = parse_overrides(context.args) | {key: value for key, value in named.items() if value not in (None, [])}
+    asked = read_request(
+        experiment,
+        overrides,
+        profile=profile,
+        out=out,
+        method=method,
+        weights=weights,
+        jobs=jobs,
+        devices=devices,
+        executor=executor,
+        cluster=cluster,
+        wandb=wandb,
+        reuse_stale=reuse_stale,
+        show=not json,
+    )
     if dry_run:
-        from benchmark.running.estimating import estimate
-
-        stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
-        _print_plan(config, plan.data, stages, store, json, estimate(plan, store))
+        _dry_run(asked, json)
         return
-    unavailable, ledger = fetch_weights(plan, store), Ledger.of(Request.of(config, reused, devices), plan)
-    if cluster:
-        from benchmark.running.slurm import read_cluster, submit
+    if asked.cluster:
+        from benchmark.commands.slurm import read_cluster, submit
 
-        ledger = submit(plan, ledger, store, read_cluster(cluster), unavailable, mode)
+        submitted = submit(asked.config, asked.store, asked.options, read_cluster(asked.cluster))
         if json:
-            print_json({"jobs": ledger.jobs})
-        say(f"Submitted Slurm jobs {', '.join(ledger.jobs)}. You may log out; `status` shows how they stand.")
+            print_json({"jobs": submitted})
+        say(f"Submitted Slurm jobs {', '.join(submitted)}. You may log out; `status` shows how they stand.")
         return
-    ledger.save(store)
-    outcome = run_plan(plan, store, locally(store, jobs, devices), unavailable)
-    manifest = finish(plan, store, ledger, outcome, mode, show=not json)
-    if json:
-        print_json(_means(manifest))
-    if outcome.failures:
-        say("Some tasks failed. The same command retries them and keeps the rest.")
+    finished = api.run(asked.config, asked.store, asked.options)
+    if json and finished.run:
+        if isinstance(manifest := finished.run.manifest, Manifest):
+            print_json(_means(manifest))
+        else:
+            print_json(manifest.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
+    if finished.failures or not finished.run:
         raise typer.Exit(1)
 
 
-def _run_kernels(config: "Config", store: "Store", jobs: int, dry_run: bool, json: bool) -> None:
-    from benchmark.reporting.kernels import write_kernel_views
-    from benchmark.running.kernels import plan_kernels, run_kernels
+def _dry_run(asked: "Asked", json: bool) -> None:
+    from benchmark import api
+    from benchmark.results.runs import latest_run
+    from benchmark.running.changes import announce_retraining
+    from benchmark.running.kernels import plan_kernels
+    from benchmark.running.runner import is_done
 
-    data, fits = plan_kernels(config, store, dry_run)
-    if dry_run:
-        _print_plan(config, data, {"prepare": data.tasks, "fit": fits}, store, json)
+    config, store = asked.config, asked.store
+    if config.experiment.study == "kernels":
+        data, fits = plan_kernels(config, store, dry=True)
+        _print_plan(config, data, {"prepare": data.tasks, "fit": fits}, lambda task: task.done(store), json)
         return
-    study = run_kernels(config, data, fits, store, jobs)
-    if study is None:
-        raise typer.Exit(1)
-    study.save(store.out / config.name)
-    write_kernel_views(study, store.out / config.name, show=not json)
-    if json:
-        print_json(study.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
+    from benchmark.commands.estimate import estimate
+
+    lookup = api.plan(config, store, asked.options, dry=True)
+    plan = lookup.plan
+    announce_retraining(lookup, latest_run(store.out / config.name))
+    stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
+    _print_plan(config, plan.data, stages, lambda task: is_done(task, lookup), json, estimate(lookup))
 
 
 def _means(manifest: "Manifest") -> list[dict[str, Any]]:
-    from benchmark.reporting.summary import Summary
+    from benchmark.results.summary import Summary
 
     summary, rows = Summary(manifest), []
     for group in summary.groups:
@@ -140,18 +125,23 @@ def _means(manifest: "Manifest") -> list[dict[str, Any]]:
             means = {metric: summary.by_training(variant, group, metric) for metric in summary.metrics(group)}
             rows += [
                 vars(group)
-                | {"method": variant.method, "variant": variant.variant, "train_data": lesson}
-                | {metric: by_lesson[lesson].value for metric, by_lesson in means.items()}
-                for lesson in means[summary.metrics(group)[0]]
+                | {"method": variant.method, "variant": variant.variant, "train_data": training_set}
+                | {metric: by_training_set[training_set].value for metric, by_training_set in means.items()}
+                for training_set in means[summary.metrics(group)[0]]
             ]
     return rows
 
 
 def _print_plan(
-    config: "Config", data: "Data", stages: dict[str, Any], store: "Store", json: bool, cost: "Estimate | None" = None
+    config: "Config",
+    data: "Data",
+    stages: dict[str, Any],
+    is_done: Callable[["Task"], bool],
+    json: bool,
+    cost: "Estimate | None" = None,
 ) -> None:
     listed = {
-        stage: [{"name": task.title, "key": task.key, "done": task.done(store)} for task in tasks.values()]
+        stage: [{"name": task.title, "key": task.key, "done": is_done(task)} for task in tasks.values()]
         for stage, tasks in stages.items()
     }
     if json:
@@ -167,7 +157,9 @@ def _print_plan(
         results.print(f"{len(config.variants)} variants: {', '.join(names)}")
     for stage, tasks in listed.items():
         results.print(f"{stage}: {sum(not task['done'] for task in tasks)} of {len(tasks)} to do")
-        for task in tasks if stage == "train" else ():
+        if stage != "train":
+            continue
+        for task in tasks:
             results.print(f"  {'done ' if task['done'] else 'to do'}  {task['name']}", soft_wrap=True)
     if cost:
         print_estimate(cost, "What is left takes roughly")

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from benchmark.cli.options import RUNS, Out
-from benchmark.cli.views import finished_runs
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -18,7 +17,7 @@ _BOARDS = Path("leaderboards")
 
 @app.command()
 def add(
-    run: Annotated[str, typer.Argument(help="An experiment in --out, or a run's folder.")],
+    run: Annotated[str, typer.Argument(help="NAME or NAME@N in --out, or a run's folder.")],
     name: Annotated[str | None, typer.Option(help="The entry's name. Default: the experiment's.")] = None,
     out: Out = RUNS,
     boards: Boards = _BOARDS,
@@ -28,13 +27,10 @@ def add(
     from benchmark.leaderboards.boards import build as build_files
     from benchmark.leaderboards.boards import read_entries
     from benchmark.leaderboards.entry import entry_of
-    from benchmark.manifest import FILE
     from benchmark.store import write_text
+    from benchmark.sweeps.runs import find_run_or_sweep
 
-    folder = Path(run).resolve()
-    _, manifest = next(
-        finished_runs(folder.name, folder.parent) if (folder / FILE).is_file() else finished_runs(run, out)
-    )
+    manifest = find_run_or_sweep(run, out).manifest
     if manifest.study == "kernels":
         raise UserError("the kernel study compares no methods: enter another run.")
     name = re.sub(r"[^\w+-]+", "-", name or manifest.experiment)
@@ -71,5 +67,8 @@ def build(
         say(f"{', '.join(changed)} in {folder} do not match the entries: run `leaderboard build`.")
         raise typer.Exit(1)
     for name in changed:
-        write_text(folder / name, files[name]) if name in files else (folder / name).unlink()
+        if name in files:
+            write_text(folder / name, files[name])
+        else:
+            (folder / name).unlink()
     say(f"The boards in {folder} match their {len(entries)} entries.")

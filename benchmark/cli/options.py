@@ -8,7 +8,7 @@ import typer
 from benchmark.terminal import results
 
 if TYPE_CHECKING:
-    from benchmark.running.estimating import Estimate
+    from benchmark.commands.estimate import Estimate
 
 Out = Annotated[
     Path, typer.Option(callback=lambda path: Path(path).expanduser(), help="The folder for records and results.")

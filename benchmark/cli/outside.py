@@ -1,12 +1,20 @@
-"""`check` and `export`, for methods from outside the project."""
+"""`check` and `export`, for methods and tools outside the project."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchmark.cli.options import RUNS, DataFolders, ExperimentName, Json, Out, Profile, print_json
+from benchmark.cli.options import RUNS, DataFolders, Json, Out, Profile, print_json
 from benchmark.terminal import results, say
+from zoomkit.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from benchmark.store import Store
+
+_EXPORTS = ("inputs", "weights", "predictions")
 
 
 def check(
@@ -16,45 +24,88 @@ def check(
     json: Json = False,
 ) -> None:
     """Hold a method to the interface. Its settings can be given, as in --width=16 or --weights FILE."""
-    from benchmark.running.checking import check_method
-    from benchmark.running.config import one_method
-    from benchmark.running.values import parse_overrides
+    from benchmark.commands.check import check_method
+    from benchmark.config.loading import one_method
+    from benchmark.config.values import parse_overrides
 
     problems = check_method(one_method(method, scale, parse_overrides(context.args)))
     if json:
         print_json([{"name": name, "ok": not problem, "problem": problem} for name, problem in problems.items()])
-    for name, problem in () if json else problems.items():
-        results.print(f"{name}: {f'FAILED, {problem}' if problem else 'ok'}", soft_wrap=True)
+    else:
+        for name, problem in problems.items():
+            results.print(f"{name}: {f'FAILED, {problem}' if problem else 'ok'}", soft_wrap=True)
     if any(problems.values()):
         raise typer.Exit(1)
 
 
 def export(
     context: typer.Context,
-    experiment: ExperimentName,
+    experiment: Annotated[
+        str, typer.Argument(help="An experiment; for weights and predictions, a run such as NAME@2.")
+    ],
+    what: Annotated[str, typer.Option(help="inputs, weights or predictions.")] = "inputs",
+    to: Annotated[Path | None, typer.Option(help="A new or empty folder. Default: one in the run's own.")] = None,
     profile: Profile = "quick",
     data: DataFolders = None,
     out: Out = RUNS,
     jobs: Annotated[int, typer.Option(min=1, help="Pairs to prepare at once.")] = 1,
 ) -> None:
-    """Write an experiment's inputs, sensor facts and splits, for a method that runs elsewhere."""
-    from benchmark.running import exchange
-    from benchmark.running.config import load_config
-    from benchmark.running.data import find_datasets, plan_data, prepare, report_left_out
-    from benchmark.running.executor import locally
-    from benchmark.running.values import parse_overrides
+    """Write an experiment's inputs for a method that runs elsewhere, or a run's weights or predictions."""
+    from benchmark.config.values import parse_overrides
     from benchmark.store import Store
-    from zoomkit.errors import UserError
 
     overrides = parse_overrides(context.args) | ({"data": [str(path) for path in data]} if data else {})
-    config, store = load_config(experiment, profile, overrides), Store(out)
-    folder: Path = out / config.name / "export"
-    if folder.exists():  # files of an earlier split would pass for this one's
-        raise UserError(f"{folder} exists: move or delete it first.")
-    planned = plan_data(find_datasets(config, store), store)
-    pairs = prepare(list(planned.tasks.values()), store, locally(store, jobs))
-    report_left_out(planned, pairs)
-    if pairs.failures:
-        raise typer.Exit(1)
-    exchange.export(planned, pairs, store, folder)
+    if (what := what.lower()) not in _EXPORTS:
+        raise UserError(unknown("export", what, _EXPORTS))
+    if what == "inputs":
+        _export_inputs(experiment, profile, overrides, Store(out), to, jobs)
+        return
+    if overrides or profile != "quick":
+        raise UserError(f"a run's {what} are what they are: leave out the settings, and choose the run with NAME@N.")
+    from benchmark.commands.export_results import export_predictions, export_weights
+    from benchmark.sweeps.runs import find_run_or_sweep
+
+    run = find_run_or_sweep(experiment, out)
+    if run.manifest.study == "kernels":
+        raise UserError(f"the kernel study has no {what}: export another run.")
+    with _new_folder(folder := to or run.folder / f"{what}@{run.manifest.number}") as scratch:
+        count = (export_weights if what == "weights" else export_predictions)(run, run.manifest, scratch)
+    say(f"Wrote {count} {'models' if what == 'weights' else what} of {run.name} to {folder}")
+
+
+def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store", to: Path | None, jobs: int) -> None:
+    from benchmark.commands.export_inputs import export_inputs
+    from benchmark.config.loading import load_config
+    from benchmark.results.runs import find_run, split_name
+    from benchmark.running.data import find_datasets, plan_data, prepare, report_left_out
+    from benchmark.running.executor import locally
+    from benchmark.running.saved_plans import config_of
+
+    run = find_run(experiment, store.out) if split_name(Path(experiment).name)[1] else None
+    if run and overrides:
+        raise UserError(f"{run.name} has its own data: leave out the settings, or the run's number.")
+    config, store = (config_of(run), run.store) if run else (load_config(experiment, profile, overrides), store)
+    with _new_folder(folder := to or (run.folder if run else store.out / config.name) / "export") as scratch:
+        planned = plan_data(find_datasets(config, store), store)
+        if run and run.manifest.study == "methods" and run.manifest.data != planned.fingerprint:
+            raise UserError(f"the data of {run.name} has changed since: restore it, or leave out the run's number.")
+        pairs = prepare(list(planned.tasks.values()), store, locally(store, jobs))
+        report_left_out(planned, pairs)
+        if pairs.failures:
+            raise typer.Exit(1)
+        export_inputs(planned, pairs, store, scratch)
     say(f"The inputs, and pairs.json for each dataset, are in {folder}")
+
+
+@contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """Files of an earlier export would pass for this one's, and so would half of this one."""
+    from tempfile import TemporaryDirectory
+
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} exists: move or delete it first, or pass another --to.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=folder) as scratch:
+        yield Path(scratch)
+        for path in Path(scratch).iterdir():
+            path.rename(folder / path.name)

@@ -2,56 +2,42 @@
 
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from benchmark.cli.options import Json, print_json
-from benchmark.terminal import results, say, working
-from zoomkit.errors import UserError, unknown
+from benchmark.terminal import results
 
 
 def zoom(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
     destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .dng or .png file, or a folder.")],
-    method: Annotated[str, typer.Option(help="A name from `list methods`.")] = "bicubic",
+    method: Annotated[
+        str | None, typer.Option(help="From `list methods`. Default: an exported file's, or bicubic.")
+    ] = None,
     scale: Annotated[int | None, typer.Option(help="Default: 4, or what the tele view allows.")] = None,
     reference: Annotated[Path | None, typer.Option(help="The tele view, or a folder with one for each input.")] = None,
     profile: Annotated[str, typer.Option(help="The size of a method that trains on each picture.")] = "quick",
     weights: Annotated[
-        Path | None, typer.Option(help="A checkpoint, or a run's folder such as runs/ablations.")
+        Path | None,
+        typer.Option(help="A checkpoint, a file from `export`, or a run such as runs/ablations or runs/ablations@2."),
     ] = None,
     variant: Annotated[str, typer.Option(help="Which of the run's variants.")] = "full",
+    seed: Annotated[int, typer.Option(min=0, help="Which of the run's seeds.")] = 0,
+    train_data: Annotated[str | None, typer.Option(help="In a transfer run, the sensor that trained it.")] = None,
     form: Annotated[
         str | None, typer.Option("--format", help="For a folder: dng or png. Default: dng for RAW.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
     """Enlarge pictures to a Bayer DNG or an 8-bit PNG. The method's settings can be given, as in --steps=500."""
-    from benchmark.running.values import parse_overrides
-    from benchmark.running.zooming import (
-        find_inputs,
-        find_references,
-        load_zoomer,
-        plan_files,
-        scale_between,
-        zoom_file,
-    )
-    from methods.catalogue import find_method
+    from benchmark.commands.zoom import Choice, zoom_files
+    from benchmark.config.values import parse_overrides
 
-    if form and (form := form.lower()) not in ("png", "dng"):
-        raise UserError(unknown("format", form, ("png", "dng")))
-    references = find_references(find_inputs(source), reference) if reference else {}
-    if references and not scale:
-        scale = scale_between(*next(iter(references.items())), find_method(method).facts.scales)
-    zoomer = load_zoomer(method, variant, scale or 4, weights, profile.lower(), parse_overrides(context.args))
-    files = plan_files(source, destination, zoomer, form, overwrite)
-    for output in (each for each in files if any(each.exists() and each.samefile(t) for t in references.values())):
-        raise UserError(f"{output} is a tele view itself: choose another output.")
-    for output, path in files.items():
-        zoom_file(zoomer, path, output, references.get(path))
-    say(f"Wrote {len(files)} file{'s' * (len(files) > 1)} at x{zoomer.scale} to {destination}")
+    choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args))
+    zoom_files(source, destination, choice, scale, reference, form, overwrite)
 
 
 def score(
@@ -66,40 +52,28 @@ def score(
     json: Json = False,
 ) -> None:
     """Score a folder of predictions against a folder of targets, paired by name."""
-    from benchmark.scoring.availability import fetch_metric
+    from benchmark.commands.score import score as score_pictures
     from benchmark.scoring.catalogue import METRICS
-    from benchmark.scoring.folders import find_partners, find_targets, score_files
-    from benchmark.scoring.protocols import PROTOCOLS
-    from zoomkit.imaging.files import is_packed
 
-    wanted = find_targets(targets)
-    name = (protocol or ("raw" if all(map(is_packed, wanted.values())) else "rgb")).lower()
-    if name not in PROTOCOLS:
-        raise UserError(unknown("protocol", name, PROTOCOLS))
-    rules = PROTOCOLS[name]
-    if rules.needs_scale and scale is None:
-        raise UserError(f"the {name} protocol shaves a border as wide as the scale: pass --scale.")
-    chosen = list(dict.fromkeys(metric.strip().lower() for metric in metrics.split(",")))
-    for metric in chosen:
-        if metric not in METRICS:
-            raise UserError(unknown("metric", metric, METRICS))
-        fetch_metric(metric)
-    given = find_partners(wanted, predictions, "prediction", scale)
-    counted = find_partners(wanted, masks, "mask", scale) if masks else {}
-    scored = {
-        image: score_files(given[image], target, counted.get(image), rules, chosen, scale)
-        for image, target in working(list(wanted.items()), "score")
-    }
-    images = {image: {metric: fmean(each.values[metric]) for metric in chosen} for image, each in scored.items()}
-    mean = {metric: fmean(value for each in scored.values() for value in each.values[metric]) for metric in chosen}
-    coverage = {image: each.coverage for image, each in scored.items()}
+    scored = score_pictures(predictions, targets, protocol, scale, metrics.split(","), masks)
+    rules, name, values = scored.protocol, scored.protocol.name, scored.values
+    by_image = values.groupby("image", sort=False)
+    images = {str(image): _by_metric(own) for image, own in by_image}
+    mean = _by_metric(values)
+    coverage = by_image["coverage"].first().to_dict()
     if json:
         described = {"name": name, "version": rules.version, "fingerprint": rules.fingerprint}
         print_json({"mean": mean, "images": images, "coverage": coverage, "protocol": described})
         return
     width = max(map(len, [*images, "mean"]))
     lines = [*zip(images, images.values(), coverage.values(), strict=True), ("mean", mean, fmean(coverage.values()))]
-    for image, values, share in lines:
-        cells = [f"{METRICS[metric].heading} {value:.{METRICS[metric].digits}f}" for metric, value in values.items()]
-        results.print(f"{image:{width}}", *cells, *[f"coverage {share:.1%}"] * bool(masks), sep="  ", soft_wrap=True)
+    for image, means, share in lines:
+        cells = [f"{METRICS[metric].heading} {value:.{METRICS[metric].digits}f}" for metric, value in means.items()]
+        if masks:
+            cells.append(f"coverage {share:.1%}")
+        results.print(f"{image:{width}}", *cells, sep="  ", soft_wrap=True)
     results.print(f"Protocol {name} (version {rules.version}): {rules.description}.", soft_wrap=True)
+
+
+def _by_metric(values: Any) -> dict[str, float]:
+    return values.groupby("metric", sort=False)["value"].mean().to_dict()

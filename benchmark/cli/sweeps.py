@@ -28,10 +28,10 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Run a W&B sweep file without a server. Any parameter can be fixed, as in --profile=smoke."""
+    from benchmark.config.values import flatten, parse_overrides
     from benchmark.reporting.html.report import write_report
     from benchmark.reporting.tracking import choose_mode
     from benchmark.reporting.views import write_views
-    from benchmark.running.values import flatten, parse_overrides
     from benchmark.store import Store, key_of
     from benchmark.sweeps.file import read_sweep
     from benchmark.sweeps.results import best_file, is_sweep, merge_trials, write_best
@@ -67,10 +67,10 @@ def sweep(
 
 
 def _estimate(search: "Search", trials: int, json: bool) -> None:
-    from benchmark.running.estimating import estimate
-    from benchmark.running.planner import make_plan
+    from benchmark import api
+    from benchmark.commands.estimate import estimate
 
-    cost = estimate(make_plan(search.first(), search.store, dry=True), search.store)
+    cost = estimate(api.plan(search.first(), search.store, api.Options(), dry=True))
     if json:
         print_json({"trials": trials, "first": asdict(cost)})
         return
@@ -85,18 +85,19 @@ def trial(
     wandb: Wandb = None,
 ) -> None:
     """Run one point of a sweep, given as --key=value. This is what a W&B agent starts."""
+    from benchmark.config.values import flatten, parse_overrides
     from benchmark.reporting.tracking import agent_sweep, choose_mode
-    from benchmark.running.exchange import file_name
     from benchmark.running.executor import execute
-    from benchmark.running.values import flatten, parse_overrides, portable
-    from benchmark.store import Store, key_of
+    from benchmark.store import Store, file_name, key_of
     from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
-    from benchmark.sweeps.trial import Trial
+    from benchmark.sweeps.trial import Trial, shown_values
 
     values, store = flatten(parse_overrides(context.args)), Store((out or RUNS).expanduser())
     name = "sweep-" + file_name(sweep or agent_sweep() or "trials")
     (store.out / name / LIST_FILE).unlink(missing_ok=True)  # this trial would not be on it
-    failure = execute(Trial(key_of(name, values), title_of(portable(values)), name, values, choose_mode(wandb)), store)
+    failure = execute(
+        Trial(key_of(name, values), title_of(shown_values(values)), name, values, choose_mode(wandb)), store
+    )
     if is_sweep(store.out / name):
         with store.lock(key_of("views", name)):
             write_best(store.out / name)

@@ -14,7 +14,7 @@ from zoomkit.errors import UserError
 
 def status(out: Out = RUNS, json: Json = False) -> None:
     """Show what is done, running, failed, stale and still to do."""
-    from benchmark.running.status import statuses
+    from benchmark.commands.status import statuses
     from benchmark.store import Store
 
     found = statuses(Store(out))
@@ -22,7 +22,8 @@ def status(out: Out = RUNS, json: Json = False) -> None:
         raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
     if json:
         print_json([asdict(each) for each in found])
-    for each in () if json else found:
+        return
+    for each in found:
         results.print(f"{each.experiment}, profile {each.profile}")
         for stage, states in each.stages.items():
             results.print(f"  {stage:8} {', '.join(f'{count} {state}' for state, count in states.items() if count)}")
@@ -30,23 +31,37 @@ def status(out: Out = RUNS, json: Json = False) -> None:
             results.print(f"  {line}", soft_wrap=True)
 
 
-def clean(out: Out = RUNS, yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False) -> None:
-    """Free predictions, and weights from earlier code or data. Scores, tables and prepared pairs stay."""
-    from benchmark.running.cleaning import find_litter, remove
+def clean(
+    out: Out = RUNS,
+    drop: Annotated[
+        list[str] | None, typer.Option(help="Also delete this earlier run, as NAME@N. May be repeated.")
+    ] = None,
+    keep_last: Annotated[
+        int | None, typer.Option(min=1, help="Also delete all but so many runs of each experiment.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+) -> None:
+    """Free predictions, outdated pairs, and weights that no kept run names. Scores and tables stay."""
+    from benchmark.commands.clean import find_unused, remove, runs_to_drop, size_of
     from benchmark.store import Store
 
     if not (out / "_store").is_dir():
         raise UserError(f"{out} holds no run: correct --out.")
-    litter = find_litter(Store(out))
-    if not litter:
+    dropped = runs_to_drop(store := Store(out), drop or (), keep_last)
+    unused = find_unused(store, dropped)
+    if not unused and not dropped:
         results.print("There is nothing to delete.")
         return
-    results.print(f"To delete from {out / '_store'}:", soft_wrap=True)
-    for kind in dict.fromkeys(each.kind for each in litter):
-        sizes = [each.size for each in litter if each.kind == kind]
+    results.print(f"To delete from {out}:", soft_wrap=True)
+    for run in dropped:
+        results.print(
+            f"  the run {run.name}, profile {run.manifest.profile}: {size_in_words(size_of(run))}", soft_wrap=True
+        )
+    for kind in dict.fromkeys(each.kind for each in unused):
+        sizes = [each.size for each in unused if each.kind == kind]
         results.print(f"  {kind}: {len(sizes)}, {size_in_words(sum(sizes))}", soft_wrap=True)
     if yes or (sys.stdin.isatty() and typer.confirm("Delete them?")):
-        remove(litter, Store(out))
+        remove(unused, dropped, store)
         results.print("Deleted.")
     else:
         say("Nothing was deleted: pass --yes to go ahead.")
@@ -54,8 +69,8 @@ def clean(out: Out = RUNS, yes: Annotated[bool, typer.Option("--yes", help="Dele
 
 def download(context: typer.Context, experiment: ExperimentName, profile: Profile = "quick") -> None:
     """Cache every weight file that an experiment needs, for nodes without a network."""
-    from benchmark.running.config import load_config
-    from benchmark.running.values import parse_overrides
+    from benchmark.config.loading import load_config
+    from benchmark.config.values import parse_overrides
     from benchmark.scoring.availability import fetch_metric
     from benchmark.scoring.catalogue import METRICS
     from zoomkit.nets.pretrained import locate

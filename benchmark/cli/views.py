@@ -1,33 +1,13 @@
 """`tables` and `report`."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from benchmark.cli.options import RUNS, Out
 from benchmark.terminal import say
-from zoomkit.errors import UserError, unknown
 
-if TYPE_CHECKING:
-    from benchmark.manifest import KernelManifest, Manifest
-
-Finished = Annotated[str | None, typer.Argument(help="Default: every experiment and sweep in --out.")]
-
-
-def finished_runs(experiment: str | None, out: Path) -> Iterator[tuple[Path, "Manifest | KernelManifest"]]:
-    from benchmark.manifest import FILE, load_manifest
-    from benchmark.sweeps.results import is_sweep, merge_trials
-
-    folders = {path.name: path for path in sorted(out.glob("[!.]*")) if (path / FILE).exists() or is_sweep(path)}
-    if not folders:
-        raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
-    names = [experiment, Path(experiment).stem, f"sweep-{Path(experiment).stem}"] if experiment else []
-    if experiment and folders.keys().isdisjoint(names):
-        raise UserError(f"{out}: {unknown('experiment', experiment, folders)}")
-    for folder in [next(folders[name] for name in names if name in folders)] if names else folders.values():
-        yield folder, merge_trials(folder) if is_sweep(folder) else load_manifest(folder)
+Finished = Annotated[str | None, typer.Argument(help="NAME or NAME@N. Default: every experiment and sweep in --out.")]
 
 
 def tables(
@@ -38,8 +18,10 @@ def tables(
     """Rebuild tables, figures and scores.csv from a run's manifest."""
     from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import write_views
+    from benchmark.sweeps.runs import latest_runs
 
-    for folder, manifest in finished_runs(experiment, out):
+    for run in latest_runs(experiment, out):
+        folder, manifest = run.folder, run.manifest
         if reported and (manifest.study == "kernels" or not manifest.reported):
             say(f"{folder.name} names no table of a paper under `reported`.")
         if manifest.study == "kernels":
@@ -53,8 +35,10 @@ def report(experiment: Finished = None, out: Out = RUNS) -> None:
     from benchmark.reporting.html.report import FILE, write_report
     from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import Tables
+    from benchmark.sweeps.runs import latest_runs
 
-    for folder, manifest in finished_runs(experiment, out):
+    for run in latest_runs(experiment, out):
+        folder, manifest = run.folder, run.manifest
         if manifest.study == "kernels":
             write_kernel_views(manifest, folder, show=False)
         else:

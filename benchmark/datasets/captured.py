@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.datasets.dataset import Maker
+from benchmark.datasets.dataset import PairBuilder
 from benchmark.datasets.pairs import Pair, signature
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer, isp
@@ -14,13 +14,11 @@ from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.imaging.resize import resize, undo_enlargement
 from zoomkit.tiling import Box
 
-_SOURCES = (__name__, "zoomkit.imaging", "zoomkit.imaging.alignment")
 
-
-class TwoViews(Maker):
+class WideAndTele(PairBuilder):
     """A wide and a tele view, to be aligned."""
 
-    sources = _SOURCES
+    kind = "TwoViews"
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         wide, tele = map(read_picture, files)
@@ -28,10 +26,10 @@ class TwoViews(Maker):
         return Pair(found.input, found.target, found.zoom, signature(tele), found.confidence)
 
 
-class Aligned(Maker):
+class AlreadyAligned(PairBuilder):
     """An input and a target that are aligned already."""
 
-    sources = _SOURCES
+    kind = "Aligned"
 
     judged: bool = False  # real captures get a confidence map
 
@@ -68,10 +66,10 @@ def _same_view(low: Picture, high: Picture, scale: int) -> tuple[Picture, Pictur
     return Picture(low.pixels[:, :height, :width], low.sensor), Picture(pixels, low.sensor)
 
 
-class Reduced(Maker):
+class BicubicFromTarget(PairBuilder):
     """The classic benchmarks' input: the 8-bit target, cropped to the scale and reduced."""
 
-    sources = _SOURCES
+    kind = "Reduced"
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         whole = read_picture(files[0])

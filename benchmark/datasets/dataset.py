@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from benchmark.datasets.pairs import Pair
 from zoomkit.settings import Domain, Settings
 
 Split = Literal["train", "validation", "test"]
+TrainingPairs = Annotated[int, Field(ge=1, le=20_000)]
 
 
-class Maker(Settings):
-    """A way to turn files into a pair. Its settings and its `sources` go into the pair's key."""
+class PairBuilder(Settings):
+    """A way to turn files into a pair. Its kind, settings and version go into the pair's key."""
 
-    sources: ClassVar[tuple[str, ...]]
+    kind: ClassVar[str]  # It never changes, since it decides the order of training pairs and the boards' fingerprints.
+    version: ClassVar[int] = 1  # Raise it whenever the same files would give other pairs.
 
     @property
     def has_target(self) -> bool:
@@ -33,7 +37,7 @@ class Source:
     split: Split
     scale: int
     files: tuple[Path, ...]
-    maker: Maker
+    builder: PairBuilder
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Dataset:
     renderable: bool = True
     tele: bool = False  # whether its pairs keep their tele views
     has_targets: bool = True
-    lends: bool = False  # test-only, and in a transfer each sensor's pairs train the models for the others
+    cross_sensor_only: bool = False  # In a transfer, each sensor's test pairs train the models for the other sensors.
 
     def refusal(self, *domains: Domain) -> str:
         """Why a method with these domains cannot use this data, or nothing if it can."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.layouts import own, published, stereo, zoom_series
-from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Found, by_name, child, scene_name
+from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, child, scene_name
 from benchmark.datasets.simulated import Simulation, built_in, simulated_dataset
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
@@ -15,7 +15,7 @@ from zoomkit.imaging.files import is_packed, is_raw, pictures_in, stem, visible
 BUILT_IN = "photos"
 _WRAPPERS = 4  # archives often unpack into a folder of their own
 # The first to recognise a folder has it.
-LAYOUTS: dict[str, Callable[[Path], Found | None]] = {
+LAYOUTS: dict[str, Callable[[Path], LayoutMatch | None]] = {
     "wide-tele": own.wide_and_tele,
     "camerafusion": own.camera_fusion,
     "zedusr": stereo.zedusr,
@@ -55,7 +55,7 @@ def find_dataset(
     return _single(name, given, child(root, "train_raws") or root, simulation, scales, split_file)
 
 
-def _refuse_collection(root: Path, found: Found) -> None:
+def _refuse_collection(root: Path, found: LayoutMatch) -> None:
     """A folder of several datasets must not pass for the one that was recognised first."""
     used = {file.relative_to(root).parts[0] for candidate in found.candidates for file in candidate.files}
     if len(used) == 1 and (folder := root / used.pop()).is_dir():
@@ -66,7 +66,7 @@ def _refuse_collection(root: Path, found: Found) -> None:
                 )
 
 
-def _paired(name: str, found: Found, scales: Sequence[int], split_file: Path | None) -> Dataset:
+def _paired(name: str, found: LayoutMatch, scales: Sequence[int], split_file: Path | None) -> Dataset:
     candidates, problems = found.candidates, dict(found.problems)
     if not candidates:
         first, reason = next(iter(problems.items()))
@@ -78,7 +78,7 @@ def _paired(name: str, found: Found, scales: Sequence[int], split_file: Path | N
     candidates = [candidate for candidate in candidates if is_raw(candidate.files[0]) == raw]
     splits, origin = assign_splits({c.scene: c.split for c in candidates}, found.split_origin, split_file)
     sources = [
-        Source(c.name, c.scene, c.sensor, splits[c.scene], scale, c.files, c.maker)
+        Source(c.name, c.scene, c.sensor, splits[c.scene], scale, c.files, c.builder)
         for scale in scales
         for c in candidates
         if c.scale in (None, scale) and c.scene in splits
@@ -103,7 +103,7 @@ def _paired(name: str, found: Found, scales: Sequence[int], split_file: Path | N
 def _single(
     name: str, given: Path, folder: Path, simulation: Simulation, scales: Sequence[int], split_file: Path | None
 ) -> Dataset:
-    clashes = Found("")
+    clashes = LayoutMatch("")
     named = [path for path in visible(folder) if path.name.lower() in SPLIT_FOLDERS and path.is_dir()]
     places = {folder: None} if pictures_in(folder) else {path: SPLIT_FOLDERS[path.name.lower()] for path in named}
     listed = [(path, split) for place, split in places.items() for path in by_name(place, clashes).values()]

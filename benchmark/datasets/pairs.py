@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmark.store import Record, Store, atomic
+from benchmark.store import Result, Store, atomic
 from zoomkit.imaging import isp
 from zoomkit.imaging.alignment.tele import Tele, parallax
 from zoomkit.imaging.picture import Picture, Sensor, quantise, to_unit
@@ -31,7 +31,7 @@ class Pair:
     tele: Tele | None = None
 
 
-class PairRecord(Record):
+class PairRecord(Result):
     status: str  # "ok", or why there is no pair
     zoom: float | None = None
     coverage: float | None = None
@@ -66,6 +66,11 @@ def signature(picture: Picture) -> str:
     return quantise(np.searchsorted(np.sort(grey), grey) / grey.size, np.uint8).tobytes().hex()
 
 
+def pixels_digest(pixels: np.ndarray) -> str:
+    """The SHA-256 that `save_pixels` would return."""
+    return hashlib.sha256(np.ascontiguousarray(quantise(pixels, np.uint16)).data).hexdigest()
+
+
 def save_pixels(path: Path, pixels: np.ndarray) -> str:
     """Returns their SHA-256."""
     stored = np.ascontiguousarray(quantise(pixels, np.uint16))
@@ -76,7 +81,7 @@ def save_pixels(path: Path, pixels: np.ndarray) -> str:
     return hashlib.sha256(stored.data).hexdigest()
 
 
-def save_pair(store: Store, key: str, pair: Pair) -> None:
+def save_pair(store: Store, key: str, pair: Pair, versions: dict[str, str]) -> None:
     folder = store.folder("pairs", key)
     save_pixels(folder / "input.npy", pair.input.pixels)
     if pair.target:
@@ -87,6 +92,7 @@ def save_pair(store: Store, key: str, pair: Pair) -> None:
         save_pixels(folder / "confidence.npy", pair.confidence[None])
     record = PairRecord(
         status=OK,
+        versions=versions,
         zoom=pair.zoom,
         coverage=1 if pair.confidence is None else float((pair.confidence >= CONFIDENT).mean()),
         sensor=pair.input.sensor,

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
-from benchmark.datasets.dataset import Dataset, Maker, Source, Split
+from benchmark.datasets.dataset import Dataset, PairBuilder, Source, Split, TrainingPairs
 from benchmark.datasets.pairs import Pair, signature
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
@@ -33,13 +33,13 @@ _SMALLEST_VIEW = 400  # leaves a 48-pixel patch at x8
 class Simulation(Settings):
     sensors: Listed[Annotated[str, one_of("sensor", CAMERAS)]] = ("compact",)
     max_side: Annotated[int, Field(ge=64)] | None = None  # larger scenes are cropped
-    training_pairs: PositiveInt = 80  # training scenes are varied until there are this many
+    training_pairs: TrainingPairs = 80  # training scenes are varied until there are this many
 
 
-class Simulated(Maker):
+class Simulated(PairBuilder):
     """View 0 is the scene as it is. Later views, for training, are turned, and photographs recoloured."""
 
-    sources = (__name__, "zoomkit.imaging")
+    kind = "Simulated"
 
     camera: Camera
     max_side: int | None
@@ -111,7 +111,7 @@ def simulated_dataset(
             split=splits[scene],
             scale=scale,
             files=(files[scene],),
-            maker=Simulated(camera=CAMERAS[sensor], max_side=simulation.max_side, view=view),
+            builder=Simulated(camera=CAMERAS[sensor], max_side=simulation.max_side, view=view),
         )
         for scale in scales
         for sensor in simulation.sensors

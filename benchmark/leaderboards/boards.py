@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmark.leaderboards.entry import Entry, Row, Section, read_entry
-from benchmark.manifest import Series
+from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
 from benchmark.reporting.columns import Column, meaning_of_marks
+from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
-from benchmark.reporting.plain import markdown_text, to_markdown
 from benchmark.reporting.reported import reported_tables
-from benchmark.reporting.summary import REGIONS
 from benchmark.reporting.table import Cell, Table, heading
+from benchmark.results.manifest import Series
+from benchmark.results.summary import REGIONS
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
 from zoomkit.errors import UserError
@@ -48,7 +48,8 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
         tables = [_table(sections[key], entries, by_sensor) for key in sorted(sections)]
         boards[title] = [*tables, _provenance(names, entries)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
-        stem += f"-{key_of(dataset)[:6]}" * (f"{stem}.md" in files)
+        if f"{stem}.md" in files:
+            stem += f"-{key_of(dataset)[:6]}"
         files[f"{stem}.md"] = _markdown(title, boards[title])
     reported = [table.alone(scale) for table in reported_tables().values() for scale in table.scales]
     boards["Reported by the papers"] = reported
@@ -86,30 +87,36 @@ def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
 
 def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> Table:
     first, board = entered[0]
-    found: dict[str, tuple[str, Row]] = {}
+    found: dict[str, tuple[str, EntryRow]] = {}
     for name, section in entered:
         if section.scenes != board.scenes:
             raise _unlike(first, name, section, "their scenes have other names")
         for row in section.rows:  # the same model in two runs is shown once
-            found.setdefault(key_of(row.name, "‡" in row.label, row.sha256, row.scores), (name, row))
+            found.setdefault(key_of(row.name, row.may_have_seen_test, row.sha256, row.scores), (name, row))
     metrics = [metric for metric in METRICS if any(metric in row.scores for _, row in found.values())]
     sign = -1 if METRICS[metrics[0]].higher_is_better else 1
 
-    def order(item: tuple[str, Row]) -> float:
+    def order(item: tuple[str, EntryRow]) -> float:
         seeds = item[1].scores.get(metrics[0])
         return sign * math.fsum(map(math.fsum, seeds)) / len(seeds) if seeds else math.inf
 
     ranked = sorted(found.values(), key=order)
-    rows = [[Cell(text) for text in (r.label, r.weights, r.size, entries[name].profile, name)] for name, r in ranked]
+    rows = [
+        [Cell(text) for text in (r.flagged_label, r.weights, r.size, entries[name].profile, name)] for name, r in ranked
+    ]
     columns = [Column(metric, [_series(board, row, metric) for _, row in ranked]) for metric in metrics]
     for column in columns:
         for cells, cell in zip(rows, column.cells(), strict=True):
             cells.append(cell)
     sensors = " and ".join(each.sensor for each in board.pairs)
-    title = f"×{board.scale}" + f", {REGIONS[board.region]}" * (board.region != "all")
-    title += f", tested on {sensors}" * by_sensor  # a row's weights may name another
+    title = f"×{board.scale}"
+    if board.region != "all":
+        title += f", {REGIONS[board.region]}"
+    if by_sensor:  # A row's weights may name another sensor.
+        title += f", tested on {sensors}"
     notes = dict.fromkeys(note for _, section in entered for note in section.notes)
-    seen = " ‡ Its given weights may have seen the test scenes." * any("‡" in row.label for _, row in ranked)
+    flagged = any(row.may_have_seen_test for _, row in ranked)
+    seen = " ‡ Its given weights may have seen the test scenes." if flagged else ""
     where = title if by_sensor else f"{title}, sensor {sensors}"
     text = (
         f"{board.dataset} {where}: {len(board.images)} images, protocol {board.protocol} (version "
@@ -121,7 +128,7 @@ def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> T
     )
 
 
-def _series(section: Section, row: Row, metric: str) -> list[Series]:
+def _series(section: Section, row: EntryRow, metric: str) -> list[Series]:
     """With only what a column reads."""
     return [
         Series.model_construct(seed=seed, scenes=section.scenes, values=values, reason="")

@@ -1,16 +1,17 @@
 """An entry: what a board needs of one run, small enough for a pull request."""
 
 import math
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from benchmark.manifest import Manifest, PairSet, Series, VariantInfo
-from benchmark.reporting.comparison import Board
-from benchmark.reporting.describe import flags, size, weights
-from benchmark.reporting.summary import Group
+from benchmark.reporting.describe import may_have_seen_test, size, weights
+from benchmark.reporting.score_tables import Ranking
+from benchmark.results.manifest import Manifest, PairSet, Series, VariantInfo
+from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, read_values
 from benchmark.yaml_files import validate
@@ -18,17 +19,24 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 Text = Annotated[str, Field(min_length=1)]
+Score = Annotated[float, Field(ge=-1e6, le=1e6)]  # No metric comes near, and sums of these cannot overflow.
 _DIGITS = 6
 
 
-class Row(Settings):
+class EntryRow(Settings):
     name: Text  # method/variant
     label: Text
     weights: Text  # where they come from
     size: Text
     departures: tuple[str, ...]
     sha256: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...]  # of every weight file, seed after seed
-    scores: dict[str, tuple[tuple[float, ...], ...]]  # metric -> seed -> image
+    scores: dict[str, tuple[tuple[Score, ...], ...]]  # metric -> seed -> image
+    has_weights: bool = False
+    may_have_seen_test: bool = False
+
+    @property
+    def flagged_label(self) -> str:
+        return f"{self.label} ‡" if self.may_have_seen_test else self.label
 
 
 class Section(Settings):
@@ -39,13 +47,13 @@ class Section(Settings):
     notes: tuple[str, ...]
     protocol: Text
     protocol_version: int
-    protocol_fingerprint: str  # of its code, for the record: the version says when scores change
+    protocol_fingerprint: str  # Only for the record: the version says when scores change.
     scale: int
     region: Text
     pairs: Annotated[tuple[PairSet, ...], Field(min_length=1)]
     scenes: Annotated[tuple[str, ...], Field(min_length=1)]  # of each image
     images: tuple[str, ...]
-    rows: Annotated[tuple[Row, ...], Field(min_length=1)]
+    rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
 
 
 class Entry(Record):
@@ -70,7 +78,7 @@ class Entry(Record):
                     raise ValueError(f"{row.name} lacks scores for some images or seeds of {section.dataset}.")
                 if row.name not in self.settings or not row.scores.keys() <= METRICS.keys():
                     raise ValueError(f"{row.name} lacks its settings, or has an unknown metric.")
-                if "steps" in row.weights and not row.sha256:
+                if row.has_weights and not row.sha256:
                     raise ValueError(f"{row.name} lacks the hashes of its weights.")
         return self
 
@@ -80,7 +88,16 @@ def read_entry(path: Path) -> Entry:
         values = read_values(path)
     except ValueError:
         raise UserError(f"{path} is not an entry: make it with `leaderboard add`.") from None
-    return validate(Entry, values, f"{path} is incomplete")
+    entry = validate(Entry, values, f"{path} is incomplete")
+    return validate(Entry, _from_format_1(values), f"{path} is incomplete") if entry.format == 1 else entry
+
+
+def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
+    """It left to a row's label and weights what is now in typed fields."""
+    for row in (row for section in values["sections"] for row in section["rows"]):
+        row["may_have_seen_test"], row["label"] = row["label"].endswith(" ‡"), row["label"].removesuffix(" ‡")
+        row["has_weights"] = bool(re.search(r", [\d,]+ steps(, then each input)?$", row["weights"]))
+    return values
 
 
 def entry_of(manifest: Manifest) -> Entry:
@@ -89,36 +106,38 @@ def entry_of(manifest: Manifest) -> Entry:
         raise UserError(f"{manifest.experiment} scored validation scenes: enter a run on the test scenes.")
     if any(part.stale for part in manifest.parts.values()):
         raise UserError(f"{manifest.experiment} reused weights from earlier code: run it without --reuse-stale.")
-    board = Board(manifest)
+    ranking = Ranking(manifest)
     values = {
         "experiment": manifest.experiment,
         "profile": manifest.profile,
         "seeds": manifest.seeds,
         "command": shlex.join(("python", "-m", "benchmark", *manifest.command)),
         "config": manifest.config,
-        "settings": {variant.name: variant.settings for variant in board.variants},
+        "settings": {variant.name: variant.settings for variant in ranking.variants},
         "versions": manifest.versions,
         "hardware": "; ".join(dict.fromkeys((*(p.record.device for p in manifest.parts.values()), manifest.hardware))),
-        "sections": [section for group in board.groups if (section := _section(board, group))],
+        "sections": [section for group in ranking.groups if (section := _section(ranking, group))],
     }
     return validate(Entry, values, manifest.experiment)
 
 
-def _section(board: Board, group: Group) -> dict[str, Any] | None:
-    dataset = next(each for each in board.manifest.datasets if each.name == group.dataset)
+def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
+    dataset = next(each for each in ranking.manifest.datasets if each.name == group.dataset)
     rows, images = [], list[tuple[str, str]]()
-    for variant in board.variants:
-        series = {metric: board.summary.series(variant, group, metric) for metric in dataset.metrics}
+    for variant in ranking.variants:
+        series = {metric: ranking.summary.series(variant, group, metric) for metric in dataset.metrics}
         every = [each for own in series.values() for each in own]
-        if not any(each.reason.startswith("failed") or any(v is not None for v in each.values) for each in every):
+        if not any(each.failed or any(v is not None for v in each.values) for each in every):
             continue
         for each in every:
             if not all(value is not None and math.isfinite(value) for value in each.values):
                 cause = each.reason or "a score is infinite"
                 raise UserError(f"{variant.label} lacks {each.metric} on {group.title} ({cause}): complete the run.")
-        for lesson in dict.fromkeys(each.train_data for each in every):
-            taught = {metric: [each for each in own if each.train_data == lesson] for metric, own in series.items()}
-            rows.append(_row(board, variant, group, lesson, taught))
+        for training_set in dict.fromkeys(each.train_data for each in every):
+            taught = {
+                metric: [each for each in own if each.train_data == training_set] for metric, own in series.items()
+            }
+            rows.append(_row(ranking, variant, group, training_set, taught))
         images = images or [
             (scene, image) for scene, image, _ in _in_order([s for s in taught[every[0].metric] if not s.seed])
         ]
@@ -136,14 +155,18 @@ def _section(board: Board, group: Group) -> dict[str, Any] | None:
     }
 
 
-def _row(board: Board, variant: VariantInfo, group: Group, lesson: str, series: dict[str, list[Series]]) -> Row:
-    manifest = board.manifest
-    models = [model for model in variant.models if (model.scale, model.train_data) == (group.scale, lesson)]
+def _row(
+    ranking: Ranking, variant: VariantInfo, group: Group, training_set: str, series: dict[str, list[Series]]
+) -> EntryRow:
+    manifest = ranking.manifest
+    models = [model for model in variant.models if (model.scale, model.train_data) == (group.scale, training_set)]
     label = variant.label if variant.title in variant.label else f"{variant.title}: {variant.label}"
-    return Row(
+    return EntryRow(
         name=variant.name,
-        label=label + " ‡" * ("‡" in flags(manifest, board.summary, variant, [group])),
-        weights=weights(manifest, variant, [group.scale], lesson),
+        label=label,
+        has_weights=any(model.parts for model in models),
+        may_have_seen_test=may_have_seen_test(manifest, variant, [group]),
+        weights=weights(manifest, variant, [group.scale], training_set),
         size=size(manifest, variant, [group.scale]),
         departures=variant.departures,
         sha256=tuple(manifest.parts[key].record.sha256 for model in models for key in model.parts.values()),

@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
-from benchmark.manifest import Manifest, VariantInfo
-from benchmark.reporting.summary import Group, Summary
+from benchmark.results.manifest import Manifest, VariantInfo
+from benchmark.results.summary import Group, Summary
 
 
 def conditions(manifest: Manifest) -> str:
@@ -62,5 +62,8 @@ def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
     for note, names in owners.items():
         by_owners.setdefault(", ".join(names), []).append(note)
     notes = [f"{names}: {', '.join(own)}." for names, own in by_owners.items()]
-    stale = any(part.stale for part in manifest.parts.values())
-    return notes + ["Some weights were trained by earlier code and reused."] * stale
+    if any(part.stale for part in manifest.parts.values()):
+        notes.append("Some weights were trained by earlier code and reused.")
+    if seamed := [variant.label for variant in variants if variant.tiling_error]:
+        notes.append(f"{', '.join(seamed)}: the scores depend on the tile size, although tiling is declared exact.")
+    return notes

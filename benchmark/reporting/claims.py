@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from benchmark.manifest import Manifest, Series, VariantInfo
+from benchmark.config.experiment import Claim
 from benchmark.reporting.captions import conditions
-from benchmark.reporting.comparison import Board
 from benchmark.reporting.differences import words
-from benchmark.reporting.statistics import FEWEST_SCENES, Comparison, Difference, Scores
-from benchmark.reporting.summary import Group
+from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.transfer import scene_drops
-from benchmark.running.experiment import Claim
+from benchmark.results.manifest import Manifest, Series, VariantInfo
+from benchmark.results.statistics import FEWEST_SCENES, Comparison, Difference, Scores
+from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
 
 
@@ -20,13 +20,15 @@ class Verdict:
     evidence: str
 
 
-def claim_tables(manifest: Manifest, boards: list[Board]) -> list[Table]:
+def claim_tables(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
     rows = []
     for claim in manifest.claims:
-        board = next((board for board in boards if board.which == claim.table), Board(manifest, claim.table))
-        groups = [g for g, metric in board.columns if metric == claim.metric and g.region in (None, claim.region)]
+        ranking = next(
+            (ranking for ranking in rankings if ranking.which == claim.table), Ranking(manifest, claim.table)
+        )
+        groups = [g for g, metric in ranking.columns if metric == claim.metric and g.region in (None, claim.region)]
         unmeasured = Verdict("undecided", f"{METRICS[claim.metric].heading} was not measured")
-        verdicts = [(group.title, judge(claim, board, group)) for group in groups] or [(DASH, unmeasured)]
+        verdicts = [(group.title, judge(claim, ranking, group)) for group in groups] or [(DASH, unmeasured)]
         said = f"{claim.text} ({claim.source})" if claim.source else claim.text
         rows += [[Cell(said), Cell(data), Cell(verdict.word), Cell(verdict.evidence)] for data, verdict in verdicts]
     if not rows:
@@ -40,21 +42,23 @@ def claim_tables(manifest: Manifest, boards: list[Board]) -> list[Table]:
 
 
 def no_verdict(manifest: Manifest) -> str:
-    causes = [
-        *["the data is simulated"] * any(dataset.simulated for dataset in manifest.datasets),
-        *[f"the profile is {manifest.profile}"] * (manifest.profile != "paper"),
-        *["these are validation scenes"] * (manifest.split != "test"),
-    ]
+    causes = []
+    if any(dataset.simulated for dataset in manifest.datasets):
+        causes.append("the data is simulated")
+    if manifest.profile != "paper":
+        causes.append(f"the profile is {manifest.profile}")
+    if manifest.split != "test":
+        causes.append("these are validation scenes")
     return f"This is no verdict on any paper: {' and '.join(causes)}." if causes else ""
 
 
-def judge(claim: Claim, board: Board, group: Group) -> Verdict:
-    variants = [v for v in board.manifest.variants if v.cell] if claim.than == ("grid",) else board.variants
-    scores = [_scores(claim, board, variant, group) for variant in variants]
+def judge(claim: Claim, ranking: Ranking, group: Group) -> Verdict:
+    variants = [v for v in ranking.manifest.variants if v.cell] if claim.than == ("grid",) else ranking.variants
+    scores = [_scores(claim, ranking, variant, group) for variant in variants]
     rows = {variant.name: row for row, variant in enumerate(variants) if scores[row]}
     rivals = [name for name in rows if name != claim.better] if claim.than in (("all",), ("grid",)) else claim.than
-    for name in (name for name in (claim.better, *rivals) if name not in rows):
-        return Verdict("undecided", f"{name} has no such score here")
+    if unscored := [name for name in (claim.better, *rivals) if name not in rows]:
+        return Verdict("undecided", f"{unscored[0]} has no such score here")
     comparison = Comparison(scores)
     gaps = {name: gap for name in rivals if (gap := comparison.between(rows[claim.better], rows[name]))}
     if not gaps or len(gaps) < len(rivals):
@@ -64,7 +68,7 @@ def judge(claim: Claim, board: Board, group: Group) -> Verdict:
     leads = {name: _lead(gap, sign) for name, gap in gaps.items()}
     deciding = min(gaps, key=lambda name: (leads[name], sign * gaps[name].mean))
     mean, interval, p = words(gaps[deciding], claim.metric)
-    measure = METRICS[claim.metric].heading + " drop" * (claim.measure == "drop")
+    measure = METRICS[claim.metric].heading + (" drop" if claim.measure == "drop" else "")
     evidence = f"{measure} {mean} against {variants[rows[deciding]].label}"
     if not comparison.tested:
         return Verdict("undecided", f"{evidence}; fewer than {FEWEST_SCENES} scenes")
@@ -74,7 +78,7 @@ def judge(claim: Claim, board: Board, group: Group) -> Verdict:
         evidence += "; the seeds disagree, or the mean over images does"
     absent = [v for v in variants if v.name not in rows and claim.than in (("all",), ("grid",))]
     if word == "supported" and absent:
-        broken = [v for v in absent if _is_broken(board.summary.series(v, group, claim.metric))]
+        broken = [v for v in absent if _is_broken(ranking.summary.series(v, group, claim.metric))]
         word = "undecided" if broken else word
         evidence += f"; no score for {', '.join(variant.label for variant in broken or absent)}"
     return Verdict(word, evidence)
@@ -87,13 +91,13 @@ def _lead(gap: Difference, sign: int) -> int:
 
 def _is_broken(series: list[Series]) -> bool:
     """Whether a row ran but left no usable score, unlike one that cannot run on this data."""
-    ran = any(each.reason.startswith("failed") or set(each.values) != {None} for each in series)
+    ran = any(each.failed or set(each.values) != {None} for each in series)
     return ran and Scores.of(series) is None
 
 
-def _scores(claim: Claim, board: Board, variant: VariantInfo, group: Group) -> Scores | None:
+def _scores(claim: Claim, ranking: Ranking, variant: VariantInfo, group: Group) -> Scores | None:
     if claim.measure == "drop":
-        return scene_drops(board.summary, variant, group, claim.metric)
+        return scene_drops(ranking.summary, variant, group, claim.metric)
     if claim.measure == "seen":
-        return Scores.of([each for each in board.summary.series(variant, group, claim.metric) if each.sensor_seen])
-    return Scores.of(board.summary.ranked(variant, group, claim.metric))
+        return Scores.of([each for each in ranking.summary.series(variant, group, claim.metric) if each.sensor_seen])
+    return Scores.of(ranking.summary.ranked(variant, group, claim.metric))

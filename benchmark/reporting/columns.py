@@ -6,10 +6,10 @@ from functools import cached_property
 from math import isfinite
 from statistics import stdev
 
-from benchmark.manifest import Series
-from benchmark.reporting.statistics import FEWEST_SCENES, MOST_ROWS, Comparison, Scores
-from benchmark.reporting.summary import Mean
 from benchmark.reporting.table import Cell, printed, rank
+from benchmark.results.manifest import Series
+from benchmark.results.statistics import FEWEST_SCENES, MOST_ROWS, Comparison, Scores
+from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 
 TIED = "≈"

@@ -1,17 +1,16 @@
 """Views of the kernel study: the ZIC paper's Fig. 2, and its numbers as a table."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmark.manifest import KernelManifest, PairKernels, Series
-from benchmark.reporting.figures import saved_figure
+from benchmark.reporting.figures.scores import saved_figure
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.html.report import FILE, data_uri
-from benchmark.reporting.summary import Group
 from benchmark.reporting.table import Cell, Table
 from benchmark.reporting.views import announce, write_scores, write_tables
+from benchmark.results.manifest import KernelManifest, PairKernels
+from benchmark.results.summary import Group
 from benchmark.store import write_text
 
 
@@ -23,7 +22,8 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
     errors = {group: 1e3 * np.array([list(pair.errors.values()) for pair in own]) for group, own in groups.items()}
     counts = ", ".join(f"{len(own)} of {group.title}" for group, own in groups.items())
     footer = f"Profile {study.profile}, {study.split} pairs: {counts}."
-    footer += f" {study.left_out} unusable files or pairs were left out." * bool(study.left_out)
+    if study.left_out:
+        footer += f" {study.left_out} unusable files or pairs were left out."
     rows = [[Cell(stage)] for stage in stages]
     for means in (each.mean(axis=0) for each in errors.values()):
         for row, mean in zip(rows, means, strict=True):
@@ -32,7 +32,7 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
     headings = [(group.title, ["Error", "Ratio to sensor"]) for group in groups]
     table = Table(study.experiment, f"{study.description} {meaning} {footer}", ["After"], headings, rows)
     write_tables({"table": [table]}, folder)
-    write_scores(_as_series(study), study.split, dict.fromkeys((pair.dataset for pair in study.pairs), ""), folder)
+    write_scores(study, folder)
 
     with saved_figure(folder / "kernels", 7.2, 3.3 * len(groups) + 0.2, footer) as figure:
         grid = figure.add_gridspec(2 * len(groups), len(stages), height_ratios=[1, 1.4] * len(groups))
@@ -49,20 +49,4 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
             axes.set(ylabel="Gaussian fit error ×1000", xlabel=f"{group.title}; a dot for each pair")
     page = {"title": study.experiment, "lead": "", "sections": {"Kernels": [table]}}
     write_text(folder / FILE, render("boards.html", **page, pictures={"kernels": data_uri(folder / "kernels.png")}))
-    announce([table] * show, folder)
-
-
-def _as_series(study: KernelManifest) -> Iterator[Series]:
-    same = {"method": "kernel", "seed": 0, "train_data": "", "region": "centre", "metric": "gaussian-error"}
-    for pair in study.pairs:
-        place = {
-            "dataset": pair.dataset,
-            "scale": pair.scale,
-            "sensor": "",
-            "scenes": [pair.scene],
-            "images": [pair.image],
-        }
-        for stage, error in pair.errors.items():
-            yield Series.model_validate(
-                same | place | {"variant": stage, "values": [error], "coverages": [1], "records": [None]}
-            )
+    announce([table] if show else [], folder)

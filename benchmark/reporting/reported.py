@@ -4,13 +4,13 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
-from benchmark.manifest import Manifest
 from benchmark.reporting.captions import caption
 from benchmark.reporting.columns import Column, dashes
-from benchmark.reporting.comparison import Board
 from benchmark.reporting.describe import flag_notes, flags, size, weights
-from benchmark.reporting.summary import Group
+from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
+from benchmark.results.manifest import Manifest
+from benchmark.results.summary import Group
 from benchmark.yaml_files import read_yaml, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings
@@ -74,7 +74,7 @@ def reported_tables() -> dict[str, ReportedTable]:
     return {f"{name}-{t.number}": t.but(source=file.citation) for name, file in files.items() for t in file.tables}
 
 
-def beside_measured(manifest: Manifest, boards: list[Board]) -> list[Table]:
+def beside_measured(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
     """A table for each reported table and scale, and for each dataset that was measured alike."""
     known, tables = reported_tables(), list[Table]()
     targets = {dataset.name: dataset.has_targets for dataset in manifest.datasets}
@@ -83,21 +83,21 @@ def beside_measured(manifest: Manifest, boards: list[Board]) -> list[Table]:
             raise UserError(f"{manifest.experiment}: {unknown('reported table', name, known)}")
         reported = known[name]
         wanted = {row.ours for row in reported.rows}
-        board = max(boards, key=lambda board: len(wanted & {variant.name for variant in board.variants}))
-        whole = [group for group in board.groups if group.region in (None, "all")]
+        ranking = max(rankings, key=lambda ranking: len(wanted & {variant.name for variant in ranking.variants}))
+        whole = [group for group in ranking.groups if group.region in (None, "all")]
         for scale in reported.scales:
             alike = [
                 g for g in whole if (g.scale, targets[g.dataset]) == (scale, "PSNR" in reported.groups[0].headings)
             ]
             alone = reported.alone(scale)
-            for table in [_with_ours(alone, reported, board, group) for group in alike] or [alone]:
+            for table in [_with_ours(alone, reported, ranking, group) for group in alike] or [alone]:
                 tables.append(replace(table, name=f"{manifest.experiment}-reported-{len(tables) + 1}"))
     return tables
 
 
-def _with_ours(table: Table, reported: ReportedTable, board: Board, group: Group) -> Table:
-    manifest, summary, metrics = board.manifest, board.summary, board.summary.metrics(group)
-    own = {variant.name: variant for variant in board.variants}
+def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: Group) -> Table:
+    manifest, summary, metrics = ranking.manifest, ranking.summary, ranking.summary.metrics(group)
+    own = {variant.name: variant for variant in ranking.variants}
     variants = [own.get(row.ours) for row in reported.rows]
     columns = [Column(m, [summary.ranked(v, group, m) if v else [] for v in variants]) for m in metrics]
     rows = []
@@ -107,10 +107,11 @@ def _with_ours(table: Table, reported: ReportedTable, board: Board, group: Group
         ours = [printed(column.means[index].value, column.metric) for column in columns]
         rows.append([*map(Cell, (f"{label.text} {flag}".strip(), *about, *ours)), *cells])
     opening = f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours:"
-    notes = *flag_notes(rows), dashes(columns)
+    measured = [variant for variant in variants if variant]
+    notes = *flag_notes(manifest, summary, measured, [group]), dashes(columns)
     return replace(
         table,
-        caption=caption(manifest, summary, [v for v in variants if v], [group], *notes, description=opening),
+        caption=caption(manifest, summary, measured, [group], *notes, description=opening),
         facts=["Method", "Our weights", "Our size"],
         groups=[(f"Measured: {group.data}", [heading(metric) for metric in metrics]), *table.groups],
         rows=rows,

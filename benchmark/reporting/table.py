@@ -62,3 +62,8 @@ def count(number: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
+
+
+def numbered(name: str, number: int, total: int) -> str:
+    """The name of one table among several, or of the only one."""
+    return f"{name}-{number}" if total > 1 else name

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from benchmark.manifest import Manifest, PartInfo, VariantInfo
-from benchmark.reporting.plain import COLUMNS, score_rows
-from benchmark.reporting.summary import Summary
-from benchmark.running.experiment import Tracking
+from benchmark.config.experiment import Tracking
+from benchmark.results.manifest import Manifest, PartInfo, VariantInfo
+from benchmark.results.runs import VIEWS
+from benchmark.results.scores import COLUMNS, score_frame
+from benchmark.results.summary import Summary
 from benchmark.store import Record, Store, key_of
 from benchmark.terminal import say
 from zoomkit.errors import UserError, unknown
@@ -90,7 +91,9 @@ def track(manifest: Manifest, store: Store, tracking: Tracking, mode: str) -> No
     new = [(key, run) for key, run in keyed if not store.read("tracked", key, Record)]
     if not new:
         return
-    tags = [manifest.profile, *["simulated"] * any(dataset.simulated for dataset in manifest.datasets)]
+    tags = [manifest.profile]
+    if any(dataset.simulated for dataset in manifest.datasets):
+        tags.append("simulated")
     with _sparing_results(store), _service():
         for key, run in new:
             naming = {"group": manifest.experiment, "job_type": run.job_type, "name": run.name[:128]}
@@ -186,11 +189,11 @@ def _log_variant(manifest: Manifest, folder: Path, summary: Summary, variant: Va
     import wandb
 
     logged: dict[str, Any] = {
-        (f"{lesson} to {group.sensor}" if group.sensor and lesson else group.sensor or group.dataset)
+        (f"{training_set} to {group.sensor}" if group.sensor and training_set else group.sensor or group.dataset)
         + "/".join(filter(None, (f"/x{group.scale}", group.region, metric))): mean.value
         for group in summary.groups
         for metric in summary.metrics(group)
-        for lesson, mean in summary.by_training(variant, group, metric).items()
+        for training_set, mean in summary.by_training(variant, group, metric).items()
         if mean.value is not None
     }
     crops = [
@@ -208,7 +211,8 @@ def _table(manifest: Manifest) -> dict[str, Any]:
 
     if sum(len(series.values) for series in manifest.scores) > wandb.Table.MAX_ARTIFACT_ROWS:
         return {}
-    return {"scores": wandb.Table(list(COLUMNS), [[row[name] for name in COLUMNS] for row in score_rows(manifest)])}
+    scores = score_frame(manifest)
+    return {"scores": wandb.Table(list(COLUMNS), scores.astype(object).where(scores.notna(), None).to_numpy().tolist())}
 
 
 def _log_tables(manifest: Manifest, folder: Path, run: Any) -> None:
@@ -216,7 +220,7 @@ def _log_tables(manifest: Manifest, folder: Path, run: Any) -> None:
 
     run.log(_table(manifest))
     artifact = wandb.Artifact("".join(c if c.isalnum() and c.isascii() else "-" for c in manifest.experiment), "tables")
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix in (".tex", ".bib", ".md", ".csv", ".pdf", ".png"):
+    for path in map(folder.joinpath, sorted(VIEWS)):
+        if path.is_file() and path.suffix != ".html":
             artifact.add_file(str(path))
     run.log_artifact(artifact)

@@ -1,29 +1,30 @@
 """Writing every table and figure of a manifest beside it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.manifest import Manifest, Series
-from benchmark.reporting.bibliography import to_bibtex
 from benchmark.reporting.claims import claim_tables
-from benchmark.reporting.comparison import Board, boards_of, score_tables
 from benchmark.reporting.differences import difference_tables
-from benchmark.reporting.figures import draw_crops, draw_grid
-from benchmark.reporting.findings import draw_findings
-from benchmark.reporting.latex import floats_of, to_latex
-from benchmark.reporting.plain import scores_csv, to_csv, to_markdown, to_terminal
-from benchmark.reporting.preview import previewing
+from benchmark.reporting.figures.findings import draw_findings
+from benchmark.reporting.figures.scores import draw_crops, draw_grid
+from benchmark.reporting.formats.bibliography import to_bibtex
+from benchmark.reporting.formats.latex import floats_of, to_latex
+from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown, to_terminal
+from benchmark.reporting.formats.preview import previewing
 from benchmark.reporting.reported import beside_measured
+from benchmark.reporting.score_tables import Ranking, rankings_of, score_tables
 from benchmark.reporting.table import Table
 from benchmark.reporting.transfer import matrix_table
+from benchmark.results.manifest import KernelManifest, Manifest
+from benchmark.results.runs import FIGURES, TABLE_LISTING, table_files
+from benchmark.results.scores import score_frame
 from benchmark.store import write_text
 from benchmark.terminal import results, say
 
 
 @dataclass(frozen=True)
 class Tables:
-    boards: list[Board]
+    rankings: list[Ranking]
     scores: list[Table]
     differences: list[Table]
     claims: list[Table]
@@ -31,11 +32,11 @@ class Tables:
     @classmethod
     def of(cls, manifest: Manifest) -> "Tables":
         """A sweep chooses on its scenes, so no test on them would hold."""
-        boards = boards_of(manifest)
-        scores = [table for board in boards for table in score_tables(board)]
-        scores += [matrix_table(board) for board in boards[:1] if manifest.transfer]
-        differences = [table for board in boards if not manifest.sweep for table in difference_tables(board)]
-        return cls(boards, scores, differences, claim_tables(manifest, boards))
+        rankings = rankings_of(manifest)
+        scores = [table for ranking in rankings for table in score_tables(ranking)]
+        scores += [matrix_table(ranking) for ranking in rankings[:1] if manifest.transfer]
+        differences = [table for ranking in rankings if not manifest.sweep for table in difference_tables(ranking)]
+        return cls(rankings, scores, differences, claim_tables(manifest, rankings))
 
 
 def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: bool = False) -> Tables:
@@ -44,12 +45,11 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
     files = {
         "table": tables.scores,
         "statistics": tables.differences + tables.claims,
-        "reported": beside_measured(manifest, tables.boards) if reported and tables.boards else [],
+        "reported": beside_measured(manifest, tables.rankings) if reported and tables.rankings else [],
     }
     write_tables(files, folder)
     with previewing([each for group in files.values() for t in group for each in floats_of(t)], folder / "preview.pdf"):
-        protocols = {dataset.name: dataset.protocol for dataset in manifest.datasets}
-        write_scores(manifest.scores, manifest.split, protocols, folder)
+        write_scores(manifest, folder)
         write_text(folder / "references.bib", to_bibtex(manifest))
         if not manifest.transfer and any(variant.cell for variant in manifest.variants):
             draw_grid(manifest, folder / "grid")
@@ -63,19 +63,16 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
 def write_tables(files: dict[str, list[Table]], folder: Path) -> None:
     """Each table by itself in `tables/`, and each kind together."""
     # An earlier run's must not pass for this one's. A user's own files in `tables/` stay.
-    listing = folder / "tables" / ".written"
-    earlier = (
-        {listing.with_name(Path(name).name) for name in listing.read_text("utf-8").splitlines()}
-        if listing.exists()
-        else ()
-    )
-    figures = (f"{name}.{kind}" for name in ("grid", "crops", "findings", "kernels") for kind in ("pdf", "png"))
-    for path in (*map(folder.joinpath, figures), *earlier):
+    for path in (*map(folder.joinpath, FIGURES), *table_files(folder)):
         path.unlink(missing_ok=True)
     names = (table.name for tables in files.values() for table in tables)
-    write_text(listing, "".join(f"{name}.{kind}\n" for name in names for kind in ("tex", "md", "csv")))
+    write_text(folder / TABLE_LISTING, "".join(f"{name}.{kind}\n" for name in names for kind in ("tex", "md", "csv")))
     for name, tables in files.items():
-        for suffix, render in ((".tex", to_latex), (".md", to_markdown), (".csv", to_csv)):
+        for suffix, render in (
+            (".tex", to_latex),
+            (".md", to_markdown),
+            (".csv", lambda table: to_csv(to_frame(table))),
+        ):
             texts = [render(table) for table in tables]
             for table, text in zip(tables, texts, strict=True):
                 write_text(folder / "tables" / f"{table.name}{suffix}", text)
@@ -85,8 +82,8 @@ def write_tables(files: dict[str, list[Table]], folder: Path) -> None:
                 (folder / f"{name}{suffix}").unlink(missing_ok=True)
 
 
-def write_scores(scores: Iterable[Series], split: str, protocols: dict[str, str], folder: Path) -> None:
-    write_text(folder / "scores.csv", scores_csv(scores, split, protocols))
+def write_scores(manifest: Manifest | KernelManifest, folder: Path) -> None:
+    write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
 
 
 def announce(tables: list[Table], folder: Path) -> None:

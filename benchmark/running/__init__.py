@@ -1,1 +1,1 @@
-"""From an experiment file to records."""
+"""Keys, planning and scheduling."""

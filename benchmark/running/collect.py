@@ -1,36 +1,42 @@
 """Gathering a run's records into its manifest."""
 
 from collections import defaultdict
-from importlib.metadata import version
 from statistics import fmean
 
+from benchmark.config.loading import Variant
+from benchmark.config.paths import portable
 from benchmark.datasets.dataset import Dataset
-from benchmark.manifest import DatasetInfo, Manifest, Model, PairSet, PartInfo, VariantInfo
-from benchmark.running.config import Variant
+from benchmark.datasets.pairs import OK
+from benchmark.results.manifest import DatasetInfo, Manifest, Model, PairSet, PartInfo, VariantInfo
 from benchmark.running.data import left_out
-from benchmark.running.machine import cores, processor
+from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
-from benchmark.running.records import CostRecord, PartRecord, PredictionRecord
 from benchmark.running.runner import Outcome
 from benchmark.running.samples import gather_samples
-from benchmark.running.series import all_series
-from benchmark.running.values import portable
+from benchmark.running.series import gather_series
 from benchmark.store import Store, key_of
+from benchmark.store.records import CostRecord, Dependencies, MethodRecord
+from benchmark.system import libraries
+from benchmark.system.machine import cores, processor
 from zoomkit.imaging.metadata import UNKNOWN
 
 
-def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) -> Manifest:
+def collect(outcome: Outcome, samples: bool = True) -> Manifest:
+    lookup, plan = outcome.lookup, outcome.lookup.plan
     config, experiment = plan.config, plan.config.experiment
     cases = [case for case in plan.cases if not outcome.pairs.rejected(case.pair)]
-    parts = {
-        key: PartInfo(title=task.title, stale=key in plan.stale, record=record)
-        for key, task in plan.train.items()
-        if (record := store.read("parts", key, PartRecord))
-    }
+    trained = {key: found for key in plan.train if (found := lookup.part(key))}
     sensors = {key: source.sensor for source, key in plan.data.keys.items()}
-    read = {key: {sensors[pair] for pair in part.record.pairs} for key, part in parts.items()}
+    read = {key: {sensors.get(pair, UNKNOWN) for pair in part.record.pairs} for key, part in trained.items()}
     scored = [(case, _sensor_seen(case, read)) for case in cases]
-    run = {case.variant.title for case in plan.cases}
+    by_row: dict[str, list[Case]] = {case.variant.title: [] for case in plan.cases}
+    for case in cases:
+        by_row[case.variant.title].append(case)
+    variants = [_variant(outcome, each, by_row[each.title]) for each in config.variants if each.title in by_row]
+    scores, score_versions = gather_series(outcome, scored)
+    made = [found.record for found in (*trained.values(), *map(lookup.prediction, plan.predict)) if found]
+    pairs = [record for record in outcome.pairs.records.values() if record.status == OK]
+    costs = [record for variant in variants for record in variant.costs.values()]
     manifest = Manifest(
         experiment=config.name,
         description=experiment.description,
@@ -46,17 +52,30 @@ def collect(plan: Plan, store: Store, outcome: Outcome, samples: bool = True) ->
         reported=experiment.reported,
         command=config.command,
         config=portable(experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims"})),
+        code=_code(lookup.store, {record.dependencies for record in made}),
+        data=plan.data.fingerprint,
+        failures=len(outcome.failures),
         hardware=f"{processor()}, {cores()} cores",
-        versions={name: version(name) for name in ("zoombench", "torch", "lightning", "numpy", "rawpy", "lpips")},
+        versions=libraries.merged([*(record.versions for record in (*pairs, *made, *costs)), *score_versions]),
         datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
-        variants=tuple(
-            _variant(plan, store, outcome, variant, cases) for variant in config.variants if variant.title in run
-        ),
-        parts=parts,
+        variants=tuple(variants),
+        parts={
+            part.key: PartInfo(title=plan.train[key].title, stale=part.key in lookup.stale, record=part.record)
+            for key, part in trained.items()
+        },
         samples=(),
-        scores=tuple(all_series(plan, store, outcome, scored)),
+        scores=tuple(scores),
     )
-    return manifest.but(samples=tuple(gather_samples(plan, store, outcome, scored, manifest))) if samples else manifest
+    return manifest.but(samples=tuple(gather_samples(outcome, scored, manifest))) if samples else manifest
+
+
+def _code(store: Store, dependencies: set[str]) -> dict[str, str]:
+    """What lies outside a method's folder is given by its last name. Reused weights can give one entry two digests."""
+    digests: dict[str, set[str]] = defaultdict(set)
+    for used in filter(None, (store.read("dependencies", key, Dependencies) for key in dependencies if key)):
+        for name, digest in (used.code | used.files | used.working_files).items():
+            digests[name.rpartition("/")[2] if name.startswith("..") else name].add(digest)
+    return {name: " ".join(sorted(digests[name])) for name in sorted(digests)}
 
 
 def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
@@ -64,7 +83,7 @@ def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
     sensors = set().union(*(read.get(key, {UNKNOWN}) for key in case.parts.values()))
     if case.source.sensor in sensors - {UNKNOWN}:
         return True
-    unsure = case.variant.method.origin() or (sensors and UNKNOWN in sensors | {case.source.sensor})
+    unsure = case.variant.origin or (sensors and UNKNOWN in sensors | {case.source.sensor})
     return None if unsure else False
 
 
@@ -98,18 +117,13 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
     )
 
 
-def _variant(plan: Plan, store: Store, outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantInfo:
-    method = variant.method
-    models = {
-        (case.source.scale, case.seed, case.train_data): case.parts
-        for case in cases
-        if case.variant is variant and case.prediction
-    }
-
-    def parameters(scale: int, parts: dict[str, str]) -> int | None:
-        records = [store.read("parts", key, PartRecord) for n, key in parts.items() if method.parts(scale)[n].inference]
-        return sum(record.parameters for record in records if record) if records and all(records) else None
-
+def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantInfo:
+    lookup, method = outcome.lookup, variant.method
+    models = {(case.source.scale, case.seed, case.training_set.title): case.parts for case in cases if case.prediction}
+    predictions = (lookup.prediction(case.prediction) for case in cases)
+    record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
+    if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
+        lookup.store.write("methods", key, record)
     return VariantInfo(
         method=method.facts.name,
         title=method.facts.title,
@@ -122,33 +136,43 @@ def _variant(plan: Plan, store: Store, outcome: Outcome, variant: Variant, cases
         departures=tuple(method.departures()),
         section=variant.section,
         size=method.size(),
-        origin=method.origin(),
-        trained_on=getattr(method, "trained_on", "") if method.origin() else "",
+        origin=variant.origin,
+        trained_on=variant.trained_on,
         fits_each_image=method.fits_each_image(),
         costs={
-            scale: record
-            for (title, scale), choices in plan.measure.items()
-            if title == variant.title
-            and (task := next((task for task in choices if task.prediction.recorded(store)), None))
+            scale: cost
+            for scale in lookup.plan.config.experiment.scales
+            if (task := lookup.measuring(variant.title, scale))
             and task.key not in outcome.failures
-            and (record := store.read("costs", task.key, CostRecord))
+            and (cost := lookup.store.read("costs", task.key, CostRecord))
         },
-        seconds=_stage_seconds(plan, store, [case for case in cases if case.variant is variant]),
-        models=tuple(
-            Model(scale=scale, seed=seed, train_data=train_data, parts=parts, parameters=parameters(scale, parts))
-            for (scale, seed, train_data), parts in models.items()
-        ),
+        seconds=_stage_seconds(lookup, cases),
+        models=tuple(_model(lookup, variant, *which, parts) for which, parts in models.items()),
+        record=key,
+        tiling_error=max((found.record.tiling_error for found in predictions if found), default=0),
     )
 
 
-def _stage_seconds(plan: Plan, store: Store, cases: list[Case]) -> dict[int, dict[str, float]]:
+def _model(lookup: Lookup, variant: Variant, scale: int, seed: int, train_data: str, parts: dict[str, str]) -> Model:
+    """A part whose training failed has its task's key, which names nothing in the store."""
+    found, specs = {name: lookup.part(key) for name, key in parts.items()}, variant.method.parts(scale)
+    used = [part for name, part in found.items() if specs[name].inference]
+    return Model(
+        scale=scale,
+        seed=seed,
+        train_data=train_data,
+        parts={name: part.key if part else parts[name] for name, part in found.items()},
+        parameters=sum(part.record.parameters for part in used if part) if used and all(used) else None,
+    )
+
+
+def _stage_seconds(lookup: Lookup, cases: list[Case]) -> dict[int, dict[str, float]]:
+    if not any(table.timings for table in lookup.plan.config.experiment.tables.values()):
+        return {}
     found: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for case in cases if any(table.timings for table in plan.config.experiment.tables.values()) else ():
-        side, record = (
-            plan.side_scenes(case.dataset),
-            store.read("predictions", case.prediction or "", PredictionRecord),
-        )
-        if record and case.dataset.has_targets and (not side or case.source.scene in side):
-            for stage, seconds in record.findings.seconds.items():
+    for case in cases:
+        side, made = lookup.plan.side_scenes(case.dataset), lookup.prediction(case.prediction)
+        if made and case.dataset.has_targets and (not side or case.source.scene in side):
+            for stage, seconds in made.record.findings.seconds.items():
                 found[case.source.scale][stage].append(seconds)
     return {scale: {stage: fmean(each) for stage, each in stages.items()} for scale, stages in found.items()}

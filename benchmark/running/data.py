@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from benchmark.config.loading import Config
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, find_dataset
+from benchmark.datasets.dual_lens.editions import built_in_views, editions
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
-from benchmark.datasets.two_lenses import built_in_views, editions
-from benchmark.running.config import Config
-from benchmark.running.executor import Execute
-from benchmark.running.records import Failure
-from benchmark.running.tasks import Prepare
-from benchmark.store import Store, code_key, key_of
+from benchmark.running import keys
+from benchmark.running.executor import Execute, Wave
+from benchmark.stages.tasks import Prepare
+from benchmark.store import Store, key_of
+from benchmark.store.records import Failure, Origin, Origins
 from benchmark.terminal import say, working
 from zoomkit.errors import UserError, unknown
 
@@ -26,10 +27,13 @@ class Data:
     tasks: dict[str, Prepare] = field(default_factory=dict)
     digests: dict[Path, str] = field(default_factory=dict)
 
+    @property
+    def fingerprint(self) -> str:
+        return key_of(sorted((source.name, source.split, key) for source, key in self.keys.items()))
+
     def identity(self, source: Source) -> str:
         """What a pair is made from. Unlike its key, it does not change with the code."""
-        maker = source.maker
-        return key_of(type(maker).__name__, maker, source.scale, [self.digests[file] for file in source.files])
+        return keys.pair_identity(source.builder, source.scale, [self.digests[file] for file in source.files])
 
 
 @dataclass
@@ -45,7 +49,9 @@ class Prepared:
 
 
 def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
-    for name in () if data == BUILT_IN else filter(None, (experiment, "_store", "_prepared", "wandb")):
+    if data == BUILT_IN:
+        return
+    for name in filter(None, (experiment, "_store", "_prepared", "wandb")):
         if (store.out / name).resolve().is_relative_to(Path(data).resolve()):
             raise UserError(
                 f"results would go inside the dataset {data}, which is never written to: pass another --out."
@@ -61,8 +67,8 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         if len(paths) > 1:
             raise UserError(f"say which dataset split_file is for, as in --split_file.{names[0]}=FILE.")
         split_files = {names[0]: split_files}
-    for name in split_files.keys() - set(names):
-        raise UserError(f"split_file: {unknown('dataset', name, names)}")
+    if strange := sorted(split_files.keys() - set(names)):
+        raise UserError(f"split_file: {unknown('dataset', strange[0], names)}")
     datasets = []
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
@@ -86,7 +92,7 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
             and len({s.sensor for s in dataset.sources}) > 1
         ):
             note = "test-only, so each sensor's test pairs train the models that are tested on the others"
-            dataset = replace(dataset, lends=True, notes=[*dataset.notes, note])
+            dataset = replace(dataset, cross_sensor_only=True, notes=[*dataset.notes, note])
         kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
         dataset = replace(dataset, sources=kept)
         datasets += editions(dataset, experiment.dual_lens) if experiment.lenses == 2 else [dataset]
@@ -109,15 +115,29 @@ def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
     files = list(dict.fromkeys(file for source in sources for file in source.files))
     data = Data(datasets, digests={file: store.digest(file, not dry) for file in working(files, "fingerprint")})
     for source in sources:
-        maker = source.maker
-        code = code_key("benchmark.datasets.pairs", *maker.sources)
-        key = key_of(data.identity(source), code)
-        data.keys[source], data.tasks[key] = key, Prepare(key, source.name, maker, source.files, source.scale)
+        key = keys.pair_key(data.identity(source), source.builder)
+        data.keys[source], data.tasks[key] = key, Prepare(key, source.name, source.builder, source.files, source.scale)
+    if not dry:
+        for dataset in datasets:
+            _save_origins(dataset, data, store)
     return data
 
 
+def _save_origins(dataset: Dataset, data: Data, store: Store) -> None:
+    pairs = {
+        data.keys[source]: Origin(
+            builder=source.builder.kind,
+            version=source.builder.version,
+            files={file.absolute().as_uri(): data.digests[file] for file in source.files},
+        )
+        for source in dataset.sources
+    }
+    if store.read("origins", key := key_of(pairs), Origins) is None:
+        store.write("origins", key, Origins(pairs=pairs))
+
+
 def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute) -> Prepared:
-    failures = execute("prepare", [task for task in tasks if not task.done(store)])
+    failures = execute(Wave("prepare"), [task for task in tasks if not task.done(store)])
     records = {task.key: store.get("pairs", task.key, PairRecord) for task in tasks if task.key not in failures}
     return Prepared(records, failures)
 
@@ -126,7 +146,9 @@ def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]
     """What gave no pair and why, without any path."""
     several = len({source.scale for source in dataset.sources}) > 1
     return dataset.problems | {
-        source.name + f" x{source.scale}" * several: prepared.records[key].reason([f.name for f in source.files])
+        (f"{source.name} x{source.scale}" if several else source.name): prepared.records[key].reason(
+            [f.name for f in source.files]
+        )
         for source in dataset.sources
         if prepared.rejected(key := data.keys[source])
     }
@@ -136,7 +158,7 @@ def report_left_out(data: Data, prepared: Prepared) -> None:
     """A real pair may fail to align, and the rest go on. A single picture fails only if its file is bad."""
     for dataset in data.datasets:
         for source in dataset.sources:
-            if isinstance(source.maker, Simulated) and prepared.rejected(key := data.keys[source]):
+            if isinstance(source.builder, Simulated) and prepared.rejected(key := data.keys[source]):
                 raise UserError(prepared.records[key].reason(source.files))
         for name, reason in left_out(dataset, data, prepared).items():
             say(f"{dataset.name}: left out {name}: {reason}")

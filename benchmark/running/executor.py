@@ -10,21 +10,39 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Literal
 
 from rich import progress as bars
 
-from benchmark.running.machine import cores, gpus
-from benchmark.running.memory import keep_freed_memory
-from benchmark.running.records import Failure
-from benchmark.running.signals import end_with_parent
-from benchmark.running.tasks import Progress, Task
+from benchmark.stages.tasks import Task
 from benchmark.store import Store, write_text
-from benchmark.terminal import SECONDS_BETWEEN_LINES, errors, say
+from benchmark.store.records import Failure
+from benchmark.system.machine import cores, gpus
+from benchmark.system.memory import keep_freed_memory
+from benchmark.system.signals import end_with_parent
+from benchmark.terminal import SECONDS_BETWEEN_LINES, Progress, errors, say
+from methods.provenance.loading import adopt, texts
 from zoomkit.errors import UserError
 
-Execute = Callable[[str, Sequence[Task]], dict[str, Failure]]  # runs one stage's tasks, and returns what failed
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+Stage = Literal["load", "prepare", "import", "train", "predict", "measure", "score", "fit", "trial", "report"]
+
+
+@dataclass(frozen=True)
+class Wave:
+    """Tasks of one stage that need only earlier waves."""
+
+    stage: Stage
+    number: int = 1  # A part that starts from another is trained in a later wave.
+
+    def __str__(self) -> str:
+        return self.stage if self.number == 1 else f"{self.stage} {self.number}"
+
+
+Execute = Callable[[Wave, Sequence[Task]], dict[str, Failure]]  # Runs one wave's tasks, and returns what failed.
 
 
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
@@ -56,12 +74,15 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
 
 def locally(store: Store, jobs: int = 1, devices: int = 1) -> Execute:
     """Timings are taken alone, and a part on several devices has them all."""
-    return lambda stage, tasks: execute_all(
-        stage, tasks, store, 1 if stage in ("load", "measure") or (devices > 1 and stage.startswith("train")) else jobs
-    )
+
+    def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
+        alone = wave.stage in ("load", "measure") or (wave.stage == "train" and devices > 1)
+        return execute_all(wave, tasks, store, 1 if alone else jobs)
+
+    return execute_wave
 
 
-def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) -> dict[str, Failure]:
+def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, jobs: int = 1) -> dict[str, Failure]:
     """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
     if not tasks:
@@ -74,7 +95,7 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
     )
     hidden = not errors.is_terminal or multiprocessing.parent_process() is not None
     with bars.Progress(*columns, console=errors, transient=True, disable=hidden) as display:
-        overall = display.add_task(stage, total=len(tasks))
+        overall = display.add_task(str(wave), total=len(tasks))
         said = time.monotonic()
         workers, queue = min(jobs, len(tasks)), _free_first(tasks, store)
         outcomes = _in_workers(queue, store, workers) if workers > 1 else _in_turn(queue, store, display)
@@ -86,7 +107,7 @@ def execute_all(stage: str, tasks: Sequence[Task], store: Store, jobs: int = 1) 
                 failures[task.key] = failure
                 say(failure.message)
             elif not errors.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
-                say(f"{stage} {count}/{len(tasks)}: {task.title}")
+                say(f"{wave} {count}/{len(tasks)}: {task.title}")
                 said = time.monotonic()
     return failures
 
@@ -118,7 +139,7 @@ def _in_workers(tasks: Iterator[Task], store: Store, jobs: int) -> Iterator[tupl
     shares = [share_of_machine(slot, jobs) for slot in range(jobs)]
     # Spawned, since LibRaw and CUDA do not survive a fork.
     new_pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"), _start_worker)
-    pools = [new_pool((share,)) for share in shares]
+    pools = [new_pool((share, texts())) for share in shares]
     running: dict[Future, tuple[int, Task]] = {}
 
     def feed(slot: int) -> None:
@@ -136,7 +157,7 @@ def _in_workers(tasks: Iterator[Task], store: Store, jobs: int) -> Iterator[tupl
                 except BrokenProcessPool:
                     died = ChildProcessError("its process died, perhaps for lack of memory. Try fewer --jobs.")
                     yield task, record_failure(task, store, died, str(died))
-                    pools[slot] = new_pool((shares[slot],))
+                    pools[slot] = new_pool((shares[slot], texts()))
                 feed(slot)
     finally:
         for pool in pools:
@@ -149,7 +170,8 @@ def share_of_machine(slot: int, jobs: int) -> dict[str, str]:
     return share | ({"CUDA_VISIBLE_DEVICES": cards[slot % len(cards)]} if cards else {})
 
 
-def _start_worker(share: dict[str, str]) -> None:
+def _start_worker(share: dict[str, str], code: dict[Path, bytes]) -> None:
     """Runs before a worker imports torch, which reads the environment."""
     os.environ.update(share)
+    adopt(code)
     end_with_parent()

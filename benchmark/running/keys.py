@@ -1,54 +1,131 @@
-"""What decides each stage's result, and so goes into its key."""
+"""What decides each stage's result, and so goes into its key.
 
-from collections.abc import Callable
+The harness's own code enters only as the version numbers below, and those of pair builders, protocols and metrics.
+A test holds each stage's output beside its number. A method's code is in no key here: `stages.dependencies` checks it.
+"""
+
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmark.datasets.dataset import PairBuilder
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import Protocol
-from benchmark.store import code_key, key_of
-from methods.facts import Method, PartSpec
+from benchmark.store import key_of
+from benchmark.store.records import PartRecord, PredictionRecord
+from methods.facts import Contract, Method, PartSpec
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
-# The harness's own code
-_SHARED = (
-    "methods.interface",
-    "zoomkit.nets",
-    "zoomkit.tiling",
-    *(f"zoomkit.imaging.{name}" for name in ("bayer", "isp", "picture", "resize")),
-)
-_TRAINING = (*_SHARED, "benchmark.running.training", "benchmark.running.fitting", "benchmark.running.crops")
-_PREDICTING = (*_SHARED, "benchmark.running.predicting", "methods.inference")
+# Raise a stage's version whenever the same inputs would give it another output.
+VERSIONS = {"train": 1, "predict": 1, "import": 1, "score": 1, "cost": 1, "kernels": 1, "samples": 1}
+# Format 1 keyed pairs by a digest of their builder's code. Version 1 makes the same pairs, and so keeps those keys.
+_FORMAT_1_BUILDERS = {
+    "Simulated": "7a0dbedc53a83c8f6bce",
+    **dict.fromkeys(("TwoViews", "Aligned", "Reduced"), "1a2feecd68636839e2a7"),
+    **dict.fromkeys(("Stereo", "TwoLenses"), "bb9ca0e1d92ccfe7ef31"),
+}
+Digest = Callable[[Path], str]
 
 
-def part_code(spec: PartSpec) -> str:
-    """The end of a part's key."""
-    return code_key(*_TRAINING, _module(spec.implementation), *spec.sources)[:8]
+def pair_identity(builder: PairBuilder, scale: int, files: Sequence[str]) -> str:
+    """What a pair is made from, whatever the builder's version. `files` are their SHA-256s."""
+    return key_of(builder.kind, builder, scale, files)
 
 
-def _deciding(method: Method, scale: int) -> list[str]:
-    """Of a prediction. With the parts' code: it runs in inference, and --reuse-stale keeps their keys off it."""
-    facts = method.facts
-    of_parts = [name for spec in method.parts(scale).values() for name in (_module(spec.implementation), *spec.sources)]
-    return [*_PREDICTING, _module(facts.implementation), type(method).__module__, *facts.sources, *of_parts]
+def pair_key(identity: str, builder: PairBuilder) -> str:
+    return key_of(identity, _FORMAT_1_BUILDERS.get(builder.kind, 1) if builder.version == 1 else builder.version)
 
 
-def prediction_code(method: Method, scale: int) -> str:
-    return code_key(*_deciding(method, scale))
+def spec_key(spec: PartSpec, digest: Digest) -> str:
+    """A part's class and chosen settings. Those at their defaults are left out, so that a new one changes no key."""
+    chosen = by_content(spec, digest, exclude_defaults=True, exclude={"inference", "label", "needs"})
+    return key_of(class_name(type(spec.settings)), chosen)
 
 
-def code_of(method: Method, scale: int) -> dict[str, str]:
-    """The digest of each module that decides a method's training or predictions."""
-    return {module: code_key(module) for module in (*_TRAINING, *_deciding(method, scale))}
+def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: Sequence[str]) -> str:
+    """No change of code or version affects it, so `--reuse-stale` finds earlier weights by it."""
+    return key_of(spec, seed, pair_identities, parents)
 
 
-def score_key(prediction: str, protocol: Protocol, region: str, metric: str) -> str:
-    code = code_key("benchmark.running.scoring", METRICS[metric].module)
-    return key_of(prediction, protocol.fingerprint, region, metric, code)
+def training_inputs(pairs: Sequence[str], parents_weights: Sequence[str]) -> str:
+    return key_of(VERSIONS["train"], pairs, parents_weights)
 
 
-def by_content(settings: Settings, digest: Callable[[Path], str], without: str = "") -> dict[str, Any]:
+def format_1_training_key(
+    record: PartRecord, spec: PartSpec, digest: Digest, pairs: Sequence[str], parents: Sequence[str]
+) -> str:
+    """How the record's key starts, if format 1 trained it for this spec. Settings that are newer are passed over."""
+
+    def as_recorded(then: Any, now: Any) -> Any:
+        if isinstance(then, dict) and isinstance(now, dict):
+            return {name: as_recorded(value, now.get(name, value)) for name, value in then.items()}
+        return now
+
+    recorded = {name: value for name, value in record.spec.items() if name != "inference"}
+    return key_of(as_recorded(recorded, by_content(spec, digest)), record.seed, pairs, parents)
+
+
+def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:
+    """What decides a method's inference, apart from its code, weights and input."""
+    chosen = by_content(method, digest, exclude_defaults=True, exclude={"train", "trained_on"})
+    return key_of(class_name(type(method)), method.facts.implementation, chosen, scale, contract)
+
+
+def prediction_key(method: str, parts: dict[str, str], pair: str, seed: int) -> str:
+    return key_of(method, parts, pair, seed)
+
+
+def prediction_inputs(weights: Sequence[str], tile: int | None) -> str:
+    """`tile` is None if the input is one tile."""
+    return key_of(VERSIONS["predict"], weights, tile)
+
+
+def import_key(file: str, pair: str) -> str:
+    return key_of(VERSIONS["import"], file, pair)
+
+
+def score_key(prediction: PredictionRecord, pair: str, protocol: Protocol, region: str, metric: str) -> str:
+    """Equal pixels are scored once, whoever made them."""
+    rules = VERSIONS["score"], protocol.fingerprint, region, metric, METRICS[metric].version
+    return key_of(prediction.sha256, prediction.domain, pair, rules)
+
+
+def scoring_key(pair: str, protocol: str, region: str) -> str:
+    """The key of the task that scores all the predictions of a pair."""
+    return f"{pair}-{protocol}-{region}"
+
+
+def harness_key(metrics: Sequence[str]) -> str:
+    """It changes with every version that these metrics' values depend on, apart from the pairs' and protocol's."""
+    stages = {stage: VERSIONS[stage] for stage in ("train", "predict", "score")}
+    return key_of(stages, {metric: METRICS[metric].version for metric in metrics})
+
+
+def cost_key(prediction: str, tile: int) -> str:
+    return key_of(VERSIONS["cost"], prediction, tile)
+
+
+def kernels_key(pair: str) -> str:
+    return key_of(VERSIONS["kernels"], pair)
+
+
+def sample_key(pair: str, *shown: object) -> str:
+    return key_of(VERSIONS["samples"], pair, shown)
+
+
+def settings_values(settings: Settings, digest: Digest) -> dict[str, Any]:
+    """All of them, for a result's dependencies. The budget is in the part's key, and `trained_on` only describes."""
+    return by_content(settings, digest, exclude={"train", "trained_on"})
+
+
+def class_name(kind: type) -> str:
+    """A function can make many classes of one name, which their facts then tell apart."""
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    return f"{name}:{kind.facts.name}" if "<locals>" in name and issubclass(kind, Method) else name
+
+
+def by_content(settings: Settings, digest: Digest, **dump_options: Any) -> dict[str, Any]:
     """Settings for a key: a file is its content, not its path."""
 
     def content(path: Path) -> str:
@@ -59,8 +136,4 @@ def by_content(settings: Settings, digest: Callable[[Path], str], without: str =
         files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
         return key_of([(file.relative_to(path).as_posix(), digest(file)) for file in files])
 
-    return {name: value for name, value in settings.with_files_as(content).items() if name != without}
-
-
-def _module(implementation: str) -> str:
-    return implementation.partition(":")[0]
+    return settings.with_files_as(content, **dump_options)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from benchmark.config.loading import Config, Variant
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.running.config import Config, Variant
+from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
-from benchmark.running.tasks import Import, Measure, Predict, Score, Train
+from benchmark.running.keys import scoring_key
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
+from benchmark.stages.tasks import Import, Predict, Score, Train
+from methods.facts import PartSpec
 
 
 @dataclass(frozen=True)
@@ -18,9 +21,9 @@ class Case:
     variant: Variant
     seed: int
     pair: str
-    train_data: str = ""
-    parts: dict[str, str] = field(default_factory=dict)
-    prediction: str | None = None
+    training_set: TrainingSet = UNTRAINED
+    parts: dict[str, str] = field(default_factory=dict)  # Their task keys, by name.
+    prediction: str | None = None  # Its task's key.
     reason: str = ""  # why there is no prediction
 
 
@@ -29,11 +32,13 @@ class Plan:
     config: Config
     data: Data
     train: dict[str, Train] = field(default_factory=dict)
+    specs: dict[str, PartSpec] = field(default_factory=dict)  # Of those trainings.
     predict: dict[str, Predict | Import] = field(default_factory=dict)
     score: dict[str, Score] = field(default_factory=dict)  # by pair, protocol and region
-    measure: dict[tuple[str, int], list[Measure]] = field(default_factory=dict)  # the first that can run
+    # By row and scale, the predictions of which the first that can run is measured.
+    measure: dict[tuple[str, int], list[str]] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
-    stale: set[str] = field(default_factory=set)  # parts reused across a change of code
+    may_be_stale: set[str] = field(default_factory=set)  # The trainings that `--reuse-stale` covers.
 
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
@@ -48,4 +53,4 @@ class Plan:
         return tuple(scenes)[: experiment.side_scenes or 0]
 
     def scoring(self, case: Case, region: str, protocol: str | None = None) -> Score | None:
-        return self.score.get(f"{case.pair}-{protocol or self.protocol(case.dataset).name}-{region}")
+        return self.score.get(scoring_key(case.pair, protocol or self.protocol(case.dataset).name, region))

@@ -5,26 +5,33 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from benchmark.config.experiment import MAIN
+from benchmark.config.loading import Config, Variant
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.running.config import Config, Variant
+from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
+from benchmark.running import keys
 from benchmark.running.data import find_datasets, plan_data
-from benchmark.running.exchange import find_predictions
-from benchmark.running.experiment import MAIN
-from benchmark.running.keys import by_content, part_code, prediction_code, score_key
-from benchmark.running.lessons import Lesson, by_sensor, together
 from benchmark.running.plan import Case, Plan
-from benchmark.running.tasks import Import, Measure, Predict, Recipe, Score, Train
-from benchmark.scoring.protocols import PROTOCOLS, Protocol
-from benchmark.store import Store, code_key, key_of
-from methods.facts import PartSpec
-from zoomkit.errors import UserError
+from benchmark.stages.dependencies import Code
+from benchmark.stages.external import find_predictions
+from benchmark.stages.tasks import Import, MethodAtScale, Predict, Score, Train
+from benchmark.store import Store
+from methods.exported import parts_of
+from methods.facts import Method, PartSpec
+from methods.provenance.code import outdated
+from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
+from zoomkit.settings import Settings
+
+_RGB_UNDER_RAW = "the method gives RGB, and the protocol compares RAW"
 
 
 def make_plan(
     config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False, devices: int = 1
 ) -> Plan:
-    experiment = config.experiment
+    experiment, names = config.experiment, dict.fromkeys(variant.method.facts.name for variant in config.variants)
+    if strange := [name for name in reuse_stale if name not in names]:
+        raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
     plan = Plan(config, plan_data(find_datasets(config, store), store, dry))
     planner = _Planner(plan, store, reuse_stale, dry, devices)
     for scale in experiment.scales:
@@ -58,54 +65,67 @@ class _Planner:
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
         self.identity = cache(self.plan.data.identity)
+        self.codes: dict[str, Code] = {}
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
         method, experiment = variant.method, self.plan.config.experiment
-        specs = {} if method.refusal(scale) else method.parts(scale)
+        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported)
         if len(experiment.scales) > 1 and method.blind_to_scale():
             raise UserError(
                 f"{variant.label}'s weights do not show their scale: write `weights: {{4: FILE}}`, or run one scale."
             )
-        recipe = Recipe(variant.reference, method.model_dump(mode="json"), scale)
+        at_scale = MethodAtScale(variant.reference, method.model_dump(mode="json"), scale, variant.exported)
         for dataset in self.plan.data.datasets:
-            tested = dataset.select(experiment.split, scale)
-            if variant.tables and MAIN not in variant.tables and experiment.side_scenes:
-                tested = [s for s in tested if s.scene in self.plan.side_scenes(dataset)]
-            if variant.tables and MAIN not in variant.tables and not dataset.has_targets:
-                continue  # side tables ablate, which takes a target
-            if not tested or variant.only_on not in (None, dataset.domain):
+            if not (tested := self._tested(variant, dataset, scale)):
                 continue
-            lessons = list(self._lessons(specs, scale))
-            reason = self._refusal(variant, dataset, scale) or (
-                "no dataset has training pairs for the method" * (not lessons)
-            )
-            if reason:
+            training_sets = list(self._training_sets(specs, scale))
+            reason = self._refusal(variant, dataset, scale)
+            if reason or not training_sets:
+                reason = reason or "no dataset has training pairs for the method"
                 self.plan.cases += [
                     Case(dataset, s, variant, seed, self.plan.data.keys[s], reason=reason) for s in tested
                 ]
                 continue
             folder = method.elsewhere()
             files = find_predictions(folder, dataset, tested) if folder else {}
-            for lesson in lessons:
-                taught = {*lesson.training, *lesson.validation} if experiment.split == "test" else set()
+            for training_set in training_sets:
+                seen = {*training_set.training, *training_set.validation} if experiment.split == "test" else set()
+                if not (unseen := [source for source in tested if source not in seen]):
+                    continue
                 parts: dict[str, str] = {}
-                for source in (source for source in tested if source not in taught):
-                    for name in (name for name in specs if name not in parts):
-                        parts[name] = self._add_part(variant, recipe, name, specs[name], seed, parts, lesson)
-                    case = Case(dataset, source, variant, seed, self.plan.data.keys[source], lesson.title, parts)
-                    self._add_case(case, recipe, files.get(source))
+                for name in specs:
+                    parts[name] = self._add_part(variant, at_scale, specs, name, seed, parts, training_set)
+                code = None if folder else self._inference_code(variant, specs, scale, dataset)
+                for source in unseen:
+                    case = Case(dataset, source, variant, seed, self.plan.data.keys[source], training_set, parts)
+                    self._add_case(
+                        case, self._prediction(case, at_scale, code) if code else self._import(case, files[source])
+                    )
 
-    def _lessons(self, specs: dict[str, PartSpec], scale: int) -> Iterator[Lesson]:
+    def _tested(self, variant: Variant, dataset: Dataset, scale: int) -> list[Source]:
+        experiment = self.plan.config.experiment
+        tested = dataset.select(experiment.split, scale)
+        if variant.only_on not in (None, dataset.domain):
+            return []
+        if not variant.tables or MAIN in variant.tables:
+            return tested
+        if not dataset.has_targets:  # Side tables ablate, which takes a target.
+            return []
+        scenes = self.plan.side_scenes(dataset)
+        return [source for source in tested if not scenes or source.scene in scenes]
+
+    def _training_sets(self, specs: dict[str, PartSpec], scale: int) -> Iterator[TrainingSet]:
         domains = [domain for spec in specs.values() if spec.train for domain in (spec.domain_in, spec.domain_out)]
         usable = [dataset for dataset in self.plan.data.datasets if not dataset.refusal(*domains)]
         needs_targets = any(spec.train and spec.pairs != "tele" for spec in specs.values())
         if not domains:
-            yield Lesson("", (), ())
+            yield UNTRAINED
             return
         by_sensors = self.plan.config.experiment.train_on == "sensor"
-        for lesson in by_sensor(usable, scale) if by_sensors else [together(usable, scale)]:
-            if any(source.maker.has_target or not needs_targets for source in lesson.training):
-                yield lesson
+        candidates = by_sensor(usable, scale) if by_sensors else [together(usable, scale)]
+        for training_set in candidates:
+            if any(source.builder.has_target or not needs_targets for source in training_set.training):
+                yield training_set
 
     def _refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
         protocol, contract = self.plan.protocol(dataset), variant.method.contract(scale, dataset.domain)
@@ -115,106 +135,127 @@ class _Planner:
         cell = 2 if contract.domain_in == "raw" else 1
         if variant.method.train.patch % (step := contract.multiple * cell):
             raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
-        return (
-            variant.method.refusal(scale)
-            or "the method needs a tele view, and the data has none" * (contract.tele and not dataset.tele)
-            or dataset.refusal(contract.domain_in, contract.domain_out)
-            or "the method gives RGB, and the protocol compares RAW"
-            * (contract.domain_out == "rgb" and not protocol.renders)
+        if reason := variant.refusal(scale):
+            return reason
+        if contract.tele and not dataset.tele:
+            return "the method needs a tele view, and the data has none"
+        if reason := dataset.refusal(contract.domain_in, contract.domain_out):
+            return reason
+        return _RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
+
+    def _code(self, key: str, method: Method, settings: Settings, implementations: list[str]) -> Code:
+        if key not in self.codes:
+            values = keys.settings_values(settings, self.digest)
+            self.codes[key] = code = Code.of(key, method, settings, values, implementations)
+            if edited := outdated(code.expected.files):
+                raise UserError(
+                    f"{edited[0]} has changed since this Python imported it: reload its module, or restart Python."
+                )
+        return self.codes[key]
+
+    def _inference_code(self, variant: Variant, specs: dict[str, PartSpec], scale: int, dataset: Dataset) -> Code:
+        method = variant.method
+        key = keys.method_key(method, scale, method.contract(scale, dataset.domain), self.digest)
+        return self._code(
+            key, method, method, [method.facts.implementation, *(s.implementation for s in specs.values())]
         )
 
     def _add_part(
         self,
         variant: Variant,
-        recipe: Recipe,
+        at_scale: MethodAtScale,
+        specs: dict[str, PartSpec],
         name: str,
-        spec: PartSpec,
         seed: int,
         earlier: dict[str, str],
-        lesson: Lesson,
+        training_set: TrainingSet,
     ) -> str:
+        spec, experiment, method = specs[name], self.plan.config.experiment, variant.method.facts.name
         if spec.weights and spec.weights.is_dir():
             raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")
-        training, validation = (
-            self._pairs_for(spec, sources) if spec.train else () for sources in (lesson.training, lesson.validation)
+        training, validation = (self._usable(spec, each) for each in (training_set.training, training_set.validation))
+        seed, ancestors = seed if spec.train else 0, [each for each in earlier if each in _ancestors(specs, name)]
+        code = self._code(
+            keys.spec_key(spec, self.digest), variant.method, spec.settings, implementations_of(specs, name)
         )
-        seed = seed if spec.train else 0
-        settings = key_of(
-            by_content(spec, self.digest, without="inference"),
-            seed,
-            training,
-            [earlier[parent] for parent in spec.starts_from],
+        key = keys.training_key(
+            code.key, seed, list(map(self.identity, training)), [earlier[p] for p in spec.starts_from]
         )
-        key = f"{settings}-{part_code(spec)}"
-        method = variant.method.facts.name
-        folder = self.store.folder("parts", key)
-        older = list(folder.parent.glob(f"{settings}-*/record.json")) if method in self.reuse_stale else []
-        if older and folder / "record.json" not in older:
-            key = max(older, key=lambda path: path.stat().st_mtime).parent.name
-            self.plan.stale.add(key)
-        specs = variant.method.parts(spec.scale)
-        family = {each: earlier[each] for each in earlier if each in _ancestors(specs, name)}
-        where = f", {lesson.title}" if self.plan.config.experiment.train_on == "sensor" and spec.train else ""
+        where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
         title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
         if spec.train and spec.train.batch % self.devices:
             raise UserError(
                 f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
             )
-        rest = (
-            spec.needs,
-            spec.train.patch if spec.train else None,
-            self.devices,
-            self.plan.config.experiment.checkpoint_seconds,
+        task = Train(
+            key,
+            title,
+            method=at_scale,
+            code=code,
+            seed=seed,
+            needs=spec.needs,
+            parts={each: earlier[each] for each in ancestors},
+            part=name,
+            training=tuple(self.plan.data.keys[source] for source in training),
+            validation=tuple(self.plan.data.keys[source] for source in validation),
+            patch=spec.train.patch if spec.train else None,
+            devices=self.devices,
+            checkpoint_seconds=experiment.checkpoint_seconds,
         )
-        task = Train(key, title, recipe, name, seed, family | {name: key}, training, validation, *rest)
         self.plan.train.setdefault(key, task)
+        self.plan.specs.setdefault(key, spec)
+        if method in self.reuse_stale and spec.train:
+            self.plan.may_be_stale.add(key)
         return key
 
-    def _pairs_for(self, spec: PartSpec, sources: tuple[Source, ...]) -> tuple[str, ...]:
-        """In an order that no name, order of --data or change of code affects, so that neither do they the weights."""
-        data = self.plan.data
-        usable = (source for source in sources if spec.pairs == "tele" or source.maker.has_target)
-        return tuple(data.keys[source] for source in sorted(usable, key=self.identity))
+    def _usable(self, spec: PartSpec, sources: tuple[Source, ...]) -> list[Source]:
+        """Their order affects the weights, so no name, order of --data or change of code affects it."""
+        usable = (source for source in sources if spec.train and (spec.pairs == "tele" or source.builder.has_target))
+        return sorted(usable, key=self.identity)
 
-    def _add_case(self, case: Case, recipe: Recipe, file: Path | None) -> None:
-        title, protocol = f"{case.variant.label} on {case.source.name}", self.plan.protocol(case.dataset)
-        task: Predict | Import
-        if file and not protocol.renders and not is_raw(file):
-            self.plan.cases.append(replace(case, reason="the method gives RGB, and the protocol compares RAW"))
-            return
-        if file:
-            key = key_of(self.digest(file), case.pair, code_key("benchmark.running.exchange", "zoomkit.imaging"))
-            task = Import(key, title, file, case.pair, recipe.scale)
-        else:
-            task = self._prediction(case, recipe, title)
-            if self.plan.config.experiment.costs:
-                key = key_of(task.key, task.tile, code_key("benchmark.running.costs"))
-                choices = self.plan.measure.setdefault((case.variant.title, recipe.scale), [])
-                choices.append(Measure(key, case.variant.label, task))
-        self.plan.predict.setdefault(task.key, task)
-        self.plan.cases.append(case := replace(case, prediction=task.key))
-        self._add_scores(case, protocol, self.plan.metrics(case.dataset))
-        if self.plan.config.experiment.tone_check and protocol.name == "rgb" and case.dataset.has_targets:
-            self._add_scores(case, PROTOCOLS["rgb-matched"], ("psnr",))
-
-    def _prediction(self, case: Case, recipe: Recipe, title: str) -> Predict:
-        method, tile = case.variant.method, self.plan.config.experiment.tile
-        # Exact tiling gives the same result at any tile size.
-        blended = method.contract(recipe.scale, case.dataset.domain).tiling == "blended"
+    def _prediction(self, case: Case, at_scale: MethodAtScale, code: Code) -> Predict:
+        method = case.variant.method
         seed = case.seed if method.fits_each_image() else 0
-        settings = by_content(method, self.digest, without="train")
-        code = prediction_code(method, recipe.scale)
-        key = key_of(method.facts.name, settings, case.parts, case.pair, tile if blended else None, seed, code)
-        return Predict(key, title, recipe, case.dataset.domain, seed, case.parts, case.pair, tile, method.backbones())
+        return Predict(
+            keys.prediction_key(code.key, case.parts, case.pair, seed),
+            f"{case.variant.label} on {case.source.name}",
+            method=at_scale,
+            code=code,
+            seed=seed,
+            needs=method.backbones(),
+            parts=case.parts,
+            data=case.dataset.domain,
+            pair=case.pair,
+            tile=self.plan.config.experiment.tile,
+        )
 
-    def _add_scores(self, case: Case, protocol: Protocol, metrics: tuple[str, ...]) -> None:
-        assert case.prediction is not None
+    def _import(self, case: Case, file: Path) -> Import:
+        title = f"{case.variant.label} on {case.source.name}"
+        return Import(keys.import_key(self.digest(file), case.pair), title, file, case.pair, case.source.scale)
+
+    def _add_case(self, case: Case, task: Predict | Import) -> None:
+        experiment, protocol = self.plan.config.experiment, self.plan.protocol(case.dataset)
+        if isinstance(task, Import) and not protocol.renders and not is_raw(task.file):
+            self.plan.cases.append(replace(case, reason=_RGB_UNDER_RAW))
+            return
+        if isinstance(task, Predict) and experiment.costs:
+            self.plan.measure.setdefault((case.variant.title, case.source.scale), []).append(task.key)
+        self.plan.predict.setdefault(task.key, task)
+        self.plan.cases.append(replace(case, prediction=task.key))
+        self._add_scores(case, task.key, protocol.name, self.plan.metrics(case.dataset))
+        if experiment.tone_check and protocol.name == "rgb" and case.dataset.has_targets:
+            self._add_scores(case, task.key, "rgb-matched", ("psnr",))
+
+    def _add_scores(self, case: Case, prediction: str, protocol: str, metrics: tuple[str, ...]) -> None:
         for region in case.dataset.regions:
-            key, source = f"{case.pair}-{protocol.name}-{region}", case.source
-            task = self.plan.score.setdefault(
-                key, Score(key, source.name, case.pair, source.scale, protocol.name, region, {})
-            )
-            task.records[case.prediction] = {m: score_key(case.prediction, protocol, region, m) for m in metrics}
+            key, source = keys.scoring_key(case.pair, protocol, region), case.source
+            task = self.plan.score.setdefault(key, Score(key, source.name, case.pair, source.scale, protocol, region))
+            task.predictions[prediction] = metrics
+
+
+def implementations_of(specs: dict[str, PartSpec], name: str) -> list[str]:
+    """The classes that training this part builds."""
+    return [spec.implementation for each, spec in specs.items() if each == name or each in _ancestors(specs, name)]
 
 
 def _ancestors(specs: dict[str, PartSpec], name: str) -> set[str]:

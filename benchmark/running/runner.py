@@ -1,19 +1,20 @@
 """Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark.datasets.splits import find_twins
-from benchmark.manifest import named_records
+from benchmark.results.manifest import named_records
 from benchmark.running.data import Prepared, prepare, report_left_out
-from benchmark.running.executor import Execute
+from benchmark.running.executor import Execute, Wave, record_failure
+from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
-from benchmark.running.records import Failure
-from benchmark.running.tasks import Import, Predict, Score, Task, Train
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
-from benchmark.store import Store
+from benchmark.stages.tasks import Import, Predict, Score, Task, Train, has_pixels
+from benchmark.store.records import Failure
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.nets.pretrained import MissingWeights, locate
@@ -23,89 +24,133 @@ from zoomkit.nets.pretrained import MissingWeights, locate
 class Outcome:
     """What a run could and could not do."""
 
+    lookup: Lookup
     pairs: Prepared
-    failures: dict[str, Failure]  # by task key, including tasks that waited on one
-    unavailable: dict[str, str]  # metric -> reason
+    failures: dict[str, Failure]  # By task key, including tasks that waited on one.
+    unavailable: dict[str, str]  # The reason for each metric that could not be had.
 
 
-def stages(plan: Plan) -> dict[str, list[Task]]:
-    """Every task, in stages that each need only earlier ones. What the user supplied is tried before any long work."""
-    found: dict[str, list[Task]] = {
-        "load": [task for task in plan.train.values() if task.supplied],
-        "prepare": list(plan.data.tasks.values()),
-        "import": [task for task in plan.predict.values() if task.supplied],
+def waves(plan: Plan) -> dict[Wave, list[Task]]:
+    """Every task but the measurements, in order. What the user supplied is tried before any long work."""
+    found: dict[Wave, list[Task]] = {
+        Wave("load"): [task for task in plan.train.values() if task.supplied],
+        Wave("prepare"): list(plan.data.tasks.values()),
+        Wave("import"): [task for task in plan.predict.values() if task.supplied],
     }
     for task in sorted(plan.train.values(), key=lambda task: len(task.parts)):
         if not task.supplied:
-            found.setdefault("train" if len(task.parts) == 1 else f"train {len(task.parts)}", []).append(task)
+            found.setdefault(Wave("train", len(task.parts) + 1), []).append(task)
     return found | {
-        "predict": [task for task in plan.predict.values() if not task.supplied],
-        "measure": [choices[0] for choices in plan.measure.values()],
-        "score": list(plan.score.values()),
+        Wave("predict"): [task for task in plan.predict.values() if not task.supplied],
+        Wave("score"): list(plan.score.values()),
     }
 
 
-def fetch_weights(plan: Plan, store: Store) -> dict[str, str]:
+def is_done(task: Task, lookup: Lookup) -> bool:
+    """For a task as it is planned. A prediction counts even if `clean` has freed its pixels."""
+    match task:
+        case Train():
+            return lookup.part(task.key) is not None
+        case Predict() | Import():
+            return lookup.prediction(task.key) is not None
+        case Score():
+            return lookup.is_scored(task)
+    return task.done(lookup.store)
+
+
+def fetch_weights(lookup: Lookup) -> dict[str, str]:
     """Stops for what training lacks, and returns the metrics that cannot be had, each with its reason."""
-    waiting: list[Train | Predict | Import] = [task for task in plan.train.values() if not task.done(store)]
-    rendered = [task for task in plan.score.values() if PROTOCOLS[task.protocol].renders]
-    lacking = (keys for task in rendered for keys in (task.records if waiting else task.missing(store)).values())
-    metrics = {metric for keys in lacking for metric in keys}
-    waiting += [task for task in plan.predict.values() if task.needs and not task.recorded(store)]
-    for backbone in {need for task in waiting for need in task.needs}:
+    plan, metrics = lookup.plan, set[str]()
+    tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if not isinstance(task, Import))
+    for backbone in {need for task in tasks if task.needs and not is_done(task, lookup) for need in task.needs}:
         locate(backbone)
+    for task in (task for task in plan.score.values() if PROTOCOLS[task.protocol].renders):
+        metrics.update(*(wanted for key, wanted in task.predictions.items() if not lookup.prediction(key)))
+        metrics.update(*lookup.scoring(task).missing(lookup.store).values())
     reasons = {}
     for name in sorted(metrics):
         try:
             fetch_metric(name)
-        except MissingWeights as error:  # said before any training, so that the user can stop and fetch them
+        except MissingWeights as error:  # This is said before any training, so that the user can stop and fetch them.
             say(f"{METRICS[name].heading} will show a dash until a later run fills it in, because {error}")
             reasons[name] = why_missing(name)
     return reasons
 
 
-def run_plan(plan: Plan, store: Store, execute: Execute, unavailable: dict[str, str]) -> Outcome:
-    staged = stages(plan)
-    failures = execute("load", [task for task in staged["load"] if not task.done(store)])
-    pairs = prepare(list(plan.data.tasks.values()), store, execute)
-    report_left_out(plan.data, pairs)
-    _check_pairs(plan, pairs)
-    failures |= pairs.failures
-    outcome = Outcome(pairs, failures, unavailable)
-    failures |= execute("import", _to_predict(plan, store, outcome, staged["import"]))
-
-    training = {task.key for task in plan.train.values() if not task.supplied and not task.done(store)}
-    if training:
-        say(f"Parts to train: {len(training)} of {len(plan.train)}")
-    for stage in (stage for stage in staged if stage.startswith("train")):
-        wave = []
-        for task in (plan.train[task.key] for task in staged[stage] if task.key in training):
-            if not _inherit(failures, task.key, [*task.parts.values(), *task.training]):
-                usable = [tuple(filter(pairs.usable, keys)) for keys in (task.training, task.validation)]
-                wave.append(replace(task, training=usable[0], validation=usable[1]))
-        failures |= execute(stage, wave)
-
-    failures |= execute("predict", _to_predict(plan, store, outcome, staged["predict"]))
-    chosen = [next((t for t in choices if t.prediction.recorded(store)), None) for choices in plan.measure.values()]
-    failures |= execute("measure", [task for task in chosen if task and not task.done(store)])
-    scoring = [_possible(task, outcome) for task in plan.score.values() if pairs.usable(task.pair)]
-    failures |= execute("score", [task for task in scoring if not task.done(store)])
+def run_plan(lookup: Lookup, execute: Execute, unavailable: dict[str, str]) -> Outcome:
+    plan, store, planned = lookup.plan, lookup.store, waves(lookup.plan)
+    outcome = Outcome(lookup, Prepared({}, {}), {}, unavailable)
+    _train(Wave("load"), planned[Wave("load")], outcome, execute)
+    outcome.pairs = prepare(list(plan.data.tasks.values()), store, execute)
+    outcome.failures |= outcome.pairs.failures
+    lookup.look_again()
+    report_left_out(plan.data, outcome.pairs)
+    _check_pairs(plan, outcome.pairs)
+    _predict(Wave("import"), planned[Wave("import")], outcome, execute)
+    if untrained := [task for task in plan.train.values() if not task.supplied and not lookup.part(task.key)]:
+        say(f"Parts to train: {len(untrained)} of {len(plan.train)}")
+    for wave in (wave for wave in planned if wave.stage == "train"):
+        _train(wave, planned[wave], outcome, execute)
+    _predict(Wave("predict"), planned[Wave("predict")], outcome, execute)
+    measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
+    outcome.failures |= execute(Wave("measure"), [task for task in measuring if task and not task.done(store)])
+    scoring = (_scoring(task, outcome) for task in plan.score.values() if outcome.pairs.usable(task.pair))
+    outcome.failures |= execute(Wave("score"), [task for task in scoring if not task.done(store)])
     return outcome
 
 
-def _to_predict(plan: Plan, store: Store, outcome: Outcome, tasks: list[Task]) -> list[Task]:
+def _train(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
+    lookup, usable, tasks = outcome.lookup, outcome.pairs.usable, []
+    for key in (task.key for task in planned if not lookup.part(task.key)):
+        needed = [*lookup.plan.train[key].parts.values(), *lookup.plan.train[key].training]
+        if not _inherit(outcome.failures, key, needed) and (task := lookup.training(key)):
+            training, validation = (tuple(filter(usable, pairs)) for pairs in (task.training, task.validation))
+            tasks.append(replace(task, training=training, validation=validation))
+    _execute(wave, tasks, outcome, execute)
+
+
+def _predict(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
+    lookup, tasks = outcome.lookup, []
+    found = {task.key: lookup.prediction(task.key) for task in planned}
+    freed = {key for key, stored in found.items() if stored and not has_pixels(lookup.store, stored.key)}
+    needed_again = _needed_again(freed, outcome) if freed else set()
+    for key in (key for key, stored in found.items() if not stored or key in needed_again):
+        own = lookup.plan.predict[key]
+        parts = list(own.parts.values()) if isinstance(own, Predict) else []
+        can_run = outcome.pairs.usable(own.pair) and not _inherit(outcome.failures, key, parts)
+        if can_run and (task := lookup.predicting(key)):
+            tasks.append(task)
+    lookup.forget(needed_again)
+    _execute(wave, tasks, outcome, execute)
+
+
+def _execute(wave: Wave, tasks: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
+    outcome.failures |= execute(wave, tasks)
+    outcome.lookup.look_again()
+    for task in tasks:
+        if task.key not in outcome.failures and not is_done(task, outcome.lookup):
+            error = InterruptedError("a file that it reads changed while it ran, so its result is out of date")
+            outcome.failures[task.key] = record_failure(task, outcome.lookup.store, error, str(error))
+            say(outcome.failures[task.key].message)
+
+
+def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
     """A prediction that `clean` freed is made again only for a score or a figure that this experiment lacks."""
-    undone = [plan.predict[task.key] for task in tasks if not task.done(store)]
-    undone = [
-        t for t in undone if outcome.pairs.usable(t.pair) and not _inherit(outcome.failures, t.key, [*t.parts.values()])
-    ]
-    freed = {task.key for task in undone if task.recorded(store)}
-    shown = named_records(store.out / plan.config.name) if freed else set()
-    for scoring in (_possible(task, outcome) for task in plan.score.values() if not freed.isdisjoint(task.records)):
-        freed -= scoring.missing(store).keys()
-        if scoring.protocol != "rgb-matched" or plan.config.experiment.protocol == "rgb-matched":
-            freed -= {prediction for prediction, keys in scoring.records.items() if shown.isdisjoint(keys.values())}
-    return [task for task in undone if task.key not in freed]
+    lookup, needed = outcome.lookup, set[str]()
+    config = lookup.plan.config
+    shown = named_records(lookup.store.out / config.name)
+    for planned in (task for task in lookup.plan.score.values() if not freed.isdisjoint(task.predictions)):
+        task = _scoring(planned, outcome)
+        lacking = set(task.missing(lookup.store))
+        if task.protocol != "rgb-matched" or config.experiment.protocol == "rgb-matched":
+            lacking |= {stored for stored, keys in task.records.items() if shown.isdisjoint(keys.values())}
+        needed |= {key for key in task.predictions if (found := lookup.prediction(key)) and found.key in lacking}
+    return needed & freed
+
+
+def _scoring(task: Score, outcome: Outcome) -> Score:
+    made = {key: metrics for key, metrics in task.predictions.items() if key not in outcome.failures}
+    return outcome.lookup.scoring(replace(task, predictions=made), without=outcome.unavailable)
 
 
 def _check_pairs(plan: Plan, pairs: Prepared) -> None:
@@ -128,7 +173,7 @@ def _check_pairs(plan: Plan, pairs: Prepared) -> None:
         largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
         if task.patch and largest and task.patch > largest:
             raise UserError(
-                f"train.patch is {task.patch}, but the largest training input at x{task.recipe.scale} "
+                f"train.patch is {task.patch}, but the largest training input at x{task.method.scale} "
                 f"is {largest} pixels a side: pass --train.patch={largest // 4 * 4} or less."
             )
 
@@ -140,12 +185,3 @@ def _inherit(failures: dict[str, Failure], key: str, needs: list[str]) -> bool:
             failures[key] = failures[need]
             return True
     return False
-
-
-def _possible(task: Score, outcome: Outcome) -> Score:
-    records = {
-        prediction: {metric: key for metric, key in keys.items() if metric not in outcome.unavailable}
-        for prediction, keys in task.records.items()
-        if prediction not in outcome.failures
-    }
-    return replace(task, records=records)

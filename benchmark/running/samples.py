@@ -1,6 +1,6 @@
 """Small crops of inputs, targets and predictions, for figures. The target alone decides where."""
 
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,14 +9,16 @@ import cv2
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.manifest import Manifest, Sample
-from benchmark.reporting.comparison import Board
-from benchmark.reporting.worst import worst_cases
-from benchmark.running.plan import Case, Plan
-from benchmark.running.records import PredictionRecord
+from benchmark.results.manifest import Manifest, Sample
+from benchmark.results.summary import Summary
+from benchmark.results.worst import worst_images
+from benchmark.running.keys import sample_key
+from benchmark.running.lookup import Lookup
+from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
-from benchmark.running.scoring import stored_prediction
-from benchmark.store import Store, atomic, code_key, key_of
+from benchmark.stages.score import stored_prediction
+from benchmark.store import atomic
+from benchmark.store.records import ScoreRecord
 from zoomkit.imaging.alignment.geometry import shrink
 from zoomkit.imaging.images import read_image, write_png
 from zoomkit.imaging.isp import render
@@ -28,39 +30,34 @@ _OVERVIEW = 192
 _SIDE = 144  # in target pixels; a multiple of twice every scale
 
 
-def gather_samples(
-    plan: Plan, store: Store, outcome: Outcome, cases: list[tuple[Case, bool | None]], manifest: Manifest
-) -> Iterator[Sample]:
+def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], manifest: Manifest) -> Iterator[Sample]:
     """Each case comes with whether its training saw its sensor. The crops are kept beside the manifest."""
-    groups: dict[tuple[str, int], dict[str, list[tuple[Case, bool | None]]]] = {}
+    lookup = outcome.lookup
+    groups: dict[tuple[str, int], dict[str, list[tuple[Case, bool | None]]]] = defaultdict(lambda: defaultdict(list))
     for case, seen in cases:
         if case.seed == 0 and case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction)):
-            groups.setdefault((case.dataset.title, case.source.scale), {}).setdefault(case.pair, []).append(
-                (case, seen)
-            )
-    worst: dict[tuple[str, int, str], list[str]] = {}
-    for (group, variant), found in worst_cases(Board(manifest), 1).items():
-        for each in found:
-            worst.setdefault((group.dataset, group.scale, re.sub(r"#\d+$", "", each.image)), []).append(variant)
+            groups[case.dataset.title, case.source.scale][case.pair].append((case, seen))
+    worst_of: dict[str, list[str]] = defaultdict(list)
+    for (_, variant), (worst,) in worst_images(Summary(manifest), manifest.rows(), 1).items():
+        worst_of[lookup.store.get("scores", worst.record or "", ScoreRecord).pair].append(variant)
     for by_pair in groups.values():
         ordered = sorted(by_pair.values(), key=lambda own: (own[0][0].source.sensor, own[0][0].source.name))
         spread = np.linspace(0, len(ordered) - 1, _SAMPLES).round().astype(int)
         for index, own in enumerate(ordered):
             if index in spread:
-                yield _sample(plan, store, own)
-            elif worst_of := worst.get((own[0][0].dataset.title, own[0][0].source.scale, own[0][0].source.name)):
-                yield _sample(plan, store, [each for each in own if each[0].variant.tables]).but(
-                    worst_of=tuple(worst_of)
-                )
+                yield _sample(lookup, own)
+            elif rows := worst_of[own[0][0].pair]:
+                yield _sample(lookup, [each for each in own if each[0].variant.tables]).but(worst_of=tuple(rows))
 
 
-def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> Sample:
+def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
+    plan, store = lookup.plan, lookup.store
     first, folder = cases[0][0], store.out / plan.config.name
     pair, scale = StoredPair(store, first.pair), first.source.scale
     box = most_detailed(pair, scale)
 
     def name_of(*identity: object) -> str:
-        return f"samples/{key_of(first.pair, identity, code_key(__name__))}.png"
+        return f"samples/{sample_key(first.pair, *identity)}.png"
 
     def keep(draw: Callable[[], np.ndarray], *identity: object) -> str:
         name = name_of(*identity)
@@ -76,13 +73,14 @@ def _sample(plan: Plan, store: Store, cases: list[tuple[Case, bool | None]]) -> 
     transferred: dict[str, str] = {}
     findings = {}
     for case, seen in cases:
-        moved = plan.config.experiment.train_on == "sensor" and case.train_data and seen is False
-        if (key := case.prediction) and case.variant.title not in (kept := transferred if moved else predictions):
-            record = store.get("predictions", key, PredictionRecord)
+        moved = plan.config.experiment.train_on == "sensor" and case.training_set.title and seen is False
+        kept = transferred if moved else predictions
+        if (stored := lookup.prediction(case.prediction)) and case.variant.title not in kept:
+            key, record = stored.key, stored.record
             picture = stored_prediction(store, key, pair)
-            if not picture.path.exists() and not (folder / name_of(key, record.sha256)).exists():
+            if not picture.path.exists() and not (folder / name_of(record.sha256)).exists():
                 continue  # `clean` has freed it
-            kept[case.variant.title] = crop(picture, scale, key, record.sha256)
+            kept[case.variant.title] = crop(picture, scale, record.sha256)
             found, made = record.findings, store.folder("predictions", key)
             pictures = {
                 title: keep(partial(_pixels, made / file), key, record.sha256, file)

@@ -1,45 +1,58 @@
 """Reading a run's score records, with the reason for each one that is missing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import product
 from statistics import fmean
 
-from benchmark.manifest import Series
-from benchmark.running.plan import Case, Plan
-from benchmark.running.records import PredictionRecord, ScoreRecord
+from benchmark.results.manifest import Series
+from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
-from benchmark.store import Store
+from benchmark.store.records import Failure, ScoreRecord
 
 
-def all_series(plan: Plan, store: Store, outcome: Outcome, scored: list[tuple[Case, bool | None]]) -> Iterator[Series]:
+def gather_series(
+    outcome: Outcome, scored: list[tuple[Case, bool | None]]
+) -> tuple[list[Series], list[dict[str, str]]]:
+    """Each case comes with whether its training saw its sensor. Also returns the libraries that did the scoring."""
     models: dict[tuple, list[Case]] = defaultdict(list)
     for case, seen in scored:
-        source = case.source
-        models[
-            seen, case.dataset.title, source.scale, case.variant.title, case.seed, case.train_data, source.sensor
-        ].append(case)
-    for (seen, *_), cases in models.items():
-        for region, metric in product(cases[0].dataset.regions, plan.metrics(cases[0].dataset)):
-            yield _series(plan, store, outcome, cases, region, metric).but(sensor_seen=seen)
+        model = case.variant.title, case.source.scale, case.seed, case.training_set.title
+        models[seen, model, case.dataset.title, case.source.sensor].append(case)
+    versions: list[dict[str, str]] = []
+    series = [
+        _series(outcome, cases, region, metric, versions).but(sensor_seen=seen)
+        for (seen, *_), cases in models.items()
+        for region, metric in product(cases[0].dataset.regions, outcome.lookup.plan.metrics(cases[0].dataset))
+    ]
+    return series, versions
 
 
-def _series(plan: Plan, store: Store, outcome: Outcome, cases: list[Case], region: str, metric: str) -> Series:
+def _series(outcome: Outcome, cases: list[Case], region: str, metric: str, versions: list[dict[str, str]]) -> Series:
+    lookup, plan = outcome.lookup, outcome.lookup.plan
+
     def find(case: Case, protocol: str | None = None) -> tuple[str | None, ScoreRecord | None]:
         task = plan.scoring(case, region, protocol)
-        key = task.records.get(case.prediction or "", {}).get(metric) if task else None
-        record = store.read("scores", key, ScoreRecord) if key and case.prediction not in outcome.failures else None
-        made = store.read("predictions", case.prediction or "", PredictionRecord) if record else None
-        return key, record if record and made and record.sha256 == made.sha256 else None
+        if (
+            not task
+            or case.prediction in outcome.failures
+            or metric not in task.predictions.get(case.prediction or "", ())
+        ):
+            return None, None
+        key = lookup.score_key(task, case.prediction, metric)
+        return key, lookup.store.read("scores", key, ScoreRecord) if key else None
 
     rows: list[tuple[str, str, float | None, float | None, str | None]] = []
-    gains, reason = [], ""
+    gains, reason, failed = [], "", False
     for case in cases:
         (key, record), source = find(case), case.source
         if record is None or record.reason:
-            reason = reason or (record.reason if record else _reason(plan, outcome, case, region, metric))
+            failure = None if record else _failure(outcome, case, region, metric)
+            failed = failed or failure is not None
+            reason = reason or (record.reason if record else _reason(outcome, case, metric, failure))
             rows.append((source.scene, source.name, None, None, None))
             continue
+        if record.versions not in versions:
+            versions.append(record.versions)
         if record.protocol == "rgb" and (matched := find(case, "rgb-matched")[1]) and matched.values:
             gains.append(matched.values[0] - record.values[0])
         for index, value in enumerate(record.values, start=1):
@@ -52,11 +65,13 @@ def _series(plan: Plan, store: Store, outcome: Outcome, cases: list[Case], regio
         method=case.variant.method.facts.name,
         variant=case.variant.name,
         seed=case.seed,
-        train_data=case.train_data,
+        train_data=case.training_set.title,
+        native=case.training_set.only_of == (case.dataset.title, source.sensor),
         region=region,
         sensor=source.sensor,
         metric=metric,
         reason=reason,
+        failed=failed,
         tone_gain=fmean(gains) if gains else None,
         scenes=scenes,
         images=images,
@@ -66,13 +81,15 @@ def _series(plan: Plan, store: Store, outcome: Outcome, cases: list[Case], regio
     )
 
 
-def _reason(plan: Plan, outcome: Outcome, case: Case, region: str, metric: str) -> str:
+def _failure(outcome: Outcome, case: Case, region: str, metric: str) -> Failure | None:
+    if case.prediction is None or metric in outcome.unavailable:
+        return None
+    scoring = outcome.lookup.plan.scoring(case, region)
+    tasks = (case.pair, case.prediction, scoring.key if scoring else "")
+    return next((outcome.failures[key] for key in tasks if key in outcome.failures), None)
+
+
+def _reason(outcome: Outcome, case: Case, metric: str, failure: Failure | None) -> str:
     if case.prediction is None:
         return case.reason
-    if metric in outcome.unavailable:
-        return outcome.unavailable[metric]
-    scoring = plan.scoring(case, region)
-    for key in (case.pair, case.prediction, scoring.key if scoring else ""):
-        if key in outcome.failures:
-            return f"failed ({outcome.failures[key].kind})"
-    return "not scored"
+    return f"failed ({failure.kind})" if failure else outcome.unavailable.get(metric, "not scored")

@@ -14,10 +14,14 @@ class Metric:
     backbone: str | None = None
     from_pyiqa: bool = False
     needs_target: bool = True
+    version: int = 1  # Raise it whenever the same images would score otherwise.
 
     @property
-    def module(self) -> str:
-        return self.implementation.partition(":")[0]
+    def libraries(self) -> tuple[str, ...]:
+        """Those that compute it, beside NumPy and OpenCV."""
+        if not self.needs_rgb:
+            return ()
+        return "torch", "pyiqa" if self.from_pyiqa else "lpips" if self.backbone else "piq"
 
 
 METRICS = {

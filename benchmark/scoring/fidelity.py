@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
-from zoomkit.errors import UserError
+from benchmark.scoring.undefined import Undefined
 from zoomkit.tiling import Box
 
 WINDOW = 11
@@ -31,12 +31,12 @@ def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray
     """Wang et al. (2004), averaged over channels and over the windows that lie wholly on pixels that count."""
     height, width = (side - WINDOW + 1 for side in target.shape[1:])
     if min(height, width) < 1:
-        raise UserError(f"the image is smaller than SSIM's window of {WINDOW} pixels: leave out ssim or the image.")
+        raise Undefined(f"the image is smaller than SSIM's window of {WINDOW} pixels", "leave out ssim or the image.")
     whole = np.ones((height, width), bool)
     if mask is not None:
         whole = cv2.erode(mask.astype(np.uint8), np.ones((WINDOW, WINDOW), np.uint8))[_INSIDE].astype(bool)
     if not whole.any():
-        raise UserError(f"the mask holds no whole SSIM window of {WINDOW} pixels: leave out ssim or widen the mask.")
+        raise Undefined(f"the mask holds no whole SSIM window of {WINDOW} pixels", "leave out ssim or widen the mask.")
 
     def sums(box: Box) -> np.ndarray:
         seen = Box(box.top, box.left, box.bottom + WINDOW - 1, box.right + WINDOW - 1).index

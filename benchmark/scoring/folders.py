@@ -10,7 +10,7 @@ import numpy as np
 from benchmark.scoring.protocols import Protocol, measure
 from zoomkit.errors import UserError
 from zoomkit.imaging.bayer import fill_frame, pack
-from zoomkit.imaging.files import bare_name, pictures_in, read_picture, stem, visible
+from zoomkit.imaging.files import Shot, bare_name, pictures_in, stem, visible
 from zoomkit.imaging.images import open_image, read_image
 from zoomkit.tiling import Box
 
@@ -65,27 +65,29 @@ def _pictures(folder: Path) -> list[Path]:
     return files
 
 
-def score_files(
-    prediction: Path, target: Path, mask: Path | None, protocol: Protocol, metrics: Sequence[str], scale: int | None
+def score_shots(
+    prediction: Shot, target: Shot, mask: Shot | None, protocol: Protocol, metrics: Sequence[str], scale: int | None
 ) -> Scored:
     ours, theirs = _show(prediction, protocol), _show(target, protocol)
-    counted = _read_mask(mask, theirs, protocol) if mask else None
+    counted = _counted(mask, theirs, protocol) if mask else None
     if ours.shape != theirs.shape:
         divisible = Box(0, 0, *(side // (scale or 1) * (scale or 1) for side in theirs.shape[1:]))
         if ours.shape[1:] != divisible.shape:
             remedy = "correct it" if scale else "correct it, or pass --scale to crop the target to a multiple"
-            raise UserError(f"{prediction} is {_size(ours)}, but {target.name} is {_size(theirs)}: {remedy}.")
+            raise UserError(
+                f"{prediction.name} is {_size(ours)}, but {Path(target.name).name} is {_size(theirs)}: {remedy}."
+            )
         theirs, counted = theirs[divisible.index], None if counted is None else counted[divisible.index]
     try:
         ours = protocol.match(ours, theirs, counted)
         values = {metric: measure(protocol, metric, theirs, [ours], counted, scale or 0)[0] for metric in metrics}
     except UserError as error:
-        raise UserError(f"{target}: {error}") from error
+        raise UserError(f"{target.name}: {error}") from error
     return Scored(values, 1 if counted is None else float(counted.mean()))
 
 
-def _show(path: Path, protocol: Protocol) -> np.ndarray:
-    picture = read_picture(path)
+def _show(shot: Shot, protocol: Protocol) -> np.ndarray:
+    path, picture = shot.name, shot.picture
     if protocol.renders and picture.sensor and not picture.sensor.colour:
         raise UserError(f"{path} has no colour facts to render it with: pass --protocol raw.")
     if not protocol.renders and picture.sensor is None:
@@ -94,12 +96,16 @@ def _show(path: Path, protocol: Protocol) -> np.ndarray:
     return fill_frame(shown, picture.frame) if protocol.renders and picture.sensor else shown
 
 
-def _read_mask(path: Path, target: np.ndarray, protocol: Protocol) -> np.ndarray:
-    """White counts. A mask saved as 0 and 1 counts its ones."""
+def read_mask(path: Path) -> Shot:
     with open_image(path) as image:
         if image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255:
             raise UserError(f"{path} is partly transparent: save the mask as white on black, without alpha.")
-    grey = read_image(path).pixels.mean(axis=0)
+    return Shot(str(path), read_image(path))
+
+
+def _counted(mask: Shot, target: np.ndarray, protocol: Protocol) -> np.ndarray:
+    """White counts. A mask saved as 0 and 1 counts its ones."""
+    path, grey = mask.name, mask.picture.pixels.mean(axis=0)
     counted = grey > 0 if grey.max() < 1.5 / 255 else grey >= 0.5
     if not protocol.renders and counted.shape == (2 * target.shape[1], 2 * target.shape[2]):
         counted = pack(counted).all(axis=0)

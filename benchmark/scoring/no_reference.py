@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
-from zoomkit.errors import UserError
 from zoomkit.nets.pretrained import MissingWeights
 
 
@@ -37,7 +37,7 @@ class _Judge:
         self, target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
     ) -> list[float]:
         if mask is not None:
-            raise UserError(f"{self.name} is not defined under a mask: use a protocol without one, such as classic.")
+            raise Undefined(f"{self.name} is not defined under a mask", "use a protocol without one, such as classic.")
         values = []
         for prediction in predictions:
             torch.manual_seed(0)  # some versions crop at random

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
-from zoomkit.errors import UserError
 from zoomkit.nets.vgg import feature_weights
 from zoomkit.tiling import Box, tiles
 
@@ -65,7 +65,7 @@ def distances(
     """
     height, width = target.shape[1:]
     if min(height, width) < backbone.smallest:
-        raise UserError(f"LPIPS needs {backbone.smallest} pixels a side: leave out the metric or the image.")
+        raise Undefined(f"LPIPS needs {backbone.smallest} pixels a side", "leave out the metric or the image.")
     model = load(backbone)
     mask = np.ones((height, width), bool) if mask is None else mask
     sums, areas = np.zeros((len(predictions), len(backbone.strides))), np.zeros(len(backbone.strides))
@@ -82,7 +82,7 @@ def distances(
             layers = zip(model.lins, _features(model, shown), reference, weights, strict=True)
             sums[index] += [(lin(a.sub_(b).square_()) * weight).sum().item() for lin, a, b, weight in layers]
     if not areas.all():
-        raise UserError("the mask leaves LPIPS nothing to score: leave out the metric or widen the mask.")
+        raise Undefined("the mask leaves LPIPS nothing to score", "leave out the metric or widen the mask.")
     return (sums / areas).sum(axis=1).tolist()
 
 

@@ -8,7 +8,7 @@ import piq
 import torch
 from torch import Tensor
 
-from zoomkit.errors import UserError
+from benchmark.scoring.undefined import Undefined
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,15 @@ class _Piq:
         self, target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
     ) -> list[float]:
         if mask is not None:
-            raise UserError(f"{self.heading} is not defined under a mask: use a protocol without one, such as classic.")
+            raise Undefined(
+                f"{self.heading} is not defined under a mask", "use a protocol without one, such as classic."
+            )
         if min(target.shape[1:]) < self.smallest:
-            raise UserError(f"{self.heading} needs {self.smallest} pixels a side: leave out the metric or the image.")
+            raise Undefined(f"{self.heading} needs {self.smallest} pixels a side", "leave out the metric or the image.")
         reference = _tensor(target)
         values = [self.compare(_tensor(prediction), reference).item() for prediction in predictions]
         if not np.isfinite(values).all():
-            raise UserError(f"{self.heading} is not defined for an image without structure: leave one of them out.")
+            raise Undefined(f"{self.heading} is not defined for an image without structure", "leave one of them out.")
         return values
 
 

@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 import numpy as np
 
 from benchmark.scoring.catalogue import METRICS
-from benchmark.store import code_key, key_of
-from zoomkit.errors import UserError
+from benchmark.scoring.undefined import Undefined
+from benchmark.store import key_of
 from zoomkit.imaging.colour import fit_colour
 from zoomkit.imaging.isp import render_8_bits
 from zoomkit.imaging.picture import Picture, quantise, to_unit
@@ -29,11 +29,7 @@ class Protocol:
 
     @property
     def fingerprint(self) -> str:
-        return key_of(
-            self.name,
-            self.version,
-            code_key(__name__, *(f"zoomkit.imaging.{name}" for name in ("colour", "isp", "picture"))),
-        )
+        return key_of(self.name, self.version)
 
     def show(self, picture: Picture) -> np.ndarray:
         """The image as it would be saved."""
@@ -63,7 +59,7 @@ class Classic(Protocol):
 
     def windows(self, height: int, width: int, scale: int) -> list[Box]:
         if min(height, width) <= 2 * scale:
-            raise UserError(f"nothing is left of the image once {scale} pixels are shaved: remove it.")
+            raise Undefined(f"nothing is left of the image once {scale} pixels are shaved", "remove it.")
         return [Box(scale, scale, height - scale, width - scale)]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
@@ -90,7 +86,7 @@ class Raw(Protocol):
 
     def show(self, picture: Picture) -> np.ndarray:
         if picture.sensor is None:
-            raise UserError("the raw protocol compares RAW with RAW, and this is RGB: choose another protocol.")
+            raise Undefined("the raw protocol compares RAW with RAW, and this is RGB", "choose another protocol.")
         return picture.pixels
 
 
@@ -122,14 +118,14 @@ def measure(
     """Each prediction's values, one for each window. The images come from `show`, and predictions then `match`."""
     facts, (_, height, width) = METRICS[metric], target.shape
     if facts.needs_rgb and not protocol.renders:
-        raise UserError(f"{facts.heading} needs RGB, which the raw protocol does not give: leave it out.")
+        raise Undefined(f"{facts.heading} needs RGB, which the raw protocol does not give", "leave it out.")
     if any(prediction.shape != target.shape for prediction in predictions):
         raise ValueError(f"a prediction does not have the target's shape, {target.shape}")
     values = []
     for window in (box.index for box in protocol.windows(height, width, scale)):
         counted = None if mask is None or mask[window].all() else mask[window]
         if counted is not None and not counted.any():
-            raise UserError("the mask is empty, so there is nothing to score: correct it or remove the image.")
+            raise Undefined("the mask is empty, so there is nothing to score", "correct it or remove the image.")
         images = [image[window] for image in (target, *predictions)]
         seen = images if facts.needs_rgb else [protocol.channels(image) for image in images]
         values.append(resolve_name(facts.implementation)(seen[0], seen[1:], counted, protocol.peak))

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from benchmark.running.experiment import MAX_TRIALS, Values
-from benchmark.running.values import parse_overrides
+from benchmark.config.experiment import MAX_TRIALS, Values
+from benchmark.config.values import parse_overrides
 from benchmark.scoring.catalogue import METRICS
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
@@ -23,9 +23,9 @@ class _Supported(Settings):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"a local sweep does not support the {unknown('key', str(key), cls.model_fields)[8:]}")
+        if isinstance(values, dict) and (strange := [key for key in values if key not in cls.model_fields]):
+            advice = unknown("key", str(strange[0]), cls.model_fields).removeprefix("unknown ")
+            raise ValueError(f"a local sweep does not support the {advice}")
         return values
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from benchmark.manifest import Manifest, PartInfo, load_manifest
-from benchmark.running.experiment import MAIN
+from benchmark.config.experiment import MAIN
+from benchmark.results.manifest import Manifest, PartInfo, load_manifest
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, read_values, write_text
 from benchmark.terminal import say
@@ -29,7 +29,7 @@ class TrialRecord(Record):
     profile: str
     experiment: dict[str, Any]  # with paths from the sweep's folder
     conditions: str  # of the data and the protocol
-    code: dict[str, str]  # the digest of each module that decided its scores
+    code: dict[str, str]  # The digests of the code and files that decided its scores.
     metric: str  # by which the sweep chooses
     means: dict[str, float]
     finished: float
@@ -58,7 +58,7 @@ def current_trials(folder: Path) -> tuple[dict[Path, TrialRecord], int]:
     if not found:
         raise UserError(f"{folder} holds no finished trial: run the sweep again.")
     by_age = sorted(found.values(), key=lambda trial: trial.finished)
-    code = {module: digest for trial in by_age for module, digest in trial.code.items()}
+    code = {entry: digest for trial in by_age for entry, digest in trial.code.items()}
     kept = {p: t for p, t in found.items() if t.conditions == by_age[-1].conditions and t.code.items() <= code.items()}
     return kept, every - len(kept)
 
@@ -69,7 +69,7 @@ def best_file(folder: Path) -> Path:
 
 
 def _left_out(count: int) -> str:
-    return f" {count} trials on other data, by earlier code or of an earlier sweep are left out." * bool(count)
+    return f" {count} trials on other data, by earlier code or of an earlier sweep are left out." if count else ""
 
 
 def write_best(folder: Path) -> TrialRecord | None:
@@ -111,7 +111,7 @@ def merge_trials(folder: Path) -> Manifest:
     description = "The trials of a sweep. The best was chosen on these scenes, so its score here flatters it."
     description += _left_out(left_out)
     whole = {"variants": tuple(variants), "scores": tuple(scores), "parts": parts}
-    return manifest.but(experiment=folder.name, description=description, sweep=True, **whole)
+    return manifest.but(experiment=folder.name, description=description, sweep=True, number=1, **whole)
 
 
 def _order(value: Any) -> tuple[float, str]:

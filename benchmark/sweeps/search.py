@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from benchmark.running.config import Config
-from benchmark.running.executor import execute_all
-from benchmark.running.experiment import Metrics, Values
-from benchmark.running.values import flatten, portable
+from benchmark.config.experiment import Metrics, Values
+from benchmark.config.loading import Config
+from benchmark.config.values import flatten
+from benchmark.running.executor import Wave, execute_all
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
 from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList, title_of
-from benchmark.sweeps.trial import CONDITIONS, Trial, trial_config
+from benchmark.sweeps.trial import CONDITIONS, Trial, shown_values, trial_config
 from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -73,7 +73,9 @@ class Search:
         # The first metric is the one that chooses.
         others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
         values["metrics"] = list(dict.fromkeys((file.metric.metric, *others)))
-        varied = portable({key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1})
+        varied = {key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1}
+        shown = shown_values(values | varied)
+        varied = {key: shown.get(key, value) for key, value in varied.items()}
         return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode)
 
     def _run(self, points: list[Values], undrawn: int) -> set[str]:
@@ -82,7 +84,7 @@ class Search:
         write_text(
             self.store.out / self.name / LIST_FILE, TrialList(titles=self.titles, undrawn=undrawn).model_dump_json()
         )
-        return set(execute_all("trial", list(trials.values()), self.store, self.jobs))
+        return set(execute_all(Wave("trial"), list(trials.values()), self.store, self.jobs))
 
     def _search(self, count: int) -> int:
         import optuna

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from benchmark.reporting.summary import Summary
+from benchmark import api
+from benchmark.config.experiment import Experiment, Tracking, Values
+from benchmark.config.loading import Config, assemble_config
+from benchmark.config.paths import anchored, portable
+from benchmark.config.values import flatten, merge, nest
 from benchmark.reporting.tracking import TrialRun
-from benchmark.running.collect import collect
-from benchmark.running.config import Config, assemble_config
-from benchmark.running.executor import locally
-from benchmark.running.experiment import Experiment, Tracking, Values
-from benchmark.running.keys import code_of
-from benchmark.running.ledger import Ledger, Request
-from benchmark.running.planner import make_plan
-from benchmark.running.runner import fetch_weights, run_plan
-from benchmark.running.tasks import Progress, Task
-from benchmark.running.values import anchored, flatten, merge, nest, portable
-from benchmark.store import Store, code_key, key_of, write_text
+from benchmark.results.manifest import Manifest
+from benchmark.results.summary import Summary
+from benchmark.running import keys
+from benchmark.running.plan import Plan
+from benchmark.stages.tasks import Task
+from benchmark.store import Store, key_of, write_text
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
+from benchmark.terminal import Progress
 from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
 
@@ -36,18 +36,27 @@ class TrialFailed(Exception):
 
 def trial_config(sweep: str, values: Values) -> tuple[Config, Values]:
     """The config, and the experiment file that says the same. A key is the experiment's, or else the method's."""
-    values = anchored(merge(*(nest(key, value) for key, value in flatten(values).items())), Path())
-    profile, method = str(values.pop("profile", "quick")), values.pop("method", "zic")
-    for key in (key for key in _FIXED if key in values):
-        raise UserError(f"a trial is one method on the validation scenes, so it takes no `{key}`: leave it out.")
+    values = merge(*(nest(key, value) for key, value in flatten(values).items()))
+    profile, method = str(values.pop("profile", "quick")), str(values.pop("method", "zic"))
+    if fixed := [key for key in _FIXED if key in values]:
+        raise UserError(f"a trial is one method on the validation scenes, so it takes no `{fixed[0]}`: leave it out.")
     own = [key for key in find_method(method).model_fields if key not in Experiment.model_fields]
     valid = ["method", "profile", *own, *(key for key in Experiment.model_fields if key not in _FIXED)]
-    for key in (key for key in values if key not in valid):
-        raise UserError(unknown("key", key, valid))
+    if strange := [key for key in values if key not in valid]:
+        raise UserError(unknown("key", strange[0], valid))
     row = {"method": method, "settings": {key: values.pop(key) for key in own if key in values}}
-    written = {"metrics": ["psnr", "ssim"], **values, "rows": [row]}
+    written = anchored({"metrics": ["psnr", "ssim"], **values, "rows": [row]}, Path())
     name = f"{sweep}/trials/{key_of(profile, written)}"
     return assemble_config(name, profile, written | {"split": "validation"}, {}, "the trial"), written
+
+
+def shown_values(values: Values) -> Values:
+    """A trial's values by dotted key, with files' names for their paths."""
+    values = merge(*(nest(key, value) for key, value in flatten(values).items()))
+    shown = portable(values | {"rows": [{"method": values.get("method", "zic"), "settings": values}]})
+    row = shown.pop("rows")[0]
+    of_experiment = {key: shown[key] for key in shown.keys() & Experiment.model_fields.keys()}
+    return flatten(row["settings"] | of_experiment | ({"method": row["method"]} if "method" in values else {}))
 
 
 @dataclass(frozen=True)
@@ -61,46 +70,49 @@ class Trial(Task):
         return False
 
     def run(self, store: Store, progress: Progress) -> None:
-        shown = flatten(portable(self.values))
+        shown = shown_values(self.values)
         try:
             config, written = trial_config(self.sweep, self.values)
         except UserError:
             with TrialRun(store, Tracking(), self.mode, self.sweep, self.title, shown):
                 raise
         with TrialRun(store, config.experiment.tracking, self.mode, self.sweep, self.title, shown) as run:
-            plan = make_plan(config, store)
-            (ledger := Ledger.of(Request.of(config), plan)).save(store)
-            outcome = run_plan(plan, store, locally(store), fetch_weights(plan, store))
-            manifest, folder = collect(plan, store, outcome, samples=False), store.out / config.name
-            summary, variant, means = Summary(manifest), manifest.variants[0], {}
-            groups = [group for group in summary.groups if group.region in (None, "outside")]
-            for metric in manifest.metrics:
-                each = [
-                    summary.mean(variant, group, metric).value for group in groups if metric in summary.metrics(group)
-                ]
-                if each and None not in each:
-                    means[metric] = fmean(value for value in each if value is not None)
+            finished = api.run(config, store, api.Options(views=False))
+            assert finished.run and finished.plan and isinstance(finished.run.manifest, Manifest)
+            manifest = finished.run.manifest
             record = TrialRecord(
                 task=self.key,
                 values=shown,
                 profile=config.profile,
                 experiment=portable(written, store.out / self.sweep),
-                conditions=key_of(
-                    config.experiment.model_dump(
-                        mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}
-                    ),
-                    sorted((key, source.split) for source, key in plan.data.keys.items()),
-                    [dataset.protocol_fingerprint for dataset in manifest.datasets],
-                    code_key("benchmark.scoring", "benchmark.running.scoring"),
-                ),
-                code=code_of(config.variants[0].method, manifest.scales[0]),
+                conditions=_conditions(finished.plan, manifest),
+                code=manifest.code,
                 metric=manifest.metrics[0],
-                means=means,
+                means=_means(manifest),
                 finished=time.time(),
             )
-            manifest.save(folder)
-            write_text(folder / TRIAL_FILE, record.model_dump_json(indent=1))
-            ledger.but(finished=not outcome.failures).save(store)
-            run.log(manifest, means)
-            if outcome.failures:
-                raise TrialFailed(next(iter(outcome.failures.values())).message)
+            write_text(finished.run.folder / TRIAL_FILE, record.model_dump_json(indent=1))
+            run.log(manifest, record.means)
+            if finished.failures:
+                raise TrialFailed(next(iter(finished.failures.values())).message)
+
+
+def _conditions(plan: Plan, manifest: Manifest) -> str:
+    """A key of the data, the protocol and the harness's versions. Only trials that share it are ranked together."""
+    return key_of(
+        plan.config.experiment.model_dump(mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}),
+        sorted((key, source.split) for source, key in plan.data.keys.items()),
+        [dataset.protocol_fingerprint for dataset in manifest.datasets],
+        keys.harness_key(manifest.metrics),
+    )
+
+
+def _means(manifest: Manifest) -> dict[str, float]:
+    """Over datasets and scales, and outside any overlap. A metric that lacks a value somewhere is left out."""
+    summary, means = Summary(manifest), {}
+    groups = [group for group in summary.groups if group.region in (None, "outside")]
+    for metric in manifest.metrics:
+        each = [summary.mean(manifest.variants[0], g, metric).value for g in groups if metric in summary.metrics(g)]
+        if each and None not in each:
+            means[metric] = fmean(value for value in each if value is not None)
+    return means

@@ -25,7 +25,6 @@ class Dcsr(NetworkMethod):
             "A tile is matched against the nearest 320 pixels of the overlap.",
             "It cannot load the official files.",
         ),
-        sources=("baselines.dcsr", "baselines.matching", "baselines.common", "baselines.degradation"),
     )
     part = "methods.dcsr.modules:DcsrPart"
     tiling = "blended"

@@ -20,7 +20,6 @@ class Edsr(NetworkMethod):
         ),
         licence="MIT (sanghyun-son/EDSR-PyTorch)",
         notes=("x4 is trained from scratch, not from x2.",),
-        sources=("baselines.edsr", "baselines.common"),
     )
     part = "methods.edsr.modules:EdsrPart"
     sizes = ("width", "blocks")

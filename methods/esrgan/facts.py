@@ -26,7 +26,6 @@ class Esrgan(NetworkMethod):
             "The recipe is BasicSR's.",
             "Large images are blended from tiles, since its field of view is very wide.",
         ),
-        sources=("baselines.esrgan", "baselines.common"),
     )
     part = "methods.esrgan.modules:Pretraining"
     tiling = "blended"
@@ -57,5 +56,9 @@ class Esrgan(NetworkMethod):
         return {"pretraining": self._reset(*later).spec(self.part, scale).but(inference=False), "network": second}
 
     def departures(self) -> list[str]:
-        weight = [f"L1 weighted {self.pixel_weight:g}, not 0.01"] * (self.pixel_weight != 0.01)
-        return [] if self.weights else super().departures() + perceptual_departures(self.perceptual) + weight
+        if self.weights:
+            return []
+        found = super().departures() + perceptual_departures(self.perceptual)
+        if self.pixel_weight != 0.01:
+            found.append(f"L1 weighted {self.pixel_weight:g}, not 0.01")
+        return found

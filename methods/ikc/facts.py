@@ -27,7 +27,6 @@ class Ikc(NetworkMethod):
             "The corrector takes one optimiser step for all seven rounds, not one for each.",
             "The code is estimated on the middle 256 pixels, and the last round is kept.",
         ),
-        sources=("baselines.ikc", "baselines.common", "baselines.degradation"),
     )
     sizes = ("width", "blocks", "estimator_width")
 

@@ -20,7 +20,6 @@ class LapSrn(NetworkMethod):
             2017,
         ),
         licence="none stated (phoenix104104/LapSRN)",
-        sources=("baselines.lapsrn", "baselines.common", "baselines.degradation"),
     )
     part = "methods.lapsrn.modules:LapSrnPart"
     sizes = ("width", "depth")

@@ -25,7 +25,6 @@ class LpKpn(NetworkMethod):
             "The input is enlarged by bicubic first.",
             "The loss is weighted by confidence.",
         ),
-        sources=("baselines.lp_kpn", "baselines.common", "baselines.vdsr"),
     )
     part = "methods.lp_kpn.modules:LpKpnPart"
     sizes = ("width", "blocks", "head_width")

@@ -27,7 +27,6 @@ class MirNet(NetworkMethod):
             "The input is enlarged by bicubic first.",
             "The loss is weighted by confidence.",
         ),
-        sources=("baselines.mirnet", "baselines.common"),
     )
     part = "methods.mirnet.modules:MirNetPart"
     tiling = "blended"

@@ -28,7 +28,6 @@ class RawToSrgb(NetworkMethod):
             "The test target is never warped toward its output, as its own test does.",
             "Given weights are matched by order and shape within each stage.",
         ),
-        sources=("baselines.raw_to_srgb", "baselines.zoom_learn_zoom", "baselines.common"),
     )
     part = "methods.raw_to_srgb.modules:RawToSrgbPart"
     domains = ("raw", "rgb")

@@ -20,7 +20,6 @@ class Rcan(NetworkMethod):
             2018,
         ),
         licence="none stated (yulunzhang/RCAN)",
-        sources=("baselines.edsr", "baselines.common"),
     )
     part = "methods.rcan.modules:RcanPart"
     tiling = "blended"

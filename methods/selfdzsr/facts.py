@@ -26,7 +26,6 @@ class SelfDzsr(NetworkMethod):
             "published parameter counts.",
             "It cannot load the official files.",
         ),
-        sources=("baselines.selfdzsr", "baselines.matching", "baselines.common", "baselines.edsr", "baselines.vdsr"),
     )
     part = "methods.selfdzsr.modules:SelfDzsrPart"
     tiling = "blended"

@@ -27,13 +27,6 @@ class Srmd(NetworkMethod):
             "Training draws its own Gaussians, of 0.2 pixels up to the scale, and their principal axes.",
             "KernelGAN's kernel is replaced by the Gaussian that, followed by bicubic, is nearest to it.",
         ),
-        sources=(
-            "baselines.srmd",
-            "baselines.common",
-            "baselines.degradation",
-            "baselines.kernelgan",
-            "baselines.vdsr",
-        ),
     )
     part = "methods.srmd.modules:SrmdPart"
     sizes = ("width", "layers")
@@ -65,5 +58,9 @@ class Srmd(NetworkMethod):
         return self.kernel == "kernelgan"
 
     def departures(self) -> list[str]:
-        noise_free = ["the noise-free SRMDNF"] * (not self.max_noise and not self.weights)
-        return super().departures() + noise_free + self.search.departures() * self.fits_each_image()
+        found = super().departures()
+        if not self.max_noise and not self.weights:
+            found.append("the noise-free SRMDNF")
+        if self.fits_each_image():
+            found += self.search.departures()
+        return found

@@ -21,7 +21,6 @@ class Vdsr(NetworkMethod):
         ),
         licence="MIT (huangzehao/caffe-vdsr, which carries the weights)",
         notes=("One network is trained for each scale, not one for all.",),
-        sources=("baselines.vdsr", "baselines.common"),
     )
     part = "methods.vdsr.modules:VdsrPart"
     sizes = ("width", "layers")

@@ -21,7 +21,6 @@ class ZeDuSr(NetworkMethod):
         ),
         licence="none stated (XrKang/ZeDuSR)",
         notes=("See docs/dual-lens.md for where it departs from the released code.",),
-        sources=("baselines.zedusr", "baselines.edsr", "baselines.vdsr", "baselines.common", "baselines.degradation"),
     )
     part = "methods.zedusr.modules:BackbonePart"
     beside_weights = ("alignment", "fit", "keep_colours")
@@ -78,6 +77,10 @@ class ZeDuSr(NetworkMethod):
             found.append(f"at most {flow.most_pixels:,} pixels of the overlap, if need be as windows matched apart")
         if flow.flow == "learned" and (flow.width, flow.steps) != (64, 1000):
             found.append(f"a flow network of width {flow.width} and {flow.steps} steps")
-        found += ["broad colours kept from the wide view"] * self.keep_colours
-        found += ["a coarse-to-fine flow"] * (flow.warm_start or flow.levels > 0)
-        return found + [f"{flow.judged_side}-pixel crops for its critics and VGG"] * bool(flow.judged_side)
+        if self.keep_colours:
+            found.append("broad colours kept from the wide view")
+        if flow.warm_start or flow.levels > 0:
+            found.append("a coarse-to-fine flow")
+        if flow.judged_side:
+            found.append(f"{flow.judged_side}-pixel crops for its critics and VGG")
+        return found

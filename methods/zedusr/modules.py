@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from baselines.zedusr.alignment import charbonnier, log_spectrum
+from baselines.zedusr.alignment import log_spectrum, soft_l1_loss
 from baselines.zedusr.fitting import AlignedPair, align, fit, with_colours_of
 from baselines.zedusr.networks import RcanBackbone, VdsrBackbone
 from methods.interface import Batch, Findings, Input, Zoomer
@@ -34,7 +34,7 @@ class BackbonePart(NetworkPart[ZeDuSr]):
         return backbone(self.settings, self.spec.scale)
 
     def loss(self, batch: Batch) -> Tensor:
-        return charbonnier(self(batch.input), batch.target)
+        return soft_l1_loss(self(batch.input), batch.target)
 
     def fit_to(self, state: State) -> None:
         if any(name.endswith("sub_mean.bias") for name in state):

@@ -38,7 +38,6 @@ class Zic(Method):
         ),
         licence="MIT (this reimplementation)",
         notes=("See docs/zic.md for each choice that the paper leaves open.",),
-        sources=("zic.inference",),
     )
 
     domain: Domain = "raw"
@@ -81,7 +80,6 @@ class Zic(Method):
                     perceptual_weight=self.perceptual_weight,
                 ),
                 needs=perceptual_needs(self.perceptual),
-                sources=("zic.generators", "zic.solver", "zic.losses"),
             )
 
         parts = {"images": spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)}

@@ -15,7 +15,6 @@ class ZicPlus(NetworkMethod):
         implementation="methods.zic_plus.modules:ZicPlusZoomer",
         licence="MIT",
         notes=("See docs/zic-plus.md.",),
-        sources=("zic.plus", "zic.solver"),
     )
     part = "methods.zic_plus.modules:ZicPlusPart"
     domains = ("raw", "raw")
@@ -29,8 +28,7 @@ class ZicPlus(NetworkMethod):
         return 2 * self.blocks + 5
 
     def departures(self) -> list[str]:
-        return [
-            "this project's own variant, in no paper",
-            *["trained with Gaussian lenses like the simulator's"] * bool(self.varied),
-            *super().departures(),
-        ]
+        found = ["this project's own variant, in no paper"]
+        if self.varied:
+            found.append("trained with Gaussian lenses like the simulator's")
+        return found + super().departures()

@@ -23,7 +23,6 @@ class ZoomLearnZoom(NetworkMethod):
             "CoBi follows a stage on L1, without which users of the official code report that it does not converge.",
             "Its VGG has max pooling, not average pooling, and no search over translations precedes the loss.",
         ),
-        sources=("baselines.zoom_learn_zoom", "baselines.common"),
     )
     part = "methods.zoom_learn_zoom.modules:Pretraining"
     domains = ("raw", "rgb")
@@ -54,13 +53,9 @@ class ZoomLearnZoom(NetworkMethod):
         return {"pretraining": first.but(inference=False), "network": second}
 
     def departures(self) -> list[str]:
-        return (
-            []
-            if self.weights
-            else [
-                *super().departures(),
-                "an L1 stage before CoBi",
-                *[f"CoBi at {self.positions**2} positions"] * (self.positions != 63),
-                *perceptual_departures(self.perceptual),
-            ]
-        )
+        if self.weights:
+            return []
+        found = [*super().departures(), "an L1 stage before CoBi"]
+        if self.positions != 63:
+            found.append(f"CoBi at {self.positions**2} positions")
+        return found + perceptual_departures(self.perceptual)

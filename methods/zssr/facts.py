@@ -33,7 +33,6 @@ class Zssr(Method):
         ),
         licence="non-commercial (assafshocher/ZSSR)",
         notes=("It goes to the scale in one step, not gradually.",),
-        sources=("baselines.zssr", "baselines.kernelgan", "baselines.degradation", "baselines.vdsr"),
     )
 
     width: PositiveInt = 64
@@ -76,7 +75,6 @@ class KernelGan(Zssr):
         ),
         licence="non-commercial (sefibk/KernelGAN)",
         notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
-        sources=Zssr.facts.sources,
     )
 
     search: KernelSearch = KernelSearch()

@@ -8,7 +8,7 @@ import scoring
 import torch
 import training
 
-from benchmark.running.machine import cores, processor
+from benchmark.system.machine import cores, processor
 from zoomkit.nets.precision import has_bfloat16
 
 MEASURES = {

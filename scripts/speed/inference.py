@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from timing import race
 
-from benchmark.running.memory import keep_freed_memory
-from benchmark.running.training import build_part
+from benchmark.stages.parts import build_part
+from benchmark.system.memory import keep_freed_memory
 from methods.inference import padded_input, zoom
 from methods.zic.facts import Zic
 from methods.zic.zoomer import ZicZoomer

@@ -12,12 +12,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from benchmark.config.loading import assemble_config
 from benchmark.datasets.simulated import PHOTOS, bundled
-from benchmark.running.config import assemble_config
 from benchmark.running.data import prepare
 from benchmark.running.executor import locally
+from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
-from benchmark.running.training import train
+from benchmark.stages.train import train
 from benchmark.store import Store
 from methods.basicsr.modules import import_basicsr
 from methods.interface import Input
@@ -69,7 +70,8 @@ def _ours(folder: Path, batch: int, patch: int, steps: int, seed: int) -> Result
     store, ends = Store(folder / "runs"), list[float]()
     plan = make_plan(config, store)
     prepare(list(plan.data.tasks.values()), store, locally(store))
-    task = list(plan.train.values())[seed]
+    task = Lookup(plan, store).training(list(plan.train)[seed])
+    assert task is not None
     task = replace(task, training=task.training + task.validation, validation=())  # BasicSR holds none out
     part = train(task, store, lambda done, total: ends.append(time.perf_counter()))
     return _rate(ends, batch), _psnr(lambda low: part.cpu().eval()(Input(low, "rgb")), folder)

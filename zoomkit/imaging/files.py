@@ -3,11 +3,15 @@
 import os
 import re
 import unicodedata
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from zoomkit.errors import UserError
 from zoomkit.imaging.images import read_image
 from zoomkit.imaging.packed import read_packed
-from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.picture import Picture, to_unit
 from zoomkit.imaging.raw import read_raw
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
@@ -54,3 +58,27 @@ def bare_name(name: str, scale: int | None = None) -> str:
     """
     joined = f"|x{scale}" if scale else ""
     return re.sub(rf"(?i)(?<=.)([_-](x[1-8]|lr[2-8]?|hr|sr|gt)|(?<=\d)[lh]{joined})+$", "", name)
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A picture, with what messages call it."""
+
+    name: str
+    picture: Picture
+
+    @classmethod
+    def read(cls, path: Path) -> "Shot":
+        return cls(str(path), read_picture(path))
+
+    @classmethod
+    def of_array(cls, name: str, pixels: np.ndarray) -> "Shot":
+        """From sRGB (H, W, 3) or grey (H, W), as uint8, uint16, or floats from 0 to 1."""
+        if pixels.ndim not in (2, 3) or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+            raise UserError(f"{name} has shape {pixels.shape}: give (height, width, 3), or (height, width) for grey.")
+        if pixels.dtype in (np.uint8, np.uint16):
+            pixels = to_unit(pixels)
+        elif pixels.dtype.kind != "f" or not (pixels.min() > -0.5 and pixels.max() < 1.5):
+            raise UserError(f"{name} is neither uint8, uint16, nor floats from 0 to 1: convert it.")
+        planes = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).transpose(2, 0, 1)
+        return cls(name, Picture(np.ascontiguousarray(planes.clip(0, 1), np.float32)))

@@ -4,9 +4,9 @@ import os
 from functools import partial
 from pathlib import Path
 
-from benchmark.datasets.captured import Aligned, TwoViews
+from benchmark.datasets.captured import AlreadyAligned, WideAndTele
 from benchmark.datasets.dataset import Split
-from benchmark.datasets.layouts.found import SPLIT_FOLDERS, Candidate, Found, child, partners, scene_name
+from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, Candidate, LayoutMatch, child, partners, scene_name
 from benchmark.datasets.layouts.published import ENLARGED
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import bare_name, pictures_in, stem, visible
@@ -21,27 +21,29 @@ def _parts(root: Path) -> list[tuple[Path, Split | None]]:
     return [(path, SPLIT_FOLDERS.get(path.name.lower()) if named else None) for path in named or [root]]
 
 
-def wide_and_tele(root: Path) -> Found | None:
+def wide_and_tele(root: Path) -> LayoutMatch | None:
     """`wide/NAME.*` and `tele/NAME.*`, unaligned."""
-    found = Found("wide and tele views", split_origin="user's")
+    found = LayoutMatch("wide and tele views", split_origin="user's")
     for folder, split in _parts(root):
         _add_views(found, child(folder, "wide"), child(folder, "tele"), split)
     return found if found.candidates or found.problems else None
 
 
-def camera_fusion(root: Path) -> Found | None:
+def camera_fusion(root: Path) -> LayoutMatch | None:
     """`{train,test}/HR` is the wide view, and `Ref/x1` the tele view."""
-    found = Found("CameraFusion")
+    found = LayoutMatch("CameraFusion")
     for folder, split in _parts(root):
         reference = child(folder, "ref")
         _add_views(found, child(folder, "hr"), reference and child(reference, "x1"), split)
     return found if found.candidates else None
 
 
-def _add_views(found: Found, wide: Path | None, tele: Path | None, split: Split | None) -> None:
-    for files in partners(wide, tele, found) if wide and tele else ():
+def _add_views(found: LayoutMatch, wide: Path | None, tele: Path | None, split: Split | None) -> None:
+    if not wide or not tele:
+        return
+    for files in partners(wide, tele, found):
         scene = scene_name(stem(files[0]), split)
-        found.candidates.append(Candidate(scene, scene, camera_model(files[0]), files, TwoViews(), None, split))
+        found.candidates.append(Candidate(scene, scene, camera_model(files[0]), files, WideAndTele(), None, split))
 
 
 def _common_zoom(folder: Path) -> int | None:
@@ -50,9 +52,9 @@ def _common_zoom(folder: Path) -> int | None:
     return next((scale for scale in (2, 3, 4, 8) if endings == {f"x{scale}"}), None)
 
 
-def low_and_high(root: Path) -> Found | None:
+def low_and_high(root: Path) -> LayoutMatch | None:
     """`LR/NAME.*` and `HR/NAME.*`, aligned. Their sizes give the scale."""
-    found = Found("aligned LR and HR", split_origin="user's")
+    found = LayoutMatch("aligned LR and HR", split_origin="user's")
     for folder, split in _parts(root):
         low, high = child(folder, "lr"), child(folder, "hr")
         for files in (
@@ -73,6 +75,6 @@ def low_and_high(root: Path) -> Found | None:
                 found.notes = [ENLARGED]
             sensor = camera_model(files[0])
             found.candidates.append(
-                Candidate(scene, scene, sensor, files, Aligned(), scale if scale > 1 else None, split)
+                Candidate(scene, scene, sensor, files, AlreadyAligned(), scale if scale > 1 else None, split)
             )
     return found if found.candidates or found.problems else None

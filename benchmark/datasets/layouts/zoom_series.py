@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from benchmark.datasets.captured import TwoViews
+from benchmark.datasets.captured import WideAndTele
 from benchmark.datasets.dataset import Split
-from benchmark.datasets.layouts.found import Candidate, Found, folders, scene_name, split_of
+from benchmark.datasets.layouts.matching import Candidate, LayoutMatch, folders, scene_name, split_of
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_packed, is_raw, pictures_in, stem
 from zoomkit.imaging.metadata import Shot, exif_focal_length, read_shot
@@ -15,9 +15,9 @@ from zoomkit.imaging.metadata import Shot, exif_focal_length, read_shot
 _LEAST_ZOOM, _NEAR, _MOST_ZOOM = 0.85, 0.93, 1.35  # as shares of the scale
 
 
-def sr_raw(root: Path) -> Found | None:
+def sr_raw(root: Path) -> LayoutMatch | None:
     """`{train,test}/00134/0000K.ARW`, with the camera's JPEG beside each."""
-    found = Found("SR-RAW")
+    found = LayoutMatch("SR-RAW")
     for folder in folders(root, 3):
         pictures = pictures_in(folder) if folder.name.isdigit() else []
         files = [path for path in pictures if is_raw(path) and path.stem.isdigit()]
@@ -33,9 +33,9 @@ def sr_raw(root: Path) -> Found | None:
     return found if found.candidates or found.problems else None
 
 
-def realsr_raw(root: Path) -> Found | None:
+def realsr_raw(root: Path) -> LayoutMatch | None:
     """One flat folder of camera files, each scene at 105, 50, 35 and 28 mm in turn."""
-    found = Found("RealSR RAW originals")
+    found = LayoutMatch("RealSR RAW originals")
     files = [path for path in pictures_in(root) if is_raw(path) and not is_packed(path)]
     shots = sorted(_read_shots(files, [], found), key=lambda shot: (shot.camera, shot.taken, shot.path.name))
     series = [run for _, own in groupby(shots, lambda shot: shot.camera) for run in _series(list(own))]
@@ -52,7 +52,7 @@ def realsr_raw(root: Path) -> Found | None:
     return found
 
 
-def _read_shots(files: Iterable[Path], pictures: Sequence[Path], found: Found, prefix: str = "") -> list[Shot]:
+def _read_shots(files: Iterable[Path], pictures: Sequence[Path], found: LayoutMatch, prefix: str = "") -> list[Shot]:
     shots = []
     for path in files:
         try:
@@ -91,5 +91,5 @@ def _pairs(scene: str, split: Split | None, teles: list[Shot], shots: list[Shot]
         if enough or nearly:
             wide = min(enough or nearly, key=lambda wide: abs(shares[wide] - 1))
             name = f"{scene}/{stem(wide.path)}-{stem(tele.path)}"
-            pairs.append(Candidate(name, scene, wide.camera, (wide.path, tele.path), TwoViews(), scale, split))
+            pairs.append(Candidate(name, scene, wide.camera, (wide.path, tele.path), WideAndTele(), scale, split))
     return pairs

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmark.manifest import Manifest, Sample
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
-from benchmark.reporting.comparison import Board
 from benchmark.reporting.html.pages import render
+from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
-from benchmark.reporting.worst import worst_cases
+from benchmark.results.manifest import Manifest
+from benchmark.results.worst import worst_images
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import write_text
 
@@ -23,14 +23,14 @@ _MOST_CURVES, _CURVE_POINTS, _WORST = 200, 100, 3
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
-    boards, pictures = tables.boards or [Board(manifest)], dict[str, str]()
+    rankings, pictures = tables.rankings or [Ranking(manifest)], dict[str, str]()
     samples = list(_samples(manifest, folder, pictures))
     data = {
-        "intervals": [] if manifest.sweep else [plot for board in tables.boards for plot in _intervals(board)],
-        "grids": list(_grids(boards[0])),
-        "costs": list(_costs(boards[0])),
+        "intervals": [] if manifest.sweep else [plot for ranking in tables.rankings for plot in _intervals(ranking)],
+        "grids": list(_grids(rankings[0])),
+        "costs": list(_costs(rankings[0])),
         "curves": list(_curves(manifest)),
-        "worst": list(_worst(boards[0])),
+        "worst": list(_worst(rankings[0])),
         "samples": samples,
         "pictures": pictures,
         "labels": {variant.name: variant.label for variant in manifest.variants},
@@ -46,23 +46,25 @@ def data_uri(path: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
-def _intervals(board: Board) -> Iterator[dict[str, Any]]:
-    reference = board.variants[board.reference].label
-    for (group, metric), column in board.columns.items():
-        gaps = [(v.label, column.comparison.between(row, board.reference)) for row, v in enumerate(board.variants)]
+def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
+    reference = ranking.variants[ranking.reference].label
+    for (group, metric), column in ranking.columns.items():
+        gaps = [(v.label, column.comparison.between(row, ranking.reference)) for row, v in enumerate(ranking.variants)]
         rows = [{"label": label, "mean": d.mean, "margin": d.margin, "sure": d.significant} for label, d in gaps if d]
         if rows:
-            title = f"{board.name}: {group.title}"
+            title = f"{ranking.name}: {group.title}"
             yield {"title": title, "axis": f"{heading(metric)}, minus {reference}'s", "rows": rows}
 
 
-def _grids(board: Board) -> Iterator[dict[str, Any]]:
-    cells = [variant for variant in board.manifest.variants if variant.cell]
-    for group, metric in board.columns if cells and not board.manifest.transfer else ():
+def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
+    cells = [variant for variant in ranking.manifest.variants if variant.cell]
+    if not cells or ranking.manifest.transfer:
+        return
+    for group, metric in ranking.columns:
         points = []
         for variant in cells:
             (across, x), *others = (variant.cell or {}).items()
-            value = board.summary.mean(variant, group, metric).value
+            value = ranking.summary.mean(variant, group, metric).value
             y = ", ".join(f"{key} = {each}" for key, each in others)
             points.append({"x": f"{across} = {x}", "y": y, "value": _finite(value), "text": printed(value, metric)})
         yield {
@@ -72,11 +74,11 @@ def _grids(board: Board) -> Iterator[dict[str, Any]]:
         }
 
 
-def _costs(board: Board) -> Iterator[dict[str, Any]]:
+def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
     """Against what was measured, or else against the parameters."""
-    for group in (group for group in board.groups if group.region in (None, "outside")):
-        metric, axes = board.summary.metrics(group)[0], dict[str, list]()
-        for variant, mean in zip(board.variants, board.columns[group, metric].means, strict=True):
+    for group in (group for group in ranking.groups if group.region in (None, "outside")):
+        metric, axes = ranking.summary.metrics(group)[0], dict[str, list]()
+        for variant, mean in zip(ranking.variants, ranking.columns[group, metric].means, strict=True):
             cost = variant.costs.get(group.scale)
             counted = next((model.parameters for model in variant.models if model.scale == group.scale), None)
             figures = (
@@ -101,9 +103,9 @@ def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
         }
 
 
-def _worst(board: Board) -> Iterator[dict[str, Any]]:
-    for (group, variant), cases in worst_cases(board, _WORST).items():
-        metric = board.summary.metrics(group)[0]
+def _worst(ranking: Ranking) -> Iterator[dict[str, Any]]:
+    for (group, variant), cases in worst_images(ranking.summary, ranking.variants, _WORST).items():
+        metric = ranking.summary.metrics(group)[0]
         shown = [
             {"image": case.image, "text": f"{printed(case.value, metric)} ({case.gap:+z.{METRICS[metric].digits}f})"}
             for case in cases
@@ -120,18 +122,12 @@ def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iter
         shown = sample.but(
             predictions={name: file for name, file in (sample.predictions | sample.transferred).items() if name in rows}
         )
-        files = [file for file in _files(shown) if file not in pictures and (folder / file).is_file()]
+        files = [file for file in shown.but(transferred={}).files if file not in pictures and (folder / file).is_file()]
         size = sum((folder / file).stat().st_size for file in files)
         if spent + size <= _PICTURE_BYTES and (folder / sample.input).is_file():
             spent += size
             pictures |= {file: data_uri(folder / file) for file in files}
             yield shown.model_dump(mode="json") | {"transferred": list(sample.transferred)}
-
-
-def _files(sample: Sample) -> list[str]:
-    found = (file for each in sample.findings.values() for file in each.pictures.values())
-    every = (sample.input, sample.target, sample.confidence, sample.overview, *sample.predictions.values(), *found)
-    return [file for file in dict.fromkeys(every) if file]
 
 
 def _finite(value: float | None) -> float | None:

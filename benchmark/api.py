@@ -1,0 +1,122 @@
+"""The one sequence that runs an experiment: for the command line, a notebook, a sweep's trial and a Slurm job."""
+
+from dataclasses import dataclass, field
+
+from benchmark.config.loading import Config
+from benchmark.reporting.html.report import write_report
+from benchmark.reporting.kernels import write_kernel_views
+from benchmark.reporting.tracking import track
+from benchmark.reporting.views import write_views
+from benchmark.results.manifest import Manifest
+from benchmark.results.runs import KeptRun, keep, latest_run
+from benchmark.running.changes import announce_retraining
+from benchmark.running.collect import collect
+from benchmark.running.executor import Execute, locally
+from benchmark.running.kernels import plan_kernels, run_kernels
+from benchmark.running.lookup import Lookup
+from benchmark.running.plan import Plan
+from benchmark.running.planner import make_plan
+from benchmark.running.runner import fetch_weights, run_plan
+from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
+from benchmark.store import Store, key_of
+from benchmark.store.records import Failure
+from benchmark.terminal import say
+from methods.provenance.in_memory import is_in_memory
+from zoomkit.errors import UserError
+
+
+@dataclass(frozen=True)
+class Options:
+    jobs: int = 1
+    devices: int = 1
+    reuse_stale: tuple[str, ...] = ()
+    wandb: str = "disabled"
+    show: bool = True  # Whether the tables are printed.
+    views: bool = True  # A trial has none of its own, and logs to W&B itself.
+
+
+@dataclass(frozen=True)
+class Share:
+    """What a Slurm job does of a plan that another process began."""
+
+    execute: Execute
+    fingerprint: str
+    unavailable: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Finished:
+    run: KeptRun | None  # None if the kernel study failed.
+    plan: Plan | None = None
+    failures: dict[str, Failure] = field(default_factory=dict)
+
+
+def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
+    """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
+    if config.experiment.study == "kernels":
+        return _run_kernel_study(config, store, options)
+    if options.jobs > 1 or options.devices > 1:
+        refuse_in_memory(config)
+    lookup = plan(config, store, options)
+    if share and fingerprint(lookup.plan) != share.fingerprint:
+        raise UserError("its code, data or weights changed after it was submitted: submit it again.")
+    unavailable = share.unavailable if share else begin(lookup, options)
+    outcome = run_plan(lookup, share.execute if share else locally(store, options.jobs, options.devices), unavailable)
+    folder = store.out / config.name
+    with store.lock(key_of("views", config.name)):
+        manifest = keep(collect(outcome, samples=options.views).but(request=Request.of(config).save(store)), folder)
+        saved_plan(lookup, options).but(finished=not outcome.failures).save(store)
+        if options.views:
+            write_report(manifest, write_views(manifest, folder, options.show), folder)
+            track(manifest, store, config.experiment.tracking, options.wandb)
+    _warn_of_inexact_tiling(manifest)
+    if outcome.failures and options.views:
+        say("Some tasks failed. The same command retries them and keeps the rest.")
+    return Finished(KeptRun(folder, manifest), lookup.plan, outcome.failures)
+
+
+def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
+    """A `dry` plan writes nothing."""
+    return Lookup(make_plan(config, store, options.reuse_stale, dry, options.devices), store)
+
+
+def begin(lookup: Lookup, options: Options) -> dict[str, str]:
+    """Does what must come before any long work. Returns the metrics that cannot be had, each with its reason."""
+    unavailable = fetch_weights(lookup)
+    announce_retraining(lookup, latest_run(lookup.store.out / lookup.plan.config.name))
+    saved_plan(lookup, options).save(lookup.store)
+    return unavailable
+
+
+def saved_plan(lookup: Lookup, options: Options) -> SavedPlan:
+    return SavedPlan.of(Request.of(lookup.plan.config, options.reuse_stale, options.devices), lookup)
+
+
+def refuse_in_memory(config: Config) -> None:
+    for variant in config.variants:
+        if is_in_memory(kind := type(variant.method)):
+            raise UserError(
+                f"other processes cannot import {kind.__name__}, which has no module of its own: "
+                "save it in a file, or run with one job and one device here."
+            )
+
+
+def _warn_of_inexact_tiling(manifest: Manifest) -> None:
+    for variant in (variant for variant in manifest.variants if variant.tiling_error):
+        say(
+            f"{variant.label}'s tiling is not exact, though it says so: pixels differ by up to "
+            f"{variant.tiling_error:.2g} between tiles. Widen its halo, set its tiling to blended, or raise --tile."
+        )
+
+
+def _run_kernel_study(config: Config, store: Store, options: Options) -> Finished:
+    study, folder = (
+        run_kernels(config, *plan_kernels(config, store, dry=False), store, options.jobs),
+        store.out / config.name,
+    )
+    if study is None:
+        return Finished(None)
+    with store.lock(key_of("views", config.name)):
+        study = keep(study.but(request=Request.of(config).save(store)), folder)
+        write_kernel_views(study, folder, options.show)
+    return Finished(KeptRun(folder, study))

@@ -1,0 +1,144 @@
+"""`check`: holding a method to the interface, after a few real training steps on simulated pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from benchmark.config.loading import Config
+from benchmark.datasets.pairs import StoredPair
+from benchmark.running.data import prepare
+from benchmark.running.executor import locally
+from benchmark.running.lookup import Lookup
+from benchmark.running.planner import make_plan
+from benchmark.stages.parts import assemble
+from benchmark.stages.predict import load_zoomer
+from benchmark.stages.tasks import Predict
+from benchmark.stages.train import train
+from benchmark.store import Store
+from methods.facts import Contract
+from methods.inference import padded_input, zoom
+from methods.interface import Zoomer
+from zoomkit.errors import UserError
+from zoomkit.imaging.alignment.tele import Tele
+from zoomkit.imaging.picture import Picture
+from zoomkit.nets.pretrained import locate
+from zoomkit.tiling import Box
+
+_TILE = 16
+
+
+@dataclass(frozen=True)
+class _Subject:
+    trained: Zoomer  # as training left it
+    reloaded: Zoomer
+    contract: Contract
+    picture: Picture
+    tele: Tele | None
+
+    def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
+        torch.manual_seed(0)
+        return zoom(zoomer, self.contract, self.picture, tile, self.tele).picture.pixels
+
+
+def check_method(config: Config) -> dict[str, str]:
+    """Each check, with what is wrong, or nothing if it passed."""
+    with TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        lookup = Lookup(plan := make_plan(config, store), store)
+        first = next(iter(plan.predict.values()))
+        if not isinstance(first, Predict):
+            raise UserError("this method runs elsewhere, so there is nothing to check.")
+        for backbone in {need for task in plan.train.values() for need in task.needs}:
+            locate(backbone)
+        pairs = prepare(list(plan.data.tasks.values()), store, locally(store))
+        method, scale, parts = first.method.load(), first.method.scale, {}
+        try:
+            for key in plan.train:
+                task = lookup.training(key)
+                assert task is not None
+                task = replace(task, training=tuple(filter(pairs.usable, task.training)), validation=())
+                parts[task.part] = train(task, store, lambda done, total: None)
+                lookup.look_again()
+            like = lookup.predicting(first.key)
+            assert isinstance(like, Predict)
+            trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
+        except UserError:
+            raise
+        except Exception as error:
+            return {"training": repr(error)}
+        pair = StoredPair(store, like.pair)
+        picture, tele = pair.input.load(), pair.tele_view()
+    # A strip: long enough to tile, and divided by nothing, as real inputs are.
+    strip = Box(0, 0, 15, picture.pixels.shape[2] - 3)
+    if tele:
+        strip = Box.at(tele.box.top, tele.box.left - 8, 35, tele.box.shape[1] + 15)
+        tele = Tele(tele.pixels[:, : 35 * scale].copy(), Box.at(0, 8, 35, tele.box.shape[1]))
+    picture = Picture(picture.pixels[strip.index], picture.sensor)
+    subject = _Subject(trained, reloaded, method.contract(scale, like.data), picture, tele)
+    return {"training": ""} | {name: _attempt(check, subject) for name, check in _CHECKS.items()}
+
+
+def _attempt(check: Callable[[_Subject], str], subject: _Subject) -> str:
+    try:
+        return check(subject)
+    except Exception as error:
+        return repr(error)
+
+
+def _shapes(subject: _Subject) -> str:
+    subject.run(subject.reloaded)  # the harness raises for a wrong shape
+    return ""
+
+
+@torch.no_grad()
+def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
+    """The prediction before the harness clamps it, and whether the input came through unchanged."""
+    whole = padded_input(subject.picture, subject.contract, subject.tele).to(subject.reloaded.device)
+    given = replace(whole, pixels=whole.pixels.clone())
+    output = subject.reloaded.eval().predict(given, subject.reloaded.adapt(given))
+    return output, torch.equal(given.pixels, whole.pixels)
+
+
+def _range(subject: _Subject) -> str:
+    largest = _unguarded(subject)[0].abs().max().item()
+    return "" if largest < 4 else f"values reach {largest:.3g}, but images run from 0 to 1"
+
+
+def _input_unchanged(subject: _Subject) -> str:
+    return "" if _unguarded(subject)[1] else "it writes to its input"
+
+
+def _differs(first: np.ndarray, second: np.ndarray, problem: str) -> str:
+    gap = abs(first - second).max()
+    return f"{problem} by up to {gap:.2g}" if gap > 2e-5 else ""
+
+
+def _determinism(subject: _Subject) -> str:
+    return _differs(subject.run(subject.reloaded), subject.run(subject.reloaded), "two runs with one seed differ")
+
+
+def _reload(subject: _Subject) -> str:
+    return _differs(subject.run(subject.trained), subject.run(subject.reloaded), "the saved weights' output differs")
+
+
+def _tiling(subject: _Subject) -> str:
+    whole, tiled = subject.run(subject.reloaded), subject.run(subject.reloaded, _TILE)
+    if subject.contract.tiling == "exact":
+        return _differs(whole, tiled, "the halo is too small, or tiling should be blended: tiles differ")
+    steps = abs(np.diff(tiled - whole, axis=2)).mean(axis=(0, 1))
+    seam = steps.max() - 3 * np.median(steps)
+    return f"tiles leave a seam of {seam:.2g}: widen the halo" if seam > 2 / 255 else ""
+
+
+_CHECKS = {
+    "shapes": _shapes,
+    "range": _range,
+    "input unchanged": _input_unchanged,
+    "determinism": _determinism,
+    "save and reload": _reload,
+    "tiling": _tiling,
+}

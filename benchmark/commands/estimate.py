@@ -1,0 +1,158 @@
+"""A plan's time and disk, from a rehearsal in a scratch folder: one pair, and a few steps of each part."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmark.datasets.pairs import OK, PairRecord, StoredPair
+from benchmark.running.executor import execute
+from benchmark.running.lookup import Lookup
+from benchmark.running.plan import Case, Plan
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS, measure
+from benchmark.stages.cost import small_input
+from benchmark.stages.parts import assemble, start_parts
+from benchmark.stages.tasks import Predict
+from benchmark.store import Store, key_of
+from benchmark.system.memory import keep_freed_memory
+from benchmark.training.crops import Crops, CropsModule, training_area
+from benchmark.training.trainer import Fitting, fit
+from methods.exported import parts_of
+from methods.facts import PartSpec
+from methods.inference import best_device, zoom
+from zoomkit.nets.pretrained import is_cached
+
+_STEPS = 4
+_SIDE = 96
+_SCORED_SIDE = 192
+
+
+@dataclass
+class Estimate:
+    seconds: dict[str, float] = field(
+        default_factory=lambda: dict.fromkeys(("prepare", "train", "predict", "score"), 0)
+    )
+    bytes: float = 0
+    not_counted: list[str] = field(default_factory=list)
+
+
+def estimate(lookup: Lookup) -> Estimate:
+    """For the tasks that are not done, run in turn on this machine. Every pair is taken to be like the first."""
+    keep_freed_memory()
+    with TemporaryDirectory() as folder:
+        rehearsal = _Rehearsal(lookup.plan, lookup, Store(Path(folder)), Estimate())
+        groups: dict[tuple[str, int], list[Case]] = {}
+        for case in (case for case in lookup.plan.cases if case.prediction):
+            groups.setdefault((case.dataset.title, case.source.scale), []).append(case)
+        for cases in groups.values():
+            rehearsal.add(cases)
+    rehearsal.total.not_counted = list(dict.fromkeys(rehearsal.total.not_counted))
+    return rehearsal.total
+
+
+@dataclass
+class _Rehearsal:
+    plan: Plan
+    lookup: Lookup
+    scratch: Store
+    total: Estimate
+    counted: set[str] = field(default_factory=set)
+    rates: dict[str, float] = field(default_factory=dict)
+
+    def add(self, cases: list[Case]) -> None:
+        plan, first, scale = self.plan, cases[0], cases[0].source.scale
+        started = time.perf_counter()
+        execute(plan.data.tasks[first.pair], self.scratch)
+        seconds, record = time.perf_counter() - started, self.scratch.read("pairs", first.pair, PairRecord)
+        if record is None or record.status != OK:
+            self.total.not_counted.append(f"{first.dataset.title}, whose first pair could not be prepared")
+            return
+        keys = {plan.data.keys[source] for source in first.dataset.sources if source.scale == scale}
+        unmade = sum(not task.done(self.lookup.store) for key, task in plan.data.tasks.items() if key in keys)
+        self.total.seconds["prepare"] += unmade * seconds
+        self.total.bytes += unmade * sum(f.stat().st_size for f in self.scratch.folder("pairs", first.pair).iterdir())
+        pair, pixels = StoredPair(self.scratch, first.pair), record.size[0] * record.size[1]
+        for case in cases:
+            task = plan.predict[case.prediction or ""]
+            if isinstance(task, Predict) and task.key not in self.counted and not self.lookup.prediction(task.key):
+                self.counted.add(task.key)
+                self._add_case(case, pair, pixels)
+
+    def _add_case(self, case: Case, pair: StoredPair, pixels: int) -> None:
+        method, scale, seconds = case.variant.method, case.source.scale, self.total.seconds
+        specs = parts_of(method, scale, case.variant.exported)
+        for name, key in case.parts.items():
+            if key not in self.counted and not self.lookup.part(key):
+                self.counted.add(key)
+                self.total.bytes += 4 * sum(each.numel() for each in start_parts(specs)[name].parameters())
+                if train := specs[name].train:
+                    step = self._rate(lambda: self._step(specs, name, pair, case), "step", specs[name])  # noqa: B023
+                    seconds["train"] += train.steps * step
+        contract = method.contract(scale, case.dataset.domain)
+        self.total.bytes += pixels * scale**2 * (2 if contract.domain_out == "raw" else 6)
+        if method.fits_each_image():
+            self.total.not_counted.append(f"{method.facts.title}'s training on each input")
+        else:
+            seconds["predict"] += pixels * self._rate(lambda: self._predict(case, pair), "predict", method, scale)
+        for metric in self.plan.metrics(case.dataset):
+            rate = self._rate(lambda: self._score(metric), "score", metric)  # noqa: B023
+            seconds["score"] += pixels * scale**2 * len(case.dataset.regions) * rate
+
+    def _rate(self, measure_it: Callable[[], float], *identity: object) -> float:
+        if (key := key_of(identity)) not in self.rates:
+            self.rates[key] = measure_it()
+        return self.rates[key]
+
+    def _step(self, specs: dict[str, PartSpec], name: str, pair: StoredPair, case: Case) -> float:
+        spec = specs[name]
+        assert spec.train is not None
+        if not all(map(is_cached, spec.needs)) or min(training_area(pair.record, spec).shape) < spec.train.patch:
+            self.total.not_counted.append(f"{case.variant.method.facts.title}'s training, which could not be tried")
+            return 0
+        # On a CPU, time grows with the batch.
+        batch = spec.train.batch if best_device().type == "cuda" else min(spec.train.batch, 4)
+        short, ends = spec.but(train=spec.train.but(steps=_STEPS, batch=batch)), list[float]()
+        crops = CropsModule(Crops([pair], short, 0, _STEPS))
+        fit(
+            start_parts(specs)[name],
+            Fitting(crops, _NoCheckpoints(), np.inf, lambda done, total: ends.append(time.perf_counter())),
+        )
+        return float(np.diff(ends).min()) * spec.train.batch / batch
+
+    def _predict(self, case: Case, pair: StoredPair) -> float:
+        """Seconds for each input pixel."""
+        method, scale = case.variant.method, case.source.scale
+        contract = method.contract(scale, case.dataset.domain)
+        zoomer = assemble(method, scale, start_parts(parts_of(method, scale, case.variant.exported)))
+        picture, tele = small_input(pair, scale, _SIDE, contract.tele)
+        seconds = _timed(lambda: zoom(zoomer, contract, picture, 256, tele))
+        return seconds / (picture.size[0] * picture.size[1])
+
+    def _score(self, metric: str) -> float:
+        """Seconds for each target pixel."""
+        facts = METRICS[metric]
+        if facts.from_pyiqa or (facts.backbone and not is_cached(facts.backbone)):
+            self.total.not_counted.append(facts.heading)
+            return 0
+        target, *others = np.random.default_rng(0).integers(
+            256, size=(3, 3, _SCORED_SIDE, _SCORED_SIDE), dtype=np.uint8
+        )
+        return _timed(lambda: measure(PROTOCOLS["rgb"], metric, target, others, None, 1)) / 3 / _SCORED_SIDE**2
+
+
+def _timed(call: Callable[[], object]) -> float:
+    call()
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+class _NoCheckpoints:
+    checkpoint: Path | None = None
+
+    def save(self, state: dict) -> None:
+        """A rehearsal that is interrupted has nothing worth keeping."""

@@ -1,0 +1,86 @@
+"""`export --what weights` and `--what predictions`: what a kept run trained and scored, as named files."""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors.torch import save
+
+from benchmark.commands.export_inputs import write_picture
+from benchmark.commands.predictions import Predictions, scored_images
+from benchmark.commands.trained import TrainedModel
+from benchmark.results.manifest import Manifest
+from benchmark.results.runs import KeptRun
+from benchmark.stages.parts import stored_weights
+from benchmark.store import atomic, file_name
+from benchmark.terminal import say, working
+from methods.exported import METADATA_KEY, ModelCard
+from zoomkit.errors import UserError
+
+
+def export_weights(run: KeptRun, manifest: Manifest, folder: Path) -> int:
+    """One safetensors file for each model that the run trained. Returns how many."""
+    count, names = 0, _row_names(manifest)
+    for row in manifest.variants:
+        for model in (model for model in row.models if model.train_data):
+            name = f"{names[row.name]}-x{model.scale}{_which(manifest, model.seed, model.train_data)}"
+            if not manifest.parts.keys() >= set(model.parts.values()):
+                say(f"{name} is left out, because its training failed.")
+                continue
+            _write_model(TrainedModel(run, manifest, row, model), folder / f"{name}.safetensors")
+            count += 1
+    if not count:
+        raise UserError(f"{run.name} trained no weights: export another run.")
+    return count
+
+
+def _write_model(trained: TrainedModel, path: Path) -> None:
+    """A model of one part keeps that part's own names for its tensors."""
+    trained.check_weights()
+    row, model = trained.row, trained.model
+    prefixes = {name: f"{name}." if len(model.parts) > 1 else "" for name in model.parts}
+    tensors = {
+        prefixes[part] + name: tensor.contiguous().clone()  # The format takes no tensors that share memory.
+        for part, key in model.parts.items()
+        for name, tensor in stored_weights(trained.run.store, key).items()
+    }
+    card = ModelCard(
+        method=row.method,
+        variant=row.variant,
+        scale=model.scale,
+        seed=model.seed,
+        run=trained.run.name,
+        profile=trained.manifest.profile,
+        trained_on=model.train_data,
+        settings=row.settings,
+        prefixes=prefixes,
+    )
+    with atomic(path) as scratch:
+        scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))
+
+
+def export_predictions(run: KeptRun, manifest: Manifest, folder: Path) -> int:
+    """Each is the 8-bit picture that was scored, and for RAW its planes too. Returns how many."""
+    predictions, images, names = Predictions(run, manifest), list(scored_images(manifest)), _row_names(manifest)
+    for scored in working(images, "export"):
+        series = scored.series
+        row = names[f"{series.method}/{series.variant}"] + _which(manifest, series.seed, series.train_data)
+        place = folder / row / file_name(series.dataset.removesuffix(" (simulated)")) / f"x{series.scale}"
+        write_picture(place / file_name(scored.image), predictions.picture(scored), np.uint8)
+    return len(images)
+
+
+def _row_names(manifest: Manifest) -> dict[str, str]:
+    """File names that differ on every file system, though variants may differ only in case or punctuation."""
+    names: dict[str, str] = {}
+    for number, row in enumerate(manifest.variants, start=1):
+        name = file_name(f"{row.method}-{row.variant}").replace(" ", "_")
+        names[row.name] = f"{name}-{number}" if name.casefold() in map(str.casefold, names.values()) else name
+    return names
+
+
+def _which(manifest: Manifest, seed: int, train_data: str) -> str:
+    """What tells one of a row's models from the others at its scale."""
+    words = [f"seed{seed}"] if manifest.seeds > 1 else []
+    if manifest.transfer and train_data:
+        words.append(file_name(train_data.replace(": ", "-")).replace(" ", "_"))
+    return "".join(f"-{word}" for word in words)

@@ -1,0 +1,96 @@
+"""The pictures that a run scored, from the store, or made again if `clean` has freed them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from benchmark.commands.trained import Wanted, model_in
+from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, pixels_digest
+from benchmark.results.manifest import Manifest, Series
+from benchmark.results.runs import KeptRun
+from benchmark.running.saved_plans import saved_plans
+from benchmark.stages.tasks import are_whole, has_pixels, task_key
+from benchmark.store.records import PredictionRecord, ScoreRecord
+from methods.inference import zoom
+from methods.interface import Zoomer
+from zoomkit.errors import UserError
+from zoomkit.imaging.picture import Picture, quantise, to_unit
+
+
+@dataclass(frozen=True)
+class ScoredImage:
+    series: Series
+    image: str
+    score: str  # The key of one of its scores.
+
+
+def scored_images(manifest: Manifest) -> Iterator[ScoredImage]:
+    """Each model's images, once. One that a protocol scores in windows has a numbered name for each window."""
+    seen = set()
+    for series in manifest.scores:
+        model = series.dataset, series.scale, series.method, series.variant, series.seed, series.train_data
+        windows = Counter(zip(series.scenes, series.records, strict=True))
+        for scene, name, key in zip(series.scenes, series.images, series.records, strict=True):
+            image = name.rpartition("#")[0] if windows[scene, key] > 1 and "#" in name else name
+            if key and (model, image) not in seen:
+                seen.add((model, image))
+                yield ScoredImage(series, image, key)
+
+
+@dataclass
+class Predictions:
+    run: KeptRun
+    manifest: Manifest
+    _zoomer: tuple[Wanted, Zoomer] | None = field(default=None, init=False)
+
+    def picture(self, scored: ScoredImage) -> Picture:
+        store = self.run.store
+        score = store.read("scores", scored.score, ScoreRecord)
+        record = store.read("predictions", score.prediction, PredictionRecord) if score else None
+        if not score or not record:
+            raise UserError(f"{store.out / '_store'} lacks the predictions of {self.run.name}: run it again.")
+        if not has_pixels(store, score.prediction) or record.sha256 != score.sha256:
+            return self._made_again(scored, score, record)
+        sensor = record.sensor
+        if record.domain == "raw" and sensor is None:
+            sensor = store.get("pairs", self._pair(scored, score), PairRecord).sensor
+        return StoredPicture(store.folder("predictions", score.prediction) / "prediction.npy", sensor).load()
+
+    def _pair(self, scored: ScoredImage, score: ScoreRecord) -> str:
+        if pair := score.pair or self._format_1_pairs.get(scored.score):
+            return pair
+        raise UserError(f"{self.run.name} is of format 1, and its plan is gone: run it again, with --reuse-stale.")
+
+    @cached_property
+    def _format_1_pairs(self) -> dict[str, str]:
+        """Its scores do not name their pairs, but its plans do."""
+        tasks = (
+            task for saved in saved_plans(self.run.store).values() for task in saved.tasks if task.stage == "score"
+        )
+        return {key: task_key(task.key) for task in tasks for _, key in task.results}
+
+    def _made_again(self, scored: ScoredImage, score: ScoreRecord, record: PredictionRecord) -> Picture:
+        series, store, key = scored.series, self.run.store, self._pair(scored, score)
+        gone = f"`clean` has freed {series.method}/{series.variant} on {scored.image} of {self.run.name}"
+        made = store.read("pairs", key, PairRecord)
+        if not record.tile or not made or not are_whole(store.folder("pairs", key), *made.files):
+            raise UserError(
+                f"{gone}, and what it was made from is not in the store: run the experiment in a new --out."
+            )
+        wanted = Wanted(series.method, series.variant, series.scale, series.seed, series.train_data)
+        if self._zoomer is None or self._zoomer[0] != wanted:
+            self._zoomer = wanted, model_in(self.run, wanted).load()
+        zoomer, pair = self._zoomer[1], StoredPair(store, key)
+        picture, contract = pair.input.load(), zoomer.method.contract(series.scale, "raw" if made.sensor else "rgb")
+        torch.manual_seed(series.seed if zoomer.method.fits_each_image() else 0)
+        zoomed = zoom(zoomer, contract, picture, record.tile, pair.tele_view()).picture
+        if pixels_digest(zoomed.pixels) != score.sha256:
+            raise UserError(
+                f"{gone}, and it comes out otherwise now: restore the code, libraries and number of threads of that "
+                "run, or run the experiment in a new --out."
+            )
+        return Picture(to_unit(quantise(zoomed.pixels, np.uint16)), zoomed.sensor)

@@ -1,0 +1,53 @@
+"""`run`: from what the user asked for to a finished run, or to jobs in Slurm's queue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark import api
+from benchmark.config.experiment import Values
+from benchmark.config.loading import Config, added_row, load_config
+from benchmark.reporting.tracking import choose_mode
+from benchmark.store import Store
+from zoomkit.errors import UserError, unknown
+
+
+@dataclass(frozen=True)
+class Asked:
+    config: Config
+    store: Store
+    options: api.Options
+    cluster: str | None
+
+
+def read_request(
+    experiment: str | Values,
+    overrides: Values,
+    *,
+    profile: str = "quick",
+    out: Path = Path("runs"),
+    name: str | None = None,
+    method: str | None = None,
+    weights: str | Path | None = None,
+    jobs: int = 1,
+    devices: int = 1,
+    executor: str = "local",
+    cluster: str | None = None,
+    wandb: str | None = None,
+    reuse_stale: str | Sequence[str] = (),
+    show: bool = True,
+) -> Asked:
+    """The options are those of the command line, and `overrides` are keys of the experiment."""
+    mode = choose_mode(wandb)
+    if executor not in ("local", "slurm"):
+        raise UserError(unknown("executor", executor, ("local", "slurm")))
+    if (executor == "slurm") != bool(cluster):
+        raise UserError("--executor slurm and --cluster FILE go together: pass both, or neither.")
+    overrides = dict(overrides)
+    added = added_row(method, weights, overrides)
+    config = load_config(experiment, profile.lower(), overrides, added, name)
+    if cluster and config.experiment.study == "kernels":
+        raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
+    listed = reuse_stale.split(",") if isinstance(reuse_stale, str) else reuse_stale
+    reused = tuple(each.strip() for each in listed if each.strip())
+    return Asked(config, Store(Path(out).expanduser()), api.Options(jobs, devices, reused, mode, show), cluster)

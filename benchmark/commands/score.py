@@ -1,0 +1,92 @@
+"""`score`: predictions against targets, as folders, files or arrays."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmark.scoring.availability import fetch_metric
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.folders import find_partners, find_targets, read_mask, score_shots
+from benchmark.scoring.protocols import PROTOCOLS, Protocol
+from benchmark.terminal import working
+from zoomkit.errors import UserError, unknown
+from zoomkit.imaging.files import Shot, is_packed, stem
+
+Picture = str | Path | np.ndarray
+Pictures = Picture | Sequence[Picture] | Mapping[str, Picture]
+
+
+@dataclass(frozen=True)
+class FolderScores:
+    protocol: Protocol
+    values: pd.DataFrame  # One line for each image, metric and window of the protocol.
+
+
+def score(
+    predictions: Pictures,
+    targets: Pictures,
+    protocol: str | None,
+    scale: int | None,
+    metrics: Sequence[str],
+    masks: Pictures | None,
+) -> FolderScores:
+    wanted = _by_name(targets)
+    packed = all(isinstance(each, Path) and is_packed(each) for each in wanted.values())
+    if (name := (protocol or ("raw" if packed else "rgb")).lower()) not in PROTOCOLS:
+        raise UserError(unknown("protocol", name, PROTOCOLS))
+    if PROTOCOLS[name].needs_scale and scale is None:
+        raise UserError(f"the {name} protocol shaves a border as wide as the scale: pass --scale.")
+    chosen = list(dict.fromkeys(metric.strip().lower() for metric in metrics))
+    for metric in chosen:
+        if metric not in METRICS:
+            raise UserError(unknown("metric", metric, METRICS))
+        fetch_metric(metric)
+    given = _partners(wanted, predictions, "prediction", scale)
+    counted = {} if masks is None else _partners(wanted, masks, "mask", scale)
+    lines = []
+    for image in working(list(wanted), "score"):
+        prediction, target = _shot(given[image], f"prediction {image}"), _shot(wanted[image], f"target {image}")
+        mask = _shot(counted[image], f"mask {image}", read_mask) if counted else None
+        scored = score_shots(prediction, target, mask, PROTOCOLS[name], chosen, scale)
+        lines += [(image, metric, value, scored.coverage) for metric in chosen for value in scored.values[metric]]
+    return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]))
+
+
+def _is_folder(pictures: Pictures) -> bool:
+    return isinstance(pictures, str | Path) and not Path(pictures).is_file()
+
+
+def _by_name(pictures: Pictures) -> dict[str, Path | np.ndarray]:
+    """Those that have no name are numbered."""
+    if isinstance(pictures, str | Path):
+        return dict(find_targets(Path(pictures))) if _is_folder(pictures) else {stem(Path(pictures)): Path(pictures)}
+    if isinstance(pictures, np.ndarray) and pictures.ndim < 4:
+        return {"0": pictures}
+    named = pictures.items() if isinstance(pictures, Mapping) else enumerate(pictures)
+    return {str(name): Path(each) if isinstance(each, str | Path) else np.asarray(each) for name, each in named}
+
+
+def _partners(
+    targets: dict[str, Path | np.ndarray], pictures: Pictures, kind: str, scale: int | None
+) -> Mapping[str, Path | np.ndarray]:
+    """A folder or a mapping is paired by name, and anything else in order."""
+    if isinstance(pictures, str | Path) and _is_folder(pictures):
+        files = {name: each if isinstance(each, Path) else Path(name) for name, each in targets.items()}
+        return find_partners(files, Path(pictures), kind, scale)
+    given = _by_name(pictures)
+    if not isinstance(pictures, Mapping) and len(given) == len(targets):
+        return dict(zip(targets, given.values(), strict=True))
+    if not isinstance(pictures, Mapping) or not given.keys() >= targets.keys():
+        raise UserError(
+            f"there is not one {kind} for each of the {len(targets)} targets: give as many, under their names."
+        )
+    return given
+
+
+def _shot(picture: Path | np.ndarray, name: str, read: Callable[[Path], Shot] = Shot.read) -> Shot:
+    if isinstance(picture, Path):
+        return read(picture)
+    return Shot.of_array(name, picture.astype(np.float32) if picture.dtype == bool else picture)

@@ -1,0 +1,189 @@
+"""Sending a plan to Slurm through submitit: an array for each stage, and a last job that writes the results."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import submitit
+from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
+
+from benchmark import api
+from benchmark.config.loading import Config
+from benchmark.config.values import merge
+from benchmark.running.executor import Wave, execute_all, record_failure
+from benchmark.running.lookup import Lookup
+from benchmark.running.runner import is_done, waves
+from benchmark.running.saved_plans import Request, fingerprint
+from benchmark.stages.tasks import Measure, Prepare, Task, has_pixels
+from benchmark.store import Store
+from benchmark.store.records import Failure
+from benchmark.yaml_files import read_yaml, shipped, validate
+from methods.provenance.loading import fresh_code
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings
+
+_MOST_REQUEUES = 100  # for the time limit; preemptions are not counted
+Name = Annotated[str, BeforeValidator(str)]  # an account may be a number
+
+
+class Resources(Settings):
+    partition: Name | None = None
+    account: Name | None = None
+    qos: Name | None = None
+    constraint: Name | None = None
+    gpus: NonNegativeInt = 0
+    cpus: PositiveInt = 4
+    memory_gb: PositiveFloat | None = None
+    minutes: PositiveInt = 60
+    jobs: PositiveInt = 16  # the stage's tasks are dealt among at most this many
+
+
+class Cluster(Settings):
+    description: str = ""
+    default: Resources = Resources()
+    stages: dict[Literal["prepare", "train", "predict", "score", "report"], Resources] = {}
+    setup: tuple[str, ...] = ()  # shell lines that start each job
+    warning_seconds: PositiveInt = 120  # before the time limit, in which to save
+
+    def resources(self, stage: str) -> Resources:
+        kind = {"import": "prepare", "measure": "predict"}.get(stage, stage)
+        own = [each.model_dump(exclude_unset=True) for name, each in self.stages.items() if name == kind]
+        return Resources.model_validate(merge(self.default.model_dump(), *own))
+
+
+def read_cluster(name: str) -> Cluster:
+    path = shipped("clusters").get(name, Path(name))
+    if not path.is_file():
+        raise UserError(unknown("cluster", name, shipped("clusters"))[:-1] + ", or give the path of a YAML file.")
+    cluster = validate(Cluster, read_yaml(path), path.name)
+    if any(60 * each.minutes <= cluster.warning_seconds for each in map(cluster.resources, [*cluster.stages, ""])):
+        raise UserError(f"{path.name}: a job would be warned as it starts. Raise minutes, or lower warning_seconds.")
+    return cluster
+
+
+def queued(jobs: Sequence[str]) -> list[str]:
+    """Those of these jobs that Slurm has not finished."""
+    if not jobs or not shutil.which("squeue"):
+        return []
+    listed = subprocess.run(["squeue", "--noheader", "--format=%F"], capture_output=True, text=True, timeout=60).stdout
+    return [job for job in jobs if job in listed.split()]
+
+
+def submit(config: Config, store: Store, options: api.Options, cluster: Cluster) -> tuple[str, ...]:
+    """Returns Slurm's numbers for the jobs."""
+    if not shutil.which("sbatch"):
+        raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
+    if 0 < (gpus := cluster.resources("train").gpus) < options.devices:
+        raise UserError(f"--devices is {options.devices}, but the train stage has {gpus} GPUs: change one.")
+    api.refuse_in_memory(config)
+    store, jobs = Store(store.out.absolute()), list[str]()
+    lookup = api.plan(config, store, options)
+    request, planned = Request.of(config, options.reuse_stale, options.devices), fingerprint(lookup.plan)
+    unavailable = api.begin(lookup, options)
+    loading = (lookup.training(task.key) for task in waves(lookup.plan)[Wave("load")] if not lookup.part(task.key))
+    execute_all(Wave("load"), [task for task in loading if task], store)  # A bad file is said now.
+    lookup.look_again()
+    for wave, keys in _to_do(lookup).items():
+        stage = wave.stage
+        resources = cluster.resources(stage)
+        count = 1 if stage in ("report", "measure") else min(resources.jobs, len(keys))
+        work = [
+            Job(request, planned, store, wave, frozenset(keys[index::count]), unavailable, options.wandb)
+            for index in range(count)
+        ]
+        executor = submitit.SlurmExecutor(store.out / "_store" / "slurm", max_num_timeout=_MOST_REQUEUES)
+        executor.update_parameters(
+            **_parameters(cluster, resources, f"zoombench-{str(wave).replace(' ', '')}", jobs[-1:])
+        )
+        try:
+            jobs.append(executor.submit_array(work)[0].job_id.partition("_")[0])
+        except submitit.core.utils.FailedJobError as error:
+            if jobs:
+                subprocess.run(["scancel", *jobs])
+            raise UserError(
+                f"Slurm refused the {wave} jobs ({str(error).strip()}): correct the cluster file."
+            ) from None
+    api.saved_plan(lookup, options).but(jobs=tuple(jobs)).save(store)
+    return tuple(jobs)
+
+
+def _to_do(lookup: Lookup) -> dict[Wave, list[str]]:
+    """The keys of each wave's tasks. A prediction that `clean` freed may be needed again, so it is dealt out too."""
+    plan, store, found = lookup.plan, lookup.store, {}
+    for wave, tasks in waves(plan).items():
+        if wave.stage == "score":
+            measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
+            if not all(task and task.done(store) for task in measuring):
+                found[Wave("measure")] = list[str]()
+        keys = [task.key for task in tasks if not is_done(task, lookup) or _is_freed(task, lookup)]
+        if keys:
+            found[wave] = keys
+    return found | {Wave("report"): []}
+
+
+def _is_freed(task: Task, lookup: Lookup) -> bool:
+    found = lookup.prediction(task.key) if task.key in lookup.plan.predict else None
+    return found is not None and not has_pixels(lookup.store, found.key)
+
+
+def _parameters(cluster: Cluster, resources: Resources, name: str, after: list[str]) -> dict[str, Any]:
+    return resources.model_dump(include={"partition", "account", "qos", "constraint"}) | {
+        "job_name": name,
+        "time": resources.minutes,
+        "cpus_per_task": resources.cpus,
+        "gres": f"gpu:{resources.gpus}" if resources.gpus else None,
+        "mem": f"{round(1024 * resources.memory_gb)}M" if resources.memory_gb else None,
+        "setup": [f"export OMP_NUM_THREADS={resources.cpus} SRUN_CPUS_PER_TASK={resources.cpus}", *cluster.setup],
+        "signal_delay_s": cluster.warning_seconds,
+        "stderr_to_stdout": True,
+        # After any end, since a failed task must not hold up the others.
+        "additional_parameters": {"requeue": True} | ({"dependency": f"afterany:{after[0]}"} if after else {}),
+    }
+
+
+class _Finished(Exception):
+    """This job's share of the plan is done."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Walks the whole plan as a local run would, but carries out only its own share of one stage."""
+
+    request: Request
+    fingerprint: str
+    store: Store
+    wave: Wave
+    keys: frozenset[str]
+    unavailable: dict[str, str]
+    mode: str
+
+    def __call__(self) -> None:
+        options = api.Options(devices=self.request.devices, reuse_stale=self.request.reuse_stale, wandb=self.mode)
+        try:
+            with fresh_code(), suppress(_Finished):
+                share = api.Share(self._execute, self.fingerprint, self.unavailable)
+                api.run(self.request.config(), self.store, options, share)
+        except UserError as error:
+            record_failure(Task(self.request.key, self.request.name), self.store, error, str(error))
+            raise
+
+    def checkpoint(self) -> submitit.helpers.DelayedSubmission:
+        """Training has saved itself by the time that submitit asks, so the same job simply runs again."""
+        return submitit.helpers.DelayedSubmission(self)
+
+    def _execute(self, wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
+        if wave == self.wave:
+            execute_all(wave, [task for task in tasks if task.key in self.keys or wave.stage == "measure"], self.store)
+            raise _Finished
+        lost = Failure(kind="job ended", message="its job was cancelled or killed")
+        failed = (task for task in tasks if not self._has_record(task))
+        return {task.key: self.store.read("failures", task.key, Failure) or lost for task in failed}
+
+    def _has_record(self, task: Task) -> bool:
+        """A pair may be unusable, and costs may be from another kind of node, without their job having failed."""
+        folder = self.store.folder("pairs" if isinstance(task, Prepare) else "costs", task.key)
+        return isinstance(task, Prepare | Measure) and (folder / "record.json").exists()

@@ -1,0 +1,137 @@
+"""Finding a trained model among the kept runs, and loading it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark.config.experiment import Values
+from benchmark.config.loading import refuse_other_training
+from benchmark.config.values import merge
+from benchmark.results.manifest import Manifest, Model, VariantInfo
+from benchmark.results.runs import KeptRun, find_run, runs_of, split_name
+from benchmark.running import keys
+from benchmark.running.planner import implementations_of
+from benchmark.stages.dependencies import Code
+from benchmark.stages.parts import assemble, load_parts
+from benchmark.store.records import Dependencies, MethodRecord
+from benchmark.terminal import say
+from benchmark.yaml_files import validate
+from methods.catalogue import find_method
+from methods.facts import Method
+from methods.interface import Zoomer
+from zoomkit.errors import UserError, unknown
+
+
+@dataclass(frozen=True)
+class Wanted:
+    method: str  # As it calls itself.
+    variant: str
+    scale: int
+    seed: int = 0
+    train_data: str | None = None
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    run: KeptRun
+    manifest: Manifest
+    row: VariantInfo
+    model: Model
+
+    @property
+    def description(self) -> str:
+        data = f", trained on {self.model.train_data}" if self.model.train_data else ""
+        given = f", from {self.row.origin}" if self.row.origin else ""
+        place = f"{self.run.name} (profile {self.manifest.profile})"
+        return f"{self.row.name} x{self.model.scale} of {place}, seed {self.model.seed}{data}{given}"
+
+    def check_weights(self) -> None:
+        for key in self.model.parts.values():
+            path, store = self.run.store.folder("parts", key) / "weights.pt", self.run.store
+            if not path.is_file() or store.digest(path, remember=False) != self.manifest.parts[key].record.sha256:
+                raise UserError(
+                    f"{path} is missing, or is not what {self.run.name} was scored with: run the experiment again."
+                )
+
+    def load(self, kind: type[Method] | None = None, settings: Values | None = None) -> Zoomer:
+        """`settings` may change how it predicts, and say where its files are now."""
+        self.check_weights()
+        store, name, scale = self.run.store, self.row.method, self.model.scale
+        record = store.read("methods", self.row.record, MethodRecord) if self.row.record else None
+        kind = kind or find_method(record.reference if record else name)
+        # A setting that the method has since lost cannot be passed to it.
+        had = {key: value for key, value in (record or self.row).settings.items() if key in kind.model_fields}
+        method = validate(kind, merge(had, settings or {}), name)
+        refuse_other_training(validate(kind, had, name), method, scale, f"{self.run.name}'s weights")
+        specs = method.parts(scale)
+        self._say_what_changed(method)
+        return assemble(
+            method, scale, load_parts(store, specs, {n: k for n, k in self.model.parts.items() if n in specs})
+        )
+
+    def _say_what_changed(self, method: Method) -> None:
+        store, specs, changes = self.run.store, method.parts(self.model.scale), list[str]()
+
+        def digest(path: Path) -> str:
+            return store.digest(path, remember=False)
+
+        for name, key in self.model.parts.items():
+            record = self.manifest.parts[key].record
+            then = store.read("dependencies", record.dependencies, Dependencies) if record.dependencies else None
+            if name in specs and then:
+                values = keys.settings_values(specs[name].settings, digest)
+                changes += Code.of("", method, specs[name].settings, values, implementations_of(specs, name)).changes(
+                    then
+                )
+        if changes:
+            say(
+                f"{', '.join(dict.fromkeys(changes))} changed after the training, so results may differ from the run's."
+            )
+
+
+def find_model(path: Path, wanted: Wanted) -> TrainedModel:
+    """From the run that the path numbers, or else from the newest that has such weights. Smoke runs come last."""
+    path = path.resolve() if path.name in ("", "..") else path
+    number = split_name(path.name)[1]
+    runs = [find_run(path.name, path.parent)] if number else runs_of(path)[::-1]
+    problems = []
+    for run in sorted(runs, key=lambda run: run.manifest.profile == "smoke"):
+        try:
+            return model_in(run, wanted)
+        except NoSuchModel as problem:
+            problems.append(problem)
+    raise problems[0]
+
+
+class NoSuchModel(UserError):
+    """A run has no such weights, though another may."""
+
+
+def model_in(run: KeptRun, wanted: Wanted) -> TrainedModel:
+    manifest, name = run.manifest, f"{wanted.method} {wanted.variant}"
+    if not isinstance(manifest, Manifest):
+        raise NoSuchModel(f"{run.name} trained nothing: give another run.")
+    rows = {row.variant: row for row in manifest.variants if row.method == wanted.method}
+    if not rows:
+        raise NoSuchModel(f"{run.name} has no {wanted.method}: run it first, or pass another --method.")
+    if wanted.variant not in rows:
+        raise NoSuchModel(f"{run.name}: {unknown('variant', wanted.variant, rows)}")
+    models = [model for model in rows[wanted.variant].models if model.scale == wanted.scale]
+    if not models:
+        raise NoSuchModel(
+            f"{run.name} has no {name} at x{wanted.scale}: run it with --scales={wanted.scale}, or change --scale."
+        )
+    if not (models := [model for model in models if model.seed == wanted.seed]):
+        raise NoSuchModel(f"{run.name} has no seed {wanted.seed}: its seeds count from 0 to {manifest.seeds - 1}.")
+    chosen = _trained_on(models, wanted.train_data)
+    if len(chosen) != 1:
+        choices = ", ".join(f"'{model.train_data}'" for model in models)
+        raise UserError(f"{run.name} has {name} trained on {choices}: say which with --train-data.")
+    if not manifest.parts.keys() >= set(chosen[0].parts.values()):
+        raise NoSuchModel(f"the training of {name} failed in {run.name}: run it again.")
+    return TrainedModel(run, manifest, rows[wanted.variant], chosen[0])
+
+
+def _trained_on(models: list[Model], words: str | None) -> list[Model]:
+    """Any part of the training data's name will do, such as the sensor's."""
+    exactly = [model for model in models if model.train_data == words]
+    return exactly or [model for model in models if (words or "").casefold() in model.train_data.casefold()]

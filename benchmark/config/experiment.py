@@ -1,0 +1,140 @@
+"""What an experiment file may say."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
+
+from benchmark.datasets.discover import BUILT_IN
+from benchmark.datasets.dual_lens.builders import DualLensSettings
+from benchmark.datasets.simulated import Simulation
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS
+from zoomkit.errors import unknown
+from zoomkit.settings import Domain, Listed, Settings, one_of
+
+MAX_TRIALS = 10_000
+Values = dict[str, Any]  # a method's settings, which its own class checks
+Profiles = dict[Literal["smoke", "quick", "paper"], Values]
+Metrics = Listed[Annotated[str, one_of("metric", METRICS)]]
+MAIN = "main"
+
+
+class Row(Settings):
+    """A variant of a method."""
+
+    method: str
+    variant: str = "full"
+    label: str | None = None  # in tables; made from the names if absent
+    section: str = ""  # a heading over this row and its like
+    only_on: Domain | None = None  # leave the row out for data of the other domain
+    tables: Listed[str] = (MAIN,)
+    settings: Values = {}
+    profiles: Profiles = {}  # over the method's recipe for that profile
+    added: bool = False  # By `--method`, so that it runs whatever `methods` keeps.
+
+
+class Grid(Settings):
+    """A variant for every combination of some settings. The first axis runs across the figure."""
+
+    method: str
+    axes: Annotated[dict[str, Listed[int | float | bool | str]], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _bounded(self) -> "Grid":
+        if (cells := math.prod(map(len, self.axes.values()))) > MAX_TRIALS:
+            raise ValueError(f"{cells} cells are over the limit of {MAX_TRIALS}: shorten the axes.")
+        return self
+
+    def cells(self) -> list[Values]:
+        return [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
+
+
+class SideTable(Settings):
+    description: str = ""
+    timings: bool = False  # of what each row does for each image
+
+
+# "zic" means "zic/full".
+RowName = Annotated[
+    str, AfterValidator(lambda name: name if "/" in name or name in ("all", "grid") else f"{name}/full")
+]
+
+
+class Claim(Settings):
+    """That one row is better than some others."""
+
+    text: str
+    source: str = ""
+    better: RowName
+    than: Listed[RowName]  # or `all` other rows of the table, or the other cells of the `grid`
+    metric: Annotated[str, one_of("metric", METRICS)] = "psnr"
+    measure: Literal["score", "drop", "seen"] = "score"  # in a transfer: the drop, or the training sensor's score
+    region: Literal["all", "inside", "outside"] = "all"
+    table: str = MAIN
+
+
+class Tracking(Settings):
+    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
+    entity: str | None = None
+    tags: Listed[str] | tuple[()] = ()
+    checkpoints: bool = False  # whether trained weights are logged too
+
+
+class Experiment(Settings):
+    description: Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))] = ""
+    study: Literal["methods", "kernels"] = "methods"
+    data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
+    train_data: tuple[str, ...] = ()  # if given, `data` is only scored
+    train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
+    simulation: Simulation = Simulation()
+    lenses: Literal[1, 2] = 1  # with 2, each input keeps its tele view
+    dual_lens: DualLensSettings = DualLensSettings()
+    scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
+    split: Literal["test", "validation"] = "test"  # the scenes that are scored
+    split_file: str | dict[str, str] | None = None  # for several datasets, by their folders' names
+    protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
+    metrics: Metrics = ("psnr", "ssim", "lpips")
+    no_reference: Metrics = ("maniqa", "paq2piq")  # for pairs without a target
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    costs: bool = False
+    tone_check: bool = False
+    methods: Listed[str] | None = None  # keep only these methods' rows
+    checkpoint_seconds: NonNegativeFloat = 60  # between the checkpoints of a part in training
+    tile: PositiveInt = 256  # samples a side that a method predicts at once
+    train: Values = {}  # for every method
+    settings: dict[str, Values] = {}  # for every row of one method
+    rows: tuple[Row, ...] = ()
+    grid: Grid | None = None
+    tables: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SideTable] = {}
+    side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
+    reference: RowName | None = None  # the row from which differences are taken; by default the first
+    claims: tuple[Claim, ...] = ()
+    reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
+    profiles: Profiles = {}  # keys of this file that hold under one profile
+    tracking: Tracking = Tracking()
+
+    @model_validator(mode="after")
+    def _has_rows(self) -> "Experiment":
+        if self.study == "methods" and not self.rows:
+            raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
+        cells = math.prod(map(len, self.grid.axes.values())) if self.grid else 0
+        if (trials := (len(self.rows) + cells) * len(self.scales) * self.seeds) > MAX_TRIALS:
+            raise ValueError(
+                f"{trials:,} trials (rows by scales by seeds) are over the limit of {MAX_TRIALS:,}: run fewer."
+            )
+        named = {name for row in self.rows for name in row.tables} | {claim.table for claim in self.claims}
+        if undeclared := sorted(named - {MAIN, *self.tables}):
+            raise ValueError(unknown("table", undeclared[0], [MAIN, *self.tables]))
+        if misplaced := [name for name in self.no_reference if METRICS[name].needs_target]:
+            raise ValueError(f"{misplaced[0]} needs a target: move it from no_reference to metrics.")
+        return self

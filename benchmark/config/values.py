@@ -1,0 +1,59 @@
+"""Settings before they are typed: layered, by dotted keys, and from the command line."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import yaml
+
+from benchmark.config.experiment import Values
+from benchmark.yaml_files import MOST_LEVELS, parse_yaml
+from zoomkit.errors import UserError
+
+
+def merge(*layers: Mapping[str, Any]) -> Values:
+    merged: Values = {}
+    for layer in layers:
+        for key, value in layer.items():
+            nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def nest(dotted: str, value: Any) -> Values:
+    keys = dotted.split(".", 1 if dotted.startswith("split_file.") else -1)  # a folder's name may hold dots
+    if len(keys) > MOST_LEVELS:
+        raise UserError(f"{dotted[:40]}... is nested over {MOST_LEVELS} deep: correct the key.")
+    return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+
+
+def flatten(values: Values, prefix: str = "") -> Values:
+    """By dotted keys."""
+    flat: Values = {}
+    for key, value in values.items():
+        nested = isinstance(value, dict) and value and all(isinstance(inner, str) for inner in value)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
+
+
+def parse_overrides(arguments: Sequence[str]) -> Values:
+    """`--a.b=1` or `--a.b 1`. A value is a Python literal, as a W&B agent writes it, or else YAML."""
+    layers, remaining = [], iter(arguments)
+    for argument in remaining:
+        key, equals, text = argument.removeprefix("--").partition("=")
+        if not argument.startswith("--") or (not equals and (text := next(remaining, "--")).startswith("--")):
+            raise UserError(f"'{argument}' is neither an option nor an override: write --key=value, or see --help.")
+        layers.append(nest(key, _parse_value(text)))
+    return merge(*layers)
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        pass
+    try:
+        return parse_yaml(text)
+    except (yaml.YAMLError, ValueError):
+        return text

@@ -1,0 +1,1 @@
+"""Pairs that keep their tele view."""

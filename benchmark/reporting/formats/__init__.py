@@ -1,0 +1,1 @@
+"""Tables as LaTeX, Markdown, CSV and for the terminal."""

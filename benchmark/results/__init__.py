@@ -1,0 +1,1 @@
+"""What runs leave: manifests, kept runs, scores and their statistics."""

@@ -1,0 +1,42 @@
+"""Where each method does worst: against the other rows, or the hardest image would be every method's worst."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from benchmark.results.manifest import VariantInfo
+from benchmark.results.summary import Group, Summary
+from benchmark.scoring.catalogue import METRICS
+
+
+@dataclass(frozen=True)
+class WorstImage:
+    image: str
+    value: float
+    gap: float  # From the median of all rows on this image.
+    record: str | None  # The key of its score.
+
+
+def worst_images(
+    summary: Summary, variants: Sequence[VariantInfo], count: int
+) -> dict[tuple[Group, str], list[WorstImage]]:
+    """By group and variant name, on the first metric and seed, and outside the overlap where there is one."""
+    found = {}
+    for group in (group for group in summary.groups if group.region in (None, "outside")):
+        metric = summary.metrics(group)[0]
+        rows = [
+            (variant.name, *each)
+            for variant in variants
+            for series in summary.ranked(variant, group, metric)
+            for each in zip(series.images, series.values, series.records, strict=False)
+            if each[1] is not None
+        ]
+        scores = pd.DataFrame(rows, columns=["row", "image", "value", "record"]).drop_duplicates(["row", "image"])
+        scores = scores.astype({"value": float})
+        scores["gap"] = (scores["value"] - scores.groupby("image")["value"].transform("median")).fillna(0)
+        ordered = scores.sort_values(["gap", "value"], ascending=METRICS[metric].higher_is_better, kind="stable")
+        for row, worst in ordered.groupby("row").head(count).groupby("row"):
+            columns = (worst[name].tolist() for name in ("image", "value", "gap", "record"))
+            found[group, str(row)] = list(map(WorstImage, *columns))
+    return found

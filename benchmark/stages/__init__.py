@@ -1,0 +1,1 @@
+"""The tasks of a plan: prepare, train, predict, score and cost."""

@@ -1,0 +1,99 @@
+"""What a method costs on one input, per-image training included."""
+
+import statistics
+import time
+import weakref
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.flop_counter import flop_registry
+
+from benchmark.datasets.pairs import StoredPair
+from benchmark.stages.predict import load_zoomer
+from benchmark.stages.tasks import Measure
+from benchmark.store import Store
+from benchmark.store.records import CostRecord
+from benchmark.system.machine import machine
+from benchmark.terminal import Progress
+from methods.inference import zoom
+from zoomkit.imaging.alignment.tele import Tele
+from zoomkit.imaging.picture import Picture
+from zoomkit.tiling import Box
+
+_SIDE = 128  # of the input, at most
+
+
+class Meter(TorchDispatchMode):
+    """Counts the multiply-adds of convolutions and matrix products, the parameters used, and the tensors alive."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.multiply_adds = self.alive = self.peak = 0
+        self.parameters: dict[int, Tensor] = {}
+        self._storages: dict[int, int] = {}
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs, count = kwargs or {}, flop_registry.get(func.overloadpacket)
+        inputs = [each for each in tree_leaves(args) if isinstance(each, Tensor)]
+        self.parameters |= {id(each): each for each in inputs if isinstance(each, nn.Parameter)}
+        if count is None and torch.is_inference_mode_enabled():  # where operations arrive undecomposed
+            with self:
+                if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
+                    return result
+        result = func(*args, **kwargs)
+        if count:
+            self.multiply_adds += count(*args, **kwargs, out_val=result) // 2
+        for tensor in inputs + [each for each in tree_leaves(result) if isinstance(each, Tensor)]:
+            self._track(tensor.untyped_storage())
+        return result
+
+    def _track(self, storage: torch.UntypedStorage) -> None:
+        if id(storage) not in self._storages:
+            self._storages[id(storage)] = storage.nbytes()
+            self.alive += storage.nbytes()
+            self.peak = max(self.peak, self.alive)
+            weakref.finalize(storage, self._forget, id(storage))
+
+    def _forget(self, identity: int) -> None:
+        self.alive -= self._storages.pop(identity)
+
+
+def small_input(pair: StoredPair, scale: int, side: int, with_tele: bool) -> tuple[Picture, Tele | None]:
+    box, tele = Box(0, 0, *(min(length, side) for length in pair.record.size)), None
+    if with_tele and (overlap := pair.record.overlap):
+        box = overlap.middle(side, side)
+        tele = Tele(pair.tele.crop(box.within(overlap).times(scale), "rgb"), box.within(box))
+    return Picture(pair.input.crop(box, "raw" if pair.record.sensor else "rgb"), pair.record.sensor), tele
+
+
+def measure(task: Measure, store: Store, progress: Progress) -> None:
+    like = task.prediction
+    zoomer, pair = load_zoomer(like, store), StoredPair(store, like.pair)
+    contract = zoomer.method.contract(zoomer.scale, like.data)
+    picture, tele = small_input(pair, zoomer.scale, _SIDE, contract.tele)
+
+    def once() -> float:
+        torch.manual_seed(like.seed)
+        started = time.perf_counter()
+        zoom(zoomer, contract, picture, like.tile, tele)  # ends on the CPU, so a GPU has finished
+        return time.perf_counter() - started
+
+    with Meter() as meter:  # also warms up
+        once()
+    seconds = [once()]
+    while len(seconds) < 5 and sum(seconds) < 1:
+        seconds.append(once())
+    record = CostRecord(
+        parameters=sum(parameter.numel() for parameter in meter.parameters.values()),
+        multiply_adds=meter.multiply_adds,
+        seconds=statistics.median(seconds),
+        peak_bytes=meter.peak,
+        size=picture.size,
+        machine=machine(),
+        versions=like.code.versions(),
+        device="GPU" if zoomer.device.type == "cuda" else f"{torch.get_num_threads()} CPU threads",
+    )
+    store.write("costs", task.key, record)

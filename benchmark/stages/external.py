@@ -1,0 +1,45 @@
+"""Taking in the predictions of a method that runs elsewhere."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmark.datasets.dataset import Dataset, Source
+from benchmark.datasets.pairs import StoredPair, save_pixels
+from benchmark.scoring.folders import find_partners
+from benchmark.stages.tasks import Import
+from benchmark.store import Store, file_name
+from benchmark.store.records import PredictionRecord
+from benchmark.system import libraries
+from benchmark.terminal import Progress
+from zoomkit.errors import UserError
+from zoomkit.imaging.files import read_picture
+from zoomkit.tiling import Box
+
+
+def find_predictions(folder: Path, dataset: Dataset, sources: Sequence[Source]) -> dict[Source, Path]:
+    """In `DATASET/xSCALE/`, `xSCALE/`, or the folder itself."""
+    scale = f"x{sources[0].scale}"
+    place = next((p for p in (folder / file_name(dataset.name) / scale, folder / scale) if p.is_dir()), folder)
+    found = find_partners(
+        {file_name(s.name): Path(file_name(s.name)) for s in sources}, place, "prediction", sources[0].scale
+    )
+    return {source: found[file_name(source.name)] for source in sources}
+
+
+def take_in(task: Import, store: Store, progress: Progress) -> None:
+    picture, pair = read_picture(task.file), StoredPair(store, task.pair).record
+    height, width = Box(0, 0, *pair.size).times(task.scale).shape
+    if picture.size != (height, width):
+        raise UserError(f"{task.file} is {picture.size[1]}x{picture.size[0]}, not {width}x{height}: correct it.")
+    if picture.sensor and pair.sensor is None:
+        raise UserError(f"{task.file} is RAW, but the data is RGB: give an RGB prediction.")
+    sha256 = save_pixels(store.folder("predictions", task.key) / "prediction.npy", picture.pixels)
+    record = PredictionRecord(
+        domain=picture.domain,
+        sha256=sha256,
+        tile=0,
+        seconds=0,
+        sensor=pair.sensor if picture.sensor else None,
+        versions=libraries.versions(libraries.IMAGING),
+    )
+    store.write("predictions", task.key, record)

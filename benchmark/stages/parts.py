@@ -1,0 +1,70 @@
+"""Building a method's parts, and giving them their weights."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from pkgutil import resolve_name
+from typing import Any
+
+import torch
+from lightning import LightningModule
+
+from benchmark.store import Store
+from methods.facts import Method, PartSpec
+from methods.inference import best_device
+from methods.interface import Part, Zoomer
+from zoomkit.errors import UserError
+from zoomkit.nets.checkpoints import State, read_state
+
+
+def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
+    """Each part gets copies of its parents, so that fine-tuning one leaves the original alone."""
+    return resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
+
+
+def start_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
+    """The part before any training: with its given weights, if it has some."""
+    if spec.weights and not spec.exported and not spec.weights.is_file():
+        raise UserError(f"{spec.weights} is not a file: correct the path, or download it.")
+    part: Any = build_part(spec, earlier)
+    if spec.exported:
+        path, prefix = spec.exported
+        state = {name.removeprefix(prefix): each for name, each in read_state(path).items() if name.startswith(prefix)}
+        _load(part, state, f"the weights in {path}")
+    elif spec.weights:
+        getattr(type(part), "load_given", Part.load_given)(part, spec.weights)  # A plain LightningModule has none.
+    return part
+
+
+def start_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:
+    parts: dict[str, LightningModule] = {}
+    for name, spec in specs.items():
+        parts[name] = start_part(spec, parts)
+    return parts
+
+
+def stored_weights(store: Store, key: str) -> State:
+    return torch.load(store.folder("parts", key) / "weights.pt", "cpu", weights_only=True)
+
+
+def load_parts(store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, str]) -> dict[str, LightningModule]:
+    """The trained parts that `keys` names, which lists parents before the parts that start from them."""
+    parts: dict[str, LightningModule] = {}
+    for name, key in keys.items():
+        parts[name] = build_part(specs[name], parts)
+        _load(parts[name], stored_weights(store, key), "the stored weights")
+    return parts
+
+
+def _load(part: LightningModule, state: State, which: str) -> None:
+    try:
+        part.load_state_dict(state)
+    except RuntimeError as error:
+        fault = str(error).partition("\n")[2].strip().partition("\n")[0][:200]
+        raise UserError(
+            f"{which} do not fit {type(part).__name__} as it is now ({fault}): restore the code and settings that "
+            "they were trained with, or train again."
+        ) from error
+
+
+def assemble(method: Method, scale: int, parts: Mapping[str, LightningModule]) -> Zoomer:
+    return resolve_name(method.facts.implementation)(method, scale, parts).to(best_device())

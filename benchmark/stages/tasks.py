@@ -1,0 +1,247 @@
+"""The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar
+
+import numpy as np
+
+from benchmark.datasets.dataset import PairBuilder
+from benchmark.datasets.pairs import OK, PairRecord, save_pair
+from benchmark.stages.dependencies import Code
+from benchmark.store import Store, key_of, say_damaged
+from benchmark.store.records import CostRecord, KernelRecord, PartRecord, PredictionRecord, ScoreRecord
+from benchmark.system import libraries
+from benchmark.system.machine import machine
+from benchmark.terminal import Progress
+from methods.catalogue import find_method
+from methods.exported import parts_of
+from methods.facts import Method, PartSpec
+from methods.provenance.watching import watch
+from zoomkit.errors import UserError
+from zoomkit.imaging.alignment.geometry import Unaligned
+from zoomkit.settings import Domain
+
+
+@dataclass(frozen=True)
+class MethodAtScale:
+    """A method in a form that another process can rebuild."""
+
+    reference: str
+    settings: dict[str, Any]
+    scale: int
+    exported: Path | None = None  # The file from `export` that has all its weights.
+
+    def load(self) -> Method:
+        return find_method(self.reference).model_validate(self.settings)
+
+    def parts(self) -> dict[str, PartSpec]:
+        return parts_of(self.load(), self.scale, self.exported)
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    title: str
+    implementation: ClassVar[str]
+
+    @property
+    def supplied(self) -> bool:
+        """Whether it takes in a user's file, so that a mistake there stops the run."""
+        return False
+
+    def done(self, store: Store) -> bool:
+        raise NotImplementedError
+
+    def run(self, store: Store, progress: Progress) -> None:
+        resolve_name(self.implementation)(self, store, progress)
+
+
+@dataclass(frozen=True)
+class Prepare(Task):
+    builder: PairBuilder
+    files: tuple[Path, ...]
+    scale: int
+
+    def done(self, store: Store) -> bool:
+        record = store.read("pairs", self.key, PairRecord)
+        if record is None or record.status != OK:
+            return record is not None and record.settled
+        return are_whole(store.folder("pairs", self.key), *record.files)
+
+    def run(self, store: Store, progress: Progress) -> None:
+        try:
+            save_pair(store, self.key, self.builder.make(self.files, self.scale), libraries.versions(libraries.IMAGING))
+        except Unaligned as error:
+            store.write("pairs", self.key, PairRecord(status=str(error), zoom=error.zoom))
+        except UserError as error:
+            status = str(error)
+            for index, file in enumerate(self.files):
+                status = status.replace(str(file), f"<file {index}>")
+            store.write("pairs", self.key, PairRecord(status=status, settled=False))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodTask(Task):
+    """It runs a method's code. Its key says what is asked for, and each state of that code gives its own result."""
+
+    method: MethodAtScale
+    code: Code
+    seed: int
+    needs: tuple[str, ...]  # Pretrained backbones.
+    parts: dict[str, str]  # The task keys of the parts that it loads, with parents before their children.
+    # These are filled in once the earlier stages are done.
+    inputs: str = ""  # A key of what they gave.
+    stored_parts: dict[str, str] = field(default_factory=dict)  # The keys of `parts` in the store.
+    weights: tuple[str, ...] = ()  # The SHA-256 of each.
+
+    def result_key(self, dependencies: str) -> str:
+        return f"{self.key}-{key_of(self.inputs, dependencies)[:12]}"
+
+    def run(self, store: Store, progress: Progress) -> None:
+        with watch():
+            super().run(store, progress)
+
+
+def task_key(result_key: str) -> str:
+    return result_key.partition("-")[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(MethodTask):
+    implementation = "benchmark.stages.train:train"
+
+    part: str
+    training: tuple[str, ...]
+    validation: tuple[str, ...]
+    patch: int | None  # None for given weights.
+    devices: int = 1
+    checkpoint_seconds: float = 60
+
+    @property
+    def supplied(self) -> bool:
+        return self.patch is None and not self.parts
+
+    def run(self, store: Store, progress: Progress) -> None:
+        if self.devices > 1 and self.patch:
+            resolve_name("benchmark.stages.distributed:train_distributed")(self, store)
+        else:
+            super().run(store, progress)
+
+    def find(self, store: Store, dependencies: Iterable[str]) -> str | None:
+        """The key of its weights under any of these dependencies."""
+        return next((key for key in map(self.result_key, dependencies) if has_weights(store, key)), None)
+
+    def done(self, store: Store) -> bool:
+        return self.find(store, self.code.current(store)) is not None
+
+
+def has_weights(store: Store, key: str) -> bool:
+    record, path = store.read("parts", key, PartRecord), store.folder("parts", key) / "weights.pt"
+    if record and path.is_file() and store.digest(path, remember=False) != record.sha256:
+        say_damaged(path)
+        return False
+    return record is not None and path.is_file()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(MethodTask):
+    implementation = "benchmark.stages.predict:predict"
+
+    data: Domain
+    pair: str
+    tile: int
+
+    def find(self, store: Store, dependencies: Iterable[str]) -> str | None:
+        """The key of its record under any of these dependencies. `clean` may since have freed the pixels."""
+        keys = map(self.result_key, dependencies)
+        return next((key for key in keys if store.read("predictions", key, PredictionRecord)), None)
+
+    def done(self, store: Store) -> bool:
+        key = self.find(store, self.code.current(store))
+        return key is not None and has_pixels(store, key)
+
+
+@dataclass(frozen=True)
+class Import(Task):
+    """A prediction that was made elsewhere."""
+
+    implementation = "benchmark.stages.external:take_in"
+
+    file: Path
+    pair: str
+    scale: int
+
+    @property
+    def supplied(self) -> bool:
+        return True
+
+    def done(self, store: Store) -> bool:
+        return store.read("predictions", self.key, PredictionRecord) is not None and has_pixels(store, self.key)
+
+
+def has_pixels(store: Store, prediction: str) -> bool:
+    return are_whole(store.folder("predictions", prediction), "prediction.npy")
+
+
+@dataclass(frozen=True)
+class Measure(Task):
+    implementation = "benchmark.stages.cost:measure"
+
+    prediction: Predict
+
+    def done(self, store: Store) -> bool:
+        record = store.read("costs", self.key, CostRecord)
+        return record is not None and record.machine == machine()
+
+
+@dataclass(frozen=True)
+class Score(Task):
+    """Every prediction of one target, so that the target is rendered and analysed once."""
+
+    implementation = "benchmark.stages.score:score"
+
+    pair: str
+    scale: int
+    protocol: str
+    region: str
+    predictions: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The metrics, by each one's task key.
+    # The key of each score, by its prediction's key in the store and its metric. Filled in once predictions exist.
+    records: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def done(self, store: Store) -> bool:
+        return not self.missing(store)
+
+    def missing(self, store: Store) -> dict[str, list[str]]:
+        """The metrics that each prediction lacks."""
+        lacking = {
+            prediction: [metric for metric, key in keys.items() if store.read("scores", key, ScoreRecord) is None]
+            for prediction, keys in self.records.items()
+        }
+        return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
+
+
+@dataclass(frozen=True)
+class FitKernels(Task):
+    implementation = "benchmark.stages.kernels:fit_kernels"
+
+    pair: str
+    scale: int
+
+    def done(self, store: Store) -> bool:
+        return store.read("kernels", self.key, KernelRecord) is not None
+
+
+def are_whole(folder: Path, *names: str) -> bool:
+    """Whether these arrays are there, to their last byte."""
+    for path in (folder / name for name in names):
+        try:
+            np.load(path, mmap_mode="r")
+        except FileNotFoundError:
+            return False
+        except (ValueError, EOFError):
+            say_damaged(path)
+            return False
+    return True

@@ -1,0 +1,106 @@
+"""What each stage leaves in the store."""
+
+from typing import Any
+
+from benchmark.store import Record, Result
+from zoomkit.imaging.picture import Sensor
+from zoomkit.settings import Domain, Settings
+
+
+class Failure(Record):
+    kind: str  # safe to publish, whereas a message may hold a path
+    message: str
+    mistake: str = ""  # what the user is told, if the fault is in their input
+
+
+class Dependencies(Record):
+    """What a method's task used, with the digests at the time. A result is reused only while they all hold."""
+
+    code: dict[str, str]  # By "file" or "file: definition".
+    modules: tuple[str, ...]  # The user's, as seen from the method's folder.
+    loaded_by_name: tuple[str, ...]  # Those of them that no import statement names.
+    files: dict[str, str]  # As seen from the method's folder.
+    working_files: dict[str, str]  # Opened by a relative path, and so seen from the working folder.
+    settings: dict[str, Any]  # Defaults included, and with each file's digest for its path.
+
+
+class MethodRecord(Record):
+    """A row's method with its paths, which manifests leave out."""
+
+    reference: str
+    settings: dict[str, Any]
+
+
+class Origin(Settings):
+    builder: str
+    version: int
+    files: dict[str, str]  # The SHA-256 for each file's URI, which can spell any name.
+
+
+class Origins(Record):
+    """What some pairs were made from, by which `clean` tells that they are outdated."""
+
+    pairs: dict[str, Origin]
+
+
+class KernelRecord(Result):
+    errors: dict[str, float]  # The mean over planes, by ISP stage.
+    kernels: dict[str, list[list[float]]]  # At the blue sites: of blue, or once demosaiced of the interpolated red.
+
+
+class PartRecord(Result):
+    spec: dict[str, Any]
+    seed: int
+    parameters: int
+    sha256: str  # of weights.pt
+    pairs: tuple[str, ...]  # the keys of the pairs that training really read
+    seconds: float
+    device: str
+    mixed_precision: bool
+    curve: tuple[dict[str, float], ...]
+    dependencies: str = ""  # The key of their record. Format 1 has none.
+    parents: tuple[str, ...] = ()  # The SHA-256 of each part that it started from.
+
+
+class FindingsRecord(Settings):
+    """What a method found out about one input."""
+
+    seconds: dict[str, float] = {}
+    pictures: dict[str, str] = {}  # title -> PNG file
+    curves: dict[str, list[float]] = {}
+    axes: tuple[str, str] = ("", "")
+
+
+class PredictionRecord(Result):
+    domain: Domain
+    sha256: str  # of the pixels
+    weights: tuple[str, ...] = ()  # the SHA-256 of each part that made it
+    tile: int
+    seconds: float
+    findings: FindingsRecord = FindingsRecord()
+    dependencies: str = ""
+    sensor: Sensor | None = None  # By which RAW pixels are rendered.
+    tiling_error: float = 0  # How far two tilings differ, where they should not.
+
+
+class CostRecord(Result):
+    parameters: int
+    multiply_adds: int
+    seconds: float
+    peak_bytes: int
+    size: tuple[int, int]  # of the input
+    machine: str
+    device: str
+
+
+class ScoreRecord(Result):
+    prediction: str  # The first that had these pixels.
+    pair: str = ""
+    sha256: str  # of the pixels that were scored
+    metric: str
+    protocol: str
+    protocol_version: int
+    protocol_fingerprint: str
+    coverage: float
+    values: tuple[float, ...]  # one for each window of the protocol
+    reason: str = ""  # why there are none: the metric is not defined for this image

@@ -1,0 +1,1 @@
+"""The machine, its libraries, its memory and its signals."""

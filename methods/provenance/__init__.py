@@ -1,0 +1,1 @@
+"""Which code and files a method really uses. Nothing here imports torch."""

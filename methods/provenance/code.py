@@ -1,0 +1,107 @@
+"""The code that some classes can reach: their modules' imports, and in those the definitions that are mentioned."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from methods.provenance import watching
+from methods.provenance.loading import text_of
+from methods.provenance.places import PROJECT, files_below, files_of, is_harness, is_installed, is_ours
+from methods.provenance.syntax import Definition, Import, outline
+
+# Code that mentions one of these can reach a definition without spelling its name, so all of them count.
+_LOOKUPS = {
+    *("getattr", "globals", "locals", "vars", "exec", "eval", "__dict__", "__getattr__", "getmembers", "attrgetter"),
+    *("__subclasses__", "__init_subclass__", "metaclass", "import_module", "__import__", "resolve_name"),
+}
+
+
+@dataclass(frozen=True)
+class Roots:
+    """Where the search starts."""
+
+    modules: tuple[str, ...]
+    words: frozenset[str]  # The classes' names.
+    folder: Path  # The user's files are named from here, so that their project can move.
+    packages: frozenset[str]  # Installed packages whose code counts.
+
+
+@dataclass(frozen=True)
+class Reach:
+    digests: dict[str, str]  # By "file" or "file: definition".
+    words: frozenset[str]
+    files: frozenset[Path]
+    libraries: frozenset[str]  # The top-level names of the other packages that it imports.
+
+
+def reach(roots: Roots, also: Collection[Path] = (), whole: Collection[Path] = ()) -> Reach:
+    """`also` are modules whose imports may not be found yet. Every definition counts in the `whole` ones."""
+    files, libraries = _modules(roots, [*also, *whole])
+    waiting = {(path, name): each for path in files for name, each in outline(text_of(path)).definitions.items()}
+    words, digests = set(roots.words), {}
+
+    def counts(path: Path, definition: Definition) -> bool:
+        found_by_lookup = definition.by_lookup and (path in whole or not words.isdisjoint(_LOOKUPS))
+        return found_by_lookup or not definition.trigger or definition.trigger in words
+
+    while reached := [(path, name) for (path, name), definition in waiting.items() if counts(path, definition)]:
+        for path, name in reached:
+            definition, file = waiting.pop((path, name)), name_of(path, roots.folder)
+            digests[f"{file}: {name}" if name else file] = definition.digest
+            words |= definition.words
+    return Reach(dict(sorted(digests.items())), frozenset(words), frozenset(files), frozenset(libraries))
+
+
+def name_of(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, PROJECT if is_ours(path) else folder)).as_posix()
+
+
+def _modules(roots: Roots, given: Iterable[Path]) -> tuple[set[Path], set[str]]:
+    libraries: set[str] = set()
+
+    def named(module: str) -> Iterator[Path]:
+        package = module.partition(".")[0]
+        if package == "zoombench":  # It offers one thing that is not the harness.
+            package, module = "zoomkit", "zoomkit.nets.resample"
+        if is_harness(module) or package in sys.stdlib_module_names:
+            return
+        top = files_of(package)
+        if top and not is_ours(top[0]) and is_installed(top[0]) and package not in roots.packages:
+            libraries.add(package)
+            return
+        yield from (
+            file for file in files_of(module) if is_ours(file) or package in roots.packages or not is_installed(file)
+        )
+
+    def imported(by: Path, each: Import) -> Iterable[Path]:
+        if not each.level:
+            return named(each.module)
+        return files_below([by.parents[each.level - 1]], each.module.split("."))
+
+    found: set[Path] = set()
+    waiting = [*(file for module in roots.modules for file in named(module)), *given]
+    while waiting:
+        if (path := waiting.pop()) not in found and _can_be_read(path):
+            found.add(path)
+            waiting += (file for each in outline(text_of(path)).imports for file in imported(path, each))
+    return found, libraries
+
+
+def _can_be_read(path: Path) -> bool:
+    try:
+        text_of(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def outdated(files: Iterable[Path]) -> list[Path]:
+    """Those modules, and the files that they read on import, that differ on disk from what this process runs."""
+    found = []
+    for path in sorted(files):
+        if not path.is_file() or outline(path.read_bytes()) != outline(text_of(path)):
+            found.append(path)
+        found += (file for file, digest in watching.read_on_import[path].items() if watching.digest_of(file) != digest)
+    return found

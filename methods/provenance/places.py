@@ -1,0 +1,75 @@
+"""Whose code a module is, and where its file lies. Nothing is imported to find that out."""
+
+import sys
+import sysconfig
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+_OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomkit")
+# The harness is keyed by version numbers and not by its code, so that an upgrade retrains nothing.
+_HARNESS = (
+    *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
+    *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
+    "methods.provenance",
+)
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+
+
+def is_harness(module: str) -> bool:
+    return any(module == name or module.startswith(f"{name}.") for name in _HARNESS)
+
+
+@cache
+def is_ours(path: Path) -> bool:
+    return any(path.is_relative_to(PROJECT / package) for package in _OUR_PACKAGES)
+
+
+@cache
+def is_installed(path: Path) -> bool:
+    """Whether the file came with Python or with a library, as opposed to being one that the user edits."""
+    if path.is_relative_to(_STANDARD_LIBRARY) or not {"site-packages", "dist-packages"}.isdisjoint(path.parts):
+        return True
+    folders = (folder for entry in sys.path if path.is_relative_to(folder := _real(entry or ".", Path.cwd())))
+    return any(path.relative_to(folder).parts[0] in _installed_in(folder) for folder in folders if folder != path)
+
+
+@cache
+def _real(entry: str, working_folder: Path) -> Path:
+    return (working_folder / entry).resolve()
+
+
+@cache
+def _installed_in(folder: Path) -> frozenset[str]:
+    """The top-level names that `pip install --target` put there."""
+    records = (path.read_text("utf-8") for path in folder.glob("*.dist-info/RECORD"))
+    return frozenset(line.partition(",")[0].partition("/")[0] for text in records for line in text.splitlines())
+
+
+@cache
+def real_path(file: str) -> Path:
+    return Path(file).resolve()
+
+
+def files_of(module: str) -> list[Path]:
+    """The files that importing it runs: its packages' and its own. A name that cannot be found ends the list."""
+    top, *inner = module.split(".")
+    if (loaded := sys.modules.get(top)) is not None:
+        origin, folders = getattr(loaded, "__file__", None), getattr(loaded, "__path__", ())
+    elif top and (spec := find_spec(top)):
+        origin, folders = spec.origin if spec.has_location else None, spec.submodule_search_locations or ()
+    else:
+        return []
+    return ([real_path(origin)] if origin else []) + files_below([Path(folder) for folder in folders], inner)
+
+
+def files_below(folders: list[Path], names: list[str]) -> list[Path]:
+    """As `files_of`, for a dotted name that starts inside these folders."""
+    found = []
+    for name in names:
+        candidates = (path for folder in folders for path in (folder / name / "__init__.py", folder / f"{name}.py"))
+        if file := next((path for path in candidates if path.is_file()), None):
+            found.append(file.resolve())
+        folders = [folder / name for folder in folders if (folder / name).is_dir()]
+    return found

@@ -1,0 +1,87 @@
+"""A real one-node Slurm."""
+
+import json
+import subprocess
+import time
+
+import pytest
+from helpers import ROOT, SMOKE, photo_folder, read_scores, wait_for, write_experiment
+
+from benchmark.commands.slurm import _parameters, read_cluster
+
+SLURM = "--executor", "slurm", "--cluster", "one-node"
+METHOD = """
+import os, subprocess, time
+from methods.edsr.facts import Edsr
+from methods.edsr.modules import EdsrPart
+from methods.facts import Facts
+
+class Part(EdsrPart):
+    def on_train_batch_start(self, batch, index):
+        if job := os.environ.get("SLURM_JOB_ID"):
+            print(index, file=open("steps", "a"), flush=True)
+            if index == 2:  # what Slurm sends before a time limit
+                subprocess.run(["scancel", "--signal=USR2", job])
+                time.sleep(1)
+
+class Mine(Edsr):
+    facts = Facts("mine", "Mine")
+    part = f"{__name__}:Part"
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(needs):
+    needs("slurmctld", "munged")
+    script = ROOT / "scripts/one-node-slurm"
+    shell = [script, "sh", "-c", "echo $SLURM_CONF; read done"]
+    with subprocess.Popen(shell, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as daemons:
+        conf = daemons.stdout.readline().strip()
+        assert conf
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SLURM_CONF", conf)
+            yield
+
+
+def drained():
+    waiting = subprocess.check_output(["squeue", "-h", "-o", "%A %r"], text=True).splitlines()
+    for job in (line.split()[0] for line in waiting if line.endswith("BeginTime")):
+        subprocess.run(["scontrol", "update", f"job={job}", "StartTime=now"])  # a requeued job would wait two minutes
+    time.sleep(0.3)
+    return not waiting
+
+
+@pytest.mark.slow
+def test_an_experiment_survives_its_time_limit_and_has_the_local_scores(cli, cluster, tmp_path):
+    photo_folder(tmp_path / "my photos é")
+    (tmp_path / "mine.py").write_text(METHOD)
+    rows = {"method": "bicubic"}, {"method": "mine.py", "settings": {"width": 8, "blocks": 1}}
+    run = "run", write_experiment("e.yaml", *rows, data="my photos é"), *SMOKE
+    result = cli(*run, *SLURM, "--json", "--out", "my runs")
+    assert len(json.loads(result.out)["jobs"]) == 5, result.err
+    wait_for(drained, 250)
+    logs = "".join(path.read_text() for path in tmp_path.glob("my runs/_store/slurm/*.out"))
+    assert "Requeued" in logs, logs
+    assert (tmp_path / "steps").read_text().split() == list("012345")
+    assert cli(*run).code == 0
+    there, here = read_scores("my runs/e"), read_scores("runs/e")
+    assert [float(row.pop("value")) for row in there] == pytest.approx(
+        [float(row.pop("value")) for row in here], abs=1e-4
+    )
+    assert there == here
+
+    (tmp_path / "later.yaml").write_text("setup: [\"echo 'print()' >> mine.py\"]\ndefault: {cpus: 1}")
+    assert cli(*run, "--executor", "slurm", "--cluster", "later.yaml", "--out", "my runs").code == 0
+    wait_for(drained)
+    assert "changed after it was submitted" in cli("status", "--out", "my runs").out
+
+    (tmp_path / "wrong.yaml").write_text("{default: {cpus: 1}, stages: {score: {partition: nowhere}}}")
+    cli(*run, "--executor", "slurm", "--cluster", "wrong.yaml", "--out", "refused").refused("score", "partition")
+
+
+def test_each_stage_has_its_own_resources(cli, tmp_path):
+    gpu = read_cluster("gpu")
+    train, prepare = (_parameters(gpu, gpu.resources(stage), "x", ["7"]) for stage in ("train", "prepare"))
+    assert (train["gres"], train["time"], prepare["gres"], prepare["time"]) == ("gpu:1", 1440, None, 120)
+    (tmp_path / "c.yaml").write_text("default: {gpu: 1}")
+    cli("run", "ablations", *SMOKE, "--executor", "slurm", "--cluster", "c.yaml").refused("did you mean 'gpus'")

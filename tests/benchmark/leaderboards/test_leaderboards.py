@@ -1,0 +1,125 @@
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, photo_folder, read_scores, save, texture, write_experiment
+from manifests import manifest_of, normal_scores
+
+from benchmark.leaderboards.boards import build, read_entries
+from benchmark.reporting.reported import reported_tables
+
+QUICK = "--wandb", "disabled", "--metrics=psnr,ssim", "--train.steps=2", "--simulation.training_pairs=1"
+
+
+def enter(cli, name, manifest, *options):
+    manifest.save(Path("runs", name))
+    return cli("leaderboard", "add", name, "--name", name, *options)
+
+
+def test_the_committed_boards_match_their_entries(cli):
+    result = cli("leaderboard", "build", "--check", "--boards", ROOT / "leaderboards")
+    assert result.code == 0, result.err
+
+
+def test_a_board_names_its_test_sensor_and_keeps_rows_apart_on_a_phone():
+    files = build(read_entries(ROOT / "leaderboards"))
+    assert "×4, tested on Canon PSNR" in files["realsr-crop128-classic.md"]
+    assert '<td class="text"><span>photos (simulated): dslr, 1,000 steps' in files["index.html"]
+    assert '<td class="text wide"><span>RealSR_crop128: Canon' in files["index.html"]
+
+
+def test_an_entry_reproduces_from_its_command(cli, tmp_path):
+    photo_folder(tmp_path / "my photos")
+    write_experiment("e.yaml", {"method": "bicubic"}, {"method": "edsr"}, {"method": "esrgan"}, scales=2)
+    assert cli("run", "e.yaml", *QUICK, "--data", tmp_path / "my photos", "--seeds", 2).code == 0
+    assert cli("leaderboard", "add", "runs/e").code == 0
+    text = (tmp_path / "leaderboards/entries/e.json").read_text()
+    entry = json.loads(text)
+    assert str(tmp_path) not in text
+    assert [(row["name"], len(row["sha256"])) for row in entry["sections"][0]["rows"]] == [
+        ("bicubic/full", 0),
+        ("edsr/full", 2),
+    ]
+    assert cli(*shlex.split(entry["command"])[3:], "--out", "again", "--wandb", "disabled").code == 0
+    again = [
+        float(row["value"]) for row in read_scores("again/e") if (row["method"], row["metric"]) == ("edsr", "psnr")
+    ]
+    assert [seed[0] for seed in entry["sections"][0]["rows"][1]["scores"]["psnr"]] == pytest.approx(again, abs=1e-6)
+    cli("leaderboard", "add", "e").refused("exists")
+
+    save(tmp_path / "my photos" / f"{read_scores('runs/e')[0]['scene']}.png", texture(77))
+    cli("run", "e.yaml", *QUICK, "--data", "my photos", "--methods", "bicubic")
+    cli("leaderboard", "add", "e", "--name", "other").refused("unlike", "test files")
+    assert not (tmp_path / "leaderboards/entries/other.json").exists()
+
+
+def test_entries_share_a_board_in_order_of_score(cli, tmp_path):
+    scores = normal_scores([0, 2, 1], 8, 1)
+    assert enter(cli, "a", manifest_of(scores[:2], labels=["Low", "<script>"])).code == 0
+    assert enter(cli, "b", manifest_of(scores[::2], labels=["Low", "Middle"])).code == 0
+    lines = (tmp_path / "leaderboards/boards/d-rgb.md").read_text().splitlines()[4:8]
+    assert [line[2:].partition(" |")[0] for line in lines] == [r"\<script\>", "Middle", "Low", ""]
+    assert f"**{scores[1].mean():.2f}**" in lines[0]
+    assert "&lt;script&gt;" in (tmp_path / "leaderboards/boards/index.html").read_text()
+
+    shutil.copy("leaderboards/entries/a.json", "leaderboards/entries/._a.json")
+    assert cli("leaderboard", "build", "--check").code == 0
+    (tmp_path / "leaderboards/entries/b.json").unlink()
+    assert cli("leaderboard", "build", "--check").code == 1
+
+
+def test_unlike_and_incomplete_runs_are_refused(cli):
+    good = manifest_of(normal_scores([0, 1], 8, 1))
+    assert enter(cli, "good", good).code == 0
+    data, (first, second) = good.datasets[0], good.scores
+    for changes, cause in (
+        ({"datasets": (data.but(layout="crops"),)}, "crops"),
+        ({"datasets": (data.but(protocol_version=2),)}, "version 2"),
+        ({"datasets": (data.but(pairs=(data.pairs[0].but(detail=1.01),)),)}, "different pairs"),
+        (
+            {"scores": (first, second.but(values=(None, *second.values[1:]), reason="failed (X)", failed=True))},
+            "failed (X)",
+        ),
+        ({"split": "validation"}, "validation"),
+        ({"profile": "smoke"}, "smoke"),
+    ):
+        enter(cli, "bad", good.but(**changes)).refused(cause)
+    assert enter(cli, "other", good.but(datasets=(data.but(protocol="classic"),))).code == 0
+    assert Path("leaderboards/boards/d-classic.md").exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda entry: entry["sections"][0]["rows"][0]["scores"]["psnr"][0].pop(),
+        lambda entry: entry["sections"][0]["rows"][0]["scores"]["psnr"][0].__setitem__(0, float("nan")),
+        lambda entry: entry.pop("hardware"),
+        lambda entry: entry.update(command=""),
+    ],
+)
+def test_an_edited_entry_is_refused(cli, damage):
+    enter(cli, "a", manifest_of(normal_scores([0], 8, 1)))
+    path = Path("leaderboards/entries/a.json")
+    damage(entry := json.loads(path.read_text()))
+    path.write_text(json.dumps(entry))
+    cli("leaderboard", "build").refused("a.json is incomplete")
+
+
+def test_reported_figures_stand_beside_ours_and_are_never_ranked(cli, tmp_path):
+    assert list(reported_tables()) == ["zedusr-1", "zedusr-2", "zedusr-3", "zic-1", "zic-2", "zic-3", "zic-4"]
+    for table in reported_tables().values():
+        assert {len(row.values) for row in table.rows} == {sum(len(group.headings) for group in table.groups)}
+    manifest = manifest_of(normal_scores([0], 8, 1), reported=["zic-4"])
+    named = {"method": "zic", "variant": "rgb"}
+    manifest.but(variants=(manifest.variants[0].but(**named),), scores=(manifest.scores[0].but(**named),)).save(
+        tmp_path / "runs/e"
+    )
+    result = cli("tables", "--reported")
+    assert (result.code, result.out.count("Our weights")) == (0, 1)  # never beside reported figures alone
+    text = (tmp_path / "runs/e/reported.md").read_text()
+    assert f"| RGB | none | 1.0k | {normal_scores([0], 8, 1).mean():.2f} | 31.91 | 0.917 | 0.241 | 32.38 |" in text
+    assert "| Full | – | – | – | 32.58 |" in text
+    assert "**" not in text
+    assert "31.91" not in (tmp_path / "runs/e/table.md").read_text()

@@ -1,0 +1,136 @@
+"""report.html in headless Chromium."""
+
+import shutil
+
+import numpy as np
+import pytest
+from helpers import SMOKE, photo_folder, read_scores, save, write_experiment
+from manifests import manifest_of, normal_scores
+from playwright.sync_api import expect, sync_playwright
+
+from benchmark.reporting.html.report import write_report
+from benchmark.reporting.views import Tables
+from benchmark.results.manifest import Sample
+from zoomkit.tiling import Box
+
+HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)>"
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+
+
+@pytest.fixture
+def browse(needs):
+    needs("chromium")
+    problems = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.on(
+            "request",
+            lambda sent: sent.url.endswith(".html") or sent.url.startswith("data:") or problems.append(sent.url),
+        )
+        yield lambda path: page.goto(path.as_uri()) and page
+    assert not problems
+
+
+def test_the_report(cli, tmp_path, browse):
+    photo_folder(tmp_path / "mine", 9)
+    (tmp_path / "s.yaml").write_text(
+        f"{{train: [scene0], validation: [scene1], test: {[f'scene{n}' for n in range(2, 9)]}}}"
+    )
+    rows = {"method": "edsr", "label": HOSTILE}, {"method": "bicubic"}, {"method": "zic"}
+    grid = {"method": "zic", "axes": {"d_x": [0, 8], "d_k": [0, 4]}}
+    write_experiment("e.yaml", *rows, data="mine", split_file="s.yaml", grid=grid, description=HOSTILE)
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    written = (tmp_path / "runs/e/report.html").read_bytes()
+    shutil.rmtree(tmp_path / "runs/_store")
+    assert cli("report").code == 0
+    assert (tmp_path / "runs/e/report.html").read_bytes() == written
+    page = browse(shutil.move(tmp_path / "runs/e/report.html", tmp_path / "alone.html"))
+
+    table = page.locator("table").first
+    scores = table.locator("tbody td:nth-child(4) span")
+    original = scores.all_inner_texts()
+    for expected in (sorted(original, key=float, reverse=True), sorted(original, key=float), original):
+        table.get_by_role("button", name="PSNR").click()
+        assert scores.all_inner_texts() == expected
+    assert table.locator("tbody td").first.inner_text() == HOSTILE
+    for plots, count in (("#intervals circle", 4), ("#grids td", 8), ("#costs circle", 2), ("#curves svg", 5)):
+        expect(page.locator(plots)).to_have_count(count)
+    expect(page.locator("#findings")).to_contain_text("ZIC: kernels")
+
+    panes, compare = page.locator("#panes .pane"), page.locator("#compare")
+    expect(panes).to_have_count(5)
+    assert page.locator("#left option").all_inner_texts() == ["Input", HOSTILE, "Bicubic", "ZIC", "Target"]
+    page.locator("#zoom").fill("4")
+    first = panes.first.screenshot()
+    compare.hover()
+    page.mouse.down()
+    page.mouse.move(compare.bounding_box()["x"] + 20, compare.bounding_box()["y"] + 20, steps=3)
+    page.mouse.up()
+    transforms = set(page.locator(".pane canvas").evaluate_all("all => all.map(each => each.style.transform)"))
+    assert len(transforms) == 1
+    assert "scale(4)" in transforms.pop()
+    assert panes.first.screenshot() != first
+
+    def shown(left, right, slider):
+        page.select_option("#left", left)
+        page.select_option("#right", right)
+        page.locator("#slider").fill(str(slider))
+        return compare.screenshot()
+
+    assert shown("input", "target", 0) == shown("target", "input", 100) != shown("input", "target", 100)
+    picture = shown("zic/full", "zic/full", 50)
+    page.select_option("#mode", "error")
+    assert compare.screenshot() != picture
+
+    by_image = {}
+    for row in read_scores(tmp_path / "runs/e"):
+        if (row["variant"], row["metric"]) == ("full", "psnr"):
+            by_image.setdefault(row["image"], []).append(float(row["value"]))
+    worst = min(by_image, key=lambda image: by_image[image][0] - np.median(by_image[image]))
+    page.locator("#worst a").first.click()
+    expect(page.locator("#sample option:checked")).to_contain_text(worst)
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert scores.first.bounding_box()["x"] < 300
+
+
+def test_100_scenes_by_15_methods_stay_under_30_mb(tmp_path):
+    """Even if every scene has crops, of noise that does not compress."""
+    manifest = manifest_of(normal_scores(range(15), 100, 1), metrics=("psnr", "ssim", "lpips"))
+    noise = save(tmp_path / "noise.png", np.random.default_rng(0).integers(256, size=(144, 144, 3), dtype=np.uint8))
+
+    def file(name):
+        (tmp_path / name).hardlink_to(noise)
+        return name
+
+    fixed = {
+        "dataset": "d",
+        "scale": 4,
+        "confidence": None,
+        "size": (99, 99),
+        "box": Box(0, 0, 9, 9),
+        "overlap": None,
+        "findings": {},
+        "transferred": {},
+    }
+    samples = [
+        Sample(
+            image=f"scene{n}",
+            predictions={each.name: file(f"{n}{each.method}") for each in manifest.variants},
+            **{kind: file(f"{n}{kind}") for kind in ("input", "target", "overview")} | fixed,
+        )
+        for n in range(100)
+    ]
+    write_report(manifest.but(samples=samples), Tables.of(manifest), tmp_path)
+    assert 10e6 < (tmp_path / "report.html").stat().st_size < 30e6
+    assert "more images were left out" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,177 @@
+"""The harness is keyed by version numbers, so each stage's output is held here beside its number.
+
+If a test fails after a deliberate change, raise that version, and put the new one and the new output in
+`stage_outputs.json`. `ZOOMBENCH_WRITE_STAGE_OUTPUTS=1` writes them, but only where the version is new.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import SMOKE, read_manifest, save, texture, write_experiment
+from PIL import Image
+from views import Scene, zoomed
+
+from benchmark.datasets.captured import AlreadyAligned, BicubicFromTarget, WideAndTele
+from benchmark.datasets.dataset import PairBuilder
+from benchmark.datasets.dual_lens.builders import DualLensFromStereo, RealDualLens
+from benchmark.datasets.pairs import StoredPair, save_pair
+from benchmark.datasets.simulated import Simulated
+from benchmark.running import keys
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS, measure
+from benchmark.store import Store
+from zoomkit.imaging.isp import encode_srgb
+from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.simulate import CAMERAS
+
+FILE = Path(__file__).with_name("stage_outputs.json")
+METHOD = """
+import torch
+from zoombench import Facts, NetworkMethod, NetworkPart, Bicubic
+
+class Fixed(NetworkMethod):
+    facts = Facts("fixed", "Fixed")
+    part = f"{__name__}:FixedPart"
+    def halo(self, scale):
+        return 2
+    def multiple(self, scale):
+        return 4
+
+class Raw(Fixed):
+    facts = Facts("raw", "Raw")
+    domains = ("raw", "raw")
+    tiling = "blended"
+
+class FixedPart(NetworkPart):
+    def build(self):
+        planes = 4 if self.spec.domain_in == "raw" else 3
+        self.skip = Bicubic(self.spec.domain_in, 4)
+        return torch.nn.Sequential(torch.nn.Conv2d(planes, 16 * planes, 3, padding=1), torch.nn.PixelShuffle(4))
+    def forward(self, low):
+        noise = torch.rand(()) * self.training
+        return self.skip(low.pixels) + (0.1 + noise) * self.network(low.pixels * low.gains)
+"""
+
+
+def sketch(*arrays):
+    """A few numbers that any change to the arrays would move: seeded weighted sums, and their sizes."""
+    found = []
+    for array in (np.asarray(each, float) for each in arrays):
+        weights = np.sin(np.outer([1, 2.3], np.arange(array.size) ** 1.1))
+        found += [array.size, array.mean(), *(weights @ array.ravel() / np.sqrt(array.size))]
+    return found
+
+
+def guard(name, version, output, tolerance=2e-4):
+    known = json.loads(FILE.read_text())
+    if os.environ.get("ZOOMBENCH_WRITE_STAGE_OUTPUTS") and known.get(name, {}).get("version") != version:
+        known[name] = {"version": version, "output": [float(f"{each:.7g}") for each in output]}
+        FILE.write_text("{\n" + ",\n".join(f' "{key}": {json.dumps(known[key])}' for key in sorted(known)) + "\n}\n")
+    assert known[name]["version"] == version, f"{name} has a new version: put its output in {FILE.name}"
+    assert output == pytest.approx(known[name]["output"], abs=tolerance), (
+        f"{name} gives another output: raise its version"
+    )
+
+
+@pytest.fixture(scope="module")
+def shots(tmp_path_factory):
+    folder, scene = tmp_path_factory.mktemp("shots"), Scene(0, (160, 200))
+    for name, view in (("wide", scene.view()), ("tele", scene.view(zoomed(2.1, scene.size, (3, -2)), 2.1))):
+        save(folder / f"{name}.png", (255 * encode_srgb(view)).round().astype(np.uint8).transpose(1, 2, 0))
+    save(folder / "small.png", np.asarray(Image.open(folder / "wide.png").reduce(2)))
+    return folder
+
+
+BUILDERS = {
+    Simulated: ([Simulated(camera=CAMERAS["phone"], max_side=96, view=view) for view in (0, 3)], ["wide"], 2e-4),
+    BicubicFromTarget: ([BicubicFromTarget()], ["wide"], 2e-4),
+    AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
+    # Feature matching and flow round differently from one processor to another.
+    WideAndTele: ([WideAndTele()], ["wide", "tele"], 5e-3),
+    RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
+    DualLensFromStereo: ([DualLensFromStereo(degradation="anisotropic")], ["wide"], 5e-3),
+}
+
+
+@pytest.mark.parametrize("kind", PairBuilder.__subclasses__(), ids=lambda kind: kind.kind)
+def test_pair_builders(kind, shots, tmp_path):
+    (builders, names, tolerance), output, store = BUILDERS[kind], [], Store(tmp_path)
+    for builder in builders:
+        save_pair(store, "pair", builder.make(tuple(shots / f"{name}.png" for name in names), 2), {})
+        files = StoredPair(store, "pair").record.files
+        output += sketch(*(np.load(store.folder("pairs", "pair") / name) / 65535 for name in files))
+    guard(f"pairs: {kind.kind}", kind.version, output, tolerance)
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_protocols(name):
+    protocol, rng = PROTOCOLS[name], np.random.default_rng(0)
+    planes = np.stack([texture(0, 24, 32)[..., colour] for colour in (0, 1, 1, 2)]).astype(np.float32) / 500
+    target, noisy = (
+        protocol.show(Picture(each.astype(np.float32), CAMERAS["dslr"].sensor))
+        for each in (planes, 0.9 * planes + 0.02 * rng.random(planes.shape))
+    )
+    output = measure(protocol, "psnr", target, [protocol.match(noisy, target, None)], None, 2)[0]
+    windows = [side for box in protocol.windows(1400, 2100, 2) for side in vars(box).values()]
+    guard(f"protocol: {name}", protocol.version, [*output, protocol.uses_confidence, *windows], 2e-3)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, each in METRICS.items() if not each.from_pyiqa and name != "lpips-alex"]
+)
+def test_metrics(name, request):
+    if METRICS[name].backbone:
+        request.getfixturevalue("vgg16")
+    target = texture(0, 168, 168).transpose(2, 0, 1)
+    values = measure(PROTOCOLS["rgb"], name, target, [np.roll(target, 1, axis=2)], None, 1)[0]
+    guard(f"metric: {name}", METRICS[name].version, list(values), 2e-5)
+
+
+def stage_outputs(cli):
+    for index in range(3):
+        save(Path("mine", f"scene{index}.png"), texture(index, 88, 104))
+    save(Path("made/scene2.png"), texture(7, 88, 104))
+    Path("fixed.py").write_text(METHOD)
+    steps = {"optimiser": "sgd", "drops": [0.5], "clip": 0.01, "weight_decay": 0.1, "lr": 0.3}
+    rows = [
+        {"method": "fixed.py:Fixed", "settings": {"pairs": "bicubic", "train": steps}},
+        {"method": "fixed.py:Raw", "settings": {"train": {"lr": 0.02}}},
+        {"method": "external", "settings": {"predictions": "made"}},
+    ]
+    write_experiment("e.yaml", *rows, data="mine", costs=True, tile=8, tone_check=True)
+    assert cli("run", "e.yaml", *SMOKE).code == cli("run", "kernels", *SMOKE, "--data", "mine").code == 0
+    manifest, store = read_manifest("runs/e"), Path("runs/_store")
+    scores = [
+        json.loads((store / "scores" / each["records"][0] / "record.json").read_text()) for each in manifest["scores"]
+    ]
+    pixels = [np.load(store / "predictions" / each["prediction"] / "prediction.npy") / 65535 for each in scores[::2]]
+    weights = [torch.load(store / "parts" / key / "weights.pt")["network.0.weight"] for key in manifest["parts"]]
+    (sample,) = manifest["samples"]
+    return {
+        "train": sketch(*weights),
+        "predict": sketch(*pixels[:2]),
+        "import": sketch(pixels[2]),
+        "score": [each["values"][0] / 10 for each in scores] + [manifest["scores"][0]["tone_gain"] / 10],
+        "cost": [row["costs"]["4"][key] for row in manifest["variants"][:2] for key in ("parameters", "multiply_adds")],
+        "kernels": [100 * error for error in read_manifest("runs/kernels")["pairs"][0]["errors"].values()],
+        "samples": sketch(*(np.asarray(Image.open(f"runs/e/{sample[key]}")) / 255 for key in ("input", "overview"))),
+    }
+
+
+def test_stages(cli):
+    outputs = stage_outputs(cli)
+    assert outputs.keys() == keys.VERSIONS.keys()
+    for stage, output in outputs.items():
+        guard(f"stage: {stage}", keys.VERSIONS[stage], output, 2e-3 if stage in ("kernels", "samples") else 2e-4)
+
+
+def test_a_changed_stage_fails_its_guard(cli, monkeypatch):
+    monkeypatch.delenv("ZOOMBENCH_WRITE_STAGE_OUTPUTS", raising=False)
+    adam = torch.optim.Adam
+    monkeypatch.setattr(torch.optim, "Adam", lambda values, lr, betas, **more: adam(values, lr, (0.8, 0.99), **more))
+    with pytest.raises(AssertionError, match="raise its version"):
+        guard("stage: train", keys.VERSIONS["train"], stage_outputs(cli)["train"])

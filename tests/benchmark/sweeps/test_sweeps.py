@@ -1,0 +1,208 @@
+"""Sweeps: through the real W&B agent, and without a server."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
+from wandb_doubles import Server, wandb_records
+
+from benchmark.sweeps.file import read_sweep
+from benchmark.sweeps.trial import shown_values, trial_config
+from benchmark.yaml_files import shipped
+
+SMALL = "--profile=smoke", "--data", "mine", "--train.steps=2"
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path):
+    photo_folder(tmp_path / "mine")
+
+
+def sweep_file(path, parameters, **keys):
+    Path(path).write_text(
+        yaml.safe_dump(yaml.safe_load(shipped("sweeps")["subspaces"].read_text()) | {"parameters": parameters} | keys)
+    )
+    return path
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    mock = Server()
+    for name, value in {
+        "BASE_URL": mock.url,
+        "API_KEY": "0" * 40,
+        "X_DISABLE_STATS": "true",
+        "X_DISABLE_MACHINE_INFO": "true",
+        **{f"{kind}_DIR": str(tmp_path / "home") for kind in ("CONFIG", "CACHE")},
+    }.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    yield mock
+    mock.shutdown()
+
+
+@pytest.mark.slow
+def test_two_real_agents_run_a_grid(cli, server, tmp_path):
+    fixed = {"profile": "smoke", "data": "mine", "train.steps": 2, "train.lr": 1e-05, "bicubic_skip": False}
+    parameters = {key: {"value": value} for key, value in fixed.items()}
+    sweep_file("s.yaml", parameters | {"d_x": {"values": [2, 3]}, "d_k": {"values": [0, 2]}})
+    subprocess.run(["wandb", "sweep", "s.yaml"], check=True, timeout=60)
+    agents = [subprocess.Popen(["wandb", "agent", "lab/zoombench/abc123"]) for _ in range(2)]
+    try:
+        assert [agent.wait(200) for agent in agents] == [0, 0]
+    finally:
+        for agent in agents:
+            agent.kill()
+
+    assert cli("tables", "sweep-abc123").code == 0
+    rows = [row for row in read_scores("runs/sweep-abc123") if row["metric"] == "psnr"]
+    assert {row["split"] for row in rows} == {"validation"}
+    recorded = {frozenset(row["variant"].split()): float(row["value"]) for row in rows}
+    at_server = {
+        frozenset(f"{key}={server.given[name][key]['value']}" for key in ("d_x", "d_k")): json.loads(line)[
+            "validation/psnr"
+        ]
+        for name, posts in server.streams.items()
+        for post in posts
+        for line in post.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
+        if "validation/psnr" in line
+    }
+    assert len(recorded) == 4
+    assert at_server == pytest.approx(recorded)
+    assert (tmp_path / "runs/sweep-abc123/table.md").read_text().count("d\\_x=") == 4
+    assert len(stamps("runs", "parts")) == 4  # two generators of each kind serve the four trials
+    chosen = yaml.safe_load((tmp_path / "runs/sweep-abc123/sweep-abc123-best.yaml").read_text())["rows"][1]["settings"]
+    assert recorded[frozenset({f"d_x={chosen['d_x']}", f"d_k={chosen['d_k']}"})] == max(recorded.values())
+
+
+def test_an_outage_costs_no_result(cli, server):
+    server.down = True
+    write_experiment("e.yaml", {"method": "bicubic"}, data="mine")
+    result = cli("run", "e.yaml", *SMOKE, "--wandb", "online")
+    assert (result.code, "W&B logging stopped" in result.err) == (0, True)
+    assert all(row["value"] for row in read_scores("runs/e"))
+    server.down = False
+    assert "Logged 2 W&B runs online" in cli("run", "e.yaml", *SMOKE, "--wandb", "online").err
+
+
+def test_each_trial_is_one_closed_run_and_a_sweep_resumes(cli, tmp_path):
+    sweep_file("s.yaml", {"d_x": {"values": [0, 2]}, "train": {"parameters": {"lr": {"values": [1e-3, 2e-3]}}}})
+    assert cli("sweep", "s.yaml", *SMALL, "--count", 2).code == 0
+    before = stamps("runs", "parts")
+    from methods.zic.parts import ImagePart
+
+    with pytest.MonkeyPatch.context() as patch:
+        loss = ImagePart.loss
+        patch.setattr(ImagePart, "loss", lambda part, batch: loss(part, batch) / (part.spec.train.lr == 1e-3))
+        result = cli("sweep", "s.yaml", *SMALL, "--json")
+    assert (result.code, json.loads(result.out)["failed"]) == (1, 1)
+    assert before.items() <= stamps("runs", "parts").items()
+    runs = [list(wandb_records(path)) for path in tmp_path.glob("runs/wandb/offline-run-*/*.wandb")]
+    assert sorted(record.exit.exit_code for run in runs for record in run if record.HasField("exit")) == [0, 0, 0, 1]
+    assert {record.run.run_group for run in runs for record in run if record.HasField("run")} == {"sweep-s"}
+    assert "failed (ArithmeticError)" in (tmp_path / "runs/sweep-s/table.md").read_text()
+    assert "trials   3 done, 1 failed" in cli("status").out
+
+    assert str(tmp_path) not in (tmp_path / "runs/sweep-s/sweep-s-best.yaml").read_text()
+    trained = stamps("runs", "parts")
+    assert cli("run", "runs/sweep-s/sweep-s-best.yaml", *SMOKE).code == 0
+    assert {row["split"] for row in read_scores("runs/sweep-s-best")} == {"test"}
+    assert {row["scene"] for row in read_scores("runs/sweep-s-best")}.isdisjoint(
+        r["scene"] for r in read_scores("runs/sweep-s")
+    )
+    assert stamps("runs", "parts") == trained
+
+
+@pytest.mark.parametrize("method", ["random", "bayes"])
+def test_a_search_goes_on_from_its_earlier_points(cli, method):
+    parameters = {
+        "method": {"value": "edsr"},
+        "train.lr": {"distribution": "log_uniform_values", "min": "1e-4", "max": 1e-2},
+        "train.patch": {"distribution": "q_uniform", "min": 16, "max": 24, "q": 8},
+        "blocks": {"min": 1, "max": 2},
+    }
+    sweep_file("s.yaml", parameters, method=method, run_cap=6)
+    assert cli("sweep", "s.yaml", *SMALL, "--count", 2, "--wandb", "disabled").code == 0
+    first = stamps("runs", "parts")
+    assert cli("sweep", "s.yaml", *SMALL, "--wandb", "disabled").code == 0
+    assert first.items() < stamps("runs", "parts").items()
+    trials = [json.loads(path.read_text())["values"] for path in Path("runs/sweep-s/trials").glob("*/trial.json")]
+    assert len(trials) == len(stamps("runs", "parts")) == 6
+    assert all(1e-4 <= each["train.lr"] <= 1e-2 and each["train.patch"] in (16, 24) for each in trials)
+
+
+def test_trials_on_other_data_are_not_ranked_together(cli, tmp_path):
+    for scale, d_x in ((2, 1), (4, 2), (4, 3)):
+        assert cli("trial", *SMALL, f"--scales={scale}", f"--d_x={d_x}", "--wandb", "disabled").code == 0
+    cli("tables")
+    assert {row["variant"] for row in read_scores("runs/sweep-trials")} == {"d_x=2", "d_x=3"}
+    assert "1 trials on other data" in (tmp_path / "runs/sweep-trials/table.md").read_text()
+
+
+@pytest.mark.parametrize("name", shipped("sweeps"))
+def test_shipped_sweeps_name_real_settings(name):
+    file = read_sweep(name)[1]
+    point = {key: each.choices[0] if each.choices else each.min for key, each in file.parameters.items()}
+    assert trial_config("s", point)[0].experiment.split == "validation"
+    assert file.size(None) in (20, 30)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"early_terminate": {"type": "hyperband"}}, ["does not support", "early_terminate"]),
+        ({"metric": {"name": "validation/psnr", "goal": "maximize", "target": 30}}, ["does not support", "target"]),
+        ({"metric": {"name": "validation/psnr"}}, ["worst"]),
+        ({"metric": {"name": "test/psnr"}}, ["validation/psnr"]),
+        ({"method": "random"}, ["run_cap"]),
+        ({"parameters": {"d_x": {"distribution": "normal", "min": 0, "max": 1}}}, ["normal"]),
+        ({"parameters": {"widht": {"values": [8]}}}, ["did you mean 'width'"]),
+        ({"parameters": {"split": {"value": "test"}}}, ["validation scenes"]),
+        ({"parameters": {"scales": {"values": [2, 4]}}}, ["cannot be ranked"]),
+        ({"parameters": {key: {"min": 1, "max": 10**6} for key in ("width", "blocks")}}, ["limit of 10,000"]),
+    ],
+)
+def test_bad_sweep_files(cli, keys, words):
+    cli("sweep", sweep_file("s.yaml", **{"parameters": {"d_x": {"values": [1]}}} | keys), *SMALL).refused(*words)
+
+
+def test_an_agents_arguments(cli):
+    from benchmark.config.values import parse_overrides
+
+    values = parse_overrides(["--train.lr=1e-05", "--bicubic_skip=False", "--train.clip=None", "--scales=[4, 8]"])
+    config = trial_config("s", values)[0]
+    method = config.variants[0].method
+    assert (method.train.lr, method.bicubic_skip, method.train.clip, config.experiment.scales) == (
+        1e-5,
+        False,
+        None,
+        (4, 8),
+    )
+    cli("trial", "--train.lrr=1", "--wandb", "disabled").refused("did you mean 'lr'")
+
+
+def test_the_best_trial_is_of_the_sweep_as_it_now_stands(cli, tmp_path):
+    def best(widths):
+        sweep_file("s.yaml", {"method": {"value": "edsr"}, "width": {"values": widths}})
+        assert cli("sweep", "s.yaml", *SMALL, "--wandb", "disabled").code == 0
+        return yaml.safe_load((tmp_path / "runs/sweep-s/sweep-s-best.yaml").read_text())
+
+    loser = 9 - best([4, 5])["rows"][1]["settings"]["width"]
+    chosen = best([loser])
+    assert chosen["rows"][1]["settings"]["width"] == loser
+    assert "1 trials on other data" in chosen["description"]
+    assert "The first takes roughly" in cli("sweep", "s.yaml", *SMALL, "--dry-run").out
+
+
+def test_no_path_reaches_wandb():
+    assert shown_values({"method": "edsr", "split_file.mine": "/home/a/s.yaml", "weights.4": "/home/a/w.pth"}) == {
+        "method": "edsr",
+        "split_file.mine": "s.yaml",
+        "weights.4": "w.pth",
+    }

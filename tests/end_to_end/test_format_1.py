@@ -1,0 +1,65 @@
+"""A small project whose `runs/` and leaderboard entry were written by the release of format 1, commit 80306a6."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, read_manifest, read_scores, stamps
+from PIL import Image
+
+import zoombench
+
+RUN = "run", "study.yaml", "--wandb", "disabled"
+TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/support/format-1.zip", tmp_path)
+    assert read_manifest(tmp_path / "runs/study")["format"] == 1
+
+
+def values(run):
+    return [float(row["value"]) for row in read_scores(run)]
+
+
+def test_it_gives_its_views_and_appears_in_history(cli):
+    scores, table = (Path("runs/study", name).read_text() for name in ("scores.csv", "tables/study.csv"))
+    for name in ("scores.csv", "tables/study.csv", "report.html"):
+        Path("runs/study", name).unlink()
+    assert cli("tables", "study@1").code == cli("report").code == cli("status").code == 0
+    assert Path("runs/study/scores.csv").read_text() == scores
+    assert Path("runs/study/tables/study.csv").read_text() == table
+    assert "Zoom-learn-Zoom" in Path("runs/study/report.html").read_text()
+    (run,) = json.loads(cli("history", "--json").out)
+    assert (run["run"], run["profile"], run["command"]) == ("study@1", "quick", "run study.yaml --profile=quick")
+    assert zoombench.load("study").prediction("zic", "scene2").shape == (64, 64, 3)
+
+
+def test_it_survives_clean_and_zooms_as_it_did(cli):
+    parts, pairs = stamps("runs", "parts"), stamps("runs", "pairs")
+    assert cli(*RUN, "--methods", "bicubic").code == cli("clean", "--yes").code == 0
+    assert (stamps("runs", "parts"), stamps("runs", "pairs")) == (parts, pairs)
+    assert "of study@1" in cli("zoom", "mine/scene0.png", "a.png", "--method", "edsr", "--weights", "runs/study").err
+    now, then = (np.asarray(Image.open(name), int) for name in ("a.png", "zoomed.png"))
+    assert abs(now - then).max() <= 1
+    assert cli("export", "study@1", "--what", "weights", "--to", "weights").code == 0
+    assert len(list(Path("weights").iterdir())) == 4
+
+
+def test_it_lends_its_parts_to_reuse_stale(cli, unestimated):
+    parts = stamps("runs", "parts")
+    assert "pass --reuse-stale edsr" in cli(*RUN, "--dry-run").err
+    assert "keeps 6 of 6" in cli(*RUN, "--reuse-stale", TRAINED).err
+    assert stamps("runs", "parts") == parts
+    assert values("runs/study") == pytest.approx(values("runs/study@1"), abs=1e-3)
+    err = cli(*RUN, "--reuse-stale", TRAINED, "--settings.edsr.gain=0.5", "--dry-run").err
+    assert "edsr network (full, x4, seed 0) will be trained again, because gain (None to 0.5) changed" in err
+
+
+def test_its_entry_builds_beside_a_new_one(cli):
+    assert cli(*RUN, "--methods", "bicubic,tiny").code == 0
+    assert cli("leaderboard", "add", "study", "--name", "new").code == 0
+    assert Path("leaderboards/boards/mine-simulated-rgb.md").read_text().count("| Zoom-learn-Zoom |") == 1

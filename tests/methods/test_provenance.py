@@ -1,0 +1,77 @@
+"""Which edits change a module's digests."""
+
+import pytest
+
+from methods.provenance.code import Roots, reach
+from methods.provenance.syntax import outline
+
+TEXT = """
+from zoombench import Facts, NetworkMethod
+
+class Mine(NetworkMethod):
+    facts = Facts("mine", "Mine")
+    def halo(self, scale):
+        return 2
+
+def helper():
+    return f"{1:>{2}}é", None
+
+def spare():
+    return 3
+
+class Part:
+    def forward(self, x=None):
+        return helper()
+"""
+
+
+def digests(tmp_path, text):
+    (folder := tmp_path / str(len(list(tmp_path.iterdir())))).mkdir()
+    (folder / "m.py").write_bytes(text.encode())
+    return reach(Roots((), frozenset({"Mine", "Part"}), folder, frozenset()), also=[folder / "m.py"]).digests
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n", "\r\n"),
+        ("return helper()", "return (\n helper( )  # Why.\n)"),
+        ("return 3", "return 4"),
+        ("return 2", "return 20"),
+        ('"Mine")', '"Mine", citation=Paper("A", "B", "C", 1))'),
+        ("import Facts,", "import Facts, Paper,"),
+        ("class Part:", 'if __name__ == "__main__":\n    print(spare())\nclass Part:'),
+    ],
+)
+def test_harmless(tmp_path, old, new):
+    assert digests(tmp_path, TEXT.replace(old, new)) == digests(tmp_path, TEXT)
+
+
+@pytest.mark.parametrize(
+    "use",
+    ["spare()", "globals()['spa' + 're']()", "getattr(module, name)()", "eval('spa' + 're')()", "make('m.spare')"],
+)
+def test_a_definition_counts_however_it_is_reached(tmp_path, use):
+    text = TEXT.replace("return helper()", f"return {use}")
+    assert digests(tmp_path, text.replace("return 3", "return 4")) != digests(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new"),
+    [
+        (("def spare", "@register\ndef spare"), "return 3", "return 4"),
+        (("helper()\n", "self.settings.halo(4)\n"), "return 2", "return 20"),
+        (("", ""), ", None", ", 0"),
+        (("", ""), "x=None", "x=0"),
+        (("", ""), "def spare", "import side_effects\ndef spare"),
+    ],
+)
+def test_harmful(tmp_path, before, old, new):
+    text = TEXT.replace(*before)
+    assert digests(tmp_path, text.replace(old, new)) != digests(tmp_path, text)
+
+
+def test_digests_are_the_same_on_every_python():
+    """Python 3.11, 3.12 and 3.13 give these. A change of them would retrain every stored part."""
+    found = {name: each.digest for name, each in outline(TEXT.encode()).definitions.items()}
+    assert [found[name] for name in ("helper", "Part", "Mine")] == ["be78b06b727b", "e3eeec17f8a4", "d4dd472a3bea"]

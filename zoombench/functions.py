@@ -1,0 +1,119 @@
+"""The commands as functions. A mistake in the input raises `UserError`, with the command line's message."""
+
+import os
+from collections.abc import Mapping, Sequence
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmark import api
+from benchmark.commands.result import Run
+from benchmark.commands.run import read_request
+from benchmark.commands.score import Pictures
+from benchmark.commands.score import score as score_pictures
+from benchmark.config.values import merge, nest
+from benchmark.sweeps.runs import find_run_or_sweep
+from methods.catalogue import reference_to
+from methods.facts import Method
+from methods.provenance.loading import fresh_code
+from zoomkit.errors import UserError
+from zoomkit.imaging.files import Shot
+
+PathLike = str | os.PathLike
+
+
+def run(experiment: PathLike | Mapping[str, Any], **options: Any) -> Run:
+    """Runs an experiment here: a shipped one, a YAML file, or a dict of what such a file holds.
+
+    The options are those of the `run` command, such as `profile`, `out`, `method` and `reuse_stale`, with `name` for
+    the run's folder and `show=False` to print no tables. Any other is a key of the experiment, as in
+    `train={"steps": 500}`. A method may be given as its class. If tasks fail, the result says how many.
+    """
+    if options.keys() & {"executor", "cluster", "dry_run"}:
+        raise UserError("`run` returns finished results: submit to Slurm, or make a dry run, from the command line.")
+    with fresh_code():
+        options = {key: _plain(value) for key, value in options.items() if value is not None}
+        own = {key: options.pop(key) for key in list(options) if key in signature(read_request).parameters}
+        asked = read_request(_plain(experiment), merge(*(nest(*each) for each in options.items())), **own)
+        finished = api.run(asked.config, asked.store, asked.options)
+    if finished.run is None:
+        raise RuntimeError("a task of the kernel study failed: see the log that is named above.")
+    return Run(finished.run)
+
+
+def load(run: PathLike, out: PathLike = "runs") -> Run:
+    """A kept run: `NAME` or `NAME@N` in `out`, or a run's folder. Loading it imports no torch."""
+    return Run(find_run_or_sweep(os.fspath(run), Path(out).expanduser()))
+
+
+def score(
+    predictions: Pictures,
+    targets: Pictures,
+    *,
+    protocol: str | None = None,
+    scale: int | None = None,
+    metrics: str | Sequence[str] = ("psnr", "ssim"),
+    masks: Pictures | None = None,
+) -> pd.DataFrame:
+    """Scores predictions against targets, with one line for each image and metric: image, metric, value, coverage.
+
+    Each side is a folder, a file, an array, or a list or dict of files or arrays. An array is sRGB (H, W, 3) or grey
+    (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each.
+    """
+    chosen = metrics.split(",") if isinstance(metrics, str) else metrics
+    return score_pictures(predictions, targets, protocol, scale, chosen, masks).values
+
+
+def zoom(
+    source: PathLike | np.ndarray,
+    destination: PathLike | None = None,
+    *,
+    method: str | type[Method] | None = None,
+    scale: int | None = None,
+    weights: PathLike | Run | None = None,
+    reference: PathLike | np.ndarray | None = None,
+    variant: str = "full",
+    seed: int = 0,
+    train_data: str | None = None,
+    profile: str = "quick",
+    format: str | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> np.ndarray | list[Path]:
+    """Enlarges a picture. Further keywords are the method's settings.
+
+    With a destination, it works on a file or a folder as the `zoom` command does, and returns the files that it wrote.
+    Without one, it takes a file or an array as `score` does, and returns uint8 sRGB (H, W, 3).
+    """
+    from benchmark.commands.zoom import Choice, zoom_files, zoom_shot
+
+    with fresh_code():
+        given = Path(weights).expanduser() if weights else None
+        choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings))
+        if destination is None:
+            tele = None if reference is None else _shot(reference, "the tele view")
+            return np.ascontiguousarray(zoom_shot(_shot(source, "the input"), choice, scale, tele).transpose(1, 2, 0))
+        if isinstance(source, np.ndarray) or isinstance(reference, np.ndarray):
+            raise UserError("an array is enlarged to an array: leave out the destination, or give files.")
+        tele_path = Path(reference) if reference else None
+        return zoom_files(Path(source), Path(destination), choice, scale, tele_path, format, overwrite)
+
+
+def _shot(picture: PathLike | np.ndarray, name: str) -> Shot:
+    return Shot.of_array(name, picture) if isinstance(picture, np.ndarray) else Shot.read(Path(picture))
+
+
+def _plain(value: Any) -> Any:
+    """What an experiment file would say for it."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, type):
+        return reference_to(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
