@@ -36,7 +36,7 @@ def worst_images(
         scores = scores.astype({"value": float})
         scores["gap"] = (scores["value"] - scores.groupby("image")["value"].transform("median")).fillna(0)
         ordered = scores.sort_values(["gap", "value"], ascending=METRICS[metric].higher_is_better, kind="stable")
-        for row, worst in ordered.groupby("row").head(count).groupby("row"):
-            columns = (worst[name].tolist() for name in ("image", "value", "gap", "record"))
-            found[group, str(row)] = list(map(WorstImage, *columns))
+        found |= {(group, variant.name): list[WorstImage]() for variant in variants}
+        for row, image, value, record, gap in ordered.groupby("row").head(count).itertuples(index=False):
+            found[group, row].append(WorstImage(image, value, gap, record))
     return found

@@ -38,8 +38,9 @@ def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], mani
         if case.seed == 0 and case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction)):
             groups[case.dataset.title, case.source.scale][case.pair].append((case, seen))
     worst_of: dict[str, list[str]] = defaultdict(list)
-    for (_, variant), (worst,) in worst_images(Summary(manifest), manifest.rows(), 1).items():
-        worst_of[lookup.store.get("scores", worst.record or "", ScoreRecord).pair].append(variant)
+    for (_, variant), found in worst_images(Summary(manifest), manifest.rows(), 1).items():
+        for worst in found:
+            worst_of[lookup.store.get("scores", worst.record or "", ScoreRecord).pair].append(variant)
     for by_pair in groups.values():
         ordered = sorted(by_pair.values(), key=lambda own: (own[0][0].source.sensor, own[0][0].source.name))
         spread = np.linspace(0, len(ordered) - 1, _SAMPLES).round().astype(int)

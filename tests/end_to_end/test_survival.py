@@ -185,7 +185,7 @@ def test_clean_keeps_what_runs_name(cli, tmp_path, monkeypatch):
     write_experiment("e.yaml", {"method": "edsr"}, data="mine")
     with monkeypatch.context() as patch:  # earlier code
         patch.setitem(keys.VERSIONS, "train", 0)
-        cli(*RUN)
+        cli(*RUN, "--train.steps=3")
     stale = set(weights("runs"))
     cli(*RUN, "--train.steps=2")
     cli(*RUN)

@@ -11,8 +11,8 @@ import pytest
 from helpers import SMOKE, read_manifest, read_scores, save, texture, write_experiment
 from PIL import Image
 
-from benchmark.datasets import dual_lens
 from benchmark.datasets.discover import find_dataset
+from benchmark.datasets.dual_lens import builders
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring import no_reference
@@ -67,7 +67,7 @@ def test_a_stereo_pair_without_features_is_placed_by_its_shift(tmp_path, monkeyp
     def featureless(wide, tele):
         raise Unaligned("featureless")
 
-    monkeypatch.setattr(dual_lens, "locate_tele", featureless)
+    monkeypatch.setattr(builders, "locate_tele", featureless)
     test_the_tele_view_lands_on_the_target(tmp_path)
 
 

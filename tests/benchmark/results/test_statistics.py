@@ -123,7 +123,7 @@ def test_a_claim_must_hold_under_every_seed():
 
 def test_the_smaller_drop_wins_though_its_score_is_lower():
     native, moved = (manifest_of(normal_scores(gains, 12, 1)) for gains in ([0, 5], [-0.2, 3]))
-    scores = [s.but(train_data="d: s", sensor_seen=True) for s in native.scores]
+    scores = [s.but(train_data="d: s", sensor_seen=True, native=True) for s in native.scores]
     scores += [s.but(train_data="d: t", sensor_seen=False) for s in moved.scores]
     claims = tuple(Claim(text="x", better="m0", than="m1", measure=measure) for measure in ("drop", "score"))
     rows = Tables.of(native.but(scores=tuple(scores), transfer=True, claims=claims)).claims[0].rows
@@ -135,7 +135,8 @@ def test_a_rival_that_failed_leaves_a_claim_undecided():
     manifest = manifest_of(normal_scores([0, 1, 2], 8, 1), claims=(Claim(text="x", better="m1", than="all"),))
     *others, rival = manifest.scores
     for reason, verdict in (("failed (MemoryError)", "undecided"), ("the method has no x4", "supported")):
-        row = Tables.of(manifest.but(scores=(*others, rival.but(values=(None,) * 8, reason=reason)))).claims[0].rows[0]
+        unscored = rival.but(values=(None,) * 8, reason=reason, failed=verdict == "undecided")
+        row = Tables.of(manifest.but(scores=(*others, unscored))).claims[0].rows[0]
         assert (row[2].text, row[3].text.endswith("no score for M2")) == (verdict, True)
 
 
