@@ -1,12 +1,13 @@
 """The one sequence that runs an experiment: for the command line, a notebook, a sweep's trial and a Slurm job."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from benchmark.config.loading import Config
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.kernels import write_kernel_views
 from benchmark.reporting.tracking import track
-from benchmark.reporting.views import write_views
+from benchmark.reporting.views import show_first_seed, write_views
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, keep, latest_run
 from benchmark.running.changes import announce_retraining
@@ -16,18 +17,19 @@ from benchmark.running.kernels import plan_kernels, run_kernels
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
-from benchmark.running.runner import fetch_weights, run_plan
+from benchmark.running.runner import Outcome, fetch_weights, run_plan
 from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
+from benchmark.stages.tasks import MethodTask
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
+from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
-from methods.provenance.in_memory import is_in_memory
 from zoomkit.errors import UserError
 
 
 @dataclass(frozen=True)
 class Options:
-    jobs: int = 1
+    jobs: int | None = None  # By default one, or for a `parallel` experiment what the machine has room for.
     devices: int = 1
     reuse_stale: tuple[str, ...] = ()
     wandb: str = "disabled"
@@ -55,13 +57,15 @@ def run(config: Config, store: Store, options: Options, share: Share | None = No
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
     if config.experiment.study == "kernels":
         return _run_kernel_study(config, store, options)
-    if options.jobs > 1 or options.devices > 1:
-        refuse_in_memory(config)
     lookup = plan(config, store, options)
+    jobs = options.jobs or (fitting_jobs() if config.experiment.parallel else 1)
+    if jobs > 1 or options.devices > 1:
+        _refuse_in_memory(lookup.plan)
     if share and fingerprint(lookup.plan) != share.fingerprint:
         raise UserError("its code, data or weights changed after it was submitted: submit it again.")
     unavailable = share.unavailable if share else begin(lookup, options)
-    outcome = run_plan(lookup, share.execute if share else locally(store, options.jobs, options.devices), unavailable)
+    with nullcontext(share.execute) if share else locally(store, jobs, options.devices) as execute:
+        outcome = run_plan(lookup, execute, unavailable, _show_first_seed if options.show and not share else None)
     folder = store.out / config.name
     with store.lock(key_of("views", config.name)):
         manifest = keep(collect(outcome, samples=options.views).but(request=Request.of(config).save(store)), folder)
@@ -92,12 +96,16 @@ def saved_plan(lookup: Lookup, options: Options) -> SavedPlan:
     return SavedPlan.of(Request.of(lookup.plan.config, options.reuse_stale, options.devices), lookup)
 
 
-def refuse_in_memory(config: Config) -> None:
-    for variant in config.variants:
-        if is_in_memory(kind := type(variant.method)):
+def _show_first_seed(outcome: Outcome) -> None:
+    show_first_seed(collect(outcome, samples=False))
+
+
+def _refuse_in_memory(plan: Plan) -> None:
+    for task in (*plan.train.values(), *plan.predict.values()):
+        if isinstance(task, MethodTask) and task.code.in_memory:
             raise UserError(
-                f"other processes cannot import {kind.__name__}, which has no module of its own: "
-                "save it in a file, or run with one job and one device here."
+                f"other processes cannot see {next(iter(task.code.in_memory))}, which only this Python has: "
+                "put it in a file, or run with one job and one device."
             )
 
 
@@ -111,7 +119,7 @@ def _warn_of_inexact_tiling(manifest: Manifest) -> None:
 
 def _run_kernel_study(config: Config, store: Store, options: Options) -> Finished:
     study, folder = (
-        run_kernels(config, *plan_kernels(config, store, dry=False), store, options.jobs),
+        run_kernels(config, *plan_kernels(config, store, dry=False), store, options.jobs or 1),
         store.out / config.name,
     )
     if study is None:

@@ -9,33 +9,76 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoomkit.imaging import bayer
+from zic.solver import windows
+from zoomkit.imaging import bayer, isp
 from zoomkit.nets.blocks import Residual, conv, residual_block
-from zoomkit.nets.resample import Bicubic
+from zoomkit.nets.resample import Bicubic, pad_mirrored
 from zoomkit.settings import CHANNELS, Domain
 
 
 class Trunk(nn.Sequential):
-    """A ResNet without strides: (B, C, h, w) to (B, 2 * width, h, w). It sees 2 * blocks + 3 samples around."""
+    """A ResNet without strides: (B, C, h, w) to (B, F, h, w). It sees 2 * blocks + 3 samples around.
 
-    def __init__(self, planes: int, width: int, blocks: int) -> None:
+    A `packed` one works on 2x2 cells of its input, as every trunk does on a mosaic, and so sees twice as far.
+    """
+
+    def __init__(self, planes: int, width: int, blocks: int, packed: bool = False) -> None:
         body = Residual(*(residual_block(width) for _ in range(blocks)), conv(width, width))
-        super().__init__(conv(planes, width), body, conv(width, 2 * width), nn.ReLU(inplace=True))
+        self.packed, self.features = packed, width if packed else 2 * width
+        cell = 4 if packed else 1
+        super().__init__(conv(cell * planes, width), body, conv(width, cell * self.features), nn.ReLU(inplace=True))
 
     def forward(self, y: Tensor) -> Tensor:
-        return super().forward((2 * y - 0.5).contiguous(memory_format=torch.channels_last))
+        y = F.pixel_unshuffle(y, 2) if self.packed else y
+        features = super().forward((2 * y - 0.5).contiguous(memory_format=torch.channels_last))
+        return F.pixel_shuffle(features, 2) if self.packed else features
+
+
+class DemosaicedBicubic(nn.Module):
+    """Bayer planes (B, 4, h, w) to (B, 4, sh, sw), by the ISP's demosaic, bicubic, and sampling the mosaic again."""
+
+    REACH = 3
+    filters: Tensor
+
+    def __init__(self, scale: int) -> None:
+        super().__init__()
+        # All three steps are linear, so one convolution with their response to each plane's impulse does them.
+        middle = 2 * self.REACH
+        impulses = np.zeros((4, 4, 2 * middle + 1, 2 * middle + 1), np.float32)
+        impulses[range(4), range(4), middle, middle] = 1
+        enlarged = Bicubic("rgb", scale)(torch.from_numpy(np.stack([isp.demosaic(each) for each in impulses]))).numpy()
+        responses = F.pixel_unshuffle(
+            torch.from_numpy(np.stack([bayer.pack(bayer.sample(each)) for each in enlarged])), scale
+        )
+        filters = responses[..., self.REACH : -self.REACH, self.REACH : -self.REACH].flip(2, 3).transpose(0, 1)
+        self.scale = scale
+        self.register_buffer("filters", filters.contiguous(), persistent=False)
+
+    def forward(self, y: Tensor) -> Tensor:
+        padded = pad_mirrored(y, self.REACH, self.REACH, self.REACH, self.REACH)
+        return F.pixel_shuffle(F.conv2d(padded, self.filters), self.scale)
 
 
 class ImageGenerator(nn.Module):
     """The basis images. With d_x = 0 there is one, and it is the output itself."""
 
-    def __init__(self, domain: Domain, scale: int, d_x: int, width: int, blocks: int, bicubic_skip: bool) -> None:
+    def __init__(
+        self,
+        domain: Domain,
+        scale: int,
+        d_x: int,
+        width: int,
+        blocks: int,
+        bicubic_skip: bool,
+        demosaiced: bool = False,
+        packed: bool = False,
+    ) -> None:
         super().__init__()
         self.scale, self.planes, self.count = scale, CHANNELS[domain], max(d_x, 1)
         self.bicubic_skip = bicubic_skip
-        self.bicubic = Bicubic(domain, scale)
-        self.trunk = Trunk(self.planes, width, blocks)
-        self.head = nn.ConvTranspose2d(2 * width, self.planes * self.count, scale, scale, bias=False)
+        self.bicubic = DemosaicedBicubic(scale) if demosaiced else Bicubic(domain, scale)
+        self.trunk = Trunk(self.planes, width, blocks, packed)
+        self.head = nn.ConvTranspose2d(self.trunk.features, self.planes * self.count, scale, scale, bias=False)
         nn.init.normal_(self.head.weight, std=1e-3)
 
     def forward(self, y: Tensor) -> Tensor:
@@ -64,11 +107,9 @@ class KernelGenerator(nn.Module):
         self.shape = (CHANNELS[domain], max(d_k, 1), (3 * scale) ** 2)
         self.trunk = Trunk(CHANNELS[domain], width, blocks)
         self.head = nn.Linear(2 * width, int(np.prod(self.shape)))
-        # Start from Gaussians of several widths, so that Eq. 5 is well posed from the first step.
-        widths = np.geomspace(0.4, 1.0, d_k) if d_k > 1 else [0.6]
-        start = torch.stack([gaussian_kernels(domain, scale, width) for width in widths], dim=1).flatten()
-        nn.init.normal_(self.head.weight, std=1e-2 if softmax else 1e-4)
-        self.head.bias.data.copy_(start.clamp(min=1e-6).log() if softmax else start)
+        # Every kernel starts flat. Gaussians would be a prior that the paper lacks, and like the simulator's own blur.
+        nn.init.normal_(self.head.weight, std=1e-2)
+        nn.init.constant_(self.head.bias, 1 / self.shape[2])
 
     def forward(self, y: Tensor) -> Tensor:
         """(B, C, h, w) to (B, h - 2, w - 2, C, d_k, T): the samples whose windows lie inside the image."""
@@ -77,6 +118,25 @@ class KernelGenerator(nn.Module):
     def basis(self, features: Tensor) -> Tensor:
         kernels = self.head(features.permute(0, 2, 3, 1)).unflatten(-1, self.shape)
         return kernels.softmax(dim=-1) if self.softmax else kernels
+
+    def degrade(self, y: Tensor, x: Tensor) -> Tensor:
+        """Eq. 4 for each of y's basis kernels: x (B, C, sh, sw) to (B, C, d_k, h - 2, w - 2).
+
+        Without the softmax a kernel is linear in the features. So x is filtered by the head's own weights, and the
+        features mix the results: no kernel is formed.
+        """
+        planes, count, _ = self.shape
+        scale = x.shape[2] // y.shape[2]
+        if self.softmax:
+            return (self(y) * windows(x[:, :, None], scale)).sum(dim=-1).permute(0, 3, 4, 1, 2)
+        features = F.pad(self.trunk(y)[..., 1:-1, 1:-1].permute(0, 2, 3, 1), (0, 1), value=1)  # (B, h, w, F + 1)
+        taps = torch.cat([self.head.weight, self.head.bias[:, None]], dim=1).view(
+            planes * count, 3, scale, 3, scale, -1
+        )
+        filters = taps.permute(0, 5, 2, 4, 1, 3).reshape(-1, scale**2, 3, 3)
+        cells = F.pixel_unshuffle(x, scale).contiguous(memory_format=torch.channels_last)
+        filtered = F.conv2d(cells, filters, groups=planes).permute(0, 2, 3, 1).unflatten(3, (planes * count, -1))
+        return (filtered * features[..., None, :]).sum(dim=-1).permute(0, 3, 1, 2).unflatten(1, (planes, count))
 
 
 def gaussian_kernels(domain: Domain, scale: int, sigma: float) -> Tensor:

@@ -49,11 +49,6 @@ def fit_target(generator: ImageGenerator, y: Tensor, target: Tensor, weight: Ten
     return F.pixel_shuffle(mixed.mT.unflatten(2, y.shape[2:]), scale)
 
 
-def degrade_target(kernels: Tensor, target: Tensor, scale: int) -> Tensor:
-    """Eq. 4: kernels (B, h - 2, w - 2, C, d_k, T) on target (B, C, sh, sw) give (B, C, d_k, h - 2, w - 2)."""
-    return (kernels * solver.windows(target[:, :, None], scale)).sum(dim=-1).permute(0, 3, 4, 1, 2)
-
-
 def fit_input(degraded: Tensor, y: Tensor, weight: Tensor, shared: bool) -> Tensor:
     """Eq. 5: the mix of degraded (B, C, d_k, h, w) nearest to y (B, C, h, w), under weight (B, 1, h, w)."""
     basis = degraded.flatten(3).double()

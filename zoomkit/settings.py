@@ -1,5 +1,6 @@
 """The base of every config and record."""
 
+import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -40,6 +41,16 @@ def one_of(kind: str, valid: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def without_folders(value: Any) -> Any:
+    """Text that is the absolute path of something becomes its last name, since shared files give no such paths."""
+    if isinstance(value, dict):
+        return {key: without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    is_path = isinstance(value, str) and Path(value).is_absolute() and os.path.exists(value)  # noqa: PTH110 (Path raises for a long text.)
+    return (Path(value).name or value) if is_path else value
+
+
 class Settings(BaseModel):
     """Frozen and typed. An unknown key is refused, with the nearest valid one."""
 
@@ -67,7 +78,7 @@ class Settings(BaseModel):
         return to_jsonable_python(walk(self.model_dump(**dump_options)))
 
     def public(self) -> dict[str, Any]:
-        return self.with_files_as(lambda path: path.name)
+        return without_folders(self.with_files_as(lambda path: path.name))
 
     def but(self, **changes: Any) -> Self:
         """A copy with some values changed."""

@@ -38,7 +38,7 @@ def _datasets() -> Entries:
     from benchmark.datasets.discover import BUILT_IN, LAYOUTS
 
     return [
-        {"name": BUILT_IN, "description": "scikit-image's photographs through the simulator; the default."},
+        {"name": BUILT_IN, "description": "76 photographs through the simulator; the default."},
         *({"name": name, "description": (each.__doc__ or "").partition("\n")[0]} for name, each in LAYOUTS.items()),
         {"name": "ntire-raw", "description": "`train_raws/*.npz`, through the simulator."},
         {"name": "pictures", "description": "Any other folder of RAW files or photographs, through the simulator."},

@@ -77,8 +77,7 @@ def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store
     from benchmark.commands.export_inputs import export_inputs
     from benchmark.config.loading import load_config
     from benchmark.results.runs import find_run, split_name
-    from benchmark.running.data import find_datasets, plan_data, prepare, report_left_out
-    from benchmark.running.executor import locally
+    from benchmark.running.data import find_datasets, plan_data, prepare_here, report_left_out
     from benchmark.running.saved_plans import config_of
 
     run = find_run(experiment, store.out) if split_name(Path(experiment).name)[1] else None
@@ -89,7 +88,7 @@ def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store
         planned = plan_data(find_datasets(config, store), store)
         if run and run.manifest.study == "methods" and run.manifest.data != planned.fingerprint:
             raise UserError(f"the data of {run.name} has changed since: restore it, or leave out the run's number.")
-        pairs = prepare(list(planned.tasks.values()), store, locally(store, jobs))
+        pairs = prepare_here(planned, store, jobs)
         report_left_out(planned, pairs)
         if pairs.failures:
             raise typer.Exit(1)

@@ -75,19 +75,28 @@ def compare(first: RunName, second: RunName, out: Out = RUNS, json: Json = False
 
 
 def _print_scores(changes: list["ScoreChange"]) -> None:
-    from benchmark.reporting.differences import words
     from benchmark.reporting.formats.plain import to_terminal
     from benchmark.reporting.table import Cell, Table, heading, printed
 
     for data, metric in dict.fromkeys((change.data, change.metric) for change in changes):
         rows = [
-            [each.row, printed(each.before, metric), printed(each.after, metric), *words(each.difference, metric)[:2]]
+            [each.row, printed(each.before, metric), printed(each.after, metric), *_paired(each)]
             for each in changes
             if (each.data, each.metric) == (data, metric)
         ]
         headings = [(f"{data}: {heading(metric)}", ["First", "Second", "Difference", "Interval"])]
         results.print(*to_terminal(Table("", "", ["Row"], headings, [list(map(Cell, row)) for row in rows])))
     results.print(
-        "Differences are paired by scene, each with its own 95% interval. "
+        "Differences are paired by scene, each with its own 95% interval over scenes and any seeds. "
         "A dash: other pairs or another protocol, a missing score, or too few scenes."
     )
+
+
+def _paired(change: "ScoreChange") -> tuple[str, str]:
+    from benchmark.reporting.table import DASH, printed
+
+    if change.difference is None:
+        return DASH, DASH
+    mean = printed(change.difference, change.metric)
+    bounds = change.interval and (printed(each, change.metric) for each in (change.interval.low, change.interval.high))
+    return mean if mean.startswith("-") else f"+{mean}", f"[{', '.join(bounds)}]" if bounds else DASH

@@ -10,8 +10,7 @@ import torch
 
 from benchmark.config.loading import Config
 from benchmark.datasets.pairs import StoredPair
-from benchmark.running.data import prepare
-from benchmark.running.executor import locally
+from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.parts import assemble
@@ -54,7 +53,7 @@ def check_method(config: Config) -> dict[str, str]:
             raise UserError("this method runs elsewhere, so there is nothing to check.")
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
-        pairs = prepare(list(plan.data.tasks.values()), store, locally(store))
+        pairs = prepare_here(plan.data, store)
         method, scale, parts = first.method.load(), first.method.scale, {}
         try:
             for key in plan.train:

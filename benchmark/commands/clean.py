@@ -52,10 +52,11 @@ def find_unused(store: Store, dropped: Collection[KeptRun] = ()) -> list[Unused]
     folders = (path.parent for pattern in ("*", "*/trials/*") for path in store.out.glob(f"{pattern}/{FILE}"))
     manifests = (load_manifest(folder) for folder in folders if folder.resolve() not in gone)
     named = {key for manifest in manifests if isinstance(manifest, Manifest) for key in manifest.parts}
+    given_up = {key for run in dropped if isinstance(run.manifest, Manifest) for key in run.manifest.parts}
     awaited: set[str] = set()
     for saved in saved_plans(store).values():
         # Format 1 kept no earlier runs, so its plans are all that names their weights.
-        named |= {key for task in saved.tasks for shelf, key in task.results if shelf == "parts"}
+        named |= {key for task in saved.tasks for shelf, key in task.results if shelf == "parts"} - given_up
         if not saved.finished:
             awaited |= {task.key for task in saved.tasks}
     parts = [key for key in store.keys("parts") if key not in named and task_key(key) not in awaited]
@@ -108,7 +109,7 @@ def remove(unused: list[Unused], dropped: Collection[KeptRun], store: Store) -> 
     for run in dropped:
         with store.lock(key_of("views", run.manifest.experiment)):
             drop(run)
-    for each in set(unused) & set(find_unused(store)):
+    for each in set(unused) & set(find_unused(store, dropped)):
         with store.lock(task_key(each.key)):
             if each.path.is_dir():
                 shutil.rmtree(each.path)

@@ -8,7 +8,7 @@ from benchmark.config.experiment import Experiment
 from benchmark.config.values import flatten
 from benchmark.results.manifest import DatasetInfo, Manifest, VariantInfo
 from benchmark.results.runs import KeptRun
-from benchmark.results.statistics import Comparison, Difference, Scores
+from benchmark.results.statistics import Comparison, Interval, Scores
 from benchmark.results.summary import Group, Mean, Summary
 from benchmark.stages.dependencies import changed_code
 from zoomkit.errors import UserError
@@ -21,7 +21,8 @@ class ScoreChange:
     metric: str
     before: float | None
     after: float | None
-    difference: Difference | None  # After minus before. None unless the pairs and the protocol are the same.
+    difference: float | None  # After minus before. None unless the pairs and the protocol are the same.
+    interval: Interval | None  # At 95%, over scenes and any seeds.
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,8 @@ def _scores(before: Manifest, after: Manifest) -> Iterator[ScoreChange]:
         for metric in (metric for metric in now.metrics(group) if metric in then.metrics(group)):
             for row in rows:
                 series = [summary.ranked(row, group, metric) for summary in (then, now)]
-                difference = Comparison([Scores.of(each) for each in series]).between(1, 0) if alike else None
+                paired = Comparison([Scores.of(each) for each in series]).between(1, 0) if alike else None
+                change = (paired.mean, paired.interval()) if paired else (None, None)
                 yield ScoreChange(
-                    row.name, group.title, metric, Mean.of(series[0]).value, Mean.of(series[1]).value, difference
+                    row.name, group.title, metric, Mean.of(series[0]).value, Mean.of(series[1]).value, *change
                 )

@@ -98,7 +98,7 @@ class _Rehearsal:
             self.total.not_counted.append(f"{method.facts.title}'s training on each input")
         else:
             seconds["predict"] += pixels * self._rate(lambda: self._predict(case, pair), "predict", method, scale)
-        for metric in self.plan.metrics(case.dataset):
+        for metric in self.plan.metrics(case.dataset, case.variant):
             rate = self._rate(lambda: self._score(metric), "score", metric)  # noqa: B023
             seconds["score"] += pixels * scale**2 * len(case.dataset.regions) * rate
 

@@ -8,8 +8,7 @@ from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.pairs import OK, PairRecord, StoredPair
 from benchmark.datasets.simulated import Simulation
 from benchmark.reporting.figures.contact_sheet import SheetRow, draw_contact_sheets
-from benchmark.running.data import keep_out_of, plan_data, prepare
-from benchmark.running.executor import locally
+from benchmark.running.data import keep_out_of, plan_data, prepare_here
 from benchmark.store import Store
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.pair import LEAST_ZOOM
@@ -74,6 +73,6 @@ def prepare_dataset(
 
 def _prepare(dataset: Dataset, store: Store, jobs: int) -> list[tuple[Source, str, PairRecord]]:
     data = plan_data([dataset], store)
-    pairs = prepare(list(data.tasks.values()), store, locally(store, jobs))
+    pairs = prepare_here(data, store, jobs)
     records = pairs.records | {key: _Crashed(status=f"failed ({f.kind})") for key, f in pairs.failures.items()}
     return [(source, key, records[key]) for source, key in data.keys.items()]

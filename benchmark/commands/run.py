@@ -29,7 +29,7 @@ def read_request(
     name: str | None = None,
     method: str | None = None,
     weights: str | Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     devices: int = 1,
     executor: str = "local",
     cluster: str | None = None,
@@ -43,6 +43,8 @@ def read_request(
         raise UserError(unknown("executor", executor, ("local", "slurm")))
     if (executor == "slurm") != bool(cluster):
         raise UserError("--executor slurm and --cluster FILE go together: pass both, or neither.")
+    if not all(isinstance(count, int) and count > 0 for count in (1 if jobs is None else jobs, devices)):
+        raise UserError(f"jobs and devices are whole numbers from 1 up, not {jobs!r} and {devices!r}: correct them.")
     overrides = dict(overrides)
     added = added_row(method, weights, overrides)
     config = load_config(experiment, profile.lower(), overrides, added, name)

@@ -79,7 +79,6 @@ def submit(config: Config, store: Store, options: api.Options, cluster: Cluster)
         raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
     if 0 < (gpus := cluster.resources("train").gpus) < options.devices:
         raise UserError(f"--devices is {options.devices}, but the train stage has {gpus} GPUs: change one.")
-    api.refuse_in_memory(config)
     store, jobs = Store(store.out.absolute()), list[str]()
     lookup = api.plan(config, store, options)
     request, planned = Request.of(config, options.reuse_stale, options.devices), fingerprint(lookup.plan)

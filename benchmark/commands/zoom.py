@@ -91,6 +91,8 @@ class Choice:
         return find_method(self.method or (card.method if card else "bicubic"))
 
     def load(self, scale: int | None) -> Zoomer:
+        if scale is not None and scale < 1:
+            raise UserError(f"there is no scale x{scale}: give one such as 2 or 4.")
         kind, weights = self.kind, self.weights
         name, settings = kind.facts.name, in_settings(kind, self.settings, anchoring(Path()))
         if weights and is_run(weights):

@@ -48,6 +48,8 @@ class Grid(Settings):
 
     method: str
     axes: Annotated[dict[str, Listed[int | float | bool | str]], Field(min_length=1)]
+    seeds: PositiveInt | None = None  # These two can only narrow the experiment's.
+    metrics: Metrics | None = None
 
     @model_validator(mode="after")
     def _bounded(self) -> "Grid":
@@ -96,6 +98,7 @@ class Experiment(Settings):
     data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
     train_data: tuple[str, ...] = ()  # if given, `data` is only scored
     train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
+    photo_scenes: PositiveInt | None = None  # Of the built-in photographs, at most so many are scored.
     simulation: Simulation = Simulation()
     lenses: Literal[1, 2] = 1  # with 2, each input keeps its tele view
     dual_lens: DualLensSettings = DualLensSettings()
@@ -109,6 +112,7 @@ class Experiment(Settings):
     costs: bool = False
     tone_check: bool = False
     methods: Listed[str] | None = None  # keep only these methods' rows
+    parallel: bool = False  # Whether its tasks are so small that they run best side by side, unless --jobs says.
     checkpoint_seconds: NonNegativeFloat = 60  # between the checkpoints of a part in training
     tile: PositiveInt = 256  # samples a side that a method predicts at once
     train: Values = {}  # for every method
@@ -119,16 +123,21 @@ class Experiment(Settings):
     side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
     reference: RowName | None = None  # the row from which differences are taken; by default the first
     claims: tuple[Claim, ...] = ()
+    smallest_difference: dict[Annotated[str, one_of("metric", METRICS)], NonNegativeFloat] = {}  # That matters.
     reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
     profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
+
+    @property
+    def grid_seeds(self) -> int:
+        return min(self.grid.seeds or self.seeds, self.seeds) if self.grid else 0
 
     @model_validator(mode="after")
     def _has_rows(self) -> "Experiment":
         if self.study == "methods" and not self.rows:
             raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
         cells = math.prod(map(len, self.grid.axes.values())) if self.grid else 0
-        if (trials := (len(self.rows) + cells) * len(self.scales) * self.seeds) > MAX_TRIALS:
+        if (trials := (len(self.rows) * self.seeds + cells * self.grid_seeds) * len(self.scales)) > MAX_TRIALS:
             raise ValueError(
                 f"{trials:,} trials (rows by scales by seeds) are over the limit of {MAX_TRIALS:,}: run fewer."
             )

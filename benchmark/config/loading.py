@@ -12,7 +12,7 @@ from methods.catalogue import find_method
 from methods.exported import ModelCard, read_card
 from methods.facts import Method, Training
 from zoomkit.errors import UserError, unknown
-from zoomkit.settings import Domain
+from zoomkit.settings import Domain, without_folders
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,8 @@ def load_config(
     overrides = dict(overrides or {})
     if added:
         row = anchored({"rows": [added]}, Path())["rows"][0]
-        overrides["rows"] = [*(overrides.get("rows") or written.get("rows") or ()), row]
+        rows = overrides.get("rows") or written.get("rows") or []
+        overrides["rows"] = [*rows, row] if isinstance(rows, list | tuple) else rows
     kinds = kinds_in(written)
     overrides = anchored(overrides, Path(), kinds)
     config = assemble_config(name, profile, written, overrides, f"{origin} or its overrides" if overrides else origin)
@@ -249,6 +250,6 @@ def refuse_other_training(trained: Method, wanted: Method, scale: int, whose: st
 
 def _grid_row(method: str, cell: Values) -> tuple[Row, Values]:
     """The row, and the cell as it is shown: with a file's name for its path."""
-    shown = in_settings(find_method(method), cell, shortening())
+    shown = without_folders(in_settings(find_method(method), cell, shortening()))
     name = " ".join(f"{key}={value}" for key, value in shown.items())
     return Row(method=method, variant=name, settings=merge(*(nest(key, value) for key, value in cell.items()))), shown

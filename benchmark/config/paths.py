@@ -12,6 +12,7 @@ from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import find_method, is_file
 from methods.facts import Method
 from zoomkit.errors import UserError
+from zoomkit.settings import without_folders
 
 Change = Callable[[str], str]
 Kinds = Mapping[str, type[Method]]  # By the methods' own names.
@@ -30,7 +31,8 @@ def anchored(values: Values, folder: Path, kinds: Kinds | None = None) -> Values
 def portable(values: Values, folder: Path | None = None, kinds: Kinds | None = None) -> Values:
     """For a file that may be shared: each path as seen from `folder`, or else only its last name."""
     change = shortening(folder)
-    return _with_method_files(_in_experiment(values, change, {**(kinds or {}), **kinds_in(values)}), change)
+    shortened = _with_method_files(_in_experiment(values, change, {**(kinds or {}), **kinds_in(values)}), change)
+    return shortened if folder else without_folders(shortened)
 
 
 def anchoring(folder: Path) -> Change:

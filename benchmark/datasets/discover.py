@@ -7,7 +7,8 @@ from pathlib import Path
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.layouts import own, published, stereo, zoom_series
 from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, child, scene_name
-from benchmark.datasets.simulated import Simulation, built_in, simulated_dataset
+from benchmark.datasets.photos import photos
+from benchmark.datasets.simulated import Simulation, simulated_dataset
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_packed, is_raw, pictures_in, stem, visible
@@ -34,12 +35,16 @@ LAYOUTS: dict[str, Callable[[Path], LayoutMatch | None]] = {
 
 
 def find_dataset(
-    data: str | Path, simulation: Simulation, scales: Sequence[int], split_file: Path | None = None
+    data: str | Path,
+    simulation: Simulation,
+    scales: Sequence[int],
+    split_file: Path | None = None,
+    photo_scenes: int | None = None,
 ) -> Dataset:
     if data == BUILT_IN:
         if split_file:
             raise UserError("the built-in photographs have a fixed split: leave out split_file.")
-        return built_in(simulation, scales)
+        return photos(simulation, scales, photo_scenes)
     given = Path(data)
     if not given.is_dir():
         raise UserError(f"{given} is not a folder: give the folder of a dataset, or of RAW files or photographs.")

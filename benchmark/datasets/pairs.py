@@ -18,6 +18,7 @@ from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
 OK = "ok"
+_RENDERINGS_KEPT, _MOST_RENDERED_PIXELS = 256, 400**2  # With half of them inputs, that is at most 300 MB.
 CONFIDENT = 0.5  # a pixel is scored from this confidence up
 
 
@@ -113,12 +114,18 @@ def _mapped(path: Path, owner: object) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
+@lru_cache(_RENDERINGS_KEPT)
+def _rendered(picture: "StoredPicture") -> np.ndarray:
+    return isp.render(picture.load())
+
+
 @dataclass(frozen=True, eq=False)
 class StoredPicture:
     """A picture in the store. Boxes are in image pixels, and even for RAW."""
 
     path: Path
     sensor: Sensor | None
+    keep_rendered: bool = False  # Worth it where a few small pictures are cropped many times.
 
     def load(self) -> Picture:
         return Picture(to_unit(np.load(self.path)), self.sensor)
@@ -131,17 +138,21 @@ class StoredPicture:
         planes = box.over(2)
         if domain == "raw":
             return to_unit(stored[planes.index])
+        if self.keep_rendered and stored.size <= _MOST_RENDERED_PIXELS:
+            return _rendered(self)[box.index]
         outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
         rendered = isp.render(Picture(to_unit(stored[outer.index]), self.sensor))
         return rendered[planes.within(outer).times(2).index]
 
 
 class StoredPair:
-    def __init__(self, store: Store, key: str) -> None:
+    def __init__(self, store: Store, key: str, among: int | None = None) -> None:
+        """`among` is the number of pairs that are cropped in turn."""
+        keep = among is not None and 2 * among <= _RENDERINGS_KEPT
         folder = store.folder("pairs", key)
         self.record = store.get("pairs", key, PairRecord)
-        self.input = StoredPicture(folder / "input.npy", self.record.sensor)
-        self.target = StoredPicture(folder / "target.npy", self.record.sensor)
+        self.input = StoredPicture(folder / "input.npy", self.record.sensor, keep)
+        self.target = StoredPicture(folder / "target.npy", self.record.sensor, keep)
         self.tele = StoredPicture(folder / "tele.npy", None)
         self._confidence = folder / "confidence.npy"
 

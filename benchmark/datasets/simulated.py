@@ -3,7 +3,6 @@
 import math
 import zlib
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -21,12 +20,6 @@ from zoomkit.imaging.simulate import CAMERAS, Camera, simulate_pair
 from zoomkit.settings import Listed, Settings, one_of
 from zoomkit.tiling import Box
 
-# Fixed before anything was trained. Changing it changes every default number.
-PHOTOS: dict[Split, tuple[str, ...]] = {
-    "test": ("chelsea.png", "coffee.png", "rocket.jpg", "ihc.png", "camera.png", "brick.png"),
-    "validation": ("motorcycle_left.png", "coins.png"),
-    "train": ("astronaut.png", "hubble_deep_field.jpg", "retina.jpg", "grass.png", "gravel.png"),
-}
 _SMALLEST_VIEW = 400  # leaves a 48-pixel patch at x8
 
 
@@ -79,19 +72,6 @@ def _vary(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     photo = resize(photo, *(round(side * shrink) for side in photo.shape[1:])).clip(0, 1)
     tint = rng.uniform(0.7, 1, (3, 1, 1)) * rng.uniform(0.9, 1.2)
     return (photo[rng.permutation(3)] ** rng.uniform(0.7, 1.3) * tint).clip(0, 1).astype(np.float32)
-
-
-def bundled(name: str) -> Path:
-    spec = find_spec("skimage")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent / "data" / name
-
-
-def built_in(simulation: Simulation, scales: Sequence[int]) -> Dataset:
-    """Photographs from scikit-image's wheel."""
-    files = {Path(name).stem: bundled(name) for names in PHOTOS.values() for name in names}
-    splits = {Path(name).stem: split for split, names in PHOTOS.items() for name in names}
-    return simulated_dataset("photos", files, splits, "fixed", simulation, scales)
 
 
 def simulated_dataset(

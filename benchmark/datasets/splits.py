@@ -42,7 +42,7 @@ def assign_splits(
 
 
 def _split_by_name(scenes: Iterable[str]) -> dict[str, Split]:
-    ordered = _shuffled(scenes)
+    ordered = shuffled(scenes)
     tested = max(round(len(ordered) / 5), 1)
     return {scene: "test" if index < tested else "train" for index, scene in enumerate(ordered)}
 
@@ -67,12 +67,12 @@ def _read_split_file(path: Path, scenes: Iterable[str]) -> dict[str, Split]:
 
 def hold_out_validation(scenes: Iterable[str]) -> dict[str, Split]:
     """A tenth of the training scenes, and at least one if there are two."""
-    ordered = _shuffled(scenes)
+    ordered = shuffled(scenes)
     held = max(round(len(ordered) / 10), 1) if len(ordered) > 1 else 0
     return {scene: "validation" if index < held else "train" for index, scene in enumerate(ordered)}
 
 
-def _shuffled(scenes: Iterable[str]) -> list[str]:
+def shuffled(scenes: Iterable[str]) -> list[str]:
     return sorted(set(scenes), key=lambda scene: (hashlib.sha256(scene.casefold().encode()).digest(), scene))
 
 

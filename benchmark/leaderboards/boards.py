@@ -21,6 +21,7 @@ _LEAD = (
     "Rows are ranked together only when their test pairs, scale and protocol agree. A quick run has narrow networks "
     "trained for seconds, and is no verdict on any paper."
 )
+_EARLIER_LAYOUTS = ("single pictures", "one stereo pair and single pictures")
 Entered = list[tuple[str, Section]]  # each with its entry's name
 
 
@@ -35,7 +36,7 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
     for name, entry in entries.items():
         for section in entry.sections:
             sensors = tuple(sorted(each.sensor for each in section.pairs))
-            board = places.setdefault((section.dataset, section.protocol), {})
+            board = places.setdefault((_board_name(section), section.protocol), {})
             board.setdefault((section.scale, sensors, list(REGIONS).index(section.region)), []).append((name, section))
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
@@ -59,6 +60,12 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
         "README.md": f"# Leaderboards\n\n{_LEAD} `leaderboard build` writes these files.\n\n{links}",
         "index.html": render("boards.html", title="Leaderboards", lead=_LEAD, sections=boards, pictures={}),
     }
+
+
+def _board_name(section: Section) -> str:
+    """Release 0.1.0 gave the built-in data's names to scikit-image's photographs, whose results stand apart."""
+    is_built_in = section.split_origin == "fixed"
+    return f"scikit-image {section.dataset}" if is_built_in and section.layout in _EARLIER_LAYOUTS else section.dataset
 
 
 def _refuse_unlike(entered: Entered) -> None:

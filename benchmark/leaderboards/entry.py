@@ -44,6 +44,7 @@ class Section(Settings):
 
     dataset: Text
     layout: Text
+    split_origin: str = ""
     notes: tuple[str, ...]
     protocol: Text
     protocol_version: int
@@ -93,7 +94,9 @@ def read_entry(path: Path) -> Entry:
 
 
 def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """It left to a row's label and weights what is now in typed fields."""
+    """It left to notes, labels and weights what is now in typed fields."""
+    for section in values["sections"]:
+        section["split_origin"] = "".join(section["notes"][:1]).removesuffix(" split")
     for row in (row for section in values["sections"] for row in section["rows"]):
         row["may_have_seen_test"], row["label"] = row["label"].endswith(" ‡"), row["label"].removesuffix(" ‡")
         row["has_weights"] = bool(re.search(r", [\d,]+ steps(, then each input)?$", row["weights"]))
@@ -143,7 +146,9 @@ def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
         ]
     if not rows:
         return None
-    return dataset.model_dump(include={"layout", "protocol", "protocol_version", "protocol_fingerprint"}) | {
+    return dataset.model_dump(
+        include={"layout", "split_origin", "protocol", "protocol_version", "protocol_fingerprint"}
+    ) | {
         "dataset": dataset.name,
         "notes": (f"{dataset.split_origin} split", *dataset.notes),
         "scale": group.scale,

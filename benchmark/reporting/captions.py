@@ -5,11 +5,15 @@ from statistics import fmean
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 
+_MOST_NAMED = 10
 
-def conditions(manifest: Manifest) -> str:
-    seeds = "one seed" if manifest.seeds == 1 else f"mean of {manifest.seeds} seeds"
+
+def conditions(manifest: Manifest, seeds: int | None = None) -> str:
+    """`seeds` is for what shows fewer than the experiment has."""
+    seeds = seeds or manifest.seeds
     protocols = dict.fromkeys(f"{data.protocol} (version {data.protocol_version})" for data in manifest.datasets)
-    return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {seeds}."
+    averaged = "one seed" if seeds == 1 else f"mean of {seeds} seeds"
+    return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {averaged}."
 
 
 def caption(
@@ -45,6 +49,14 @@ def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo
             facts.append(f"{count} {unit if count > 1 else 'image'} at ×{scale}{scored}")
         if len({data.protocol for data in manifest.datasets}) > 1:
             facts.append(f"under {dataset.protocol}")
+        exact = sorted(
+            {name for (data, _), names in summary.infinite.items() if data == dataset.name for name in names}
+        )
+        if exact:
+            named = ", ".join(exact[:_MOST_NAMED]) + (
+                f" and {len(exact) - _MOST_NAMED} more" if exact[_MOST_NAMED:] else ""
+            )
+            facts.append(f"{named} left out of every row for an infinite score")
         if dataset.left_out:
             facts.append(f"{len(dataset.left_out)} unusable files or pairs left out, of all splits and scales")
         notes.append(f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}.")

@@ -1,44 +1,81 @@
-"""An experiment's claims, each called supported, contradicted or undecided on this data."""
+"""An experiment's claims, each with its verdict on this data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from benchmark.config.experiment import Claim
 from benchmark.reporting.captions import conditions
-from benchmark.reporting.differences import words
+from benchmark.reporting.differences import Gap, smallest_in_words
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.transfer import scene_drops
 from benchmark.results.manifest import Manifest, Series, VariantInfo
-from benchmark.results.statistics import FEWEST_SCENES, Comparison, Difference, Scores
+from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, Scores
 from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
 
+Word = Literal["supported", "contradicted", "no difference that matters", "undecided"]
+
 
 @dataclass(frozen=True)
-class Verdict:
-    word: str
+class Judgement:
+    claim: Claim
+    data: str
+    word: Word
     evidence: str
+    of_methods: bool = True  # If not, it speaks only of these weights.
+
+    @property
+    def verdict(self) -> str:
+        return self.word if self.of_methods or self.word == "undecided" else f"{self.word} for these weights"
 
 
-def claim_tables(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
-    rows = []
+@dataclass(frozen=True)
+class _Test:
+    """A claim on one group of data, with its row's difference from each rival."""
+
+    claim: Claim
+    group: Group
+    gaps: list[tuple[VariantInfo, Gap]]
+    unscored: list[VariantInfo]  # Rivals that cannot run on this data.
+    broken: list[VariantInfo]  # Rivals that ran, and left no usable score.
+
+
+def judge_claims(manifest: Manifest, rankings: list[Ranking]) -> list[Judgement]:
+    """The claims that can be tested share the level among themselves, by Bonferroni's rule."""
+    found: list[_Test | Judgement] = []
     for claim in manifest.claims:
-        ranking = next(
-            (ranking for ranking in rankings if ranking.which == claim.table), Ranking(manifest, claim.table)
-        )
+        ranking = next((each for each in rankings if each.which == claim.table), Ranking(manifest, claim.table))
         groups = [g for g, metric in ranking.columns if metric == claim.metric and g.region in (None, claim.region)]
-        unmeasured = Verdict("undecided", f"{METRICS[claim.metric].heading} was not measured")
-        verdicts = [(group.title, judge(claim, ranking, group)) for group in groups] or [(DASH, unmeasured)]
-        said = f"{claim.text} ({claim.source})" if claim.source else claim.text
-        rows += [[Cell(said), Cell(data), Cell(verdict.word), Cell(verdict.evidence)] for data, verdict in verdicts]
-    if not rows:
+        found += (_test(claim, ranking, group) for group in groups)
+        if not groups:
+            found.append(Judgement(claim, DASH, "undecided", f"{METRICS[claim.metric].heading} was not measured"))
+    tests = sum(isinstance(each, _Test) for each in found)
+    return [_judge(each, LEVEL / tests) if isinstance(each, _Test) else each for each in found]
+
+
+def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judgement]) -> list[Table]:
+    if not judged:
         return []
-    text = (
-        f"{no_verdict(manifest)} {conditions(manifest)} A claim is supported if its row is ahead of every rival, and "
-        "contradicted if it is behind any, by a paired t-test over scenes with Holm's correction at 5%, and under "
-        "every seed. The evidence is the difference from the rival that decides, with its 95% interval."
+    data = {each.data for each in judged} - {DASH}
+    headings = ["Claim", "Data", "Verdict", "Evidence"] if len(data) > 1 else ["Claim", "Verdict", "Evidence"]
+    rows = []
+    for each in judged:
+        said = f"{each.claim.text} ({each.claim.source})" if each.claim.source else each.claim.text
+        texts = {"Claim": said, "Data": each.data, "Verdict": each.verdict, "Evidence": each.evidence}
+        rows.append([Cell(texts[heading]) for heading in headings])
+    claimed = {each.claim.metric for each in judged}
+    columns = [column for ranking in rankings for column in ranking.columns.values() if column.metric in claimed]
+    notes = [no_verdict(manifest), f"Data {data.pop()}." if len(data) == 1 else "", conditions(manifest)]
+    notes.append(
+        "The evidence is the difference from the rival that decides, with its interval over scenes and seeds, "
+        "widened so that all the verdicts hold together with 95% confidence."
     )
-    return [Table(f"{manifest.experiment}-claims", text.strip(), ["Claim", "Data", "Verdict", "Evidence"], [], rows)]
+    if columns:
+        notes.append(f"No difference matters if the interval lies within {smallest_in_words(columns)}.")
+    if not all(each.of_methods for each in judged):
+        notes.append("With one seed, a verdict speaks only of these weights, and not of the method.")
+    return [Table(f"{manifest.experiment}-claims", " ".join(filter(None, notes)), headings, [], rows)]
 
 
 def no_verdict(manifest: Manifest) -> str:
@@ -52,41 +89,71 @@ def no_verdict(manifest: Manifest) -> str:
     return f"This is no verdict on any paper: {' and '.join(causes)}." if causes else ""
 
 
-def judge(claim: Claim, ranking: Ranking, group: Group) -> Verdict:
+def _test(claim: Claim, ranking: Ranking, group: Group) -> _Test | Judgement:
+    """Returns the verdict at once if there is nothing to test."""
     variants = [v for v in ranking.manifest.variants if v.cell] if claim.than == ("grid",) else ranking.variants
     scores = [_scores(claim, ranking, variant, group) for variant in variants]
     rows = {variant.name: row for row, variant in enumerate(variants) if scores[row]}
-    rivals = [name for name in rows if name != claim.better] if claim.than in (("all",), ("grid",)) else claim.than
-    if unscored := [name for name in (claim.better, *rivals) if name not in rows]:
-        return Verdict("undecided", f"{unscored[0]} has no such score here")
-    comparison = Comparison(scores)
-    gaps = {name: gap for name in rivals if (gap := comparison.between(rows[claim.better], rows[name]))}
+    is_against_all = claim.than in (("all",), ("grid",))
+    rivals = [name for name in rows if name != claim.better] if is_against_all else claim.than
+    if missing := [name for name in (claim.better, *rivals) if name not in rows]:
+        return Judgement(claim, group.title, "undecided", f"{missing[0]} has no such score here")
+    comparison, gaps = Comparison(scores), []
+    for name in rivals:
+        if difference := comparison.between(rows[claim.better], rows[name]):
+            gap = Gap.of(difference, claim.metric, smallest=ranking.columns[group, claim.metric].smallest)
+            # A drop is always better small.
+            gaps.append(
+                (variants[rows[name]], replace(gap, higher_is_better=False) if claim.measure == "drop" else gap)
+            )
     if not gaps or len(gaps) < len(rivals):
-        return Verdict("undecided", "no rival was scored on the same scenes")
-    # A drop is always better small.
-    sign = 1 if METRICS[claim.metric].higher_is_better and claim.measure != "drop" else -1
-    leads = {name: _lead(gap, sign) for name, gap in gaps.items()}
-    deciding = min(gaps, key=lambda name: (leads[name], sign * gaps[name].mean))
-    mean, interval, p = words(gaps[deciding], claim.metric)
+        return Judgement(claim, group.title, "undecided", "no rival was scored on the same scenes")
+    if len(comparison.scenes) < FEWEST_SCENES:
+        evidence = _evidence(claim, *min(gaps, key=lambda each: each[1].lead))
+        return Judgement(
+            claim, group.title, "undecided", f"{evidence}; a verdict takes at least {FEWEST_SCENES} scenes"
+        )
+    absent = [variant for variant in variants if is_against_all and variant.name not in rows]
+    broken = [variant for variant in absent if _is_broken(ranking.summary.series(variant, group, claim.metric))]
+    return _Test(claim, group, gaps, absent, broken)
+
+
+def _judge(test: _Test, level: float) -> Judgement:
+    """Beating every rival needs no further correction. Losing to any one does, so that is judged more strictly."""
+    gaps = sorted(((rival, replace(gap, level=level)) for rival, gap in test.gaps), key=lambda each: each[1].lead)
+    strict = [(rival, replace(gap, level=level / len(gaps))) for rival, gap in gaps]
+    unbeaten = [strictly for strictly, (_, gap) in zip(strict, gaps, strict=True) if gap.standing != "better"]
+    worse, unsure = ([each for each in unbeaten if each[1].standing == word] for word in ("worse", "undecided"))
+    word: Word
+    if worse:
+        word, (rival, gap) = "contradicted", worse[0]
+    elif unsure:
+        word, (rival, gap) = "undecided", unsure[0]
+    elif negligible := [each for each in unbeaten if each[1].standing == "negligible"]:
+        word, (rival, gap) = "no difference that matters", negligible[0]
+    else:
+        word, (rival, gap) = "supported", gaps[0] if not unbeaten else unbeaten[0]
+    evidence = f"{_evidence(test.claim, rival, gap)} {gap.interval_text}"
+    if word == "undecided":
+        evidence += f"; {_what_would_decide(gap)}"
+    elif word != "contradicted" and test.broken:  # No interval is printed, since none is the reason.
+        word, evidence = "undecided", f"no score for {', '.join(variant.label for variant in test.broken)}"
+    elif word == "supported" and test.unscored:
+        evidence += f"; no score for {', '.join(variant.label for variant in test.unscored)}"
+    return Judgement(test.claim, test.group.title, word, evidence, all(gap.difference.of_methods for _, gap in gaps))
+
+
+def _evidence(claim: Claim, rival: VariantInfo, gap: Gap) -> str:
     measure = METRICS[claim.metric].heading + (" drop" if claim.measure == "drop" else "")
-    evidence = f"{measure} {mean} against {variants[rows[deciding]].label}"
-    if not comparison.tested:
-        return Verdict("undecided", f"{evidence}; fewer than {FEWEST_SCENES} scenes")
-    word = {1: "supported", 0: "undecided", -1: "contradicted"}[leads[deciding]]
-    evidence += f" {interval}, p {p}"
-    if gaps[deciding].tested_apart and not leads[deciding]:
-        evidence += "; the seeds disagree, or the mean over images does"
-    absent = [v for v in variants if v.name not in rows and claim.than in (("all",), ("grid",))]
-    if word == "supported" and absent:
-        broken = [v for v in absent if _is_broken(ranking.summary.series(v, group, claim.metric))]
-        word = "undecided" if broken else word
-        evidence += f"; no score for {', '.join(variant.label for variant in broken or absent)}"
-    return Verdict(word, evidence)
+    return f"{measure} {gap.mean_text} against {rival.label}"
 
 
-def _lead(gap: Difference, sign: int) -> int:
-    """1 if surely ahead, -1 if surely behind."""
-    return (1 if sign * gap.mean > 0 else -1) if gap.significant else 0
+def _what_would_decide(gap: Gap) -> str:
+    ways = [
+        " and ".join(f"{count:,} {unit}" for count, unit in zip(way, ("scenes", "seeds"), strict=True) if count)
+        for way in gap.difference.enough(gap.level, gap.smallest)
+    ]
+    return f"about {', or '.join(ways)} would decide it" if ways else "even 10,000 scenes would not decide it"
 
 
 def _is_broken(series: list[Series]) -> bool:

@@ -8,7 +8,7 @@ from statistics import stdev
 
 from benchmark.reporting.table import Cell, printed, rank
 from benchmark.results.manifest import Series
-from benchmark.results.statistics import FEWEST_SCENES, MOST_ROWS, Comparison, Scores
+from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, Scores
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 
@@ -16,8 +16,11 @@ TIED = "≈"
 
 
 class Column:
-    def __init__(self, metric: str, rows: Sequence[Sequence[Series]]) -> None:
+    def __init__(self, metric: str, rows: Sequence[Sequence[Series]], smallest: float | None = None) -> None:
         self.metric, self.rows = metric, rows
+        self.smallest = (
+            METRICS[metric].smallest_difference if smallest is None else smallest
+        )  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
 
     @cached_property
@@ -27,12 +30,9 @@ class Column:
     def cells(self, tested: bool = True) -> list[Cell]:
         higher = METRICS[self.metric].higher_is_better
         cells = rank([printed(mean.value, self.metric) for mean in self.means], higher)
-        values = {row: mean.value for row, mean in enumerate(self.means) if mean.value is not None}
-        best = (max if higher else min)(values, key=values.__getitem__, default=0)
-        for row in values:
-            compared = tested and self.comparison.tested and cells[row].mark != "best"
-            gap = self.comparison.between(row, best) if compared else None
-            cells[row] = replace(cells[row], tied=bool(gap and not gap.significant), spread=self._spread(row))
+        for row in (row for row, mean in enumerate(self.means) if mean.value is not None):
+            tied = tested and cells[row].mark != "best" and self.comparison.may_be_best(row, higher, self.smallest)
+            cells[row] = replace(cells[row], tied=tied, spread=self._spread(row))
         return cells
 
     def _spread(self, row: int) -> str:
@@ -45,16 +45,18 @@ class Column:
 def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]], tested: bool = True) -> str:
     notes = ["The best in a column is bold, and the second underlined."]
     compared = [c.comparison for c in columns if tested and sum(mean.value is not None for mean in c.means) > 1]
-    if any(each.tested for each in compared):
-        notes.append(f"{TIED} cannot be told from the best (paired t-test over scenes, Holm-corrected, at 5%).")
+    has_spread = any(cell.spread for row in cells for cell in row)
+    if any(each.marks_ties for each in compared):
+        over = "over scenes and seeds" if has_spread else "over scenes, for these weights"
+        notes.append(f"{TIED} cannot be told from the best ({over}, at 5%), or is too near it to matter.")
     if not all(each.even for each in compared):
         notes.append("Means count each image once, and tests each scene.")
-    if any(len(each.scenes) < FEWEST_SCENES for each in compared):
-        notes.append(f"With fewer than {FEWEST_SCENES} scenes, or an infinite score, there is no interval or test.")
+    if any(len(each.scenes) < FEWEST_SCENES_FOR_TIES for each in compared):
+        notes.append(f"With fewer than {FEWEST_SCENES_FOR_TIES} scenes, ties are not marked.")
     if compared and len(cells) > MOST_ROWS:
         notes.append(f"Over {MOST_ROWS} rows are not tested.")
-    if any(cell.spread for row in cells for cell in row):
-        notes.append("± is the standard deviation between seeds, all of which must agree for rows to be told apart.")
+    if has_spread:
+        notes.append("± is the standard deviation between seeds.")
     return " ".join(filter(None, (*notes, dashes(columns))))
 
 

@@ -1,10 +1,11 @@
 """What a row says of its method: where the weights come from, the size, and any flags."""
 
+from dataclasses import dataclass
+
 from benchmark.reporting.table import DASH, Cell, count
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 
-FACTS = ["Method", "Weights", "Size"]
 TONE_GAP = 0.5
 _FLAGS = {
     "†": f"† Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
@@ -13,10 +14,38 @@ _FLAGS = {
 }
 
 
-def facts_of(manifest: Manifest, summary: Summary, variant: VariantInfo, groups: list[Group]) -> list[Cell]:
-    scales = [group.scale for group in groups]
-    label = f"{variant.label} {flags(manifest, summary, variant, groups)}".strip()
-    return [Cell(label), Cell(weights(manifest, variant, scales)), Cell(size(manifest, variant, scales))]
+def describe_rows(
+    manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group], with_parameters: bool = True
+) -> tuple[list[str], list[list[Cell]], list[str]]:
+    """The headings and cells that describe the rows, and sentences for what would be the same in every row."""
+    scales, notes = [group.scale for group in groups], list[str]()
+    columns = {"Method": [f"{each.label} {flags(manifest, summary, each, groups)}".strip() for each in variants]}
+    trainings = [_training(manifest, variant, scales) for variant in variants]
+    only_trained_here = not any(variant.origin or variant.fits_each_image for variant in variants)
+    if only_trained_here and len(data := {each.data for each in trainings if each}) == 1:
+        notes.append(f"Trained on {data.pop()}.")
+        columns["Steps"] = [f"{each.steps:,}" if each else DASH for each in trainings]
+    else:
+        columns["Weights"] = [weights(manifest, variant, scales) for variant in variants]
+    counts = [parameters(variant, scales) if with_parameters else "" for variant in variants]
+    if (
+        len(
+            sizes := {
+                variant.size for variant, counted in zip(variants, counts, strict=True) if counted or variant.size
+            }
+        )
+        == 1
+    ):
+        notes += [f"Size: {shared}." for shared in sizes if shared]
+        columns["Parameters"] = [counted or DASH for counted in counts]
+    else:
+        columns["Size"] = [", ".join(filter(None, (c, v.size))) or DASH for c, v in zip(counts, variants, strict=True)]
+    for heading, texts in list(columns.items())[1:]:
+        if len(set(texts)) == 1:
+            del columns[heading]
+            if texts[0] not in (DASH, "none"):
+                notes.append(f"{heading}: {texts[0]}.")
+    return list(columns), [list(map(Cell, row)) for row in zip(*columns.values(), strict=True)], notes
 
 
 def flag_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:
@@ -24,31 +53,46 @@ def flag_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo]
     return [note for flag, note in _FLAGS.items() if flag in used]
 
 
+@dataclass(frozen=True)
+class _Training:
+    data: str
+    steps: int
+
+
+def _training(
+    manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None
+) -> _Training | None:
+    models = [model for model in variant.models if model.scale in scales and training_set in (None, model.train_data)]
+    if not models or not variant.parts:
+        return None
+    specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
+    is_of_every_sensor = manifest.transfer and not training_set
+    data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
+    synthetic = ", synthetic" if any(spec["pairs"] == "bicubic" for spec in specs) else ""
+    return _Training(data + synthetic, sum(spec["train"]["steps"] for spec in specs if spec["train"]))
+
+
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:
     """Where they come from."""
-    models = [model for model in variant.models if model.scale in scales and training_set in (None, model.train_data)]
-    if not models:
+    if not any(model.scale in scales and training_set in (None, model.train_data) for model in variant.models):
         return DASH
     fitted = ", then each input" if variant.fits_each_image else ""
     if variant.origin:
         return variant.origin + fitted
-    if not variant.parts:
-        return "fitted to each input" if variant.fits_each_image else "none"
-    specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
-    steps = sum(spec["train"]["steps"] for spec in specs if spec["train"])
-    data = (
-        "each sensor"
-        if manifest.transfer and not training_set
-        else ", ".join(dict.fromkeys(model.train_data for model in models))
-    )
-    synthetic = ", synthetic" if any(spec["pairs"] == "bicubic" for spec in specs) else ""
-    return f"{data}{synthetic}, {steps:,} steps{fitted}"
+    if trained := _training(manifest, variant, scales, training_set):
+        return f"{trained.data}, {trained.steps:,} steps{fitted}"
+    return "fitted to each input" if variant.fits_each_image else "none"
+
+
+def parameters(variant: VariantInfo, scales: list[int]) -> str:
+    """Those that inference uses at each scale."""
+    totals = {model.scale: model.parameters for model in variant.models if model.scale in scales and model.parameters}
+    return " / ".join(dict.fromkeys(map(count, totals.values())))
 
 
 def size(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
-    """The parameters that inference uses at each scale, and how that compares with the published network."""
-    totals = {model.scale: model.parameters for model in variant.models if model.scale in scales and model.parameters}
-    return ", ".join(filter(None, (" / ".join(dict.fromkeys(map(count, totals.values()))), variant.size))) or DASH
+    """The parameters, and how that compares with the published network."""
+    return ", ".join(filter(None, (parameters(variant, scales), variant.size))) or DASH
 
 
 def flags(manifest: Manifest, summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:

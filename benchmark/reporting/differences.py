@@ -1,10 +1,86 @@
-"""Each row's difference from the reference row, with its interval and test."""
+"""Each row's difference from the reference row, with its interval and what that shows."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 from benchmark.reporting.captions import conditions
+from benchmark.reporting.columns import Column
 from benchmark.reporting.score_tables import MOST_COLUMNS, Ranking
-from benchmark.reporting.table import DASH, Cell, Table, heading, numbered
-from benchmark.results.statistics import FEWEST_SCENES, Difference
+from benchmark.reporting.table import DASH, Cell, Table, heading, numbered, with_unit
+from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
 from benchmark.scoring.catalogue import METRICS
+
+Standing = Literal["better", "worse", "negligible", "undecided"]
+_MOST_EXTRA_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A difference in one metric, judged at one level."""
+
+    difference: Difference
+    metric: str
+    level: float
+    smallest: float
+    higher_is_better: bool
+
+    @classmethod
+    def of(cls, difference: Difference, metric: str, level: float = LEVEL, smallest: float | None = None) -> "Gap":
+        facts = METRICS[metric]
+        return cls(
+            difference,
+            metric,
+            level,
+            facts.smallest_difference if smallest is None else smallest,
+            facts.higher_is_better,
+        )
+
+    @property
+    def interval(self) -> Interval | None:
+        return self.difference.interval(self.level)
+
+    @property
+    def lead(self) -> float:
+        """The mean, with the sign that makes more better."""
+        return self.difference.mean if self.higher_is_better else -self.difference.mean
+
+    @property
+    def standing(self) -> Standing:
+        verdict: Verdict = self.interval.verdict(self.smallest) if self.interval else "undecided"
+        if verdict == "above" or verdict == "below":
+            return "better" if self.lead > 0 else "worse"
+        return verdict
+
+    @property
+    def mean_text(self) -> str:
+        return f"{self.difference.mean:+z.{METRICS[self.metric].digits}f}"
+
+    @property
+    def interval_text(self) -> str:
+        """With as many digits as it takes to give the same verdict as the unrounded interval."""
+        if (exact := self.interval) is None:
+            return DASH
+        for digits in range(METRICS[self.metric].digits, METRICS[self.metric].digits + _MOST_EXTRA_DIGITS):
+            if Interval(round(exact.low, digits), round(exact.high, digits)).verdict(self.smallest) == exact.verdict(
+                self.smallest
+            ):
+                break
+        return f"[{exact.low:z.{digits}f}, {exact.high:z.{digits}f}]"
+
+
+def gaps_from(reference: int, column: Column) -> dict[int, Gap]:
+    """By row. They share the level, so that all their intervals hold together."""
+    differences = ((row, column.comparison.between(row, reference)) for row in range(len(column.rows)))
+    level = LEVEL / max(column.comparison.count - 1, 1)
+    return {row: Gap.of(each, column.metric, level, column.smallest) for row, each in differences if each}
+
+
+def smallest_in_words(columns: list[Column]) -> str:
+    sizes = {
+        each.metric: f"{with_unit(f'{each.smallest:g}', each.metric)} in {METRICS[each.metric].heading}"
+        for each in columns
+    }
+    return ", ".join(sizes.values())
 
 
 def difference_tables(ranking: Ranking) -> list[Table]:
@@ -15,38 +91,38 @@ def difference_tables(ranking: Ranking) -> list[Table]:
         for start in range(0, len(ranking.summary.metrics(group)), at_once)
     ]
     others = [row for row in range(len(ranking.variants)) if row != ranking.reference]
-    for number, (group, metrics) in enumerate(pages if others else (), start=1):
-        comparisons = [ranking.columns[group, metric].comparison for metric in metrics]
-        scenes = max(len(each.scenes) for each in comparisons)
+    for number, (group, metrics) in enumerate(pages, start=1):
+        columns = [ranking.columns[group, metric] for metric in metrics]
+        scenes = max(len(column.comparison.scenes) for column in columns)
+        if not scenes or not others:
+            continue
         rows = [[Cell(ranking.variants[row].label)] for row in others]
-        for metric, comparison in zip(metrics, comparisons, strict=True):
-            for cells, row in zip(rows, others, strict=True):
-                cells += map(Cell, words(comparison.between(row, ranking.reference), metric))
-        meaning = (
-            "The interval is a 95% t interval for that one difference. p is from a paired t-test, Holm-corrected over "
-            "all pairs of rows. Both speak of other scenes like these, for these trained models."
-            if scenes >= FEWEST_SCENES
-            else f"Too few scenes for an interval or a test, which take {FEWEST_SCENES}."
-        )
+        for gaps in (gaps_from(ranking.reference, column) for column in columns):
+            for cells, gap in zip(rows, map(gaps.get, others), strict=True):
+                texts = (
+                    (gap.mean_text, gap.interval_text, gap.standing if gap.interval else DASH) if gap else [DASH] * 3
+                )
+                cells += map(Cell, texts)
         text = (
             f"Differences from {ranking.variants[ranking.reference].label} on {group.title}, paired over {scenes} "
-            f"scene{'' if scenes == 1 else 's'}. {conditions(ranking.manifest)} {meaning}"
+            f"scene{'' if scenes == 1 else 's'}. {conditions(ranking.manifest)} {_meaning(ranking, columns, scenes)}"
         )
-        if not all(comparison.even for comparison in comparisons):
-            text += " Each scene counts once, whereas the means count each image."
-        name = numbered(f"{ranking.name}-differences", number, len(pages))
-        headings = [(heading(metric), ["Difference", "Interval", "p"]) for metric in metrics]
-        if scenes:
-            tables.append(Table(name, text, ["Method"], headings, rows))
+        headings = [(heading(metric), ["Difference", "Interval", "Verdict"]) for metric in metrics]
+        tables.append(
+            Table(numbered(f"{ranking.name}-differences", number, len(pages)), text, ["Method"], headings, rows)
+        )
     return tables
 
 
-def words(difference: Difference | None, metric: str) -> tuple[str, str, str]:
-    """The mean, the interval and p."""
-    if difference is None:
-        return DASH, DASH, DASH
-    digits, mean = METRICS[metric].digits, difference.mean
-    if difference.margin is None or difference.p is None:
-        return f"{mean:+z.{digits}f}", DASH, DASH
-    interval = f"[{mean - difference.margin:z.{digits}f}, {mean + difference.margin:z.{digits}f}]"
-    return f"{mean:+z.{digits}f}", interval, f"{difference.p:.3f}" if difference.p >= 0.001 else "<0.001"
+def _meaning(ranking: Ranking, columns: list[Column], scenes: int) -> str:
+    if scenes < FEWEST_SCENES:
+        return f"Too few scenes for an interval or a test, which take {FEWEST_SCENES}."
+    notes = ["A column's intervals hold together with 95% confidence."]
+    if ranking.manifest.seeds > 1:
+        notes.append("They count the variation between scenes and between seeds.")
+    else:
+        notes.append("With one seed they speak only of these weights, and not of the methods.")
+    notes.append(f"A difference is negligible if its interval lies within {smallest_in_words(columns)}.")
+    if not all(column.comparison.even for column in columns):
+        notes.append("Each scene counts once, whereas the means count each image.")
+    return " ".join(notes)

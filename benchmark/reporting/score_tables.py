@@ -7,7 +7,7 @@ from itertools import groupby
 from benchmark.config.experiment import MAIN
 from benchmark.reporting.captions import caption
 from benchmark.reporting.columns import Column, meaning_of_marks
-from benchmark.reporting.describe import FACTS, facts_of, flag_notes
+from benchmark.reporting.describe import describe_rows, flag_notes
 from benchmark.reporting.table import DASH, Cell, Table, count, duration, heading, numbered
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import REGIONS, Group, Summary
@@ -40,7 +40,11 @@ class Ranking:
     @cached_property
     def columns(self) -> dict[tuple[Group, str], Column]:
         return {
-            (group, metric): Column(metric, [self.summary.ranked(variant, group, metric) for variant in self.variants])
+            (group, metric): Column(
+                metric,
+                [self.summary.ranked(variant, group, metric) for variant in self.variants],
+                self.manifest.smallest_difference.get(metric),
+            )
             for group in self.groups
             for metric in self.summary.metrics(group)
         }
@@ -80,7 +84,8 @@ def _paginate(ranking: Ranking) -> list[list[Group]]:
 
 def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
     manifest, variants, summary = ranking.manifest, ranking.variants, ranking.summary
-    rows = [facts_of(manifest, summary, variant, groups) for variant in variants]
+    costed = ranking.which == MAIN and any(groups[0].scale in variant.costs for variant in variants)
+    facts, rows, shared = describe_rows(manifest, summary, variants, groups, with_parameters=not costed)
     columns = [column for (group, _), column in ranking.columns.items() if group in groups]
     for column in columns:
         for row, cell in zip(rows, column.cells(not manifest.sweep), strict=True):
@@ -88,7 +93,7 @@ def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
     # A table of regions has one dataset, which its caption names.
     titles = [REGIONS[group.region].capitalize() if group.region else group.title for group in groups]
     headings = [(t, [heading(metric) for metric in summary.metrics(g)]) for t, g in zip(titles, groups, strict=True)]
-    notes = []
+    notes = list(shared)
     if manifest.transfer:
         notes.append("A column is the mean over the models whose training read no pair of its sensor.")
     notes += [*flag_notes(manifest, summary, variants, groups), meaning_of_marks(columns, rows, not manifest.sweep)]
@@ -99,7 +104,7 @@ def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
         notes.append(_add_costs(rows, headings, variants, scale))
     text = caption(manifest, summary, variants, groups, *notes, description=side.description if side else None)
     starts = [i for i, v in enumerate(variants) if v.section and (not i or v.section != variants[i - 1].section)]
-    return Table(name, text, FACTS, headings, rows, {} if side else {i: variants[i].section for i in starts})
+    return Table(name, text, facts, headings, rows, {} if side else {i: variants[i].section for i in starts})
 
 
 def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:
@@ -107,8 +112,7 @@ def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo
     if not any(costs):
         return ""
     columns.append(("Cost", _COSTS))
-    for row, variant, cost in zip(rows, variants, costs, strict=True):
-        row[2] = Cell(variant.size or DASH)
+    for row, cost in zip(rows, costs, strict=True):
         figures = cost and [
             count(cost.parameters),
             count(cost.multiply_adds),

@@ -29,7 +29,11 @@ class Table:
     @property
     def asides(self) -> list[int]:
         """The facts that a narrow view leaves out or shows only once, unless rows would then look alike."""
-        found = [index for index, fact in enumerate(self.facts) if fact.lower().endswith(("weights", "size"))]
+        found = [
+            index
+            for index, fact in enumerate(self.facts)
+            if fact.lower().endswith(("weights", "size", "steps", "parameters"))
+        ]
         names = {tuple(row[index] for index in range(len(self.facts)) if index not in found) for row in self.rows}
         return found if len(names) == len(self.rows) else []
 
@@ -62,6 +66,10 @@ def count(number: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
+
+
+def with_unit(text: str, metric: str) -> str:
+    return f"{text} {METRICS[metric].unit}".strip()
 
 
 def numbered(name: str, number: int, total: int) -> str:

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.reporting.claims import claim_tables
+from benchmark.reporting.claims import claim_tables, judge_claims
 from benchmark.reporting.differences import difference_tables
 from benchmark.reporting.figures.findings import draw_findings
 from benchmark.reporting.figures.scores import draw_crops, draw_grid
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import floats_of, to_latex
-from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown, to_terminal
+from benchmark.reporting.formats.plain import markdown_text, to_csv, to_frame, to_markdown, to_terminal
 from benchmark.reporting.formats.preview import previewing
+from benchmark.reporting.headline import headline
 from benchmark.reporting.reported import beside_measured
 from benchmark.reporting.score_tables import Ranking, rankings_of, score_tables
 from benchmark.reporting.table import Table
@@ -28,6 +29,7 @@ class Tables:
     scores: list[Table]
     differences: list[Table]
     claims: list[Table]
+    headline: str
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Tables":
@@ -36,7 +38,9 @@ class Tables:
         scores = [table for ranking in rankings for table in score_tables(ranking)]
         scores += [matrix_table(ranking) for ranking in rankings[:1] if manifest.transfer]
         differences = [table for ranking in rankings if not manifest.sweep for table in difference_tables(ranking)]
-        return cls(rankings, scores, differences, claim_tables(manifest, rankings))
+        judged = judge_claims(manifest, rankings)
+        opening = headline(rankings[0], judged) if rankings else ""
+        return cls(rankings, scores, differences, claim_tables(manifest, rankings, judged), opening)
 
 
 def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: bool = False) -> Tables:
@@ -47,7 +51,7 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
         "statistics": tables.differences + tables.claims,
         "reported": beside_measured(manifest, tables.rankings) if reported and tables.rankings else [],
     }
-    write_tables(files, folder)
+    write_tables(files, folder, tables.headline)
     with previewing([each for group in files.values() for t in group for each in floats_of(t)], folder / "preview.pdf"):
         write_scores(manifest, folder)
         write_text(folder / "references.bib", to_bibtex(manifest))
@@ -56,12 +60,14 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
         if manifest.samples:
             draw_crops(manifest, folder, folder / "crops")
             draw_findings(manifest, folder, folder / "findings")
+    if show and tables.headline:
+        results.print(tables.headline, end="\n\n")
     announce(tables.scores + tables.claims + files["reported"] if show else [], folder)
     return tables
 
 
-def write_tables(files: dict[str, list[Table]], folder: Path) -> None:
-    """Each table by itself in `tables/`, and each kind together."""
+def write_tables(files: dict[str, list[Table]], folder: Path, opening: str = "") -> None:
+    """Each table by itself in `tables/`, and each kind together. `opening` starts `statistics.md`."""
     # An earlier run's must not pass for this one's. A user's own files in `tables/` stay.
     for path in (*map(folder.joinpath, FIGURES), *table_files(folder)):
         path.unlink(missing_ok=True)
@@ -76,6 +82,8 @@ def write_tables(files: dict[str, list[Table]], folder: Path) -> None:
             texts = [render(table) for table in tables]
             for table, text in zip(tables, texts, strict=True):
                 write_text(folder / "tables" / f"{table.name}{suffix}", text)
+            if (name, suffix) == ("statistics", ".md") and opening:
+                texts = [f"{markdown_text(opening)}\n", *texts]
             if texts and suffix != ".csv":
                 write_text(folder / f"{name}{suffix}", "\n".join(texts))
             elif suffix != ".csv":
@@ -86,7 +94,16 @@ def write_scores(manifest: Manifest | KernelManifest, folder: Path) -> None:
     write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
 
 
-def announce(tables: list[Table], folder: Path) -> None:
+def show_first_seed(manifest: Manifest) -> None:
+    results.print("A first table, of one seed. The other seeds are still to come.", end="\n\n")
+    _show([table for ranking in rankings_of(manifest)[:1] for table in score_tables(ranking)])
+
+
+def _show(tables: list[Table]) -> None:
     for table in tables:
-        results.print(*to_terminal(table), table.caption)
+        results.print(*to_terminal(table), table.caption, end="\n\n")
+
+
+def announce(tables: list[Table], folder: Path) -> None:
+    _show(tables)
     say(f"The results are in {folder}")

@@ -146,7 +146,12 @@ class Series(Settings):
     records: tuple[str | None, ...]
 
     def only(self, scenes: Collection[str]) -> "Series":
-        kept = [scene in scenes for scene in self.scenes]
+        return self._where([scene in scenes for scene in self.scenes])
+
+    def without(self, images: Collection[str]) -> "Series":
+        return self._where([image not in images for image in self.images])
+
+    def _where(self, kept: list[bool]) -> "Series":
         columns = ("scenes", "images", "values", "coverages", "records")
         return self.but(**{name: tuple(compress(getattr(self, name), kept)) for name in columns})
 
@@ -176,6 +181,7 @@ class Manifest(_Saved):
     sweep: bool = False
     reference: str | None
     claims: tuple[Claim, ...]
+    smallest_difference: dict[str, float] = {}  # By metric, where the experiment gives its own.
     reported: tuple[str, ...]
     config: dict[str, Any]  # It has files' names for their paths.
     code: dict[str, str] = {}  # The digests of the code and files that its methods loaded.
@@ -193,6 +199,10 @@ class Manifest(_Saved):
         """They are copied and deleted, so a manifest from elsewhere must not be able to name any other file."""
         files = (file for sample in self.samples for file in sample.files)
         return {file for file in files if re.fullmatch(r"samples/\w+\.png", file)}
+
+    @property
+    def grid_seeds(self) -> int:
+        return len({model.seed for variant in self.variants if variant.cell for model in variant.models})
 
     def rows(self, table: str = MAIN) -> list[VariantInfo]:
         return [variant for variant in self.variants if table in variant.tables]

@@ -1,16 +1,27 @@
-"""Paired comparisons over scenes: t intervals, and tests with Holm's correction over all pairs."""
+"""Paired comparisons that count the variation between scenes and between seeds.
+
+Every verdict is read off an interval, so the two cannot disagree.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
+from math import hypot, sqrt
+from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from benchmark.results.manifest import Series
 
 LEVEL = 0.05
 FEWEST_SCENES = 5  # with fewer, nothing would show that the differences are near normal
+FEWEST_SCENES_FOR_TIES = 10  # With fewer, nearly every row would have the mark.
 MOST_ROWS = 300
+_POWER = 0.84  # Standard errors to spare, with which four runs in five would decide.
+_MOST_SCENES, _MOST_SEEDS = 10_000, 100
+Verdict = Literal["above", "below", "negligible", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -45,57 +56,122 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Spread:
+    """One source of error in a mean difference."""
+
+    error: float  # Its standard error.
+    count: int  # Of the scenes or seeds that it was estimated from.
+
+    def with_count(self, count: int) -> "Spread":
+        return Spread(self.error * sqrt(self.count / count), count)
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+    def verdict(self, smallest: float) -> Verdict:
+        """Lying wholly within the smallest difference that matters is an equivalence test, and comes first."""
+        if (-smallest < self.low and self.high < smallest) or self.low == self.high == 0:
+            return "negligible"
+        return "above" if self.low > 0 else "below" if self.high < 0 else "undecided"
+
+
+@dataclass(frozen=True)
 class Difference:
+    """One row's mean minus another's."""
+
     mean: float
-    margin: float | None  # half of the 95% interval; None with too few scenes
-    p: float | None  # after Holm's correction
-    steady: bool  # whether every seed, and the mean over images, agree with its sign
+    scenes: Spread
+    seeds: tuple[Spread, ...]
+    of_methods: bool  # Whether both have several seeds. If not, it speaks only of these weights.
 
-    @property
-    def tested_apart(self) -> bool:
-        return self.p is not None and self.p < LEVEL
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray) -> "Difference":
+        """From two rows' scores (seeds, scenes). Equal numbers of seeds are paired, since rows can share weights."""
+        by_scene = first.mean(axis=0) - second.mean(axis=0)
+        scenes = Spread(float(by_scene.std(ddof=1)) / sqrt(len(by_scene)) if len(by_scene) > 1 else 0, len(by_scene))
+        varied = [first - second] if len(first) == len(second) else [first, second]
+        seeds = tuple(_between_seeds(each) for each in varied if len(each) > 1)
+        return cls(float(by_scene.mean()), scenes, seeds, min(len(first), len(second)) > 1)
 
-    @property
-    def significant(self) -> bool:
-        return self.tested_apart and self.steady
+    def interval(self, level: float = LEVEL) -> Interval | None:
+        """It misses the truth with a chance of at most `level`. None with too few scenes."""
+        if self.scenes.count < FEWEST_SCENES:
+            return None
+        return Interval(self.mean - (margin := self._margin(level)), self.mean + margin)
+
+    def _margin(self, level: float) -> float:
+        """Banerjee's: each source of error has its own t quantile, which stays safe with as few as two seeds."""
+        return hypot(*(_t_quantile(each.count - 1, level) * each.error for each in (self.scenes, *self.seeds)))
+
+    def enough(self, level: float, smallest: float) -> list[tuple[int | None, int | None]]:
+        """Ways to decide it, if the mean and the spreads are as measured: more scenes, more seeds, or else both."""
+        scenes, seeds = self.scenes.count, min((each.count for each in self.seeds), default=1)
+        more_scenes = _counts(max(scenes + 1, FEWEST_SCENES), _MOST_SCENES)
+        more_seeds = _counts(seeds + 1, _MOST_SEEDS) if self.seeds else []
+
+        def decides(way: tuple[int | None, int | None]) -> bool:
+            spreads = tuple(each.with_count(max(way[1] or 0, each.count)) for each in self.seeds)
+            larger = replace(self, scenes=self.scenes.with_count(way[0] or scenes), seeds=spreads)
+            reach = larger._margin(level) + _POWER * hypot(*(each.error for each in (larger.scenes, *spreads)))
+            return Interval(self.mean - reach, self.mean + reach).verdict(smallest) != "undecided"
+
+        alone: list[list[tuple[int | None, int | None]]] = [
+            [(n, None) for n in more_scenes],
+            [(None, k) for k in more_seeds],
+        ]
+        found = [way for ways in alone if (way := next(filter(decides, ways), None))]
+        both = sorted(((n, k) for n in more_scenes for k in more_seeds), key=lambda way: way[0] * way[1])
+        return found or list(islice(filter(decides, both), 1))
+
+
+def _counts(first: int, last: int) -> list[int]:
+    """Round numbers, since an estimate from so few values deserves no more digits."""
+    steps = (round(step * 10**power) for power in range(5) for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8))
+    return sorted({count for count in steps if first <= count <= last})
+
+
+@cache
+def _t_quantile(freedom: int, level: float) -> float:
+    return float(stdtrit(freedom, 1 - level / 2))
+
+
+def _between_seeds(scores: np.ndarray) -> Spread:
+    """What varies with both seed and scene is counted here and between scenes too, which errs on the safe side."""
+    return Spread(float(scores.mean(axis=1).std(ddof=1)) / sqrt(len(scores)), len(scores))
 
 
 class Comparison:
-    """Every pair of the rows that were scored on the same scenes. Seeds are averaged first."""
+    """The rows that were scored on the same scenes."""
 
     def __init__(self, rows: Sequence[Scores | None]) -> None:
         self.scenes = max((row.scenes for row in rows if row), key=len, default=())
         self._rows = {index: row for index, row in enumerate(rows) if row and row.scenes == self.scenes}
-        self._place = {index: place for place, index in enumerate(self._rows)}
+        self.count = len(self._rows)
         self.even = all(row.even for row in self._rows.values())
-        self.tested = len(self.scenes) >= FEWEST_SCENES and 1 < len(self._rows) <= MOST_ROWS
-        if self.tested:
-            self._margins, self._p = paired_tests(np.stack([row.by_seed.mean(axis=0) for row in self._rows.values()]))
+        self.marks_ties = len(self.scenes) >= FEWEST_SCENES_FOR_TIES and 1 < self.count <= MOST_ROWS
 
     def between(self, row: int, other: int) -> Difference | None:
         if row == other or row not in self._rows or other not in self._rows:
             return None
-        ours, theirs = (self._rows[index].by_seed.mean(axis=1) for index in (row, other))
-        at = self._place[row], self._place[other]
-        margin, p = (float(self._margins[at]), float(self._p[at])) if self.tested else (None, None)
-        mean, printed = float(ours.mean() - theirs.mean()), self._rows[row].mean - self._rows[other].mean
-        by_seed = ours - theirs if len(ours) == len(theirs) else ()
-        return Difference(mean, margin, p, all(each * mean > 0 for each in (printed, *by_seed)))
+        return Difference.of(self._rows[row].by_seed, self._rows[other].by_seed)
 
+    def may_be_best(self, row: int, higher_is_better: bool, smallest: float) -> bool:
+        """Multiple comparisons with the best: whether no other row is surely ahead, by enough to matter.
 
-def paired_tests(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (rows, scenes): each pair's interval margin and corrected p, both (rows, rows)."""
-    rows, scenes = scores.shape
-    errors = np.stack([(scores - row).std(axis=1, ddof=1) for row in scores]) / np.sqrt(scenes)
-    means = scores.mean(axis=1)
-    gaps, pairs = abs(means - means[:, None]), np.triu_indices(rows, 1)
-    t = np.divide(gaps, errors, out=np.where(gaps > 0, np.inf, 0), where=errors > 0)
-    p = np.zeros((rows, rows))
-    p[pairs] = holm(2 * stdtr(scenes - 1, -t[pairs]))
-    return stdtrit(scenes - 1, 1 - LEVEL / 2) * errors, p + p.T + np.eye(rows)
+        Only the best row's own comparisons can wrongly exclude it, and only in one direction. So the level is shared
+        among those, and not among all pairs.
+        """
+        if not self.marks_ties or row not in self._rows:
+            return False
+        sign, level = 1 if higher_is_better else -1, 2 * LEVEL / (self.count - 1)
+        means = {index: sign * each for index, each in self._means.items()}
+        ahead = sorted((other for other in means if means[other] > means[row]), key=means.__getitem__, reverse=True)
+        intervals = (gap.interval(level) for other in ahead if (gap := self.between(row, other)))
+        return all(each and each.verdict(smallest) in ("negligible", "undecided") for each in intervals)
 
-
-def holm(p: np.ndarray) -> np.ndarray:
-    order, corrected = p.argsort(), np.empty_like(p)
-    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return corrected
+    @cached_property
+    def _means(self) -> dict[int, float]:
+        return {index: float(row.by_seed.mean()) for index, row in self._rows.items()}

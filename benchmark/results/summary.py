@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from math import fsum
+from math import fsum, inf
 
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 
@@ -43,12 +43,26 @@ class Group:
         return f"{self.data}, {REGIONS[self.region]}" if self.region else self.data
 
 
+def _infinite_images(scores: Sequence[Series]) -> dict[tuple[str, int], set[str]]:
+    """One exact prediction, as of a black target, would make a row's mean infinite. If all are exact, that is shown."""
+    infinite: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for series in (series for series in scores if inf in series.values):
+        named = zip(series.images, series.values, strict=True)
+        infinite[series.dataset, series.scale].update(image for image, value in named if value == inf)
+    return {
+        place: images
+        for place, images in infinite.items()
+        if any(not images.issuperset(each.images) for each in scores if (each.dataset, each.scale) == place)
+    }
+
+
 class Summary:
     def __init__(self, manifest: Manifest, side: bool = False) -> None:
         """A `side` table has only the scenes on which its own rows ran."""
         datasets = {dataset.name: dataset for dataset in manifest.datasets}
         self._datasets, self._transfer = datasets, manifest.transfer
         self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
+        self.infinite = _infinite_images(manifest.scores)  # By dataset and scale. They are left out for every row.
         for series in manifest.scores:
             dataset = datasets[series.dataset]
             sensor, region = (
@@ -56,6 +70,8 @@ class Summary:
                 series.region if dataset.regions[1:] else None,
             )
             kept = series.only(dataset.side_scenes) if side and dataset.side_scenes else series
+            if left_out := self.infinite.get((series.dataset, series.scale)):
+                kept = kept.without(left_out)
             if kept.values:
                 group = Group(series.dataset, series.scale, sensor, region)
                 self._series[series.method, series.variant, group, series.metric].append(kept)

@@ -22,7 +22,7 @@ def worst_images(
     summary: Summary, variants: Sequence[VariantInfo], count: int
 ) -> dict[tuple[Group, str], list[WorstImage]]:
     """By group and variant name, on the first metric and seed, and outside the overlap where there is one."""
-    found = {}
+    found: dict[tuple[Group, str], list[WorstImage]] = {}
     for group in (group for group in summary.groups if group.region in (None, "outside")):
         metric = summary.metrics(group)[0]
         rows = [

@@ -89,6 +89,7 @@ def _in_run(task: Train, case: Case, run: KeptRun) -> PartRecord | None:
 def _request_change(task: Train, spec: PartSpec, record: PartRecord) -> str:
     then, now = (_by_name(values) for values in (record.spec, spec.public()))
     changes = [f"{name} ({then[name]} to {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
+    changes += [f"{name} (now {value})" for name, value in now.items() if name not in then and value]
     if not set(record.pairs) <= set(task.training):
         changes.append("the training data")
     return f"{_listed(changes) or 'its training data, its class or a file in its settings'} changed"

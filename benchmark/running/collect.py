@@ -1,6 +1,7 @@
 """Gathering a run's records into its manifest."""
 
 from collections import defaultdict
+from pathlib import Path
 from statistics import fmean
 
 from benchmark.config.loading import Variant
@@ -49,6 +50,7 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
         side_tables=experiment.tables,
         reference=experiment.reference,
         claims=experiment.claims,
+        smallest_difference=experiment.smallest_difference,
         reported=experiment.reported,
         command=config.command,
         config=portable(experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims"})),
@@ -74,7 +76,7 @@ def _code(store: Store, dependencies: set[str]) -> dict[str, str]:
     digests: dict[str, set[str]] = defaultdict(set)
     for used in filter(None, (store.read("dependencies", key, Dependencies) for key in dependencies if key)):
         for name, digest in (used.code | used.files | used.working_files).items():
-            digests[name.rpartition("/")[2] if name.startswith("..") else name].add(digest)
+            digests[name.rpartition("/")[2] if name.startswith("..") or Path(name).is_absolute() else name].add(digest)
     return {name: " ".join(sorted(digests[name])) for name in sorted(digests)}
 
 

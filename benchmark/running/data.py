@@ -8,11 +8,12 @@ from pathlib import Path
 from benchmark.config.loading import Config
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, find_dataset
-from benchmark.datasets.dual_lens.editions import built_in_views, editions
+from benchmark.datasets.dual_lens.editions import editions
 from benchmark.datasets.pairs import OK, PairRecord
+from benchmark.datasets.photos import views
 from benchmark.datasets.simulated import Simulated
 from benchmark.running import keys
-from benchmark.running.executor import Execute, Wave
+from benchmark.running.executor import Execute, Wave, locally
 from benchmark.stages.tasks import Prepare
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure, Origin, Origins
@@ -73,9 +74,9 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
-        dataset = find_dataset(path, experiment.simulation, experiment.scales, split_file)
+        dataset = find_dataset(path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes)
         if experiment.lenses == 2 and path == BUILT_IN:
-            dataset = built_in_views(experiment.scales)
+            dataset = views(experiment.scales, experiment.photo_scenes)
         if not dataset.sources and dataset.scales:
             offered = ",".join(map(str, dataset.scales))
             raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
@@ -140,6 +141,11 @@ def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute) -> Prepare
     failures = execute(Wave("prepare"), [task for task in tasks if not task.done(store)])
     records = {task.key: store.get("pairs", task.key, PairRecord) for task in tasks if task.key not in failures}
     return Prepared(records, failures)
+
+
+def prepare_here(data: Data, store: Store, jobs: int = 1) -> Prepared:
+    with locally(store, jobs) as execute:
+        return prepare(list(data.tasks.values()), store, execute)
 
 
 def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]:

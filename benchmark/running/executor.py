@@ -2,17 +2,16 @@
 
 import errno
 import multiprocessing
-import os
 import shutil
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from rich import progress as bars
@@ -20,11 +19,9 @@ from rich import progress as bars
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
-from benchmark.system.machine import cores, gpus
 from benchmark.system.memory import keep_freed_memory
-from benchmark.system.signals import end_with_parent
+from benchmark.system.workers import Workers
 from benchmark.terminal import SECONDS_BETWEEN_LINES, Progress, errors, say
-from methods.provenance.loading import adopt, texts
 from zoomkit.errors import UserError
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -72,17 +69,19 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
     return failure
 
 
-def locally(store: Store, jobs: int = 1, devices: int = 1) -> Execute:
-    """Timings are taken alone, and a part on several devices has them all."""
+@contextmanager
+def locally(store: Store, jobs: int = 1, devices: int = 1) -> Iterator[Execute]:
+    """The same workers serve every wave. Timings are taken alone, and a part on several devices has them all."""
+    with Workers(jobs) as workers:
 
-    def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
-        alone = wave.stage in ("load", "measure") or (wave.stage == "train" and devices > 1)
-        return execute_all(wave, tasks, store, 1 if alone else jobs)
+        def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
+            alone = jobs == 1 or wave.stage in ("load", "measure") or (wave.stage == "train" and devices > 1)
+            return execute_all(wave, tasks, store, None if alone else workers)
 
-    return execute_wave
+        yield execute_wave
 
 
-def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, jobs: int = 1) -> dict[str, Failure]:
+def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Workers | None = None) -> dict[str, Failure]:
     """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
     if not tasks:
@@ -97,8 +96,8 @@ def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, jobs: int = 1) 
     with bars.Progress(*columns, console=errors, transient=True, disable=hidden) as display:
         overall = display.add_task(str(wave), total=len(tasks))
         said = time.monotonic()
-        workers, queue = min(jobs, len(tasks)), _free_first(tasks, store)
-        outcomes = _in_workers(queue, store, workers) if workers > 1 else _in_turn(queue, store, display)
+        queue = _free_first(tasks, store)
+        outcomes = _in_workers(queue, store, workers) if workers else _in_turn(queue, store, display)
         for count, (task, failure) in enumerate(outcomes, start=1):
             display.advance(overall)
             if failure and failure.mistake and task.supplied:
@@ -134,44 +133,22 @@ def _in_turn(tasks: Iterator[Task], store: Store, display: bars.Progress) -> Ite
         yield task, failure
 
 
-def _in_workers(tasks: Iterator[Task], store: Store, jobs: int) -> Iterator[tuple[Task, Failure | None]]:
-    """A pool for each worker: it keeps its GPU, and its death fails only its own task."""
-    shares = [share_of_machine(slot, jobs) for slot in range(jobs)]
-    # Spawned, since LibRaw and CUDA do not survive a fork.
-    new_pool = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"), _start_worker)
-    pools = [new_pool((share, texts())) for share in shares]
+def _in_workers(tasks: Iterator[Task], store: Store, workers: Workers) -> Iterator[tuple[Task, Failure | None]]:
     running: dict[Future, tuple[int, Task]] = {}
 
     def feed(slot: int) -> None:
         if task := next(tasks, None):
-            running[pools[slot].submit(execute, task, store)] = slot, task
+            running[workers.submit(slot, execute, task, store)] = slot, task
 
-    try:
-        for slot in range(jobs):
+    for slot in range(workers.count):
+        feed(slot)
+    while running:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            slot, task = running.pop(future)
+            try:
+                yield task, future.result()
+            except BrokenProcessPool:
+                died = ChildProcessError("its process died, perhaps for lack of memory. Try fewer --jobs.")
+                yield task, record_failure(task, store, died, str(died))
+                workers.discard(slot)
             feed(slot)
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                slot, task = running.pop(future)
-                try:
-                    yield task, future.result()
-                except BrokenProcessPool:
-                    died = ChildProcessError("its process died, perhaps for lack of memory. Try fewer --jobs.")
-                    yield task, record_failure(task, store, died, str(died))
-                    pools[slot] = new_pool((shares[slot], texts()))
-                feed(slot)
-    finally:
-        for pool in pools:
-            pool.shutdown()
-
-
-def share_of_machine(slot: int, jobs: int) -> dict[str, str]:
-    """The environment of one worker."""
-    share, cards = {"OMP_NUM_THREADS": str(max(cores() // jobs, 1))}, gpus()
-    return share | ({"CUDA_VISIBLE_DEVICES": cards[slot % len(cards)]} if cards else {})
-
-
-def _start_worker(share: dict[str, str], code: dict[Path, bytes]) -> None:
-    """Runs before a worker imports torch, which reads the environment."""
-    os.environ.update(share)
-    adopt(code)
-    end_with_parent()

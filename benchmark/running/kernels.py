@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmark.config.loading import Config
 from benchmark.results.manifest import KernelManifest, PairKernels
 from benchmark.running import keys
-from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare, report_left_out
+from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare_here, report_left_out
 from benchmark.running.executor import Wave, locally
 from benchmark.stages.tasks import FitKernels
 from benchmark.store import Store
@@ -29,10 +29,12 @@ def run_kernels(
     config: Config, data: Data, fits: dict[str, FitKernels], store: Store, jobs: int
 ) -> KernelManifest | None:
     """None if a task failed, since a mean over fewer pairs would mislead."""
-    pairs = prepare(list(data.tasks.values()), store, locally(store, jobs))
+    pairs = prepare_here(data, store, jobs)
     report_left_out(data, pairs)
     fits = {key: task for key, task in fits.items() if pairs.usable(key)}
-    if locally(store, jobs)(Wave("fit"), [task for task in fits.values() if not task.done(store)]) or pairs.failures:
+    with locally(store, jobs) as execute:
+        failures = execute(Wave("fit"), [task for task in fits.values() if not task.done(store)])
+    if failures or pairs.failures:
         return None
     if not fits:
         raise UserError(f"no {config.experiment.split} pair could be prepared: give other --data or --scales.")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmark.config.values import flatten
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import Protocol
@@ -55,7 +56,9 @@ def training_inputs(pairs: Sequence[str], parents_weights: Sequence[str]) -> str
 def format_1_training_key(
     record: PartRecord, spec: PartSpec, digest: Digest, pairs: Sequence[str], parents: Sequence[str]
 ) -> str:
-    """How the record's key starts, if format 1 trained it for this spec. Settings that are newer are passed over."""
+    """How the record's key starts, if format 1 trained it for this spec. Newer settings must be at their defaults."""
+    if not flatten(by_content(spec, digest, exclude_defaults=True)).keys() <= {*flatten(record.spec), *record.spec}:
+        return ""
 
     def as_recorded(then: Any, now: Any) -> Any:
         if isinstance(then, dict) and isinstance(now, dict):

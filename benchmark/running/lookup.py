@@ -8,9 +8,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from benchmark.datasets.pairs import PairRecord
+from benchmark.results.runs import latest_run
 from benchmark.running import keys
 from benchmark.running.plan import Plan
 from benchmark.scoring.protocols import PROTOCOLS
@@ -53,12 +54,34 @@ class Lookup:
     def part(self, key: str) -> Stored[PartRecord] | None:
         if key not in self._parts:
             task = self.training(key)
-            found = task and task.find(self.store, self._current(task.code))
+            found = task and (task.find(self.store, self._current(task.code)) or self._equal_in_latest_run(task))
             self._parts[key] = Stored(found, self.store.get("parts", found, PartRecord)) if found else None
             if not found and key in self.plan.may_be_stale and (kept := self.reusable(key)):
                 self._parts[key] = kept
                 self.stale.add(kept.key)
         return self._parts[key]
+
+    def _equal_in_latest_run(self, task: Train) -> str | None:
+        """A value that was chosen may have become the default, which changes the task's key and not its settings."""
+        spec = _budget(self.plan.specs[task.key].public())
+        for key, record in self._latest_parts.items():
+            if not task.patch or spec["weights"] or (record.seed, _budget(record.spec)) != (task.seed, spec):
+                continue
+            has_same_inputs = replace(task, key=task_key(key)).result_key(record.dependencies) == key
+            then = self.store.read("dependencies", record.dependencies, Dependencies) if has_same_inputs else None
+            is_alike = then and (then.settings_class, then.settings) == (task.code.settings_class, task.code.settings)
+            if then and is_alike and not task.code.changes(then) and has_weights(self.store, key):
+                return key
+        return None
+
+    @cached_property
+    def _latest_parts(self) -> dict[str, PartRecord]:
+        run = latest_run(self.store.out / self.plan.config.name)
+        return (
+            {key: part.record for key, part in run.manifest.parts.items()}
+            if run and run.manifest.study == "methods"
+            else {}
+        )
 
     def earlier(self, key: str) -> list[Stored[PartRecord]]:
         """Every training with the same chosen settings, seed and data, by any code. The newest is first."""
@@ -93,7 +116,8 @@ class Lookup:
 
     @cached_property
     def _format_1_parts(self) -> list[tuple[str, PartRecord]]:
-        records = ((key, self.store.read("parts", key, PartRecord)) for key in self.store.keys("parts"))
+        shorter = (key for key in self.store.keys("parts") if len(key.partition("-")[2]) == 8)  # As that format's are.
+        records = ((key, self.store.read("parts", key, PartRecord)) for key in shorter)
         return [(key, record) for key, record in records if record and record.format == 1]
 
     def _digest(self, path: Path) -> str:
@@ -158,3 +182,8 @@ class Lookup:
             return None
         stored = {name: found.key for name, found in parts.items()}
         return replace(task, stored_parts=stored, weights=tuple(found.record.sha256 for found in parts.values()))
+
+
+def _budget(spec: dict[str, Any]) -> dict[str, Any]:
+    """All that a part's spec says apart from its method's settings."""
+    return {name: value for name, value in spec.items() if name not in ("settings", "label")}

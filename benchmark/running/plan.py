@@ -1,6 +1,6 @@
 """A plan: keyed tasks, and the cases whose scores they give."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from benchmark.config.loading import Config, Variant
 from benchmark.datasets.dataset import Dataset, Source
@@ -43,8 +43,30 @@ class Plan:
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
 
-    def metrics(self, dataset: Dataset) -> tuple[str, ...]:
-        return self.config.experiment.metrics if dataset.has_targets else self.config.experiment.no_reference
+    def metrics(self, dataset: Dataset, variant: Variant | None = None) -> tuple[str, ...]:
+        """A cell of the grid has those that the grid names too, or all if there are none such."""
+        experiment = self.config.experiment
+        every = experiment.metrics if dataset.has_targets else experiment.no_reference
+        named = experiment.grid.metrics if experiment.grid and variant and variant.cell else None
+        return tuple(metric for metric in every if metric in (named or ())) or every
+
+    def first_seed(self) -> "Plan":
+        """What the tables' rows need for one seed."""
+        cases = [case for case in self.cases if case.seed == 0 and case.variant.tables]
+        parts, predictions = {key for case in cases for key in case.parts.values()}, {case.prediction for case in cases}
+        scores = (
+            replace(task, predictions={key: metrics for key, metrics in task.predictions.items() if key in predictions})
+            for task in self.score.values()
+        )
+        return replace(
+            self,
+            config=replace(self.config, experiment=self.config.experiment.but(seeds=1)),
+            cases=cases,
+            train={key: task for key, task in self.train.items() if key in parts},
+            predict={key: task for key, task in self.predict.items() if key in predictions},
+            score={task.key: task for task in scores},
+            measure={},
+        )
 
     def side_scenes(self, dataset: Dataset) -> tuple[str, ...]:
         """The scenes of the side tables, or none if they have all."""

@@ -36,7 +36,7 @@ def make_plan(
     planner = _Planner(plan, store, reuse_stale, dry, devices)
     for scale in experiment.scales:
         for variant in config.variants:
-            for seed in range(experiment.seeds):
+            for seed in range(experiment.grid_seeds if variant.cell else experiment.seeds):
                 planner.add(variant, scale, seed)
     if not plan.cases and all(variant.only_on for variant in config.variants):
         raise UserError(f"these rows run only on {config.variants[0].only_on} data: choose other methods or --data.")
@@ -242,7 +242,7 @@ class _Planner:
             self.plan.measure.setdefault((case.variant.title, case.source.scale), []).append(task.key)
         self.plan.predict.setdefault(task.key, task)
         self.plan.cases.append(replace(case, prediction=task.key))
-        self._add_scores(case, task.key, protocol.name, self.plan.metrics(case.dataset))
+        self._add_scores(case, task.key, protocol.name, self.plan.metrics(case.dataset, case.variant))
         if experiment.tone_check and protocol.name == "rgb" and case.dataset.has_targets:
             self._add_scores(case, task.key, "rgb-matched", ("psnr",))
 
@@ -250,7 +250,8 @@ class _Planner:
         for region in case.dataset.regions:
             key, source = keys.scoring_key(case.pair, protocol, region), case.source
             task = self.plan.score.setdefault(key, Score(key, source.name, case.pair, source.scale, protocol, region))
-            task.predictions[prediction] = metrics
+            # A cell of the grid may share its prediction with a row that has more metrics.
+            task.predictions[prediction] = tuple(dict.fromkeys((*task.predictions.get(prediction, ()), *metrics)))
 
 
 def implementations_of(specs: dict[str, PartSpec], name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from benchmark.running.plan import Plan
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
-from benchmark.stages.tasks import Import, Predict, Score, Task, Train, has_pixels
+from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, Train, has_pixels
 from benchmark.store.records import Failure
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -77,11 +77,14 @@ def fetch_weights(lookup: Lookup) -> dict[str, str]:
     return reasons
 
 
-def run_plan(lookup: Lookup, execute: Execute, unavailable: dict[str, str]) -> Outcome:
-    plan, store, planned = lookup.plan, lookup.store, waves(lookup.plan)
+def run_plan(
+    lookup: Lookup, execute: Execute, unavailable: dict[str, str], show_first: Callable[[Outcome], None] | None = None
+) -> Outcome:
+    """If later seeds are still to be trained, `show_first` is given the tables' first seed once that is scored."""
+    plan, planned = lookup.plan, waves(lookup.plan)
     outcome = Outcome(lookup, Prepared({}, {}), {}, unavailable)
     _train(Wave("load"), planned[Wave("load")], outcome, execute)
-    outcome.pairs = prepare(list(plan.data.tasks.values()), store, execute)
+    outcome.pairs = prepare(list(plan.data.tasks.values()), lookup.store, execute)
     outcome.failures |= outcome.pairs.failures
     lookup.look_again()
     report_left_out(plan.data, outcome.pairs)
@@ -89,14 +92,28 @@ def run_plan(lookup: Lookup, execute: Execute, unavailable: dict[str, str]) -> O
     _predict(Wave("import"), planned[Wave("import")], outcome, execute)
     if untrained := [task for task in plan.train.values() if not task.supplied and not lookup.part(task.key)]:
         say(f"Parts to train: {len(untrained)} of {len(plan.train)}")
-    for wave in (wave for wave in planned if wave.stage == "train"):
-        _train(wave, planned[wave], outcome, execute)
-    _predict(Wave("predict"), planned[Wave("predict")], outcome, execute)
+    if show_first and any(task.seed for task in untrained):
+        first = Outcome(Lookup(plan.first_seed(), lookup.store), outcome.pairs, dict(outcome.failures), unavailable)
+        _train_and_score(first, execute)
+        show_first(first)
+        outcome.failures |= {key: failure for key, failure in first.failures.items() if key not in plan.score}
+        lookup.look_again()
+    _train_and_score(outcome, execute)
+    return outcome
+
+
+def _train_and_score(outcome: Outcome, execute: Execute) -> None:
+    lookup, store, plan = outcome.lookup, outcome.lookup.store, outcome.lookup.plan
+    for wave, planned in waves(plan).items():
+        untried = [task for task in planned if task.key not in outcome.failures]
+        if wave.stage == "train":
+            _train(wave, untried, outcome, execute)
+        elif wave.stage == "predict":
+            _predict(wave, untried, outcome, execute)
     measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
     outcome.failures |= execute(Wave("measure"), [task for task in measuring if task and not task.done(store)])
     scoring = (_scoring(task, outcome) for task in plan.score.values() if outcome.pairs.usable(task.pair))
     outcome.failures |= execute(Wave("score"), [task for task in scoring if not task.done(store)])
-    return outcome
 
 
 def _train(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
@@ -129,9 +146,18 @@ def _execute(wave: Wave, tasks: Sequence[Task], outcome: Outcome, execute: Execu
     outcome.lookup.look_again()
     for task in tasks:
         if task.key not in outcome.failures and not is_done(task, outcome.lookup):
-            error = InterruptedError("a file that it reads changed while it ran, so its result is out of date")
+            error = InterruptedError(
+                f"{_what_changed(task, outcome.lookup)} changed while it ran, so its result is out of date"
+            )
             outcome.failures[task.key] = record_failure(task, outcome.lookup.store, error, str(error))
             say(outcome.failures[task.key].message)
+
+
+def _what_changed(task: Task, lookup: Lookup) -> str:
+    changes: list[list[str]] = []
+    if isinstance(task, MethodTask):
+        changes = sorted(map(task.code.changes, task.code.saved(lookup.store).values()), key=len)
+    return ", ".join(next(filter(None, changes), ["a file that it reads"]))
 
 
 def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:

@@ -22,7 +22,9 @@ def gather_series(
     series = [
         _series(outcome, cases, region, metric, versions).but(sensor_seen=seen)
         for (seen, *_), cases in models.items()
-        for region, metric in product(cases[0].dataset.regions, outcome.lookup.plan.metrics(cases[0].dataset))
+        for region, metric in product(
+            cases[0].dataset.regions, outcome.lookup.plan.metrics(cases[0].dataset, cases[0].variant)
+        )
     ]
     return series, versions
 

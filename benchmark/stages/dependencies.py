@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,9 @@ from methods.facts import Method
 from methods.provenance import watching
 from methods.provenance.code import Reach, Roots, name_of, reach
 from methods.provenance.in_memory import LiveCode, is_in_memory
+from methods.provenance.loading import preloaded
 from methods.provenance.places import files_of, is_ours
+from methods.provenance.preloaded import add_changed_values
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -26,10 +28,12 @@ class Code:
     """The classes and settings that a task starts from. Tasks that differ only in data or seed share one."""
 
     key: str  # No edit of code changes it.
+    settings_class: str
     roots: Roots
-    in_memory: dict[str, str]  # The digests of classes that have no file.
+    in_memory: dict[str, str]  # The digests of classes and values that only this process has.
     settings: dict[str, Any]
     named_files: dict[Path, str]  # The digests of those that a text setting names.
+    keyed_files: frozenset[Path]  # Those of `Path` settings, whose content is in `settings`.
 
     @classmethod
     def of(
@@ -44,14 +48,22 @@ class Code:
             else:
                 live.modules.add(module)
                 live.words.update(name.split("."))
-        modules = tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"}))
         named = (type(method).__module__, method.facts.implementation, *implementations, *method.facts.sources)
         packages = frozenset(name.partition(":")[0].partition(".")[0] for name in named)
         folder = Path.cwd() if is_in_memory(type(method)) else home[-1].parent
-        roots = Roots(modules, frozenset(live.words), folder, packages)
+
+        def roots() -> Roots:
+            modules = tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"}))
+            return Roots(modules, frozenset(live.words), folder, packages)
+
+        if preloaded:
+            reached = reach(roots())
+            add_changed_values(live, reached.files, reached.words)
         is_built_in = bool(home) and is_ours(home[-1])
         named_files = {} if is_built_in else {path: watching.digest_of(path) for path in _files_named_in(values)}
-        return cls(key, roots, live.digests, values, named_files)
+        keyed: set[Path] = set()
+        settings.with_files_as(lambda path: keyed.add(path.resolve()))
+        return cls(key, type(settings).__qualname__, roots(), live.digests, values, named_files, frozenset(keyed))
 
     @cached_property
     def expected(self) -> Reach:
@@ -72,7 +84,7 @@ class Code:
 
     def used(self, earlier: Dependencies | None = None) -> Dependencies:
         """What has been loaded so far, together with what an interrupted start of the same task had loaded."""
-        folder, owners = self.roots.folder, {watching.IN_MEMORY} if self.in_memory else set()
+        folder, owners = self.roots.folder, {watching.IN_A_POOL, *([watching.IN_MEMORY] if self.in_memory else [])}
         by_name = {(folder / name).resolve() for name in earlier.loaded_by_name} if earlier else set()
         while True:
             reached = reach(self.roots, whole=by_name)
@@ -80,11 +92,8 @@ class Code:
             if not more:
                 break
             by_name |= more
-        read = {
-            path: digest for owner in owners | reached.files for path, digest in watching.files_read_by(owner).items()
-        }
-        read = self.named_files | read
-        files = {name_of(path, folder): digest for path, digest in read.items() if path.is_absolute()}
+        read = self._files_read(owners | reached.files)
+        files = {_locate(path, folder): digest for path, digest in read.items() if path.is_absolute()}
         working_files = {path.as_posix(): digest for path, digest in read.items() if not path.is_absolute()}
         modules = tuple(sorted(name_of(path, folder) for path in reached.files if not is_ours(path)))
         loaded_by_name = tuple(sorted(os.path.relpath(path, folder) for path in by_name))
@@ -95,7 +104,19 @@ class Code:
             files=(earlier.files if earlier else {}) | files,
             working_files=(earlier.working_files if earlier else {}) | working_files,
             settings=self.settings,
+            settings_class=self.settings_class,
         )
+
+    def _files_read(self, modules: Iterable[Path]) -> dict[Path, str]:
+        """A file that an earlier task read because its own row named it is no concern of this one."""
+        read = {path: digest for module in modules for path, digest in watching.files_read_by(module).items()}
+        watching.named_by_settings.update(self.keyed_files, map(Path.resolve, self.named_files))
+        return self.named_files | {
+            path: digest
+            for path, digest in read.items()
+            if path.resolve() not in self.keyed_files
+            and (path in watching.read_by_this_task or path.resolve() not in watching.named_by_settings)
+        }
 
     def changes(self, then: Dependencies) -> list[str]:
         """What differs now from when a result was made. If nothing does, running again would give the same result."""
@@ -103,6 +124,11 @@ class Code:
         changed = changed_code(then.code, now.digests | self.in_memory)
         for folder, files in ((self.roots.folder, then.files), (Path(), then.working_files)):
             changed += [name for name, digest in files.items() if watching.digest_of(folder / name) != digest]
+        recorded = {*then.working_files, *then.files}
+        names = (
+            _locate(path, self.roots.folder) if path.is_absolute() else path.as_posix() for path in self.named_files
+        )
+        changed += [name for name in names if name not in recorded]
         is_dumped = not now.words.isdisjoint(("model_dump", "model_dump_json", "vars", "__dict__"))
         added_or_removed = sorted(then.settings.keys() ^ self.settings.keys())
         settings = [*self.changed_values(then.settings), *(n for n in added_or_removed if is_dumped or n in now.words)]
@@ -118,11 +144,13 @@ class Code:
             store.write("dependencies", key, dependencies)
         return key
 
+    def saved(self, store: Store) -> dict[str, Dependencies]:
+        keys = (f"{self.key}/{path.name}" for path in sorted(store.folder("dependencies", self.key).glob("[!.]*")))
+        return {key: then for key in keys if (then := store.read("dependencies", key, Dependencies))}
+
     def current(self, store: Store) -> dict[str, Dependencies]:
         """The saved dependencies that still hold, by key."""
-        keys = (f"{self.key}/{path.name}" for path in sorted(store.folder("dependencies", self.key).glob("[!.]*")))
-        saved = ((key, store.read("dependencies", key, Dependencies)) for key in keys)
-        return {key: then for key, then in saved if then and not self.changes(then)}
+        return {key: then for key, then in self.saved(store).items() if not self.changes(then)}
 
     def versions(self) -> dict[str, str]:
         return libraries.versions((*libraries.NETWORKS, *libraries.distributions_of(self.expected.libraries)))
@@ -135,6 +163,11 @@ def changed_code(before: dict[str, str], after: dict[str, str]) -> list[str]:
         file, _, definition = entry.partition(": ")
         files.setdefault(file, []).extend([definition] if definition and entry in before and entry in after else [])
     return [f"{file} ({', '.join(names)})" if names else file for file, names in files.items()]
+
+
+def _locate(path: Path, folder: Path) -> str:
+    """A file near the method's moves with it, and one elsewhere stays where it is."""
+    return name_of(path, folder) if path.is_relative_to(folder.parent) else path.as_posix()
 
 
 def _in_memory(implementation: str) -> type:

@@ -103,7 +103,7 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
 
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:
-    pairs = {key: StoredPair(store, key) for key in keys}
+    pairs = {key: StoredPair(store, key, among=len(keys)) for key in keys}
     patch = spec.train.patch if spec.train else math.inf
     return {key: pair for key, pair in pairs.items() if min(training_area(pair.record, spec).shape) >= patch}
 

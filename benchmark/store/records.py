@@ -19,9 +19,10 @@ class Dependencies(Record):
     code: dict[str, str]  # By "file" or "file: definition".
     modules: tuple[str, ...]  # The user's, as seen from the method's folder.
     loaded_by_name: tuple[str, ...]  # Those of them that no import statement names.
-    files: dict[str, str]  # As seen from the method's folder.
+    files: dict[str, str]  # As seen from the method's folder, if they are near it.
     working_files: dict[str, str]  # Opened by a relative path, and so seen from the working folder.
     settings: dict[str, Any]  # Defaults included, and with each file's digest for its path.
+    settings_class: str
 
 
 class MethodRecord(Record):

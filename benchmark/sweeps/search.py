@@ -9,7 +9,7 @@ from typing import Any
 from benchmark.config.experiment import Metrics, Values
 from benchmark.config.loading import Config
 from benchmark.config.values import flatten
-from benchmark.running.executor import Wave, execute_all
+from benchmark.running.executor import Wave, locally
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
 from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList, title_of
@@ -84,7 +84,8 @@ class Search:
         write_text(
             self.store.out / self.name / LIST_FILE, TrialList(titles=self.titles, undrawn=undrawn).model_dump_json()
         )
-        return set(execute_all(Wave("trial"), list(trials.values()), self.store, self.jobs))
+        with locally(self.store, self.jobs) as execute:
+            return set(execute(Wave("trial"), list(trials.values())))
 
     def _search(self, count: int) -> int:
         import optuna

@@ -25,7 +25,7 @@ from zoomkit.errors import UserError, unknown
 _FIXED = ("split", "rows", "grid", "study", "methods", "tables", "profiles", "side_scenes")
 # What is trained on and scored. Trials that differ in these cannot be ranked.
 CONDITIONS = (
-    *("profile", "data", "train_data", "train_on", "simulation", "lenses", "dual_lens"),
+    *("profile", "photo_scenes", "data", "train_data", "train_on", "simulation", "lenses", "dual_lens"),
     *("scales", "split_file", "protocol", "metrics"),
 )
 
@@ -77,7 +77,7 @@ class Trial(Task):
             with TrialRun(store, Tracking(), self.mode, self.sweep, self.title, shown):
                 raise
         with TrialRun(store, config.experiment.tracking, self.mode, self.sweep, self.title, shown) as run:
-            finished = api.run(config, store, api.Options(views=False))
+            finished = api.run(config, store, api.Options(jobs=1, show=False, views=False))
             assert finished.run and finished.plan and isinstance(finished.run.manifest, Manifest)
             manifest = finished.run.manifest
             record = TrialRecord(

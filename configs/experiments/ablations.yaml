@@ -1,7 +1,12 @@
 description: Ablations of ZIC.
 scales: [4]
+seeds: 3
+reference: zic
+profiles:
+  quick: {parallel: true}
 rows:
   - {method: bicubic}
+  - {method: bicubic, variant: rgb, label: Bicubic after the ISP, only_on: raw, settings: {domain: rgb}}
   - {method: zic, variant: no-solve, label: No solve, settings: {d_x: 0}}
   - {method: zic, variant: global-kernel, label: Global kernel, settings: {solver: global}}
   - {method: zic, variant: rgb, label: RGB, settings: {domain: rgb}}
@@ -9,6 +14,8 @@ rows:
   - {method: zic, variant: full, label: Full}
 grid:
   method: zic
+  seeds: 1
+  metrics: [psnr, ssim]
   axes:
     d_x: [0, 4, 8, 12, 16, 24]
     d_k: [0, 4, 8, 12, 16]

@@ -4,8 +4,8 @@ scales: [2]
 protocol: classic
 metrics: [psnr, ssim]
 profiles:
-  smoke: {side_scenes: 1, dual_lens: {max_side: 400, training_pairs: 1}}
-  quick: {side_scenes: 1, dual_lens: {max_side: 960}}
+  smoke: {photo_scenes: 3, side_scenes: 1, dual_lens: {max_side: 400, training_pairs: 1}}
+  quick: {photo_scenes: 5, side_scenes: 1, dual_lens: {max_side: 960}}
   paper:
     scales: [2, 4]
     dual_lens: {degradations: [isotropic, anisotropic, jpeg], tele_share: 0.75, training_pairs: 100}

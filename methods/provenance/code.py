@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from methods.provenance import watching
 from methods.provenance.loading import text_of
 from methods.provenance.places import PROJECT, files_below, files_of, is_harness, is_installed, is_ours
 from methods.provenance.syntax import Definition, Import, outline
@@ -98,10 +97,7 @@ def _can_be_read(path: Path) -> bool:
 
 
 def outdated(files: Iterable[Path]) -> list[Path]:
-    """Those modules, and the files that they read on import, that differ on disk from what this process runs."""
-    found = []
-    for path in sorted(files):
-        if not path.is_file() or outline(path.read_bytes()) != outline(text_of(path)):
-            found.append(path)
-        found += (file for file, digest in watching.read_on_import[path].items() if watching.digest_of(file) != digest)
-    return found
+    """Those modules whose code on disk is not the code that this process runs."""
+    return [
+        path for path in sorted(files) if not path.is_file() or outline(path.read_bytes()) != outline(text_of(path))
+    ]

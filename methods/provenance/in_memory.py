@@ -35,6 +35,9 @@ class LiveCode:
         if is_in_memory(kind):
             self.digests[f"class {kind.__name__}"] = digest(description)
 
+    def of(self, value: Any) -> str:
+        return digest(self._describe(value))
+
     def _describe(self, value: Any) -> Any:
         if value is None or isinstance(value, bool | int | float | complex | str | bytes | PurePath):
             return repr(value)
@@ -57,7 +60,7 @@ class LiveCode:
 
     def _contents(self, value: Any) -> Any:
         if isinstance(value, type):
-            return [value.__name__, self._describe(value.__bases__), self._describe(_members(value))]
+            return [value.__name__, self._describe(value.__bases__), self._describe(members_of(value))]
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, CodeType):
@@ -76,6 +79,10 @@ class LiveCode:
         names = sorted(_names(function.__code__))
         self.words.update(names)
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        # Plain values are entered by name, so that `run` can say which of them changed.
+        for name in [name for name, value in used.items() if not callable(value) and not isinstance(value, ModuleType)]:
+            if function.__globals__.get("__name__") == "__main__":
+                self.digests[f"the variable {name}"] = self.of(used.pop(name))
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         return self._describe([function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, used])
 
@@ -97,7 +104,7 @@ class LiveCode:
         return self._describe([list(each) if hasattr(each, "__next__") else each for each in reduced])
 
 
-def _members(kind: type) -> dict[str, Any]:
+def members_of(kind: type) -> dict[str, Any]:
     """Without docstrings, a method's facts, and what Python and pydantic keep there."""
     members = {
         name: member

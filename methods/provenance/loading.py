@@ -21,6 +21,8 @@ _texts: dict[Path, bytes] = {}
 _imported_by_us: set[str] = set()
 _added_to_path: dict[str, str] = {}
 _in_command = False
+preloaded: dict[Path, ModuleType] = {}  # The user's modules that were there before the command.
+as_imported: dict[Path, dict[str, Any]] = {}  # What their text alone gives, once this command has looked.
 
 
 def text_of(path: Path) -> bytes:
@@ -52,7 +54,10 @@ def fresh_code() -> Iterator[None]:
     sys.path[:] = [entry for entry in sys.path if entry is not _added_to_path.get(entry)]
     invalidate_caches()
     loaded = _note_loaded_modules()
-    for path in _texts.keys() - loaded:
+    preloaded.clear()
+    as_imported.clear()
+    preloaded.update({path: module for path, module in loaded.items() if not is_ours(path)})
+    for path in _texts.keys() - loaded.keys():
         del _texts[path]
     watching.start_again(loaded)
     _in_command = True
@@ -70,11 +75,14 @@ def add_to_path(folder: Path) -> None:
         sys.path.append(_added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder))))
 
 
-def _note_loaded_modules() -> set[Path]:
-    """Keeps the text of those that were imported before us or by another loader, and returns the files of all."""
-    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is ModuleType)
-    paths = {real_path(file) for file in files if isinstance(file, str) and file.endswith(".py")}
-    followed = {path for path in paths if (is_ours(path) or not is_installed(path)) and path.is_file()}
+def _note_loaded_modules() -> dict[Path, ModuleType]:
+    """Keeps the text of those that were imported before us or by another loader, and returns all by their files."""
+    modules = (module for module in list(sys.modules.values()) if type(module) is ModuleType)
+    files = {file: module for module in modules if isinstance(file := vars(module).get("__file__"), str)}
+    paths = {real_path(file): module for file, module in files.items() if file.endswith(".py")}
+    followed = {
+        path: each for path, each in paths.items() if (is_ours(path) or not is_installed(path)) and path.is_file()
+    }
     for path in followed:
         text_of(path)
     return followed
@@ -94,7 +102,8 @@ class Loader(SourceFileLoader):
             return
         if _in_command and watching.is_on():
             _imported_by_us.add(module.__name__)
-        with watching.importing(path):
+        watching.uses.pop(path, None)
+        with watching.watch():
             super().exec_module(module)
 
 

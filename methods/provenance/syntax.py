@@ -7,6 +7,7 @@ compared instead. The digests are the same on every supported Python.
 import ast
 import hashlib
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,12 +61,13 @@ def outline(text: bytes) -> Outline:
 
 def _definition(name: str, nodes: list[ast.AST]) -> Definition:
     words = frozenset(word for node in nodes for word in _words(node))
-    if any(getattr(node, "decorator_list", None) for node in nodes) and "." not in name:
+    decorators = (each for node in nodes for each in getattr(node, "decorator_list", ()))
+    if not all(map(is_inert_decorator, decorators)) and "." not in name:
         return Definition(digest(_plain(nodes)), words, "")  # A decorator may enter it in a registry.
     declarations = ("methods.facts", "zoombench", "pydantic", "typing", "pathlib")
     inert = bool(nodes) and all(isinstance(node, ast.ImportFrom) and node.module in declarations for node in nodes)
     trigger = "" if name.startswith("__") else name.rpartition(".")[2]
-    return Definition(digest(_plain(nodes)), words, trigger, by_lookup=not inert)
+    return Definition(digest(_plain(nodes)), words, trigger, by_lookup=not inert and "." not in name)
 
 
 def _pieces(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
@@ -73,6 +75,8 @@ def _pieces(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
     if isinstance(node, ast.ImportFrom) and node.module != "__future__" and node.names[0].name != "*":
         for alias in node.names:
             yield alias.asname or alias.name, ast.ImportFrom(node.module, [alias], node.level)
+    elif isinstance(node, ast.Import) and all(alias.name in sys.stdlib_module_names for alias in node.names):
+        yield from ((alias.asname or alias.name, ast.Import([alias])) for alias in node.names)
     elif isinstance(node, ast.ClassDef) and _is_method(node):
         members = [member for member in node.body if _name(member) != "facts" and not _is_setting(member)]
         node.body = [member for member in members if _name(member) not in _HOOKS]
@@ -80,7 +84,7 @@ def _pieces(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
         yield from ((f"{node.name}.{_name(member)}", member) for member in members if _name(member) in _HOOKS)
     elif isinstance(node, ast.ClassDef | ast.FunctionDef):
         yield node.name, node
-    elif isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
+    elif isinstance(node, ast.Assign | ast.AnnAssign) and _is_literal(node.value):
         yield _name(node), node
     else:
         yield "", node
@@ -94,6 +98,17 @@ def _name(node: ast.stmt) -> str:
     return ""
 
 
+def _is_literal(node: ast.expr | None) -> bool:
+    kinds = (ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
+    return node is not None and all(isinstance(each, kinds) for each in ast.walk(node))
+
+
+def is_inert_decorator(node: ast.expr) -> bool:
+    """Whether it is a common one that only wraps what it decorates."""
+    name = ast.unparse(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]
+    return name in ("dataclass", "cache", "lru_cache", "contextmanager", "no_grad", "inference_mode")
+
+
 def _is_method(node: ast.ClassDef) -> bool:
     values = (getattr(member, "value", None) for member in node.body if _name(member) == "facts")
     return any(isinstance(value, ast.Call) and ast.unparse(value.func).endswith("Facts") for value in values)
@@ -102,7 +117,7 @@ def _is_method(node: ast.ClassDef) -> bool:
 def _is_setting(node: ast.stmt) -> bool:
     if not isinstance(node, ast.AnnAssign) or _name(node).startswith("_"):
         return False
-    return "ClassVar" not in ast.unparse(node.annotation)
+    return not re.search(r"ClassVar|Final", ast.unparse(node.annotation))
 
 
 def _is_main_guard(node: ast.stmt) -> bool:

@@ -22,9 +22,11 @@ from typing import Any
 from methods.provenance.places import files_of, is_installed, is_ours, real_path
 
 IN_MEMORY = Path("<memory>")  # Stands for the module of code that has no file, as in a notebook.
+IN_A_POOL = Path("<pool>")  # Stands for whoever gave a library's function to a pool of threads.
 ABSENT = "absent"
 _CHANGING = "changed between two reads"
 _NOT_DATA = ("/proc", "/sys", "/dev")
+_HARNESS_READERS = ("methods.catalogue", "methods.provenance.code", "methods.provenance.preloaded")
 # These open files in compiled code, which Python's audit events do not report.
 _COMPILED_READERS = (("safetensors", "safe_open"), ("safetensors.torch", "safe_open"), ("cv2", "imread"))
 
@@ -36,8 +38,9 @@ class Uses:
 
 
 uses: defaultdict[Path, Uses] = defaultdict(Uses)
-read_on_import: defaultdict[Path, dict[Path, str]] = defaultdict(dict)
 plug_ins: set[str] = set()  # Installed packages that count as the user's, because a method comes from them.
+named_by_settings: set[Path] = set()  # For any task so far.
+read_by_this_task: set[Path] = set()
 _written: set[Path] = set()
 _depth = 0
 _noting = threading.local()
@@ -61,24 +64,27 @@ def _digest_of_file(path: Path, *stamp: int) -> str:
 
 
 def files_read_by(module: Path) -> dict[Path, str]:
-    """What the code wrote itself, or made and removed, is no input."""
-    return {
-        path: digest
-        for path, digest in uses[module].files.items()
-        if path.resolve() not in _written and (digest == ABSENT or path.exists())
-    }
+    return {path: digest for path, digest in uses[module].files.items() if not _is_scratch(path, digest)}
+
+
+def _is_scratch(path: Path, digest: str) -> bool:
+    """What the code has since rewritten or removed is no input, and nor is the listing of a folder that it fills."""
+    if digest == digest_of(path):
+        return False
+    return path.resolve() in _written or path.is_dir() or (digest != ABSENT and not path.exists())
 
 
 def start_again(still_loaded: Collection[Path]) -> None:
     """For a new command. Code that stays loaded may still hold what it read, so unchanged files stay its own."""
     _written.clear()
+    named_by_settings.clear()
+    uses.pop(IN_A_POOL, None)
     for module in list(uses):
         if module == IN_MEMORY or module in still_loaded:
             files = uses[module].files
             uses[module].files = {path: digest for path, digest in files.items() if digest_of(path) == digest}
         else:
             del uses[module]
-            read_on_import.pop(module, None)
 
 
 def is_on() -> bool:
@@ -90,6 +96,8 @@ def watch() -> Iterator[None]:
     global _depth
     _listen()
     replaced = [] if _depth else _replace_loaders()
+    if not _depth:
+        read_by_this_task.clear()
     _depth += 1
     try:
         yield
@@ -99,15 +107,6 @@ def watch() -> Iterator[None]:
             setattr(module, name, original)
 
 
-@contextmanager
-def importing(module: Path) -> Iterator[None]:
-    """Encloses the import of one of the user's modules."""
-    uses.pop(module, None)
-    with watch():
-        yield
-    read_on_import[module] = files_read_by(module)
-
-
 @cache
 def _listen() -> None:
     sys.addaudithook(_audit)
@@ -115,11 +114,10 @@ def _listen() -> None:
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if _depth and event in ("open", "os.listdir", "os.scandir"):
-        writes = event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-        _note_file(arguments[0] or ".", sys._getframe().f_back, writes)
+        _note_file(arguments[0] or ".", sys._getframe().f_back, arguments[2] if event == "open" else os.O_RDONLY)
 
 
-def _note_file(file: Any, frame: FrameType | None, writes: bool = False) -> None:
+def _note_file(file: Any, frame: FrameType | None, flags: int = os.O_RDONLY) -> None:
     if frame is None or not isinstance(file, str | bytes | os.PathLike) or getattr(_noting, "now", False):
         return
     _noting.now = True  # Taking a digest opens the file too.
@@ -128,9 +126,10 @@ def _note_file(file: Any, frame: FrameType | None, writes: bool = False) -> None
         user = _user_behind(frame)
         if user is None or opener in ("tokenize", "linecache") or str(path).startswith(_NOT_DATA):
             return
-        if writes:
+        if flags & (os.O_WRONLY | os.O_RDWR):
             _written.add(path.resolve())
-        elif not _belongs_to_library(path.resolve()):
+            uses[user].files.pop(path, None)
+        if not flags & (os.O_WRONLY | os.O_CREAT) and not _belongs_to_library(path.resolve()):
             _note_read(
                 uses[user], path, by_importlib=opener.startswith(("importlib._bootstrap", "_frozen", "zipimport"))
             )
@@ -144,6 +143,7 @@ def _note_read(used: Uses, path: Path, by_importlib: bool) -> None:
     elif path.suffix == ".py":
         used.modules.add(path.resolve())
     elif not by_importlib:
+        read_by_this_task.add(path)
         digest = digest_of(path)
         used.files[path] = digest if used.files.get(path, digest) == digest else _CHANGING
 
@@ -157,7 +157,7 @@ def _user_behind(frame: FrameType | None) -> Path | None:
     while frame:
         name, file = frame.f_globals.get("__name__") or "", frame.f_globals.get("__file__")
         package = name.partition(".")[0]
-        if package in ("benchmark", "zoombench") or name in ("methods.catalogue", "methods.provenance.code"):
+        if package in ("benchmark", "zoombench") or name in _HARNESS_READERS:
             return None
         if name == "__main__" or not (file or package in sys.stdlib_module_names or package.startswith("_frozen")):
             return IN_MEMORY
@@ -165,6 +165,8 @@ def _user_behind(frame: FrameType | None) -> Path | None:
             return real_path(file)
         if frame.f_code.co_name == "<module>":
             return None
+        if name in ("concurrent.futures.thread", "multiprocessing.pool"):
+            return IN_A_POOL
         frame = frame.f_back
     return None
 

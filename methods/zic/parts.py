@@ -9,19 +9,18 @@ from methods.facts import PartSpec
 from methods.interface import Batch, Part
 from methods.zic.facts import GeneratorSettings
 from zic.generators import ImageGenerator, KernelGenerator
-from zic.losses import ZicLoss, degrade_target, fit_input, fit_target
+from zic.losses import ZicLoss, fit_input, fit_target
 
 
 class GeneratorPart(Part):
-    kind: type[ImageGenerator] | type[KernelGenerator]
-
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__(spec, parents)
         assert isinstance(spec.settings, GeneratorSettings)
-        self.settings = settings = spec.settings
-        self.generator = self.kind(
-            spec.domain_in, spec.scale, settings.dimension, settings.width, settings.blocks, settings.constrained
-        )
+        self.settings = spec.settings
+        self.generator = self.build(spec, spec.settings)
+
+    def build(self, spec: PartSpec, settings: GeneratorSettings) -> ImageGenerator | KernelGenerator:
+        raise NotImplementedError
 
     def inner(self) -> list[nn.Module]:
         return list(self.generator.trunk.children())[1:3]
@@ -33,7 +32,11 @@ class GeneratorPart(Part):
 
 
 class ImagePart(GeneratorPart):
-    kind = ImageGenerator
+    def build(self, spec: PartSpec, settings: GeneratorSettings) -> ImageGenerator:
+        size = settings.dimension, settings.width, settings.blocks
+        return ImageGenerator(
+            spec.domain_in, spec.scale, *size, settings.constrained, settings.demosaiced, settings.packed
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         assert isinstance(self.generator, ImageGenerator)
@@ -48,12 +51,15 @@ class ImagePart(GeneratorPart):
 
 
 class KernelPart(GeneratorPart):
-    kind = KernelGenerator
+    def build(self, spec: PartSpec, settings: GeneratorSettings) -> KernelGenerator:
+        size = settings.dimension, settings.width, settings.blocks
+        return KernelGenerator(spec.domain_in, spec.scale, *size, settings.constrained)
 
     def loss(self, batch: Batch) -> Tensor:
+        assert isinstance(self.generator, KernelGenerator)
         gains, scale = batch.input.gains, self.spec.scale
         y = batch.input.pixels * gains
-        basis = degrade_target(self.generator(y), batch.target * gains, scale)
+        basis = self.generator.degrade(y, batch.target * gains)
         y, confidence = y[..., 1:-1, 1:-1], F.avg_pool2d(batch.confidence, scale)[..., 1:-1, 1:-1]
         degraded = basis[:, :, 0]
         if self.settings.dimension:

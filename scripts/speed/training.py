@@ -13,9 +13,8 @@ import numpy as np
 import torch
 
 from benchmark.config.loading import assemble_config
-from benchmark.datasets.simulated import PHOTOS, bundled
-from benchmark.running.data import prepare
-from benchmark.running.executor import locally
+from benchmark.datasets.photos import corpus_files
+from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.train import train
@@ -46,9 +45,9 @@ def quality() -> str:
 
 def _both(*budget: int) -> list[Result]:
     with TemporaryDirectory() as folder:
-        for split, names in (("train", PHOTOS["train"]), ("test", PHOTOS["validation"])):
-            for name in names:
-                pixels = quantise(read_image(bundled(name)).pixels, np.uint8)
+        for split, names in (("train", corpus_files()["train"]), ("test", corpus_files()["validation"])):
+            for name, path in names.items():
+                pixels = quantise(read_image(path).pixels, np.uint8)
                 height, width = (min(side, 480) // 4 for side in pixels.shape[1:])  # as BasicSR cuts DIV2K
                 high = pixels[:, : 4 * height, : 4 * width]
                 for kind, image in (("HR", high), ("LR", resize(high, height, width))):
@@ -69,7 +68,7 @@ def _ours(folder: Path, batch: int, patch: int, steps: int, seed: int) -> Result
     )
     store, ends = Store(folder / "runs"), list[float]()
     plan = make_plan(config, store)
-    prepare(list(plan.data.tasks.values()), store, locally(store))
+    prepare_here(plan.data, store)
     task = Lookup(plan, store).training(list(plan.train)[seed])
     assert task is not None
     task = replace(task, training=task.training + task.validation, validation=())  # BasicSR holds none out

@@ -10,8 +10,15 @@ from helpers import ROOT, read_manifest, read_scores, stamps
 from PIL import Image
 
 import zoombench
+from benchmark.datasets.pairs import StoredPair
+from benchmark.running.saved_plans import saved_plans
+from benchmark.store import Store
+from methods.inference import zoom
+from zoomkit.imaging.isp import render_8_bits
 
 RUN = "run", "study.yaml", "--wandb", "disabled"
+# ZIC's recipe has changed since.
+RUN += ("--settings.zic={kernel_softmax: true, demosaiced_skip: false, packed_rgb: false, kernel_steps: 0.2}",)
 TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
 
 
@@ -35,7 +42,15 @@ def test_it_gives_its_views_and_appears_in_history(cli):
     assert "Zoom-learn-Zoom" in Path("runs/study/report.html").read_text()
     (run,) = json.loads(cli("history", "--json").out)
     assert (run["run"], run["profile"], run["command"]) == ("study@1", "quick", "run study.yaml --profile=quick")
-    assert zoombench.load("study").prediction("zic", "scene2").shape == (64, 64, 3)
+
+
+def test_its_zic_still_predicts_what_it_did():
+    run, scale, store = zoombench.load("study"), 4, Store(Path("runs"))
+    (saved,) = saved_plans(store).values()
+    (pair,) = (task.key.partition("-")[0] for task in saved.tasks if task.stage == "score")
+    zoomer = run.model("zic")
+    picture = zoom(zoomer, zoomer.method.contract(scale, "raw"), StoredPair(store, pair).input.load(), 256).picture
+    assert abs(render_8_bits(picture).transpose(1, 2, 0).astype(int) - run.prediction("zic", "scene2")).max() <= 1
 
 
 def test_it_survives_clean_and_zooms_as_it_did(cli):
@@ -51,10 +66,15 @@ def test_it_survives_clean_and_zooms_as_it_did(cli):
 
 def test_it_lends_its_parts_to_reuse_stale(cli, unestimated):
     parts = stamps("runs", "parts")
+    shutil.copytree("runs", "first")
     assert "pass --reuse-stale edsr" in cli(*RUN, "--dry-run").err
     assert "keeps 6 of 6" in cli(*RUN, "--reuse-stale", TRAINED).err
     assert stamps("runs", "parts") == parts
     assert values("runs/study") == pytest.approx(values("runs/study@1"), abs=1e-3)
+    assert (
+        "demosaiced (now True)"
+        in cli(*RUN, "--reuse-stale", "zic", "--settings.zic.demosaiced_skip=true", "--dry-run", "--out", "first").err
+    )
     err = cli(*RUN, "--reuse-stale", TRAINED, "--settings.edsr.gain=0.5", "--dry-run").err
     assert "edsr network (full, x4, seed 0) will be trained again, because gain (None to 0.5) changed" in err
 

@@ -4,10 +4,12 @@ import torch
 from scipy.optimize import least_squares
 
 from zic import solver
-from zic.generators import ImageGenerator, KernelGenerator
+from zic.generators import DemosaicedBicubic, ImageGenerator, KernelGenerator
 from zic.inference import gather
-from zic.losses import degrade_target, fit_input, fit_target
+from zic.losses import fit_input, fit_target
 from zic.solver import System
+from zoomkit.imaging import bayer, isp
+from zoomkit.imaging.resize import resize
 
 
 def planted(seed, noise=0.0):
@@ -109,7 +111,7 @@ def test_eq_10_agrees_with_lstsq_on_the_basis_images(shared, skip):
 @torch.no_grad()
 def test_eq_5_reproduces_an_input_made_from_the_basis_kernels():
     _, kernels = generators("raw", 2)
-    degraded = degrade_target(kernels(torch.rand(1, 4, 9, 9)), torch.rand(1, 4, 18, 18), 2)
+    degraded = kernels.degrade(torch.rand(1, 4, 9, 9), torch.rand(1, 4, 18, 18))
     y = 0.3 * degraded[:, :, 0] + 0.7 * degraded[:, :, 1]
     assert torch.allclose(fit_input(degraded, y, torch.ones(1, 1, 7, 7), True), y, atol=1e-4)
 
@@ -119,3 +121,25 @@ def test_folding_the_coefficients_into_the_head_changes_nothing():
     images, _ = generators("raw", 4)
     y, c_x = torch.rand(1, 4, 8, 9), torch.randn(4, 3)
     assert torch.allclose(images.compose(y, c_x), torch.einsum("bcjhw,cj->bchw", images(y), c_x), atol=1e-5)
+
+
+@pytest.mark.parametrize(("domain", "planes", "scale"), [("raw", 4, 2), ("raw", 4, 3), ("rgb", 3, 4)])
+def test_degrading_without_forming_kernels_is_equation_4(domain, planes, scale):
+    torch.manual_seed(0)
+    kernels = KernelGenerator(domain, scale, 3, 4, 1, False)
+    y, x = torch.rand(2, planes, 7, 9), torch.rand(2, planes, 7 * scale, 9 * scale)
+    formed, degraded = kernels(y), kernels.degrade(y, x)
+    for row, column in ((0, 0), (4, 2), (1, 6)):
+        window = x[..., row * scale : (row + 3) * scale, column * scale : (column + 3) * scale].flatten(2)
+        expected = torch.einsum("bcit,bct->bci", formed[:, row, column], window)
+        torch.testing.assert_close(degraded[..., row, column], expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4])
+def test_the_demosaiced_skip_is_the_isps_demosaic_and_then_bicubic(scale):
+    y = np.random.default_rng(0).random((4, 12, 14), np.float32)
+    expected = bayer.pack(bayer.sample(resize(isp.demosaic(y), 24 * scale, 28 * scale)))
+    inside = ..., slice(3 * scale, -3 * scale), slice(3 * scale, -3 * scale)
+    assert DemosaicedBicubic(scale)(torch.from_numpy(y)[None])[0].numpy()[inside] == pytest.approx(
+        expected[inside], abs=1e-5
+    )

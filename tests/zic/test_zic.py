@@ -10,6 +10,7 @@ from methods.interface import Batch, Input
 from methods.zic.facts import Zic
 from methods.zic.parts import ImagePart, KernelPart
 from methods.zic.zoomer import ZicZoomer
+from zic.inference import gather
 from zoomkit.imaging import isp
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.simulate import CAMERAS, simulate_pair
@@ -24,7 +25,9 @@ VARIANTS = [
     {"d_x": 0},
     {"d_k": 0},
     {"shared_coefficients": False},
-    {"bicubic_skip": False, "kernel_softmax": False},
+    {"bicubic_skip": False},
+    {"kernel_softmax": True, "demosaiced_skip": True},
+    {"domain": "rgb", "packed_rgb": True},
 ]
 
 
@@ -64,6 +67,16 @@ def test_tiles_leave_no_seams(scale):
     assert whole.size == high.size
     assert abs(whole.pixels - tiled.pixels).max() < 1e-5
     assert whole.pixels.mean() == pytest.approx(high.pixels.mean(), rel=0.03)
+
+
+def test_a_packed_generator_leaves_no_seams_either():
+    method, (low, _) = tiny(domain="rgb", packed_rgb=True), pair(2, 48)
+    assert abs(run(method, 2, low).pixels - run(method, 2, low, tile=9).pixels).max() < 1e-5
+    zoomer, y = build(method, 2), torch.rand(1, 3, 40, 44)
+    whole, tiled = (
+        gather(y, "rgb", zoomer.images, None, method.contract(2, "rgb").halo, tile).system for tile in (384, 12)
+    )
+    torch.testing.assert_close(tiled.gram, whole.gram, rtol=1e-4, atol=1e-4)
 
 
 def test_vgg_layers_are_torchvisions(random_vgg19):

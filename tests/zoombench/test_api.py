@@ -89,6 +89,28 @@ def test_a_module_that_was_edited_after_its_import_must_be_reloaded(project, tmp
     assert first.value[0] != second.value[0] == float(project.fresh_scores()[0])
 
 
+def test_a_module_imported_before_us_counts_with_its_files_and_the_values_set_on_it(project, tmp_path):
+    edit("arch.py", "GAIN = 0.10", "GAIN = float(open('gain.txt').read())")
+
+    def run(**values):
+        spec = importlib.util.spec_from_file_location(
+            "arch", tmp_path / "arch.py"
+        )  # Our import hook does not see this.
+        sys.modules["arch"] = arch = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(arch)
+            vars(arch).update(values)
+            return zoombench.run("e.yaml", **SMOKE).scores.value[0]
+        finally:
+            del sys.modules["arch"]
+
+    Path("gain.txt").write_text("0.1")
+    patched, weak = run(GAIN=0.9), run()
+    assert (weak, project.trainings) == (float(project.scores()[0]), 2)
+    Path("gain.txt").write_text("0.9")
+    assert weak != patched == run()
+
+
 @pytest.mark.slow
 def test_a_notebook_with_its_own_classes(project, tmp_path):
     import nbformat

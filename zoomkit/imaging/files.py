@@ -69,6 +69,8 @@ class Shot:
 
     @classmethod
     def read(cls, path: Path) -> "Shot":
+        if not path.is_file():
+            raise UserError(f"{path} is not a file: correct the path.")
         return cls(str(path), read_picture(path))
 
     @classmethod

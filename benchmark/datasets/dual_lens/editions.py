@@ -1,33 +1,14 @@
 """A dataset as a dual-lens experiment uses it: one edition for each degradation, or each way to use real pairs."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmark.datasets.captured import WideAndTele
-from benchmark.datasets.dataset import Dataset, Source, Split
+from benchmark.datasets.dataset import Dataset
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo, DualLensSettings, RealDualLens
-from benchmark.datasets.simulated import Simulated, bundled
+from benchmark.datasets.simulated import Simulated
 from zoomkit.errors import UserError
 from zoomkit.imaging.degrade import Degradation
-
-# Fixed before anything was scored. Changing it changes every default number.
-_PHOTOS: dict[Split, tuple[str, ...]] = {
-    "test": ("motorcycle_left.png", "chelsea.png", "coffee.png"),
-    "validation": ("astronaut.png", "rocket.jpg"),
-    "train": ("ihc.png", "camera.png", "hubble_deep_field.jpg", "grass.png", "gravel.png", "coins.png"),
-}
-
-
-def built_in_views(scales: Sequence[int]) -> Dataset:
-    """scikit-image's stereo pair, and its photographs."""
-    sources = []
-    for split, names in _PHOTOS.items():
-        for name in names:
-            files = tuple(map(bundled, dict.fromkeys((name, name.replace("_left", "_right")))))
-            scene = files[0].stem.removesuffix("_left")
-            sources += [Source(scene, scene, "stereo", split, scale, files, DualLensFromStereo()) for scale in scales]
-    return Dataset("views", "one stereo pair and single pictures", "rgb", True, "fixed", sources)
 
 
 def editions(dataset: Dataset, settings: DualLensSettings) -> list[Dataset]:

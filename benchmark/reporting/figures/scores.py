@@ -53,9 +53,17 @@ def saved_figure(
 
 
 def draw_grid(manifest: Manifest, stem: Path) -> None:
-    summary, metrics = Summary(manifest), manifest.metrics
-    cells = [variant for variant in manifest.variants if variant.cell]
-    with saved_figure(stem, 2.6 * len(metrics) + 1, 2.3 * len(summary.groups) + 0.3, conditions(manifest)) as figure:
+    summary, cells = Summary(manifest), [variant for variant in manifest.variants if variant.cell]
+    scored = {
+        series.metric
+        for series in manifest.scores
+        if (series.method, series.variant) == (cells[0].method, cells[0].variant)
+    }
+    metrics, footer = (
+        [metric for metric in manifest.metrics if metric in scored] or manifest.metrics,
+        conditions(manifest, manifest.grid_seeds),
+    )
+    with saved_figure(stem, 2.6 * len(metrics) + 1, 2.3 * len(summary.groups) + 0.3, footer) as figure:
         panels = figure.subplots(len(summary.groups), len(metrics), squeeze=False)
         for group, row in zip(summary.groups, panels, strict=True):
             for metric, axes in zip(metrics, row, strict=True):
@@ -97,7 +105,7 @@ def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
     every = math.ceil(lines * len(samples) / _DOWN)  # so that the figure fits a page
     samples, columns = samples[::every], [(label, files[::every]) for label, files in columns]
     across = math.ceil(len(columns) / lines)
-    footer = f"{', '.join(dict.fromkeys(sample.dataset for sample in samples))}. {conditions(manifest)}"
+    footer = f"{', '.join(dict.fromkeys(sample.dataset for sample in samples))}. {conditions(manifest, seeds=1)}"
     if manifest.transfer:
         footer += " * Trained on another sensor."
     if columns[0][0] == _WIDE:

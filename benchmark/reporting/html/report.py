@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
+from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import heading, printed
@@ -36,9 +37,17 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         "labels": {variant.name: variant.label for variant in manifest.variants},
         "rows": [variant.name for variant in manifest.variants],  # the keys of `labels` are written sorted
     }
-    lead = f"{manifest.description} {conditions(manifest)} {no_verdict(manifest)}"
+    lead = " ".join(filter(None, (manifest.description, tables.headline, conditions(manifest), no_verdict(manifest))))
     left_out = len(manifest.samples) - len(samples)
-    page = render("report.html", title=manifest.experiment, lead=lead, tables=tables, data=data, left_out=left_out)
+    page = render(
+        "report.html",
+        title=manifest.experiment,
+        lead=lead,
+        tables=tables,
+        data=data,
+        left_out=left_out,
+        grid_conditions=conditions(manifest, manifest.grid_seeds),
+    )
     write_text(folder / FILE, page)
 
 
@@ -49,8 +58,15 @@ def data_uri(path: Path) -> str:
 def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
     reference = ranking.variants[ranking.reference].label
     for (group, metric), column in ranking.columns.items():
-        gaps = [(v.label, column.comparison.between(row, ranking.reference)) for row, v in enumerate(ranking.variants)]
-        rows = [{"label": label, "mean": d.mean, "margin": d.margin, "sure": d.significant} for label, d in gaps if d]
+        rows = [
+            {
+                "label": ranking.variants[row].label,
+                "mean": gap.difference.mean,
+                "margin": gap.interval and gap.interval.high - gap.difference.mean,
+                "sure": gap.standing in ("better", "worse"),
+            }
+            for row, gap in gaps_from(ranking.reference, column).items()
+        ]
         if rows:
             title = f"{ranking.name}: {group.title}"
             yield {"title": title, "axis": f"{heading(metric)}, minus {reference}'s", "rows": rows}
@@ -61,6 +77,8 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
     if not cells or ranking.manifest.transfer:
         return
     for group, metric in ranking.columns:
+        if not any(ranking.summary.series(variant, group, metric) for variant in cells):
+            continue
         points = []
         for variant in cells:
             (across, x), *others = (variant.cell or {}).items()

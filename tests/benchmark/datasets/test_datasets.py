@@ -15,8 +15,7 @@ from benchmark.datasets.captured import AlreadyAligned
 from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.pairs import StoredPair
 from benchmark.datasets.simulated import Simulation
-from benchmark.running.data import plan_data, prepare
-from benchmark.running.executor import locally
+from benchmark.running.data import plan_data, prepare_here
 from benchmark.store import Store
 from benchmark.training.crops import Crops
 from methods.zic.facts import Zic
@@ -250,7 +249,7 @@ def test_aligned_raw_pairs_stay_aligned_in_any_cfa_order(tmp_path, cfa, scale):
 def test_crops_come_from_prepared_files_alone(series, tmp_path):
     store = Store(tmp_path)
     data = plan_data([find(series / "SR-RAW/test")], store)
-    pairs = [StoredPair(store, key) for key in prepare(list(data.tasks.values()), store, locally(store)).records]
+    pairs = [StoredPair(store, key) for key in prepare_here(data, store).records]
     box = Box(0, 6, 20, 30)
     assert abs(pairs[0].target.crop(box, "rgb") - isp.render(pairs[0].target.load())[box.index]).max() < 1e-5
 

@@ -137,10 +137,10 @@ def test_compare(project, cli, tmp_path):
         )
         for run in ("runs/e@1", "runs/e")
     )
-    bicubic, mine = (each["difference"] for each in found["scores"] if each["metric"] == "psnr")
+    bicubic, mine = (each for each in found["scores"] if each["metric"] == "psnr")
     low, high = stats.ttest_rel(second, first).confidence_interval()
-    assert (bicubic["mean"], mine["mean"], mine["margin"]) == pytest.approx((0, (high + low) / 2, (high - low) / 2))
-    assert f"{mine['mean']:+.2f}" in cli("compare", "e@1", "e@2").out
+    assert (bicubic["difference"], mine["interval"]) == (0, pytest.approx({"low": low, "high": high}))
+    assert f"{mine['difference']:+.2f}" in cli("compare", "e@1", "e@2").out
 
     save(tmp_path / "photos of mine/scene7.png", texture(70, 64, 64))
     project.run("--settings.mine.width=6")

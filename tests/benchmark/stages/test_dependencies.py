@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from helpers import read_manifest, stamps
@@ -46,6 +47,7 @@ def harmless_edits(number):
         ("arch.py", "import torch\n", f"import torch\n# A comment, {number}.\n"),
         ("arch.py", "def squash(x):\n", f'def squash(x):\n    """A docstring, {number}."""\n'),
         ("arch.py", "\nclass Net", f"\ndef unused{number}():\n    return {number}\n\n\nclass Net"),
+        ("arch.py", "\nGAIN", f"\nimport math\nUNUSED{number} = (-1, 'r')\nGAIN"),
         ("mine.py", "    width:", f"    spare{number}: int = {number}\n    width:"),
         ("mine.py", 'title="', f'title="{number}'),
         ("mine.py", "        return 2", "        return 2 + 0"),
@@ -66,7 +68,7 @@ def test_random_edits(project, seed):
         "strength": ("mine.py", "(self):\n        return {}", ["1.0", "0.5", "0.2"]),
     }
     options, seen = [], {(*values.values(),): project.scores()}
-    edits = [*places, "setting", "gain", *range(6)]
+    edits = [*places, "setting", "gain", *range(7)]
     for number, kind in enumerate(rng.sample(edits, len(edits))):
         if kind == "setting":
             options = ["--train.lr=0.01"]
@@ -122,6 +124,69 @@ def test_a_replaced_checkpoint_is_noticed(project, reading):
     assert first != project.scores() == project.fresh_scores()
 
 
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "float(np.memmap('gain.bin', 'float32')[0])",
+        "float(next(ThreadPoolExecutor().map(np.fromfile, ['gain.bin'], ['float32']))[0])",
+        "float(np.fromfile(self.later, 'float32')[0]) if os.path.exists(self.later) else 1.0",
+        "os.path.exists('made.bin') or np.float32([1]).tofile('made.bin'); return np.fromfile('made.bin', 'f').item()",
+    ],
+)
+def test_less_usual_ways_to_read_a_file(project, reading):
+    edit(
+        "mine.py",
+        "import torch\n",
+        "import os\nimport numpy as np\nfrom concurrent.futures import ThreadPoolExecutor\n",
+    )
+    edit("mine.py", "    width:", "    later: str = 'later.bin'\n    width:")
+    edit("mine.py", "return 1.0", reading if "return" in reading else f"return {reading}")
+    np.float32([1]).tofile("gain.bin")
+    first = project.scores()
+    assert (project.scores(), project.trainings) == (first, 1)
+    for name in ("gain.bin", "later.bin", "made.bin"):
+        if name in reading or name[:5] in reading:
+            np.float32([3]).tofile(name)
+    assert first != project.scores() == project.fresh_scores()
+
+
+@pytest.mark.filterwarnings("ignore:Annotation .GAIN. is marked as final")
+def test_a_final_constant_counts(project):
+    edit("mine.py", "import torch\n", "from typing import Final\n")
+    edit("mine.py", "    width:", "    GAIN: Final[float] = 1.0\n    width:")
+    edit("mine.py", "return 1.0", "return self.GAIN")
+    first = project.scores()
+    edit("mine.py", "= 1.0", "= 5.0")
+    assert first != project.scores() == project.fresh_scores()
+
+
+def test_a_parts_own_notes_cost_nothing(project):
+    Path("debug").mkdir()
+    Path("count.txt").write_text("0")
+    notes = "torch.save({}, f'debug/{len(os.listdir(\"debug\"))}.pt'); count = open('count.txt').read(); "
+    edit("mine.py", "import torch\n", "import os, torch\n")
+    edit("mine.py", 'log.write("x")', notes + "open('count.txt', 'w').write(count + '1'); log.write('x')")
+    assert (project.scores("--seeds", 2), project.trainings) == (project.scores("--seeds", 2), 2)
+
+
+def test_a_rows_file_is_no_concern_of_the_other_rows(project):
+    edit("mine.py", "    width:", "    gain: str = ''\n    width:")
+    edit("mine.py", "return 1.0", "return float(open(self.gain).read())")
+    for name in "ab":
+        Path(f"{name}.txt").write_text("1")
+    project.experiment(*(MINE | {"variant": name, "settings": {"gain": f"{name}.txt"}} for name in "ab"))
+    project.run()
+    Path("a.txt").write_text("2")
+    assert (project.scores(), project.trainings) == (project.fresh_scores(), 3)
+
+
+def test_making_a_chosen_value_the_default_costs_nothing(project):
+    project.experiment(*(MINE | {"variant": str(width), "settings": {"width": width}} for width in (4, 8)))
+    first = project.scores()
+    edit("mine.py", "width: int = 4", "width: int = 8")
+    assert (project.scores(), project.scores(), project.trainings) == (first, first, 2)
+
+
 def test_what_a_module_keeps_or_imports_by_name_counts_for_every_task(project):
     Path("extra.py").write_text(
         "import functools\n@functools.cache\ndef gain():\n    return float(open('gain.txt').read())\nSCALE = 1\n"
@@ -159,7 +224,7 @@ def test_an_edit_just_after_the_start_is_not_credited_to_the_original(project, m
 def test_a_data_file_that_changes_during_training_gives_no_score(project, monkeypatch):
     with monkeypatch.context() as patch:
         at_step(patch, 1, lambda: subprocess.run("echo 0.05 > offset.txt", shell=True, check=True))
-        assert "changed while it ran" in project.run(code=1).err
+        assert "offset.txt changed while it ran" in project.run(code=1).err
     assert project.scores() == project.fresh_scores()
 
 
