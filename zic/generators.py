@@ -15,23 +15,32 @@ from zoomkit.nets.blocks import Residual, conv, residual_block
 from zoomkit.nets.resample import Bicubic, pad_mirrored
 from zoomkit.settings import CHANNELS, Domain
 
+_FAINT_DETAIL = 0.03  # The deviation at which features count half.
+
 
 class Trunk(nn.Sequential):
-    """A ResNet without strides: (B, C, h, w) to (B, F, h, w). It sees 2 * blocks + 3 samples around.
+    """A ResNet without strides: (B, C, h, w) to (B, 2 * width, h, w). It sees 2 * blocks + 3 samples around.
 
-    A `packed` one works on 2x2 cells of its input, as every trunk does on a mosaic, and so sees twice as far.
+    A `gated` one fades its features out where the input is flat. The transposed convolution would otherwise turn
+    constant features into a grid, which no kernel can see, and so no solve can remove.
     """
 
-    def __init__(self, planes: int, width: int, blocks: int, packed: bool = False) -> None:
+    def __init__(self, planes: int, width: int, blocks: int, gated: bool = False) -> None:
         body = Residual(*(residual_block(width) for _ in range(blocks)), conv(width, width))
-        self.packed, self.features = packed, width if packed else 2 * width
-        cell = 4 if packed else 1
-        super().__init__(conv(cell * planes, width), body, conv(width, cell * self.features), nn.ReLU(inplace=True))
+        super().__init__(conv(planes, width), body, conv(width, 2 * width), nn.ReLU(inplace=True))
+        self.gated = gated
 
     def forward(self, y: Tensor) -> Tensor:
-        y = F.pixel_unshuffle(y, 2) if self.packed else y
         features = super().forward((2 * y - 0.5).contiguous(memory_format=torch.channels_last))
-        return F.pixel_shuffle(features, 2) if self.packed else features
+        return features * _detail(y) if self.gated else features
+
+
+def _detail(y: Tensor) -> Tensor:
+    """(B, 1, h, w), from 0 where 5x5 samples are all alike to 1 where they differ plainly."""
+    tones = y.clamp(min=0).sqrt() if y.shape[1] == CHANNELS["raw"] else y  # The root is near to how RAW is shown.
+    mean, square = (F.avg_pool2d(each, 5, 1, 2, count_include_pad=False) for each in (tones, tones * tones))
+    variance = (square - mean * mean).mean(dim=1, keepdim=True).clamp(min=0)
+    return variance / (variance + _FAINT_DETAIL**2)
 
 
 class DemosaicedBicubic(nn.Module):
@@ -71,14 +80,14 @@ class ImageGenerator(nn.Module):
         blocks: int,
         bicubic_skip: bool,
         demosaiced: bool = False,
-        packed: bool = False,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         self.scale, self.planes, self.count = scale, CHANNELS[domain], max(d_x, 1)
         self.bicubic_skip = bicubic_skip
         self.bicubic = DemosaicedBicubic(scale) if demosaiced else Bicubic(domain, scale)
-        self.trunk = Trunk(self.planes, width, blocks, packed)
-        self.head = nn.ConvTranspose2d(self.trunk.features, self.planes * self.count, scale, scale, bias=False)
+        self.trunk = Trunk(self.planes, width, blocks, gated)
+        self.head = nn.ConvTranspose2d(2 * width, self.planes * self.count, scale, scale, bias=False)
         nn.init.normal_(self.head.weight, std=1e-3)
 
     def forward(self, y: Tensor) -> Tensor:

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 from typing import Literal
 
 import torch
@@ -18,7 +16,7 @@ from zoomkit.tiling import Box
 
 Solver = Literal["joint", "alternating", "global"]
 _TILE = 384  # samples a side through the trunks
-_PIECE = 128  # output samples a side through the heads, whose outputs are far larger
+_PIECE = 192  # output samples a side through the heads, whose outputs are far larger
 _BASIS, _EXTRA = slice(None, -1), slice(-1, None)
 
 
@@ -76,7 +74,8 @@ def gather(
     scale, (height, width) = images.scale, y.shape[2:]
     fixed = gaussian_kernels(domain, scale, sigma=0.6).to(y)[:, None]
     places = [(1 + row * (height - 3) // 2, 1 + column * (width - 3) // 2) for row in range(3) for column in range(3)]
-    cores, systems, sampled = list(Box(1, 1, height - 1, width - 1).split(tile)), [], {}
+    cores, sampled = list(Box(1, 1, height - 1, width - 1).split(tile)), {}
+    system: System | None = None
     for count, core in enumerate(cores, start=1):
         outer = core.grown(halo + 1, height, width)
         seen = y[outer.index]
@@ -87,14 +86,15 @@ def gather(
             bicubic = enlarged[around.times(scale).index]
             basis = torch.cat([images.basis(features[around.index], bicubic), bicubic[:, :, None]], dim=2)
             local = kernels.basis(kernel_features[piece.index]) if kernels else None
-            systems.append(_system(solver.windows(basis, scale), local, fixed, seen[piece.index]))
-        systems = [reduce(add, systems)]
+            part = _system(solver.windows(basis, scale), local, fixed, seen[piece.index])
+            system = system + part if system else part
         for row, column in places:
             if core.top <= row < core.bottom and core.left <= column < core.right:
                 sampled[row, column] = kernel_features[Box.at(row, column, 1, 1).within(outer).index].clone()
         progress(count, len(cores))
     shown = kernels.basis(torch.cat([sampled[place] for place in places]))[:, 0, 0, 1] if kernels else None
-    return Gathered(systems[0], features if len(cores) == 1 else None, shown)
+    assert system is not None
+    return Gathered(system, features if len(cores) == 1 else None, shown)
 
 
 def _system(neighbourhoods: Tensor, kernels: Tensor | None, fixed: Tensor, y: Tensor) -> System:

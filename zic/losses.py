@@ -27,18 +27,18 @@ def fit_target(generator: ImageGenerator, y: Tensor, target: Tensor, weight: Ten
     features = generator.trunk(y).flatten(2).mT  # (B, hw, F)
     head = generator.head.weight.unflatten(1, (planes, -1)).flatten(3)  # (F, C, d_x, s^2)
     skip = by_sample(generator.bicubic(y)) * generator.bicubic_skip
-    weight, wanted, precise = weight.flatten(2).mT.double(), by_sample(target).double(), head.double()
+    weight, wanted, precise = weight.flatten(2).mT, by_sample(target), head.double()
     weighted = (features * weight).mT
 
     def against_basis(image: Tensor) -> Tensor:
-        return torch.einsum("bfcu,fcju->bcj", (weighted @ image.double()).unflatten(2, (planes, -1)), precise)
+        return torch.einsum("bfcu,fcju->bcj", (weighted @ image).double().unflatten(2, (planes, -1)), precise)
 
     def against_skip(image: Tensor) -> Tensor:
-        return (weight * skip * image).sum(dim=1).unflatten(1, (planes, -1)).sum(dim=2, keepdim=True)
+        return (weight * skip * image).sum(dim=1).double().unflatten(1, (planes, -1)).sum(dim=2, keepdim=True)
 
     first = torch.eye(1, generator.count, device=y.device)  # holds the skip
     gram = torch.einsum(
-        "fciu,bfcju->bcij", precise, torch.einsum("bfg,gcju->bfcju", weighted @ features.double(), precise)
+        "fciu,bfcju->bcij", precise, torch.einsum("bfg,gcju->bfcju", (weighted @ features).double(), precise)
     )
     cross = (against_basis(skip) + against_skip(skip) * first / 2)[..., None] * first
     c_x = solver.solve_planes(

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 
 _TINY = 1e-30
+_BLOCK = 192
+_SETTLED = 1e-12  # A step that changes the error by less than this share of y'y is rounding.
 
 
 def windows(images: Tensor, scale: int) -> Tensor:
@@ -41,6 +43,17 @@ def solve_planes(gram: Tensor, moment: Tensor, damping: float, shared: bool) -> 
     return solve_damped(gram, moment, damping)
 
 
+def _gram(columns: Tensor) -> Tensor:
+    """Z'Z for Z (C, P, N). It is symmetric, so the blocks below the diagonal are copied and not computed."""
+    count = columns.shape[2]
+    gram = columns.new_empty(len(columns), count, count)
+    for start in range(0, count, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        gram[:, rows, start:] = columns[..., rows].mT @ columns[..., start:]
+        gram[:, rows, :start] = gram[:, :start, rows].mT
+    return gram
+
+
 @dataclass(frozen=True)
 class System:
     """Z'Z (C, I, J, I, J), Z'y (C, I, J) and y'y (C), in float64."""
@@ -56,7 +69,7 @@ class System:
         observed = y.T.double().unsqueeze(-1)
         shape = z.shape[1:]
         return cls(
-            (columns.mT @ columns).view(*shape, *shape[1:]),
+            _gram(columns).view(*shape, *shape[1:]),
             (columns.mT @ observed).view(shape),
             observed.square().sum(dim=(1, 2)),
         )
@@ -123,6 +136,8 @@ def solve_jointly(system: System, iterations: int, damping: float) -> tuple[Tens
         better = (next_error <= error)[:, None]
         c_k, c_x = torch.where(better, next_k, c_k), torch.where(better, next_x, c_x)
         caution = torch.where(better, (caution / 10).clamp(min=damping), caution * 10)
+        if ((error - next_error).abs() <= _SETTLED * system.energy).all():
+            break
         error = torch.minimum(error, next_error)
     return c_k, c_x
 
@@ -142,11 +157,37 @@ def solve_alternately(system: System, c_k: Tensor, iterations: int, damping: flo
 
 def solve_global(system: System, c_k: Tensor, iterations: int, damping: float, ridge: float, shared: bool) -> Tensor:
     """Alternation where c_k holds the taps of one free kernel for each plane, summing to 1 as in Eq. 3."""
+    taps, images = (_Triangle(side, c_k.device) for side in system.moment.shape[1:])
+    # As one matrix from pairs of taps to pairs of images, so that each half of a round is one small product with it.
+    first, second = taps.rows[:, None], taps.columns[:, None]
+    pairs = system.gram[:, first, images.rows, second, images.columns]
+    pairs = (pairs + system.gram[:, first, images.columns, second, images.rows]) / 2
     for _ in range(iterations):
         total = c_k.sum(dim=1, keepdim=True)
-        c_x = solve_image(system, c_k / torch.where(total == 0, 1, total), damping, shared)
-        c_k = solve_kernel(system, c_x, ridge)
+        c_k = c_k / torch.where(total == 0, 1, total)
+        gram = images.matrix(taps.outer(c_k) @ pairs)
+        c_x = solve_planes(gram, torch.einsum("cij,ci->cj", system.moment, c_k), damping, shared)  # Eq. 7
+        gram = taps.matrix(images.outer(c_x) @ pairs.mT)
+        c_k = solve_damped(gram, torch.einsum("cij,cj->ci", system.moment, c_x), ridge)  # Eq. 5
     return c_x
+
+
+class _Triangle:
+    """The upper triangle of a symmetric matrix of this side, as a row (C, 1, n)."""
+
+    def __init__(self, side: int, device: torch.device) -> None:
+        self.rows, self.columns = torch.triu_indices(side, side, device=device)
+        self._places = torch.empty(side, side, dtype=torch.long, device=device)
+        self._places[self.rows, self.columns] = self._places[self.columns, self.rows] = torch.arange(
+            len(self.rows), device=device
+        )
+
+    def outer(self, c: Tensor) -> Tensor:
+        """c c', with each element off the diagonal counted twice."""
+        return (c[:, self.rows] * c[:, self.columns] * torch.where(self.rows == self.columns, 1, 2))[:, None]
+
+    def matrix(self, row: Tensor) -> Tensor:
+        return row[:, 0, self._places]
 
 
 def align_colour(reduced: System, c_x: Tensor) -> Tensor:

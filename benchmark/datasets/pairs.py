@@ -18,7 +18,7 @@ from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
 OK = "ok"
-_RENDERINGS_KEPT, _MOST_RENDERED_PIXELS = 256, 400**2  # With half of them inputs, that is at most 300 MB.
+_SMALL_KEPT, _MOST_SMALL_BYTES = 256, 320_000  # With their renderings, and half of them inputs, about 300 MB.
 CONFIDENT = 0.5  # a pixel is scored from this confidence up
 
 
@@ -114,7 +114,13 @@ def _mapped(path: Path, owner: object) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
-@lru_cache(_RENDERINGS_KEPT)
+@lru_cache(_SMALL_KEPT)
+def _loaded(picture: "StoredPicture") -> np.ndarray | None:
+    """None for a picture that is too large to keep."""
+    return np.load(picture.path) if picture.path.stat().st_size <= _MOST_SMALL_BYTES else None
+
+
+@lru_cache(_SMALL_KEPT)
 def _rendered(picture: "StoredPicture") -> np.ndarray:
     return isp.render(picture.load())
 
@@ -125,20 +131,21 @@ class StoredPicture:
 
     path: Path
     sensor: Sensor | None
-    keep_rendered: bool = False  # Worth it where a few small pictures are cropped many times.
+    keep_if_small: bool = False  # Worth it where a few small pictures are cropped many times.
 
     def load(self) -> Picture:
         return Picture(to_unit(np.load(self.path)), self.sensor)
 
     def crop(self, box: Box, domain: Domain) -> np.ndarray:
         """What loading the whole picture, rendering it if `domain` asks, and then cropping would give."""
-        stored = _mapped(self.path, self)
+        kept = _loaded(self) if self.keep_if_small else None
+        stored = _mapped(self.path, self) if kept is None else kept
         if self.sensor is None:
             return to_unit(stored[box.index])
         planes = box.over(2)
         if domain == "raw":
             return to_unit(stored[planes.index])
-        if self.keep_rendered and stored.size <= _MOST_RENDERED_PIXELS:
+        if kept is not None:
             return _rendered(self)[box.index]
         outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
         rendered = isp.render(Picture(to_unit(stored[outer.index]), self.sensor))
@@ -148,7 +155,7 @@ class StoredPicture:
 class StoredPair:
     def __init__(self, store: Store, key: str, among: int | None = None) -> None:
         """`among` is the number of pairs that are cropped in turn."""
-        keep = among is not None and 2 * among <= _RENDERINGS_KEPT
+        keep = among is not None and 2 * among <= _SMALL_KEPT
         folder = store.folder("pairs", key)
         self.record = store.get("pairs", key, PairRecord)
         self.input = StoredPicture(folder / "input.npy", self.record.sensor, keep)

@@ -13,6 +13,7 @@ from benchmark.datasets.splits import shuffled
 
 CORPUS = Path(__file__).with_name("corpus")
 LAYOUT = "corpus"
+_LARGEST_SIDE = 384
 
 
 def corpus_files() -> dict[Split, dict[str, Path]]:
@@ -38,6 +39,8 @@ def _chosen(most_scenes: int | None) -> tuple[dict[str, Path], dict[str, Split],
 
 def photos(simulation: Simulation, scales: Sequence[int], most_scenes: int | None = None) -> Dataset:
     files, splits, notes = _chosen(most_scenes)
+    if simulation.max_side and simulation.max_side >= _LARGEST_SIDE:  # It crops nothing, so no caption should say so.
+        simulation = simulation.but(max_side=None)
     dataset = simulated_dataset("photos", files, splits, "fixed", simulation, scales)
     return replace(dataset, layout=LAYOUT, notes=dataset.notes + notes)
 

@@ -98,7 +98,9 @@ def simulated_dataset(
         for scene in sorted(splits)
         for view in range(views if splits[scene] == "train" else 1)
     ]
-    notes = [f"inputs simulated with the {' and '.join(simulation.sensors)} camera model"]
+    *others, last = simulation.sensors
+    cameras = f"{', '.join(others)} and {last} camera models" if others else f"{last} camera model"
+    notes = [f"inputs simulated with the {cameras}"]
     if simulation.max_side:
         notes.append(f"scenes cropped to at most {simulation.max_side} pixels a side")
     return Dataset(name, "single pictures", "raw", True, split_origin, sources, notes)

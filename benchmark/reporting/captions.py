@@ -64,12 +64,17 @@ def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo
 
 
 def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
-    """Each departure is said once: of a method if all its rows share it, and otherwise of the rows."""
+    """Each departure is said once: of a method if most of its rows share it, and otherwise of the rows."""
     owners: dict[str, dict[str, None]] = {}
     for variant in variants:
+        rows = [other for other in variants if other.method == variant.method]
         for note in variant.departures:
-            shared = all(note in other.departures for other in variants if other.method == variant.method)
-            owners.setdefault(note, {})[variant.title if shared else variant.label] = None
+            without = [other.label for other in rows if note not in other.departures]
+            if 3 * len(without) > len(rows):
+                owner = variant.label
+            else:
+                owner = f"{variant.title} (but not {', '.join(without)})" if without else variant.title
+            owners.setdefault(note, {})[owner] = None
     by_owners: dict[str, list[str]] = {}
     for note, names in owners.items():
         by_owners.setdefault(", ".join(names), []).append(note)

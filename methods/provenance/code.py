@@ -4,9 +4,10 @@ import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from methods.provenance.loading import text_of
+from methods.provenance.loading import state, text_of
 from methods.provenance.places import PROJECT, files_below, files_of, is_harness, is_installed, is_ours
 from methods.provenance.syntax import Definition, Import, outline
 
@@ -37,6 +38,12 @@ class Reach:
 
 def reach(roots: Roots, also: Collection[Path] = (), whole: Collection[Path] = ()) -> Reach:
     """`also` are modules whose imports may not be found yet. Every definition counts in the `whole` ones."""
+    return _reach(roots, frozenset(also), frozenset(whole), state())
+
+
+@lru_cache(256)
+def _reach(roots: Roots, also: frozenset[Path], whole: frozenset[Path], state: object) -> Reach:
+    """`state` stands for all else that decides it: thousands of tasks ask the same."""
     files, libraries = _modules(roots, [*also, *whole])
     waiting = {(path, name): each for path in files for name, each in outline(text_of(path)).definitions.items()}
     words, digests = set(roots.words), {}

@@ -21,6 +21,7 @@ _texts: dict[Path, bytes] = {}
 _imported_by_us: set[str] = set()
 _added_to_path: dict[str, str] = {}
 _in_command = False
+_commands = 0
 preloaded: dict[Path, ModuleType] = {}  # The user's modules that were there before the command.
 as_imported: dict[Path, dict[str, Any]] = {}  # What their text alone gives, once this command has looked.
 
@@ -30,6 +31,11 @@ def text_of(path: Path) -> bytes:
     if path not in _texts:
         _texts[path] = path.read_bytes()
     return _texts[path]
+
+
+def state() -> object:
+    """It changes whenever a module's name could lead to another file or text."""
+    return (_commands, len(_texts), len(sys.modules), tuple(sys.path)) if _in_command else object()
 
 
 def texts() -> dict[Path, bytes]:
@@ -46,13 +52,14 @@ def adopt(parents_texts: Mapping[Path, bytes]) -> None:
 @contextmanager
 def fresh_code() -> Iterator[None]:
     """Encloses one command. It forgets the user's modules that it imports, so the next one reads them again."""
-    global _in_command
+    global _in_command, _commands
     if _in_command:
         yield
         return
     # Entries are told by identity, since the user may have added the same folder.
     sys.path[:] = [entry for entry in sys.path if entry is not _added_to_path.get(entry)]
     invalidate_caches()
+    _commands += 1
     loaded = _note_loaded_modules()
     preloaded.clear()
     as_imported.clear()

@@ -22,7 +22,7 @@ class GeneratorSettings(Settings):
     perceptual: Perceptual
     perceptual_weight: float
     demosaiced: bool = False
-    packed: bool = False
+    gated: bool = False
 
 
 class Zic(Method):
@@ -57,20 +57,18 @@ class Zic(Method):
     kernel_steps: PositiveFloat = 1.0  # as a share of train.steps
     bicubic_skip: bool = True
     demosaiced_skip: bool = False  # On RAW, whether the skip enlarges the demosaiced input, and not each plane.
-    packed_rgb: bool = False  # On RGB, whether the image generator works on 2x2 cells, as it does on RAW.
+    detail_gate: bool = False  # Whether the image generator adds nothing to the skip where the input is flat.
     kernel_softmax: bool = False
     perceptual: Perceptual = "vgg19"
     perceptual_weight: NonNegativeFloat = 1.0
 
     def contract(self, scale: int, data: Domain) -> Contract:
-        cell = 2 if self._is_packed else 1
-        return Contract(
-            self.domain, self.domain, halo=cell * (2 * max(self.blocks, self.kernel_blocks) + 3), multiple=cell
-        )
+        return Contract(self.domain, self.domain, halo=2 * max(self.blocks, self.kernel_blocks) + 3)
 
     @property
-    def _is_packed(self) -> bool:
-        return self.packed_rgb and self.domain == "rgb"
+    def _is_gated(self) -> bool:
+        """Without the skip, nothing would draw a flat area."""
+        return self.detail_gate and self.bicubic_skip
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
         def spec(part: str, train: Training, dimension: int, width: int, blocks: int, constrained: bool) -> PartSpec:
@@ -94,7 +92,10 @@ class Zic(Method):
             )
 
         images = spec("ImagePart", self.train, self.d_x, self.width, self.blocks, self.bicubic_skip)
-        own = images.settings.but(demosaiced=self.demosaiced_skip and self.domain == "raw", packed=self._is_packed)
+        own = images.settings.but(
+            demosaiced=self.demosaiced_skip and self.domain == "raw",
+            gated=self._is_gated,
+        )
         parts = {"images": images.but(settings=own)}
         if self.d_x and self.solver != "global":
             train = share_of(self.train, self.kernel_steps)
@@ -118,8 +119,8 @@ class Zic(Method):
         found += perceptual_departures(self.perceptual if self.perceptual_weight else "none")
         if self.bicubic_skip:
             found.append("a bicubic skip")
-        if self._is_packed:
-            found.append("an image generator on 2×2 cells, as for RAW")
+        if self._is_gated:
+            found.append("a gate on flat areas")
         if self.kernel_softmax:
             found.append("softmax kernels")
         return found

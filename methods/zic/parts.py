@@ -35,7 +35,12 @@ class ImagePart(GeneratorPart):
     def build(self, spec: PartSpec, settings: GeneratorSettings) -> ImageGenerator:
         size = settings.dimension, settings.width, settings.blocks
         return ImageGenerator(
-            spec.domain_in, spec.scale, *size, settings.constrained, settings.demosaiced, settings.packed
+            spec.domain_in,
+            spec.scale,
+            *size,
+            settings.constrained,
+            settings.demosaiced,
+            settings.gated,
         )
 
     def loss(self, batch: Batch) -> Tensor:

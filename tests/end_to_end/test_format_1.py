@@ -18,7 +18,7 @@ from zoomkit.imaging.isp import render_8_bits
 
 RUN = "run", "study.yaml", "--wandb", "disabled"
 # ZIC's recipe has changed since.
-RUN += ("--settings.zic={kernel_softmax: true, demosaiced_skip: false, packed_rgb: false, kernel_steps: 0.2}",)
+RUN += ("--settings.zic={kernel_softmax: true, kernel_steps: 0.2, demosaiced_skip: false, detail_gate: false}",)
 TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
 
 

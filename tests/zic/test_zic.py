@@ -10,7 +10,6 @@ from methods.interface import Batch, Input
 from methods.zic.facts import Zic
 from methods.zic.parts import ImagePart, KernelPart
 from methods.zic.zoomer import ZicZoomer
-from zic.inference import gather
 from zoomkit.imaging import isp
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.simulate import CAMERAS, simulate_pair
@@ -27,7 +26,6 @@ VARIANTS = [
     {"shared_coefficients": False},
     {"bicubic_skip": False},
     {"kernel_softmax": True, "demosaiced_skip": True},
-    {"domain": "rgb", "packed_rgb": True},
 ]
 
 
@@ -38,7 +36,9 @@ def build(method, scale):
 
 
 def tiny(**settings):
-    return Zic(**{"d_x": 3, "width": 6, "blocks": 1, "kernel_width": 4, "kernel_blocks": 1} | settings)
+    return Zic(
+        **{"d_x": 3, "width": 6, "blocks": 1, "kernel_width": 4, "kernel_blocks": 1, "detail_gate": True} | settings
+    )
 
 
 def pair(scale, side=32):
@@ -63,20 +63,21 @@ def test_black_flat_and_clipped_images_keep_their_level(settings, level):
 @pytest.mark.parametrize("scale", [2, 3, 4, 8])
 def test_tiles_leave_no_seams(scale):
     low, high = pair(scale, 48)
-    whole, tiled = run(tiny(), scale, low), run(tiny(), scale, low, tile=9)
+    whole, tiled = (run(tiny(kernel_softmax=True), scale, low, tile) for tile in (256, 9))
     assert whole.size == high.size
     assert abs(whole.pixels - tiled.pixels).max() < 1e-5
     assert whole.pixels.mean() == pytest.approx(high.pixels.mean(), rel=0.03)
 
 
-def test_a_packed_generator_leaves_no_seams_either():
-    method, (low, _) = tiny(domain="rgb", packed_rgb=True), pair(2, 48)
-    assert abs(run(method, 2, low).pixels - run(method, 2, low, tile=9).pixels).max() < 1e-5
-    zoomer, y = build(method, 2), torch.rand(1, 3, 40, 44)
-    whole, tiled = (
-        gather(y, "rgb", zoomer.images, None, method.contract(2, "rgb").halo, tile).system for tile in (384, 12)
-    )
-    torch.testing.assert_close(tiled.gram, whole.gram, rtol=1e-4, atol=1e-4)
+@pytest.mark.parametrize("domain", ["raw", "rgb"])
+def test_a_flat_area_of_any_colour_gets_no_grid(domain):
+    def pattern(detail_gate):
+        low, _ = pair(4, 96)
+        low.pixels[:, :, 16:] = np.array([0.4, 0.1, 0.1, 0.02])[:, None, None]
+        zoomed = run(tiny(domain=domain, detail_gate=detail_gate), 4, low)
+        return np.ptp(zoomed.pixels[:, 48:-48, -64:-48], axis=(1, 2)).max()
+
+    assert pattern(detail_gate=True) < 1e-5 < 1e-3 < pattern(detail_gate=False)
 
 
 def test_vgg_layers_are_torchvisions(random_vgg19):

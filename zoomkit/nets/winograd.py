@@ -7,8 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-_FLOATS_AT_ONCE = 2_000_000  # Of transformed tiles, so that they stay in the processor's cache.
-
 
 def _transforms() -> tuple[Tensor, Tensor, Tensor]:
     """For the input (36, 36), the filter (36, 9) and the output (16, 36), by Toom-Cook interpolation."""
@@ -44,7 +42,8 @@ class WinogradConv(nn.Module):
         padded = F.pad(x[0].permute(1, 2, 0), (0, 0, 1, 4 * columns - width + 1, 1, 4 * rows - height + 1))
         tiles = padded.unfold(0, 6, 4).unfold(1, 6, 4).permute(3, 4, 0, 1, 2)  # (6, 6, rows, columns, C)
         result = x.new_empty(rows, 4, columns, 4, outputs)
-        step = max(_FLOATS_AT_ONCE // (36 * columns * outputs), 1)
+        # A few tiles at once stay in the cache. Wide layers take more, since reading their filters costs more still.
+        step = max(outputs**2 // 256, 96, columns) // columns
         for top in range(0, rows, step):
             transformed = self.into @ tiles[:, :, top : top + step].reshape(36, -1)
             products = torch.bmm(transformed.view(36, -1, channels), self.filters)
