@@ -38,8 +38,9 @@ class Trunk(nn.Sequential):
 def _detail(y: Tensor) -> Tensor:
     """(B, 1, h, w), from 0 where 5x5 samples are all alike to 1 where they differ plainly."""
     tones = y.clamp(min=0).sqrt() if y.shape[1] == CHANNELS["raw"] else y  # The root is near to how RAW is shown.
+    tones = tones.double()  # The solve would magnify what rounding left of a flat image's variance.
     mean, square = (F.avg_pool2d(each, 5, 1, 2, count_include_pad=False) for each in (tones, tones * tones))
-    variance = (square - mean * mean).mean(dim=1, keepdim=True).clamp(min=0)
+    variance = (square - mean * mean).mean(dim=1, keepdim=True).clamp(min=0).to(y.dtype)
     return variance / (variance + _FAINT_DETAIL**2)
 
 
