@@ -1,7 +1,9 @@
 """The one sequence that runs an experiment: for the command line, a notebook, a sweep's trial and a Slurm job."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 
 from benchmark.config.loading import Config
 from benchmark.reporting.html.report import write_report
@@ -12,16 +14,17 @@ from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, keep, latest_run
 from benchmark.running.changes import announce_retraining
 from benchmark.running.collect import collect
-from benchmark.running.executor import Execute, locally
+from benchmark.running.executor import Execute, Wave, locally
 from benchmark.running.kernels import plan_kernels, run_kernels
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
 from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
-from benchmark.stages.tasks import MethodTask
+from benchmark.stages.tasks import MethodTask, Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
+from benchmark.system.device import name_device, using
 from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -33,6 +36,7 @@ class Options:
     devices: int = 1
     reuse_stale: tuple[str, ...] = ()
     wandb: str = "disabled"
+    device: str = "auto"
     show: bool = True  # Whether the tables are printed.
     views: bool = True  # A trial has none of its own, and logs to W&B itself.
 
@@ -55,8 +59,13 @@ class Finished:
 
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
-    if config.experiment.study == "kernels":
-        return _run_kernel_study(config, store, options)
+    with using(options.device):
+        if config.experiment.study == "kernels":
+            return _run_kernel_study(config, store, options)
+        return _compare_methods(config, store, options, share)
+
+
+def _compare_methods(config: Config, store: Store, options: Options, share: Share | None) -> Finished:
     lookup = plan(config, store, options)
     jobs = options.jobs or (fitting_jobs() if config.experiment.parallel else 1)
     if jobs > 1 or options.devices > 1:
@@ -65,7 +74,9 @@ def run(config: Config, store: Store, options: Options, share: Share | None = No
         raise UserError("its code, data or weights changed after it was submitted: submit it again.")
     unavailable = share.unavailable if share else begin(lookup, options)
     with nullcontext(share.execute) if share else locally(store, jobs, options.devices) as execute:
-        outcome = run_plan(lookup, execute, unavailable, _show_first_seed if options.show and not share else None)
+        outcome = run_plan(
+            lookup, _naming_device(execute), unavailable, _show_first_seed if options.show and not share else None
+        )
     folder = store.out / config.name
     with store.lock(key_of("views", config.name)):
         manifest = keep(collect(outcome, samples=options.views).but(request=Request.of(config).save(store)), folder)
@@ -81,7 +92,7 @@ def run(config: Config, store: Store, options: Options, share: Share | None = No
 
 def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
     """A `dry` plan writes nothing."""
-    return Lookup(make_plan(config, store, options.reuse_stale, dry, options.devices), store)
+    return Lookup(make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb), store)
 
 
 def begin(lookup: Lookup, options: Options) -> dict[str, str]:
@@ -94,6 +105,18 @@ def begin(lookup: Lookup, options: Options) -> dict[str, str]:
 
 def saved_plan(lookup: Lookup, options: Options) -> SavedPlan:
     return SavedPlan.of(Request.of(lookup.plan.config, options.reuse_stale, options.devices), lookup)
+
+
+def _naming_device(execute: Execute) -> Execute:
+    """Before the first wave that needs a device, so that a rerun with nothing to do asks for none."""
+    name = cache(lambda: say(f"Device: {name_device()}"))
+
+    def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
+        if tasks and wave.stage in ("train", "predict"):
+            name()
+        return execute(wave, tasks)
+
+    return execute_wave
 
 
 def _show_first_seed(outcome: Outcome) -> None:

@@ -85,6 +85,17 @@ def find_method(reference: str) -> type[Method]:
     return found
 
 
+def find_class(reference: str) -> type:
+    """Any class of the user's, as `module:Class` or `file.py:Class`."""
+    try:
+        with watching.watch():
+            return _from_file(reference) if is_file(reference) else resolve_name(reference)
+    except UserError:
+        raise
+    except Exception as error:  # It is the user's own code.
+        raise UserError(f"'{reference}' cannot be imported ({error!r}): install or correct it.") from error
+
+
 def _import(target: str) -> object:
     if target in BUILT_IN.values():
         return resolve_name(target)

@@ -1,5 +1,7 @@
 """The safetensors files that `export` writes: all the parts of one trained model, and the settings that rebuild it."""
 
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ class ModelCard(Settings):
     trained_on: str
     settings: dict[str, Any]  # With files' names for their paths.
     prefixes: dict[str, str]  # How the names of each part's tensors start.
+    pairs: tuple[str, ...] = ()  # Sketches of the training pairs, for the check against leaks.
 
 
 def read_card(path: Any) -> ModelCard | None:
@@ -38,14 +41,33 @@ def read_card(path: Any) -> ModelCard | None:
         raise UserError(f"{path} is truncated, or from a newer zoombench: export it again, or upgrade.") from None
 
 
-def parts_of(method: Method, scale: int, exported: Path | None) -> dict[str, PartSpec]:
-    """The method's parts, which take their weights from the exported file if there is one."""
+@dataclass(frozen=True, eq=False)
+class Start:
+    """The weights with which a training begins."""
+
+    origin: str  # For tables.
+    trained_on: str
+    checkpoint: Path | None = None  # Someone else's file, for the method's first part.
+    files: dict[str, tuple[Path, str]] = field(default_factory=dict)  # Or ours, by part, each with its tensors' prefix.
+    steps: dict[str, int] = field(default_factory=dict)  # How long each part of a run has been trained.
+    pairs: tuple[str, ...] = ()  # Sketches of the pairs that it saw.
+
+
+def parts_of(method: Method, scale: int, exported: Path | None, start: Start | None = None) -> dict[str, PartSpec]:
+    """The method's parts, which take their weights from the exported file, or begin with those of `start`."""
     specs = method.parts(scale)
+    if start and start.checkpoint:
+        return specs | {name: specs[name].but(weights=start.checkpoint) for name in list(specs)[:1]}
+    if start:
+        return {name: spec.but(exported=start.files[name]) for name, spec in specs.items()}
     if exported is None:
         return specs
+    files = files_in(exported, specs)
+    return {name: spec.but(train=None, needs=(), exported=files[name]) for name, spec in specs.items()}
+
+
+def files_in(exported: Path, parts: Collection[str]) -> dict[str, tuple[Path, str]]:
     card = read_card(exported)
-    if card is None or not specs.keys() <= card.prefixes.keys():
+    if card is None or not card.prefixes.keys() >= set(parts):
         raise UserError(f"{exported} lacks a part that these settings need: export the row that has them.")
-    return {
-        name: spec.but(train=None, needs=(), exported=(exported, card.prefixes[name])) for name, spec in specs.items()
-    }
+    return {name: (exported, card.prefixes[name]) for name in parts}

@@ -4,12 +4,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    model_validator,
+)
 
 from zoomkit.settings import Domain, Settings
 
 # What a part trains on: the dataset's pairs, its targets reduced, or its inputs with their tele views as targets
 Pairs = Literal["dataset", "bicubic", "tele"]
+
+
+class Plugin(Settings):
+    """A Lightning callback or logger of the user's. Its name alone will do if it takes no arguments."""
+
+    name: str  # As `module:Class` or `FILE.py:Class`.
+    args: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
 
 
 class Training(Settings):
@@ -19,15 +39,28 @@ class Training(Settings):
     batch: PositiveInt = 4
     patch: Annotated[int, Field(ge=16, multiple_of=2)] = 48  # side of an input crop, in image pixels
     lr: PositiveFloat = 1e-3
-    optimiser: Literal["adam", "sgd"] = "adam"  # SGD has momentum 0.9
+    accumulate: PositiveInt = 1  # A step sees this many batches, one after another.
+    optimiser: Literal["adam", "adamw", "sgd"] = "adam"  # SGD has momentum 0.9
     weight_decay: NonNegativeFloat = 0
     clip: PositiveFloat | None = None  # on the gradient's norm
-    # The shares of the steps at which the rate is multiplied by `drop`. With none, it ramps up and then down.
+    # By default the rate follows `drops`, or with none it ramps up and then down.
+    schedule: Literal["cosine", "constant"] | None = None
+    # The shares of the steps at which the rate is multiplied by `drop`.
     drops: tuple[float, ...] | None = None
     drop: PositiveFloat = 0.5
     # Both apply to the layers that a part calls `inner`. Mixed precision is used only where the hardware has it.
     precision: Literal["mixed", "float32"] = "mixed"
     compile: bool = False
+    validate_every: NonNegativeInt | None = None  # Steps. By default as often as is cheap; with 0, never.
+    keep: Literal["last", "best"] = "last"
+    ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
+    callbacks: tuple[Plugin, ...] = ()
+
+    @model_validator(mode="after")
+    def _can_choose(self) -> Self:
+        if self.keep == "best" and self.validate_every == 0:
+            raise ValueError("`keep: best` chooses by validation: leave out `validate_every: 0`.")
+        return self
 
 
 class PartSpec(Settings):
@@ -45,6 +78,7 @@ class PartSpec(Settings):
     settings: SerializeAsAny[Settings] = Settings()
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
     pairs: Pairs = "dataset"
+    reads_input: bool = True  # False if its loss degrades the target itself, so that no input need be made.
     tele: bool = False  # whether each crop comes with a tele view of its middle
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
 
@@ -92,6 +126,7 @@ class Method(Settings):
     beside_weights: ClassVar[tuple[str, ...]] = ()  # the settings that a profile still decides when weights are given
 
     train: Training = Training()
+    start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.
 
     @classmethod
     def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """The one call that pads, tiles and runs any method."""
 
+import os
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from methods.facts import Contract
 from methods.interface import Findings, Input, Zoomer
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.isp import render
 from zoomkit.imaging.picture import Picture
+from zoomkit.nets.precision import true_float32
 from zoomkit.nets.resample import pad_mirrored
 from zoomkit.tiling import Box, tiles
 
@@ -28,7 +32,8 @@ class Zoomed:
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """torch reads CUDA_VISIBLE_DEVICES only once, so a later `--device cpu` is looked for here."""
+    return torch.device("cuda" if os.environ.get("CUDA_VISIBLE_DEVICES") != "" and torch.cuda.is_available() else "cpu")
 
 
 def zoom(
@@ -45,8 +50,8 @@ def zoom(
     cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
     factor, (height, width) = zoomer.scale * cell_in // cell_out, (side // cell_in for side in picture.size)
     # TF32, or a free choice of algorithm, would make a result depend on the GPU and on the tile size.
-    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-        state = zoomer.eval().adapt(replace(whole, pixels=whole.pixels.clone()))
+    with torch.no_grad(), true_float32():
+        whole, state = _adapt(zoomer.eval(), whole)
         findings = zoomer.findings(state)
         while True:
             try:
@@ -60,8 +65,34 @@ def zoom(
     output = output[0, :, : height * factor, : width * factor]
     if not all(plane.isfinite().all() for plane in output):
         raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
+    _check_range(zoomer.method.facts.name, output, whole.pixels[0, :, :height, :width].cpu())
     sensor = picture.sensor if contract.domain_out == "raw" else None
     return Zoomed(Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings, error)
+
+
+def _adapt(zoomer: Zoomer, whole: Input) -> tuple[Input, Any]:
+    """It needs the whole input, so it cannot be tiled. If the GPU is too small, the method moves to the CPU."""
+    try:
+        return whole, zoomer.adapt(replace(whole, pixels=whole.pixels.clone()))
+    except torch.OutOfMemoryError:
+        if zoomer.device == torch.device("cpu"):
+            raise
+    warnings.warn(f"{zoomer.method.facts.name} does not fit this GPU on this input, and runs on the CPU", stacklevel=1)
+    whole = whole.to(torch.device("cpu"))
+    return whole, zoomer.cpu().adapt(replace(whole, pixels=whole.pixels.clone()))
+
+
+def _check_range(name: str, output: Tensor, given: Tensor) -> None:
+    """Clamping would hide an output that follows its input on another scale. One that is merely poor is let through."""
+    if output.min() > -0.2 and output.max() < 4:
+        return
+    x, y = (F.adaptive_avg_pool2d(each, 8).mean(dim=0).flatten().double() for each in (given, output))
+    follows = torch.corrcoef(torch.stack([x, y]))[0, 1] > 0.9
+    is_in_8_bits = follows and y.mean() > 50 * x.mean() > 0
+    is_centred = follows and (y - (2 * x - 1)).abs().mean() < 0.1
+    if is_in_8_bits or is_centred:
+        found = "0 to 255" if is_in_8_bits else "-1 to 1"
+        raise WrongRange(f"{name} gives values from {found}, but images here run from 0 to 1: rescale its output.")
 
 
 def padded_input(picture: Picture, contract: Contract, tele: Tele | None = None) -> Input:

@@ -1,9 +1,10 @@
 """The tensors that methods see, and the two classes that they implement."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import torch
 from lightning import LightningModule
@@ -74,6 +75,16 @@ class Batch:
     def to(self, device: torch.device) -> "Batch":
         return self._each(lambda tensor: tensor.to(device, non_blocking=True))
 
+    def pieces(self, count: int) -> list["Batch"]:
+        """The batch in so many equal pieces."""
+        size = len(self.target) // count
+        parts = (slice(start, start + size) for start in range(0, len(self.target), size))
+        return [self._of(part) for part in parts]
+
+    def _of(self, images: slice) -> "Batch":
+        piece = self._each(lambda tensor: tensor[images])
+        return replace(piece, input=replace(piece.input, sensors=self.input.sensors[images]))
+
     def pin_memory(self) -> "Batch":
         return self._each(Tensor.pin_memory)
 
@@ -97,6 +108,8 @@ class Part(LightningModule):
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__()
         self.spec = spec
+        self.piece = (1, 1)  # The harness's: which piece of the step's batch this is, and of how many.
+        self.has_descended = False
 
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -116,6 +129,24 @@ class Part(LightningModule):
     def configure_optimizers(self) -> Any:
         return optimiser_for(self.parameters(), self.spec)
 
+    def descend(self, loss: Tensor, which: int = 0) -> None:
+        """For manual optimisation: one optimiser's step, clipped and accumulated as `spec.train` says."""
+        optimiser, schedule = (
+            each[which] if isinstance(each, list) else each for each in (self.optimizers(), self.lr_schedulers())
+        )
+        optimiser, (number, count) = cast(Any, optimiser), self.piece
+        learned = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+        if number == 1:
+            optimiser.zero_grad()
+        self.manual_backward(loss / count, inputs=learned)
+        if number == count:
+            if self.spec.train and self.spec.train.clip:
+                nn.utils.clip_grad_norm_(learned, self.spec.train.clip)
+            optimiser.step()
+            if schedule:
+                cast(Any, schedule).step()
+        self.has_descended = True
+
     def load_given(self, path: Path) -> None:
         """Take the weights of `spec.weights` instead of training."""
         load_whole(self, read_state(path), path, type(self).__name__)
@@ -125,13 +156,16 @@ def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[st
     """The optimiser and schedule that `spec.train` describes, in Lightning's form."""
     assert spec.train is not None
     train, learned = spec.train, [parameter for parameter in parameters if parameter.requires_grad]
-    optimiser = (
-        torch.optim.Adam(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, fused=True)
-        if train.optimiser == "adam"
-        else torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
-    )
+    optimiser: torch.optim.Optimizer
+    if train.optimiser == "sgd":
+        optimiser = torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
+    else:
+        kind = torch.optim.AdamW if train.optimiser == "adamw" else torch.optim.Adam
+        optimiser = kind(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, fused=True)
 
     def rate(step: int) -> float:
+        if train.schedule:
+            return 1 if train.schedule == "constant" else (1 + math.cos(math.pi * step / train.steps)) / 2
         if train.drops is not None:
             return train.drop ** sum(step >= share * train.steps for share in train.drops)
         return min((step + 1) / (0.1 * train.steps), (train.steps - step) / (0.9 * train.steps), 1)

@@ -17,6 +17,7 @@ class NetworkMethod(Method):
     domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
     tiling: ClassVar[Literal["exact", "blended"]] = "exact"
     tele: ClassVar[bool] = False  # whether the network takes a tele view too
+    reads_input: ClassVar[bool] = True  # False if its loss degrades the target itself.
     sizes: ClassVar[tuple[str, ...]] = ()  # the settings that make it narrower than published
     official: ClassVar[tuple[str, str] | None] = None  # how the official files' names start, and their training data
     only_inference: ClassVar[tuple[str, ...]] = ()  # settings that training does not depend on
@@ -64,8 +65,9 @@ class NetworkMethod(Method):
             domain_out=self.domains[1],
             train=None if weights else self.train,
             weights=weights,
-            settings=self._reset("train", "weights", "trained_on", *self.only_inference),
+            settings=self._reset("train", "start_from", "weights", "trained_on", *self.only_inference),
             pairs=self.pairs,
+            reads_input=self.reads_input,
             tele=self.tele,
             needs=() if weights else self.needs(),
         )

@@ -133,3 +133,24 @@ def basicsr():
         return import_basicsr()
     except UserError as error:
         lacking(str(error))
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A stand-in for W&B on loopback."""
+    from wandb_doubles import Server
+
+    mock = Server()
+    for name, value in {
+        "BASE_URL": mock.url,
+        "API_KEY": "0" * 40,
+        "X_DISABLE_STATS": "true",
+        "X_DISABLE_MACHINE_INFO": "true",
+        "X_FILE_STREAM_TRANSMIT_INTERVAL": "0.2",
+        **{f"{kind}_DIR": str(tmp_path / "home") for kind in ("CONFIG", "CACHE")},
+    }.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    yield mock
+    mock.kill()

@@ -8,6 +8,10 @@ class UserError(Exception):
     """A mistake that the user can put right. The message is one line: what is wrong, then the remedy."""
 
 
+class WrongRange(UserError):
+    """A method's output is on another scale than its input. Every image would fail alike, so a run stops."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """The message for a name that is not among the valid ones."""
     names = list(valid)

@@ -47,7 +47,8 @@ def without_folders(value: Any) -> Any:
         return {key: without_folders(item) for key, item in value.items()}
     if isinstance(value, list):
         return [without_folders(item) for item in value]
-    is_path = isinstance(value, str) and Path(value).is_absolute() and os.path.exists(value)  # noqa: PTH110 (Path raises for a long text.)
+    file = value.partition(".py:")[0] + ".py" if isinstance(value, str) and ".py:" in value else value
+    is_path = isinstance(value, str) and Path(value).is_absolute() and os.path.exists(file)  # noqa: PTH110 (Path raises for a long text.)
     return (Path(value).name or value) if is_path else value
 
 

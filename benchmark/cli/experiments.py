@@ -17,6 +17,7 @@ from benchmark.cli.options import (
     Wandb,
     print_estimate,
     print_json,
+    size_in_words,
 )
 from benchmark.terminal import results, say
 
@@ -41,6 +42,7 @@ def run(
     seeds: Annotated[int | None, typer.Option(help="Train and score this many times.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Tasks at once. Default: 1, unless it is `parallel`.")] = None,
     devices: Annotated[int, typer.Option(min=1, help="GPUs, or CPU processes, that share each part's training.")] = 1,
+    device: Annotated[str, typer.Option(help="auto uses a GPU if there is one; cpu does not.")] = "auto",
     executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
     cluster: Annotated[str | None, typer.Option(help="For Slurm: a name from `list clusters`, or a file.")] = None,
     dry_run: Annotated[
@@ -55,6 +57,7 @@ def run(
     from benchmark.commands.run import read_request
     from benchmark.config.values import parse_overrides
     from benchmark.results.manifest import Manifest
+    from benchmark.system.device import using
 
     named = {"data": [str(path) for path in data or ()], "seeds": seeds, "methods": methods or None}
     overrides = parse_overrides(context.args) | {key: value for key, value in named.items() if value not in (None, [])}
@@ -67,6 +70,7 @@ def run(
         weights=weights,
         jobs=jobs,
         devices=devices,
+        device=device,
         executor=executor,
         cluster=cluster,
         wandb=wandb,
@@ -74,7 +78,8 @@ def run(
         show=not json,
     )
     if dry_run:
-        _dry_run(asked, json)
+        with using(asked.options.device):
+            _dry_run(asked, json)
         return
     if asked.cluster:
         from benchmark.commands.slurm import read_cluster, submit
@@ -159,6 +164,9 @@ def _print_plan(
         if stage != "train":
             continue
         for task in tasks:
-            results.print(f"  {'done ' if task['done'] else 'to do'}  {task['name']}", soft_wrap=True)
+            line = f"  {'done ' if task['done'] else 'to do'}  {task['name']}"
+            if cost and (memory := cost.gpu_bytes.get(task["key"])):
+                line += f", about {size_in_words(memory)} of GPU memory"
+            results.print(line, soft_wrap=True)
     if cost:
         print_estimate(cost, "What is left takes roughly")

@@ -23,18 +23,18 @@ def sweep(
     data: DataFolders = None,
     out: SweepOut = None,
     jobs: Jobs = 1,
+    executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
+    cluster: Annotated[str | None, typer.Option(help="For Slurm: a name from `list clusters`, or a file.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the trials, estimate the first, and stop.")] = False,
     wandb: Wandb = None,
     json: Json = False,
 ) -> None:
     """Run a W&B sweep file without a server. Any parameter can be fixed, as in --profile=smoke."""
     from benchmark.config.values import flatten, parse_overrides
-    from benchmark.reporting.html.report import write_report
     from benchmark.reporting.tracking import choose_mode
-    from benchmark.reporting.views import write_views
-    from benchmark.store import Store, key_of
+    from benchmark.store import Store
     from benchmark.sweeps.file import read_sweep
-    from benchmark.sweeps.results import best_file, is_sweep, merge_trials, write_best
+    from benchmark.sweeps.results import best_file
     from benchmark.sweeps.search import Search
 
     name, parsed = read_sweep(file)
@@ -42,23 +42,29 @@ def sweep(
     parsed = parsed.but(parameters={key: each for key, each in parsed.parameters.items() if key not in overrides})
     written = parsed.parameters["out"].value if "out" in parsed.parameters else parsed.fixed.get("out")
     store, trials = Store((out or Path(str(written or RUNS))).expanduser()), parsed.size(count)
-    if not overrides.keys().isdisjoint(("executor", "cluster", "devices")):
-        raise UserError(
-            "a sweep runs on one machine: for a cluster, `run` an experiment's grid with --split=validation."
-        )
+    if "devices" in overrides:
+        raise UserError("each trial trains on one device: leave out --devices, and run several at once with --jobs.")
+    if executor not in ("local", "slurm") or (executor == "slurm") != bool(cluster):
+        raise UserError("--executor slurm and --cluster FILE go together: pass both, or neither.")
     search = Search(name, parsed, overrides, store, choose_mode(wandb), jobs)
     if dry_run:
         _estimate(search, trials, json)
         return
+    if cluster:
+        from benchmark.commands.slurm import read_cluster, submit_sweep
+
+        job = submit_sweep(search, trials, read_cluster(cluster))
+        if json:
+            print_json({"jobs": [job]})
+        say(f"Submitted Slurm job {job}. You may log out; `status` shows how it stands.")
+        return
     failed, folder = search.run(trials), store.out / name
-    best = None
-    if is_sweep(folder):
-        with store.lock(key_of("views", name)):
-            manifest = merge_trials(folder)
-            write_report(manifest, write_views(manifest, folder, show=not json), folder)
-            best = write_best(folder)
+    best = search.write_results(show=not json)
     if json:
-        print_json({"trials": trials, "failed": failed, "best": best and best.model_dump(include={"values", "means"})})
+        counts = {"trials": trials, "failed": failed, "stopped": search.stopped_early}
+        print_json(counts | {"best": best and best.model_dump(include={"values", "means"})})
+    if search.stopped_early:
+        say(f"{search.stopped_early} of {trials} trials were stopped early, and are in no table.")
     if best:
         say(f"To test the best trial, run {best_file(folder)} with --profile {best.profile} --out {store.out}")
     if failed:
@@ -86,18 +92,20 @@ def trial(
 ) -> None:
     """Run one point of a sweep, given as --key=value. This is what a W&B agent starts."""
     from benchmark.config.values import flatten, parse_overrides
-    from benchmark.reporting.tracking import agent_sweep, choose_mode
+    from benchmark.reporting.tracking import agents_metric, choose_mode
     from benchmark.running.executor import execute
     from benchmark.store import Store, file_name, key_of
     from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
-    from benchmark.sweeps.trial import Trial, shown_values
+    from benchmark.sweeps.trial import Trial, choosing_by, shown_values
+    from benchmark.system.wandb_client import agent_sweep
 
     values, store = flatten(parse_overrides(context.args)), Store((out or RUNS).expanduser())
+    title = title_of(shown_values(values))
+    if metric := agents_metric():
+        values = choosing_by(metric, values)
     name = "sweep-" + file_name(sweep or agent_sweep() or "trials")
     (store.out / name / LIST_FILE).unlink(missing_ok=True)  # this trial would not be on it
-    failure = execute(
-        Trial(key_of(name, values), title_of(shown_values(values)), name, values, choose_mode(wandb)), store
-    )
+    failure = execute(Trial(key_of(name, values), title, name, values, choose_mode(wandb)), store)
     if is_sweep(store.out / name):
         with store.lock(key_of("views", name)):
             write_best(store.out / name)

@@ -27,7 +27,8 @@ def status(out: Out = RUNS, json: Json = False) -> None:
         results.print(f"{each.experiment}, profile {each.profile}")
         for stage, states in each.stages.items():
             results.print(f"  {stage:8} {', '.join(f'{count} {state}' for state, count in states.items() if count)}")
-        for line in (*(f"running: {title}" for title in each.running), *each.failed, *each.notes):
+        live = {training.title: f": {training}" for training in each.training}
+        for line in (*(f"running: {title}{live.get(title, '')}" for title in each.running), *each.failed, *each.notes):
             results.print(f"  {line}", soft_wrap=True)
 
 

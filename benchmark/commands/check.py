@@ -59,7 +59,9 @@ def check_method(config: Config) -> dict[str, str]:
             for key in plan.train:
                 task = lookup.training(key)
                 assert task is not None
-                task = replace(task, training=tuple(filter(pairs.usable, task.training)), validation=())
+                task = replace(
+                    task, training=tuple(filter(pairs.usable, task.training)), validation=(), validating=None
+                )
                 parts[task.part] = train(task, store, lambda done, total: None)
                 lookup.look_again()
             like = lookup.predicting(first.key)

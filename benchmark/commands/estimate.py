@@ -15,6 +15,7 @@ from benchmark.running.plan import Case, Plan
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.stages.cost import small_input
+from benchmark.stages.memory import step_memory
 from benchmark.stages.parts import assemble, start_parts
 from benchmark.stages.tasks import Predict
 from benchmark.store import Store, key_of
@@ -23,7 +24,7 @@ from benchmark.training.crops import Crops, CropsModule, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
 from methods.facts import PartSpec
-from methods.inference import best_device, zoom
+from methods.inference import zoom
 from zoomkit.nets.pretrained import is_cached
 
 _STEPS = 4
@@ -37,6 +38,7 @@ class Estimate:
         default_factory=lambda: dict.fromkeys(("prepare", "train", "predict", "score"), 0)
     )
     bytes: float = 0
+    gpu_bytes: dict[str, int] = field(default_factory=dict)  # For a batch, by the key of its training.
     not_counted: list[str] = field(default_factory=list)
 
 
@@ -84,14 +86,17 @@ class _Rehearsal:
 
     def _add_case(self, case: Case, pair: StoredPair, pixels: int) -> None:
         method, scale, seconds = case.variant.method, case.source.scale, self.total.seconds
-        specs = parts_of(method, scale, case.variant.exported)
+        specs = {name: self.plan.specs[key] for name, key in case.parts.items()}
         for name, key in case.parts.items():
             if key not in self.counted and not self.lookup.part(key):
                 self.counted.add(key)
-                self.total.bytes += 4 * sum(each.numel() for each in start_parts(specs)[name].parameters())
+                self.total.bytes += (12 if specs[name].train else 4) * sum(
+                    each.numel() for each in start_parts(specs)[name].parameters()
+                )
                 if train := specs[name].train:
                     step = self._rate(lambda: self._step(specs, name, pair, case), "step", specs[name])  # noqa: B023
-                    seconds["train"] += train.steps * step
+                    seconds["train"] += train.steps * train.accumulate * step
+                    self._add_memory(key, specs, name, pair)
         contract = method.contract(scale, case.dataset.domain)
         self.total.bytes += pixels * scale**2 * (2 if contract.domain_out == "raw" else 6)
         if method.fits_each_image():
@@ -102,6 +107,13 @@ class _Rehearsal:
             rate = self._rate(lambda: self._score(metric), "score", metric)  # noqa: B023
             seconds["score"] += pixels * scale**2 * len(case.dataset.regions) * rate
 
+    def _add_memory(self, key: str, specs: dict[str, PartSpec], name: str, pair: StoredPair) -> None:
+        spec = specs[name]
+        if spec.train and _can_be_tried(spec, pair):
+            one = Crops([pair], spec.but(train=spec.train.but(batch=1, accumulate=1)), 0, 1)[0]
+            if memory := step_memory(start_parts(specs)[name], one):
+                self.total.gpu_bytes[key] = memory[0] + spec.train.batch * memory[1]
+
     def _rate(self, measure_it: Callable[[], float], *identity: object) -> float:
         if (key := key_of(identity)) not in self.rates:
             self.rates[key] = measure_it()
@@ -110,12 +122,15 @@ class _Rehearsal:
     def _step(self, specs: dict[str, PartSpec], name: str, pair: StoredPair, case: Case) -> float:
         spec = specs[name]
         assert spec.train is not None
-        if not all(map(is_cached, spec.needs)) or min(training_area(pair.record, spec).shape) < spec.train.patch:
+        if not _can_be_tried(spec, pair):
             self.total.not_counted.append(f"{case.variant.method.facts.title}'s training, which could not be tried")
             return 0
-        # On a CPU, time grows with the batch.
-        batch = spec.train.batch if best_device().type == "cuda" else min(spec.train.batch, 4)
-        short, ends = spec.but(train=spec.train.but(steps=_STEPS, batch=batch)), list[float]()
+        # Time grows with the batch, and a whole one may not fit.
+        batch = min(spec.train.batch, 4)
+        short, ends = (
+            spec.but(train=spec.train.but(steps=_STEPS, batch=batch, accumulate=1, callbacks=())),
+            list[float](),
+        )
         crops = CropsModule(Crops([pair], short, 0, _STEPS))
         fit(
             start_parts(specs)[name],
@@ -142,6 +157,11 @@ class _Rehearsal:
             256, size=(3, 3, _SCORED_SIDE, _SCORED_SIDE), dtype=np.uint8
         )
         return _timed(lambda: measure(PROTOCOLS["rgb"], metric, target, others, None, 1)) / 3 / _SCORED_SIDE**2
+
+
+def _can_be_tried(spec: PartSpec, pair: StoredPair) -> bool:
+    fits = spec.train is not None and min(training_area(pair.record, spec).shape) >= spec.train.patch
+    return fits and all(map(is_cached, spec.needs))
 
 
 def _timed(call: Callable[[], object]) -> float:

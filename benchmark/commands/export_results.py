@@ -10,6 +10,7 @@ from benchmark.commands.predictions import Predictions, scored_images
 from benchmark.commands.trained import TrainedModel
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun
+from benchmark.running.starts import pairs_seen
 from benchmark.stages.parts import stored_weights
 from benchmark.store import atomic, file_name
 from benchmark.terminal import say, working
@@ -50,9 +51,10 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         seed=model.seed,
         run=trained.run.name,
         profile=trained.manifest.profile,
-        trained_on=model.train_data,
+        trained_on=" + ".join(filter(None, (row.trained_on, model.train_data))),
         settings=row.settings,
         prefixes=prefixes,
+        pairs=pairs_seen(trained.run.store, (trained.manifest.parts[key].record for key in model.parts.values())),
     )
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))

@@ -31,6 +31,7 @@ def read_request(
     weights: str | Path | None = None,
     jobs: int | None = None,
     devices: int = 1,
+    device: str = "auto",
     executor: str = "local",
     cluster: str | None = None,
     wandb: str | None = None,
@@ -52,4 +53,6 @@ def read_request(
         raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
     listed = reuse_stale.split(",") if isinstance(reuse_stale, str) else reuse_stale
     reused = tuple(each.strip() for each in listed if each.strip())
-    return Asked(config, Store(Path(out).expanduser()), api.Options(jobs, devices, reused, mode, show), cluster)
+    return Asked(
+        config, Store(Path(out).expanduser()), api.Options(jobs, devices, reused, mode, device.lower(), show), cluster
+    )

@@ -2,9 +2,9 @@
 
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +21,7 @@ from benchmark.running.saved_plans import Request, fingerprint
 from benchmark.stages.tasks import Measure, Prepare, Task, has_pixels
 from benchmark.store import Store
 from benchmark.store.records import Failure
+from benchmark.sweeps.search import Search
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError, unknown
@@ -36,6 +37,8 @@ class Resources(Settings):
     qos: Name | None = None
     constraint: Name | None = None
     gpus: NonNegativeInt = 0
+    gpu_type: Name | None = None
+    sbatch: dict[str, str | int | bool] = {}  # Any other option of sbatch, without its dashes.
     cpus: PositiveInt = 4
     memory_gb: PositiveFloat | None = None
     minutes: PositiveInt = 60
@@ -94,20 +97,31 @@ def submit(config: Config, store: Store, options: api.Options, cluster: Cluster)
             Job(request, planned, store, wave, frozenset(keys[index::count]), unavailable, options.wandb)
             for index in range(count)
         ]
-        executor = submitit.SlurmExecutor(store.out / "_store" / "slurm", max_num_timeout=_MOST_REQUEUES)
-        executor.update_parameters(
-            **_parameters(cluster, resources, f"zoombench-{str(wave).replace(' ', '')}", jobs[-1:])
-        )
-        try:
-            jobs.append(executor.submit_array(work)[0].job_id.partition("_")[0])
-        except submitit.core.utils.FailedJobError as error:
-            if jobs:
-                subprocess.run(["scancel", *jobs])
-            raise UserError(
-                f"Slurm refused the {wave} jobs ({str(error).strip()}): correct the cluster file."
-            ) from None
+        jobs.append(submit_array(work, store, cluster, resources, str(wave), jobs))
     api.saved_plan(lookup, options).but(jobs=tuple(jobs)).save(store)
     return tuple(jobs)
+
+
+def submit_array(
+    work: Sequence[Callable[[], object]],
+    store: Store,
+    cluster: Cluster,
+    resources: Resources,
+    name: str,
+    earlier: list[str],
+) -> str:
+    """It waits for the last of the `earlier` jobs, all of which are cancelled if Slurm refuses it."""
+    if not shutil.which("sbatch"):
+        raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
+    executor = submitit.SlurmExecutor(store.out / "_store" / "slurm", max_num_timeout=_MOST_REQUEUES)
+    executor.update_parameters(**_parameters(cluster, resources, f"zoombench-{name.replace(' ', '')}", earlier[-1:]))
+    try:
+        with submitit.helpers.clean_env():  # Inside a job, its CPU binding and sizes would be inherited.
+            return executor.submit_array(work)[0].job_id.partition("_")[0]
+    except submitit.core.utils.FailedJobError as error:
+        if earlier:
+            subprocess.run(["scancel", *earlier])
+        raise UserError(f"Slurm refused the {name} jobs ({str(error).strip()}): correct the cluster file.") from None
 
 
 def _to_do(lookup: Lookup) -> dict[Wave, list[str]]:
@@ -134,13 +148,15 @@ def _parameters(cluster: Cluster, resources: Resources, name: str, after: list[s
         "job_name": name,
         "time": resources.minutes,
         "cpus_per_task": resources.cpus,
-        "gres": f"gpu:{resources.gpus}" if resources.gpus else None,
+        "gres": ":".join(filter(None, ("gpu", resources.gpu_type, str(resources.gpus)))) if resources.gpus else None,
         "mem": f"{round(1024 * resources.memory_gb)}M" if resources.memory_gb else None,
         "setup": [f"export OMP_NUM_THREADS={resources.cpus} SRUN_CPUS_PER_TASK={resources.cpus}", *cluster.setup],
         "signal_delay_s": cluster.warning_seconds,
         "stderr_to_stdout": True,
         # After any end, since a failed task must not hold up the others.
-        "additional_parameters": {"requeue": True} | ({"dependency": f"afterany:{after[0]}"} if after else {}),
+        "additional_parameters": {"requeue": True}
+        | resources.sbatch
+        | ({"dependency": f"afterany:{after[0]}"} if after else {}),
     }
 
 
@@ -186,3 +202,28 @@ class Job:
         """A pair may be unusable, and costs may be from another kind of node, without their job having failed."""
         folder = self.store.folder("pairs" if isinstance(task, Prepare) else "costs", task.key)
         return isinstance(task, Prepare | Measure) and (folder / "record.json").exists()
+
+
+@dataclass(frozen=True)
+class SweepJob:
+    """Runs the whole sweep. Its fellows do the same, and the trials' locks share them out."""
+
+    search: Search
+    trials: int
+
+    def __call__(self) -> None:
+        with fresh_code():
+            self.search.run(self.trials)
+            self.search.write_results(show=False)
+
+    def checkpoint(self) -> submitit.helpers.DelayedSubmission:
+        return submitit.helpers.DelayedSubmission(self)
+
+
+def submit_sweep(search: Search, trials: int, cluster: Cluster) -> str:
+    """With the resources of the train stage."""
+    search.first()
+    resources, store = cluster.resources("train"), Store(search.store.out.absolute())
+    count = min(resources.jobs, trials)
+    job = SweepJob(replace(search, store=store, jobs=1, at_once=count), trials)
+    return submit_array([job] * count, store, cluster, resources, "trials", [])

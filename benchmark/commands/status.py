@@ -7,7 +7,9 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.running.saved_plans import Planned, SavedPlan, saved_plans
 from benchmark.store import Store, read_values
+from benchmark.store.live import Live, read_live
 from benchmark.store.records import Failure
+from benchmark.sweeps.pruning import read_scores
 from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList
 from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError
@@ -21,6 +23,7 @@ class Status:
     profile: str
     stages: dict[str, dict[str, int]] = field(default_factory=dict)
     running: list[str] = field(default_factory=list)
+    training: list[Live] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -77,6 +80,7 @@ def _was_done(task: Planned, store: Store) -> bool:
 def _add_trials(status: Status, path: Path, store: Store) -> None:
     listed = TrialList.model_validate(read_values(path))
     done = {read_values(trial)["task"] for trial in path.parent.glob(f"trials/*/{TRIAL_FILE}")}
+    done |= {key for key in listed.titles if (scores := read_scores(path.parent, key)) and scores.stopped}
     for key, title in listed.titles.items():
         _count(status, "trials", key, title, "done" if key in done else "to do", store)
     status.stages["trials"]["to do"] += listed.undrawn
@@ -87,6 +91,8 @@ def _count(status: Status, stage: str, key: str, title: str, otherwise: str, sto
     if store.claimed(key):
         counts["running"] += 1
         status.running.append(title)
+        if live := read_live(store, key):
+            status.training.append(live)
     elif failure := store.read("failures", key, Failure):
         counts["failed"] += 1
         status.failed.append(failure.message)

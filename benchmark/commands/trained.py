@@ -9,7 +9,7 @@ from benchmark.config.values import merge
 from benchmark.results.manifest import Manifest, Model, VariantInfo
 from benchmark.results.runs import KeptRun, find_run, runs_of, split_name
 from benchmark.running import keys
-from benchmark.running.planner import implementations_of
+from benchmark.running.part_planner import implementations_of
 from benchmark.stages.dependencies import Code
 from benchmark.stages.parts import assemble, load_parts
 from benchmark.store.records import Dependencies, MethodRecord
@@ -63,6 +63,8 @@ class TrainedModel:
         method = validate(kind, merge(had, settings or {}), name)
         refuse_other_training(validate(kind, had, name), method, scale, f"{self.run.name}'s weights")
         specs = method.parts(scale)
+        if method.start_from:  # Given weights may have decided its size, which the stored ones then do.
+            specs = {name: spec.but(weights=method.start_from) for name, spec in specs.items()}
         self._say_what_changed(method)
         return assemble(
             method, scale, load_parts(store, specs, {n: k for n, k in self.model.parts.items() if n in specs})
@@ -77,7 +79,7 @@ class TrainedModel:
         for name, key in self.model.parts.items():
             record = self.manifest.parts[key].record
             then = store.read("dependencies", record.dependencies, Dependencies) if record.dependencies else None
-            if name in specs and then:
+            if name in specs and then and record.kept_step is None:
                 values = keys.settings_values(specs[name].settings, digest)
                 changes += Code.of("", method, specs[name].settings, values, implementations_of(specs, name)).changes(
                     then

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -19,6 +20,8 @@ from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
+from benchmark.system.wandb_client import Destination
+from methods.facts import Plugin
 from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Listed, Settings, one_of
 
@@ -86,10 +89,18 @@ class Claim(Settings):
 
 
 class Tracking(Settings):
-    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] = "zoombench"
+    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] | None = (
+        None  # By default WANDB_PROJECT, or zoombench.
+    )
     entity: str | None = None
     tags: Listed[str] | tuple[()] = ()
     checkpoints: bool = False  # whether trained weights are logged too
+    system_metrics: bool = False  # Whether W&B records the machine's load while a part trains.
+    tensorboard: bool = False
+    loggers: tuple[Plugin, ...] = ()
+
+    def destination(self, out: Path, mode: str, group: str, tags: tuple[str, ...] = ()) -> Destination:
+        return Destination(out, mode, group, self.project, self.entity, (*tags, *self.tags), self.system_metrics)
 
 
 class Experiment(Settings):

@@ -170,7 +170,7 @@ def _locate(experiment: str) -> Path:
 
 
 def _check_name(name: str, origin: str) -> None:
-    is_taken = name.lower() in ("", "_store", "_prepared", "wandb") or name.startswith(".")
+    is_taken = name.lower() in ("", "_store", "_prepared", "_tensorboard", "wandb") or name.startswith(".")
     if is_taken or re.search(r"@[0-9]+$|[/\\]", name):
         raise UserError(f"{origin}: the name '{name}' cannot be a run's in the output folder. Rename the experiment.")
 
@@ -202,6 +202,15 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
             raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
         own = merge(experiment.settings.get(facts.name, {}), row.settings)
         recipe = merge(recipes[facts.name], *(extra for name, extra in row.profiles.items() if name == profile))
+        if own.get("weights") and own.get("start_from"):
+            raise UserError(
+                f"{origin}: {facts.name} '{row.variant}' has both `weights` and `start_from`: leave one out."
+            )
+        if start := read_card(own.get("start_from")):
+            as_trained = in_settings(kind, start.settings, anchoring(Path(own["start_from"]).parent))
+            recipe |= {key: value for key, value in as_trained.items() if key not in ("train", "start_from")}
+        elif own.get("start_from") and Path(str(own["start_from"])).is_file():  # It is of the published size.
+            recipe = kind.for_given_weights(recipe) | {"train": recipe.get("train", {})}
         if card := read_card(own.get("weights")):
             exported = Path(own["weights"])
             method = exported_method(kind, exported, card, {k: v for k, v in own.items() if k != "weights"}, origin)
@@ -213,7 +222,7 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
         if own.get("weights") and "train" in row.settings and (card or not _trains(method, experiment.scales)):
             raise UserError(
                 f"{origin}: {facts.name} '{row.variant}' has both `weights` and `train`, but given weights are used as "
-                "they are, and `start_from`, which would train them further, is not available yet: leave one out."
+                "they are: to train them further, give the file as `start_from`."
             )
         label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
         tables = () if cell else row.tables
@@ -231,7 +240,7 @@ def exported_method(kind: type[Method], path: Path, card: ModelCard, settings: V
     """The method that an exported file was trained as. Any file that its settings name is looked for beside it."""
     if card.method != kind.facts.name:
         raise UserError(f"{path} holds weights of {card.method}, not of {kind.facts.name}: name that method.")
-    as_trained = in_settings(kind, card.settings, anchoring(path.parent))
+    as_trained = in_settings(kind, card.settings | {"start_from": None}, anchoring(path.parent))
     method = validate(kind, merge(as_trained, settings), origin, card.method)
     refuse_other_training(validate(kind, as_trained, path.name), method, card.scale, f"{path.name}'s weights")
     return method

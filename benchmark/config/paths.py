@@ -83,7 +83,18 @@ def _with_method_files(values: Values, change: Change) -> Values:
     for each in _naming_methods(values):
         if isinstance(method := each.get("method"), str) and is_file(method):
             each["method"] = change(method)
-    return values
+    return _with_plugin_files(values, change)
+
+
+def _with_plugin_files(value: Any, change: Change, is_plugin: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _with_plugin_files(item, change, key in ("callbacks", "loggers") or (is_plugin and key == "name"))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_plugin_files(item, change, is_plugin) for item in value]
+    return change(value) if is_plugin and isinstance(value, str) and is_file(value) else value
 
 
 def _copy(value: Any) -> Any:

@@ -18,7 +18,7 @@ from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
 OK = "ok"
-_SMALL_KEPT, _MOST_SMALL_BYTES = 256, 320_000  # With their renderings, and half of them inputs, about 300 MB.
+_SMALL_KEPT, _MOST_SMALL_BYTES = 1024, 320_000
 CONFIDENT = 0.5  # a pixel is scored from this confidence up
 
 
@@ -120,11 +120,6 @@ def _loaded(picture: "StoredPicture") -> np.ndarray | None:
     return np.load(picture.path) if picture.path.stat().st_size <= _MOST_SMALL_BYTES else None
 
 
-@lru_cache(_SMALL_KEPT)
-def _rendered(picture: "StoredPicture") -> np.ndarray:
-    return isp.render(picture.load())
-
-
 @dataclass(frozen=True, eq=False)
 class StoredPicture:
     """A picture in the store. Boxes are in image pixels, and even for RAW."""
@@ -145,8 +140,6 @@ class StoredPicture:
         planes = box.over(2)
         if domain == "raw":
             return to_unit(stored[planes.index])
-        if kept is not None:
-            return _rendered(self)[box.index]
         outer = planes.grown(isp.REACH // 2, *stored.shape[1:])
         rendered = isp.render(Picture(to_unit(stored[outer.index]), self.sensor))
         return rendered[planes.within(outer).times(2).index]

@@ -21,7 +21,9 @@ def describe_rows(
     scales, notes = [group.scale for group in groups], list[str]()
     columns = {"Method": [f"{each.label} {flags(manifest, summary, each, groups)}".strip() for each in variants]}
     trainings = [_training(manifest, variant, scales) for variant in variants]
-    only_trained_here = not any(variant.origin or variant.fits_each_image for variant in variants)
+    only_trained_here = not any(
+        variant.origin or variant.started_from or variant.fits_each_image for variant in variants
+    )
     if only_trained_here and len(data := {each.data for each in trainings if each}) == 1:
         notes.append(f"Trained on {data.pop()}.")
         columns["Steps"] = [f"{each.steps:,}" if each else DASH for each in trainings]
@@ -80,7 +82,8 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
     if variant.origin:
         return variant.origin + fitted
     if trained := _training(manifest, variant, scales, training_set):
-        return f"{trained.data}, {trained.steps:,} steps{fitted}"
+        start = f"{variant.started_from}, then " if variant.started_from else ""
+        return f"{start}{trained.data}, {trained.steps:,} steps{fitted}"
     return "fitted to each input" if variant.fits_each_image else "none"
 
 

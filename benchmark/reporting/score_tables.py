@@ -121,7 +121,11 @@ def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo
         ]
         row += map(Cell, figures or [DASH] * len(_COSTS))
     where = "; ".join(dict.fromkeys(f"a {c.size[1]}×{c.size[0]} input on {c.device}" for c in costs if c))
-    return f"Costs are for {where}, with per-image training; memory is that of tensors."
+    notes = [f"Costs are for {where}, with per-image training; memory is that of tensors."]
+    for variant, cost in zip(variants, costs, strict=True):
+        if cost and cost.uncounted:
+            notes.append(f"{variant.label}'s multiply-adds leave out {', '.join(cost.uncounted)}.")
+    return " ".join(notes)
 
 
 def _add_timings(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:

@@ -1,8 +1,9 @@
-"""The one module that talks to W&B: a run for each trained part, each variant, the tables, and each trial."""
+"""What goes to W&B: a run for each trained part, each variant, the tables, and each trial."""
 
 import os
+import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,28 +14,13 @@ from benchmark.results.manifest import Manifest, PartInfo, VariantInfo
 from benchmark.results.runs import VIEWS
 from benchmark.results.scores import COLUMNS, score_frame
 from benchmark.results.summary import Summary
+from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, Store, key_of
+from benchmark.system.wandb_client import Destination, agent_sweep, log_curve, service
 from benchmark.terminal import say
 from zoomkit.errors import UserError, unknown
 
 MODES = ("offline", "online", "disabled")
-_SETTINGS = {
-    # No host, user, path, command line, git state or system statistics goes into a run.
-    "host": "zoombench",
-    "console": "off",
-    "silent": True,
-    "save_code": False,
-    "disable_code": True,
-    "disable_git": True,
-    "disable_job_creation": True,
-    "x_disable_meta": True,
-    "x_disable_stats": True,
-    "x_disable_machine_info": True,
-    "x_save_requirements": False,
-    # By default the client waits for a lost server for ever.
-    "finish_timeout": 600,
-    "finish_timeout_raises": True,
-}
 
 
 def choose_mode(option: str | None) -> str:
@@ -45,10 +31,6 @@ def choose_mode(option: str | None) -> str:
     return mode
 
 
-def agent_sweep() -> str | None:
-    return os.environ.get("WANDB_SWEEP_ID")
-
-
 @dataclass(frozen=True)
 class _Run:
     name: str
@@ -56,79 +38,74 @@ class _Run:
     config: dict[str, Any]
     content: Any  # a run is logged again when this changes
     fill: Callable[[Any], None]
-
-
-def _start(store: Store, tracking: Tracking, mode: str, tags: list[str], **naming: Any) -> Any:
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    import wandb
-
-    settings = wandb.Settings.model_validate({"mode": mode, **_SETTINGS})
-    naming |= {} if agent_sweep() else {"project": tracking.project, "entity": tracking.entity}
-    return wandb.init(tags=[*tags, *tracking.tags], dir=store.out, settings=settings, **naming)
-
-
-@contextmanager
-def _sparing_results(store: Store) -> Iterator[None]:
-    """An outage is said, and stops nothing."""
-    # Tables and artifacts wait here for `wandb sync`, and not in a home folder that a copy would leave behind.
-    staging = {} if "WANDB_DATA_DIR" in os.environ else {"WANDB_DATA_DIR": str(store.out.absolute() / "wandb")}
-    os.environ.update(staging)
-    try:
-        yield
-    except Exception as error:
-        say(f"W&B logging stopped ({error}). The results are safe: run the same command to log them.")
-    finally:
-        for name in staging:
-            del os.environ[name]
+    run_id: str = ""  # A part goes on with the run that it logged to as it trained.
 
 
 def track(manifest: Manifest, store: Store, tracking: Tracking, mode: str) -> None:
     """Log what this output folder has not yet logged in this mode."""
+    if mode == "disabled":
+        return
+    tags = (
+        (manifest.profile, "simulated")
+        if any(dataset.simulated for dataset in manifest.datasets)
+        else (manifest.profile,)
+    )
+    destination = tracking.destination(store.out, mode, manifest.experiment, tags)
     keyed = (
-        (key_of(mode, tracking, manifest.experiment, run.name, run.config, run.content), run)
-        for run in (_runs(manifest, store, tracking) if mode != "disabled" else ())
+        (key_of(_place(destination), run.name, run.config, run.content), run)
+        for run in _runs(manifest, store, tracking)
     )
     new = [(key, run) for key, run in keyed if not store.read("tracked", key, Record)]
     if not new:
         return
-    tags = [manifest.profile]
-    if any(dataset.simulated for dataset in manifest.datasets):
-        tags.append("simulated")
-    with _sparing_results(store), _service():
+    with destination.sparing_results(), service():
         for key, run in new:
-            naming = {"group": manifest.experiment, "job_type": run.job_type, "name": run.name[:128]}
-            with _start(store, tracking, mode, tags, config=run.config, **naming) as active:
+            with destination.start(run.name, run.job_type, run.config, run.run_id) as active:
                 run.fill(active)
             store.write("tracked", key, Record())
         upload = f"; upload them with `wandb sync {store.out / 'wandb'}/offline-run-*`" if mode == "offline" else ""
         say(f"Logged {len(new)} W&B runs {mode}{upload}")
 
 
-@contextmanager
-def _service() -> Iterator[None]:
-    try:
-        yield
-    finally:
-        import wandb
-
-        wandb.teardown()
+def _place(destination: Destination) -> tuple:
+    project = destination.project or os.environ.get("WANDB_PROJECT")
+    return destination.mode, project, destination.entity, destination.group, destination.tags
 
 
 @dataclass
 class TrialRun:
     """One trial as one run, which is marked as failed if the block raises.
 
-    It is logged when the trial ends, so that an outage holds nothing up. An agent's run is always logged.
+    Online it starts with the trial, so that the server can stop a hopeless one. Offline it is logged at the end.
     """
 
     store: Store
-    tracking: Tracking
-    mode: str
-    group: str
+    destination: Destination
     name: str
     config: dict[str, Any]
     manifest: Manifest | None = None
     means: dict[str, float] = field(default_factory=dict)
+    _run: Any = None
+    _sent: Counter[str] = field(default_factory=Counter)  # The number of points, by part.
+
+    @property
+    def is_live(self) -> bool:
+        return self.destination.mode == "online"
+
+    def add_point(self, part: str, point: dict[str, float]) -> None:
+        """The validation scores also go under the names that a sweep file's metric has."""
+        if self._run is None and not self._sent and self.is_live:
+            with self.destination.sparing_results():
+                self._run = self.destination.start(self.name, "trial", self.config, in_training=True)
+        self._sent[part] += 1
+        if self._run:
+            with self.destination.sparing_results():
+                scores = {name: value for name, value in point.items() if name.removeprefix("validation/") in METRICS}
+                self._log_point(self._run, part, point, scores)
+
+    def _log_point(self, run: Any, part: str, point: dict[str, float], more: dict[str, float]) -> None:
+        run.define_metric(f"{part}/*", step_metric=f"{part}/step")
+        run.log({f"{part}/{metric}": value for metric, value in point.items()} | more)
 
     def log(self, manifest: Manifest, means: dict[str, float]) -> None:
         self.manifest, self.means = manifest, means
@@ -137,23 +114,43 @@ class TrialRun:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        key = key_of(self.mode, self.tracking, self.group, self.config, self.means, kind is None)
-        interrupted = kind is not None and not issubclass(kind, Exception)
-        if self.mode == "disabled" or interrupted or (self.store.read("tracked", key, Record) and not agent_sweep()):
+        key = key_of(_place(self.destination), self.config, self.means, kind is None)
+        is_interrupted = kind is not None and not issubclass(kind, Exception)
+        is_known = self.store.read("tracked", key, Record) and not agent_sweep()
+        if not self._run and (self.destination.mode == "disabled" or is_interrupted or is_known):
             return
-        naming = {"group": self.group, "job_type": "trial", "name": self.name[:128], "config": self.config}
-        with _sparing_results(self.store), _service():
-            run = _start(self.store, self.tracking, self.mode, [], **naming)
+        with self.destination.sparing_results(), service():
+            run = self._run or self.destination.start(self.name, "trial", self.config)
             if manifest := self.manifest:
                 first = {name: key for model in manifest.variants[0].models[:1] for name, key in model.parts.items()}
-                for name in (name for name, key in first.items() if key in manifest.parts):
-                    run.define_metric(f"{name}/*", step_metric=f"{name}/step")
+                for name in (
+                    name
+                    for name, key in first.items()
+                    if key in manifest.parts and not (self._run and self._sent[name])
+                ):
                     for point in manifest.parts[first[name]].record.curve:
-                        run.log({f"{name}/{metric}": value for metric, value in point.items()})
+                        self._log_point(run, name, point, {})
                 run.log({f"validation/{metric}": mean for metric, mean in self.means.items()})
                 run.log(_table(manifest))
-            run.finish(exit_code=int(kind is not None))
+            run.finish(exit_code=int(kind is not None and not is_interrupted))
             self.store.write("tracked", key, Record())
+
+
+def agents_metric() -> str | None:
+    """The metric of the sweep that this agent works for, as its server has it."""
+    if not (sweep := agent_sweep()):
+        return None
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    try:
+        with service():
+            path = f"{os.environ['WANDB_ENTITY']}/{os.environ['WANDB_PROJECT']}/{sweep}"
+            name = wandb.Api(timeout=20).sweep(path).config["metric"]["name"]
+    except Exception as error:
+        say(f"The sweep's metric could not be read ({error!r}), so the first of `metrics` chooses the best trial.")
+        return None
+    return metric if (metric := name.removeprefix("validation/")) in METRICS else None
 
 
 def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run]:
@@ -162,7 +159,9 @@ def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run
     for key, part in manifest.parts.items():
         config = common | part.record.spec | {"seed": part.record.seed, "key": key}
         weights = store.folder("parts", key) / "weights.pt" if tracking.checkpoints else None
-        yield _Run(part.title, "train", config, part.record.sha256, partial(_log_part, part, weights))
+        yield _Run(
+            part.title, "train", config, part.record.sha256, partial(_log_part, part, weights), part.record.run_id
+        )
     summary = Summary(manifest)
     for variant in manifest.variants:
         config = common | variant.model_dump(
@@ -178,11 +177,18 @@ def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run
 
 
 def _log_part(part: PartInfo, weights: Path | None, run: Any) -> None:
-    for point in part.record.curve:
-        run.log({name: value for name, value in point.items() if name != "step"}, step=int(point["step"]))
+    log_curve(run, part.record.curve)
     run.summary.update({"parameters": part.record.parameters, "seconds": part.record.seconds})
     if weights:
         run.log_artifact(weights, name=f"part-{weights.parent.name}", type="model")
+        _keep_with_run(weights, run)
+
+
+def _keep_with_run(path: Path, run: Any) -> None:
+    """An offline artifact loses its files if the folder moves, since it has their absolute paths. A run does not."""
+    if run.offline:
+        shutil.copyfile(path, Path(run.dir, path.name))
+        run.save(str(Path(run.dir, path.name)), base_path=run.dir, policy="end")
 
 
 def _log_variant(manifest: Manifest, folder: Path, summary: Summary, variant: VariantInfo, run: Any) -> None:
@@ -223,4 +229,5 @@ def _log_tables(manifest: Manifest, folder: Path, run: Any) -> None:
     for path in map(folder.joinpath, sorted(VIEWS)):
         if path.is_file() and path.suffix != ".html":
             artifact.add_file(str(path))
+            _keep_with_run(path, run)
     run.log_artifact(artifact)

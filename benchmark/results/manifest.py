@@ -76,6 +76,7 @@ class VariantInfo(Settings):
     seconds: dict[int, dict[str, float]]  # by scale and stage: the mean for an image of the side tables
     models: tuple[Model, ...]
     record: str = ""  # The key of its `MethodRecord`. Format 1 has none.
+    started_from: str = ""  # The weights that its training here began with.
     tiling_error: float = 0  # The largest of its predictions'.
 
     @property

@@ -11,7 +11,7 @@ from benchmark.running.plan import Case
 from benchmark.stages.tasks import Train
 from benchmark.store.records import Dependencies, PartRecord
 from benchmark.terminal import say
-from methods.facts import PartSpec
+from methods.facts import PartSpec, Training
 
 _MOST_NAMED = 4
 
@@ -41,14 +41,22 @@ def _explain(task: Train, case: Case, lookup: Lookup, latest: KeptRun | None) ->
         return f" again, because {cause}. The old weights stay, and are used again if you undo that."
     if latest and (record := _in_run(task, case, latest)):
         cause = _request_change(task, lookup.plan.specs[task.key], record)
-        return (
-            f" again, because {cause}{f', and {unmatched}' if asked else ''}. The old weights stay with {latest.name}."
-        )
+        why = f"{cause}, and {unmatched}" if asked else cause
+        advice = _how_to_continue(task, record, lookup, latest)
+        return f" again, because {why}. The old weights stay with {latest.name}.{advice}"
     if asked:
         return f", because {unmatched}."
     if any(lookup.store.folder("parts", "").glob(f"{task.key}-*/checkpoint.ckpt")) and not _can_resume(task, lookup):
         return " from the start, because its code or files changed after it was interrupted. Undo that to go on."
     return ""
+
+
+def _how_to_continue(task: Train, record: PartRecord, lookup: Lookup, run: KeptRun) -> str:
+    train, before = lookup.plan.specs[task.key].train, record.spec["train"]
+    if not train or not before or train.steps <= before["steps"] or task.method.start:
+        return ""
+    start = f"--settings.{task.method.load().facts.name}.start_from={run.folder.with_name(run.name)}"
+    return f" To continue them instead, pass {start}, with the further steps as train.steps."
 
 
 def _can_resume(task: Train, lookup: Lookup) -> bool:
@@ -87,7 +95,8 @@ def _in_run(task: Train, case: Case, run: KeptRun) -> PartRecord | None:
 
 
 def _request_change(task: Train, spec: PartSpec, record: PartRecord) -> str:
-    then, now = (_by_name(values) for values in (record.spec, spec.public()))
+    defaults = flatten({"train": Training().model_dump(mode="json")})  # For the keys that an older record lacks.
+    then, now = defaults | _by_name(record.spec), _by_name(spec.public())
     changes = [f"{name} ({then[name]} to {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
     changes += [f"{name} (now {value})" for name, value in now.items() if name not in then and value]
     if not set(record.pairs) <= set(task.training):
@@ -96,7 +105,9 @@ def _request_change(task: Train, spec: PartSpec, record: PartRecord) -> str:
 
 
 def _by_name(spec: dict[str, Any]) -> dict[str, Any]:
-    return flatten(spec["settings"]) | flatten({key: spec[key] for key in spec if key not in ("settings", "label")})
+    return flatten(spec["settings"]) | flatten(
+        {key: spec[key] for key in spec if key not in ("settings", "label", "reads_input")}
+    )
 
 
 def _listed(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Gathering a run's records into its manifest."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
@@ -29,7 +30,7 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
     trained = {key: found for key in plan.train if (found := lookup.part(key))}
     sensors = {key: source.sensor for source, key in plan.data.keys.items()}
     read = {key: {sensors.get(pair, UNKNOWN) for pair in part.record.pairs} for key, part in trained.items()}
-    scored = [(case, _sensor_seen(case, read)) for case in cases]
+    scored = [(case, _sensor_seen(case, read, case.variant.method.start_from is not None)) for case in cases]
     by_row: dict[str, list[Case]] = {case.variant.title: [] for case in plan.cases}
     for case in cases:
         by_row[case.variant.title].append(case)
@@ -80,12 +81,12 @@ def _code(store: Store, dependencies: set[str]) -> dict[str, str]:
     return {name: " ".join(sorted(digests[name])) for name in sorted(digests)}
 
 
-def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
+def _sensor_seen(case: Case, read: dict[str, set[str]], was_started: bool) -> bool | None:
     """From the pairs that training really read. Given weights, and files that name no camera, leave it open."""
     sensors = set().union(*(read.get(key, {UNKNOWN}) for key in case.parts.values()))
     if case.source.sensor in sensors - {UNKNOWN}:
         return True
-    unsure = case.variant.origin or (sensors and UNKNOWN in sensors | {case.source.sensor})
+    unsure = was_started or case.variant.origin or (sensors and UNKNOWN in sensors | {case.source.sensor})
     return None if unsure else False
 
 
@@ -121,6 +122,7 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
 
 def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantInfo:
     lookup, method = outcome.lookup, variant.method
+    start = next((each for (row, _, _), each in lookup.plan.starts.items() if row == variant.title), None)
     models = {(case.source.scale, case.seed, case.training_set.title): case.parts for case in cases if case.prediction}
     predictions = (lookup.prediction(case.prediction) for case in cases)
     record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
@@ -135,11 +137,12 @@ def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantIn
         cell=variant.cell,
         tables=variant.tables,
         settings=method.public(),
-        departures=tuple(method.departures()),
+        departures=(*method.departures(), *_how_trained(lookup, models.values())),
+        started_from=start.origin if start else "",
         section=variant.section,
         size=method.size(),
         origin=variant.origin,
-        trained_on=variant.trained_on,
+        trained_on=start.trained_on if start else variant.trained_on,
         fits_each_image=method.fits_each_image(),
         costs={
             scale: cost
@@ -153,6 +156,20 @@ def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantIn
         record=key,
         tiling_error=max((found.record.tiling_error for found in predictions if found), default=0),
     )
+
+
+def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
+    """What a table must say of the weights that were kept."""
+    notes = []
+    for parts in models:
+        for name, record in ((name, found.record) for name, key in parts.items() if (found := lookup.part(key))):
+            if record.kept_step:
+                notes.append(f"the best {name if len(parts) > 1 else 'weights'} on validation")
+            if decay := (record.spec["train"] or {}).get("ema"):
+                notes.append(f"weights averaged with decay {decay:g}")
+            if record.pieces > 1 and record.has_batch_norm:
+                notes.append(f"batch normalisation over 1/{record.pieces} of each step's images")
+    return list(dict.fromkeys(notes))
 
 
 def _model(lookup: Lookup, variant: Variant, scale: int, seed: int, train_data: str, parts: dict[str, str]) -> Model:

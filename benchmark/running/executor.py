@@ -1,9 +1,7 @@
 """Running tasks, here or in worker processes, with progress bars."""
 
 import errno
-import multiprocessing
 import shutil
-import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +12,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from rich import progress as bars
-
+from benchmark.running.display import Display
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
-from benchmark.terminal import SECONDS_BETWEEN_LINES, Progress, errors, say
-from zoomkit.errors import UserError
+from benchmark.terminal import Progress, say
+from zoomkit.errors import UserError, WrongRange
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 Stage = Literal["load", "prepare", "import", "train", "predict", "measure", "score", "fit", "trial", "report"]
@@ -48,6 +45,7 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
     with store.lock(task.key):
         try:
             shutil.rmtree(store.folder("failures", task.key), ignore_errors=True)
+            shutil.rmtree(store.folder("live", task.key), ignore_errors=True)
             if not task.done(store):
                 task.run(store, progress)
         except Exception as error:
@@ -63,6 +61,7 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
         kind=type(error).__name__,
         message=f"{task.title} failed: {error} (see {path})",
         mistake=str(error) if isinstance(error, UserError) else "",
+        stops_run=isinstance(error, WrongRange),
     )
     write_text(path, f"{task.title}\n{log}")
     store.write("failures", task.key, failure)
@@ -86,28 +85,17 @@ def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Worker
     failures: dict[str, Failure] = {}
     if not tasks:
         return failures
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeElapsedColumn(),
-    )
-    hidden = not errors.is_terminal or multiprocessing.parent_process() is not None
-    with bars.Progress(*columns, console=errors, transient=True, disable=hidden) as display:
-        overall = display.add_task(str(wave), total=len(tasks))
-        said = time.monotonic()
+    with Display(str(wave), len(tasks), store) as display:
         queue = _free_first(tasks, store)
-        outcomes = _in_workers(queue, store, workers) if workers else _in_turn(queue, store, display)
-        for count, (task, failure) in enumerate(outcomes, start=1):
-            display.advance(overall)
-            if failure and failure.mistake and task.supplied:
+        for task, failure in (
+            _in_workers(queue, store, workers, display) if workers else _in_turn(queue, store, display)
+        ):
+            display.finish(task)
+            if failure and failure.mistake and (task.supplied or failure.stops_run):
                 raise UserError(failure.mistake)
             if failure:
                 failures[task.key] = failure
                 say(failure.message)
-            elif not errors.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
-                say(f"{wave} {count}/{len(tasks)}: {task.title}")
-                said = time.monotonic()
     return failures
 
 
@@ -122,18 +110,14 @@ def _free_first(tasks: Sequence[Task], store: Store) -> Iterator[Task]:
     yield from claimed
 
 
-def _in_turn(tasks: Iterator[Task], store: Store, display: bars.Progress) -> Iterator[tuple[Task, Failure | None]]:
-    def advance(bar: bars.TaskID, done: int, total: int) -> None:
-        display.update(bar, completed=done, total=total, visible=True)
-
+def _in_turn(tasks: Iterator[Task], store: Store, display: Display) -> Iterator[tuple[Task, Failure | None]]:
     for task in tasks:
-        bar = display.add_task(f"  {task.title}", visible=False)
-        failure = execute(task, store, partial(advance, bar))
-        display.remove_task(bar)
-        yield task, failure
+        yield task, execute(task, store, partial(display.advance, task))
 
 
-def _in_workers(tasks: Iterator[Task], store: Store, workers: Workers) -> Iterator[tuple[Task, Failure | None]]:
+def _in_workers(
+    tasks: Iterator[Task], store: Store, workers: Workers, display: Display
+) -> Iterator[tuple[Task, Failure | None]]:
     running: dict[Future, tuple[int, Task]] = {}
 
     def feed(slot: int) -> None:
@@ -143,7 +127,10 @@ def _in_workers(tasks: Iterator[Task], store: Store, workers: Workers) -> Iterat
     for slot in range(workers.count):
         feed(slot)
     while running:
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        ended = wait(running, timeout=1, return_when=FIRST_COMPLETED).done
+        for future in running.keys() - ended:
+            display.show_training(running[future][1])
+        for future in ended:
             slot, task = running.pop(future)
             try:
                 yield task, future.result()

@@ -19,7 +19,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 # Raise a stage's version whenever the same inputs would give it another output.
-VERSIONS = {"train": 1, "predict": 1, "import": 1, "score": 1, "cost": 1, "kernels": 1, "samples": 1}
+VERSIONS = {"train": 1, "predict": 1, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
 # Format 1 keyed pairs by a digest of their builder's code. Version 1 makes the same pairs, and so keeps those keys.
 _FORMAT_1_BUILDERS = {
     "Simulated": "7a0dbedc53a83c8f6bce",
@@ -40,8 +40,14 @@ def pair_key(identity: str, builder: PairBuilder) -> str:
 
 def spec_key(spec: PartSpec, digest: Digest) -> str:
     """A part's class and chosen settings. Those at their defaults are left out, so that a new one changes no key."""
-    chosen = by_content(spec, digest, exclude_defaults=True, exclude={"inference", "label", "needs"})
+    chosen = by_content(spec, digest, exclude_defaults=True, exclude=_unkeyed(spec))
     return key_of(class_name(type(spec.settings)), chosen)
+
+
+def _unkeyed(spec: PartSpec) -> dict[str, Any]:
+    """Validation changes the weights only if it chooses them."""
+    names: dict[str, Any] = dict.fromkeys(("inference", "label", "needs", "reads_input"), True)
+    return names if spec.train and spec.train.keep == "best" else names | {"train": {"validate_every"}}
 
 
 def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: Sequence[str]) -> str:
@@ -57,7 +63,10 @@ def format_1_training_key(
     record: PartRecord, spec: PartSpec, digest: Digest, pairs: Sequence[str], parents: Sequence[str]
 ) -> str:
     """How the record's key starts, if format 1 trained it for this spec. Newer settings must be at their defaults."""
-    if not flatten(by_content(spec, digest, exclude_defaults=True)).keys() <= {*flatten(record.spec), *record.spec}:
+    if not flatten(by_content(spec, digest, exclude_defaults=True, exclude=_unkeyed(spec))).keys() <= {
+        *flatten(record.spec),
+        *record.spec,
+    }:
         return ""
 
     def as_recorded(then: Any, now: Any) -> Any:
@@ -71,7 +80,7 @@ def format_1_training_key(
 
 def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:
     """What decides a method's inference, apart from its code, weights and input."""
-    chosen = by_content(method, digest, exclude_defaults=True, exclude={"train", "trained_on"})
+    chosen = by_content(method, digest, exclude_defaults=True, exclude={"train", "trained_on", "start_from"})
     return key_of(class_name(type(method)), method.facts.implementation, chosen, scale, contract)
 
 
@@ -119,7 +128,7 @@ def sample_key(pair: str, *shown: object) -> str:
 
 def settings_values(settings: Settings, digest: Digest) -> dict[str, Any]:
     """All of them, for a result's dependencies. The budget is in the part's key, and `trained_on` only describes."""
-    return by_content(settings, digest, exclude={"train", "trained_on"})
+    return by_content(settings, digest, exclude={"train", "trained_on", "start_from"})
 
 
 def class_name(kind: type) -> str:

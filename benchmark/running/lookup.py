@@ -4,7 +4,7 @@ A task's key says what is asked for. Which stored result answers it depends on t
 earlier stages gave. Once a result is found it stays the answer, so that one run never mixes two.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +51,14 @@ class Lookup:
         task = self._with_parts(self.plan.train[key])
         return task and replace(task, inputs=keys.training_inputs(task.training, task.weights))
 
+    def with_validation(self, task: Train, usable: Callable[[str], bool]) -> Train:
+        if not task.validating:
+            return task
+        others = {name: found.key for name, key in task.validating.others.items() if (found := self.part(key))}
+        pairs = tuple(each for each in task.validating.pairs if usable(each.key))
+        stored = others if len(others) == len(task.validating.others) else None
+        return replace(task, validating=replace(task.validating, pairs=pairs, stored_others=stored))
+
     def part(self, key: str) -> Stored[PartRecord] | None:
         if key not in self._parts:
             task = self.training(key)
@@ -65,7 +73,13 @@ class Lookup:
         """A value that was chosen may have become the default, which changes the task's key and not its settings."""
         spec = _budget(self.plan.specs[task.key].public())
         for key, record in self._latest_parts.items():
-            if not task.patch or spec["weights"] or (record.seed, _budget(record.spec)) != (task.seed, spec):
+            if (
+                not task.patch
+                or spec["weights"]
+                or spec["exported"]
+                or spec["train"]["keep"] == "best"
+                or (record.seed, _budget(record.spec)) != (task.seed, spec)
+            ):
                 continue
             has_same_inputs = replace(task, key=task_key(key)).result_key(record.dependencies) == key
             then = self.store.read("dependencies", record.dependencies, Dependencies) if has_same_inputs else None

@@ -9,7 +9,11 @@ from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.tasks import Import, Predict, Score, Train
+from methods.exported import Start
 from methods.facts import PartSpec
+from zoomkit.errors import UserError
+
+RGB_UNDER_RAW = "the method gives RGB, and the protocol compares RAW"
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,25 @@ class Plan:
     # By row and scale, the predictions of which the first that can run is measured.
     measure: dict[tuple[str, int], list[str]] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
+    starts: dict[tuple[str, int, int], Start] = field(default_factory=dict)  # By row, scale and seed.
     may_be_stale: set[str] = field(default_factory=set)  # The trainings that `--reuse-stale` covers.
+
+    def refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
+        """Why the row cannot run on this data, if it cannot. Raises for what the user must put right."""
+        protocol, contract = self.protocol(dataset), variant.method.contract(scale, dataset.domain)
+        if dataset.refusal("rgb" if protocol.renders else "raw"):
+            other = "raw" if protocol.renders else "rgb"
+            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
+        cell = 2 if contract.domain_in == "raw" else 1
+        if variant.method.train.patch % (step := contract.multiple * cell):
+            raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
+        if reason := variant.refusal(scale):
+            return reason
+        if contract.tele and not dataset.tele:
+            return "the method needs a tele view, and the data has none"
+        if reason := dataset.refusal(contract.domain_in, contract.domain_out):
+            return reason
+        return RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
 
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]

@@ -11,10 +11,12 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
 from benchmark.running import keys
 from benchmark.running.data import find_datasets, plan_data
-from benchmark.running.plan import Case, Plan
+from benchmark.running.part_planner import PartPlanner, validated_part
+from benchmark.running.plan import RGB_UNDER_RAW, Case, Plan
+from benchmark.running.starts import find_start
 from benchmark.stages.dependencies import Code
 from benchmark.stages.external import find_predictions
-from benchmark.stages.tasks import Import, MethodAtScale, Predict, Score, Train
+from benchmark.stages.tasks import Import, MethodAtScale, Predict, Score
 from benchmark.store import Store
 from methods.exported import parts_of
 from methods.facts import Method, PartSpec
@@ -23,17 +25,20 @@ from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
 from zoomkit.settings import Settings
 
-_RGB_UNDER_RAW = "the method gives RGB, and the protocol compares RAW"
-
 
 def make_plan(
-    config: Config, store: Store, reuse_stale: tuple[str, ...] = (), dry: bool = False, devices: int = 1
+    config: Config,
+    store: Store,
+    reuse_stale: tuple[str, ...] = (),
+    dry: bool = False,
+    devices: int = 1,
+    wandb: str = "disabled",
 ) -> Plan:
     experiment, names = config.experiment, dict.fromkeys(variant.method.facts.name for variant in config.variants)
     if strange := [name for name in reuse_stale if name not in names]:
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
     plan = Plan(config, plan_data(find_datasets(config, store), store, dry))
-    planner = _Planner(plan, store, reuse_stale, dry, devices)
+    planner = _Planner(plan, store, reuse_stale, dry, devices, wandb)
     for scale in experiment.scales:
         for variant in config.variants:
             for seed in range(experiment.grid_seeds if variant.cell else experiment.seeds):
@@ -61,25 +66,34 @@ class _Planner:
     reuse_stale: tuple[str, ...]
     dry: bool
     devices: int
+    wandb: str
 
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
-        self.identity = cache(self.plan.data.identity)
         self.codes: dict[str, Code] = {}
+        config, is_simulated = self.plan.config, any(dataset.simulated for dataset in self.plan.data.datasets)
+        tags = (config.profile, "simulated") if is_simulated else (config.profile,)
+        destination = config.experiment.tracking.destination(self.store.out, self.wandb, config.name, tags)
+        # Offline, nobody can watch, so a part is logged with the results.
+        live = destination if self.wandb == "online" else None
+        self.parts = PartPlanner(self.plan, self.digest, self._code, self.reuse_stale, self.devices, live)
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
         method, experiment = variant.method, self.plan.config.experiment
-        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported)
+        start = find_start(variant, scale, seed, self.store.out / self.plan.config.name)
+        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
+        if start:
+            self.plan.starts[variant.title, scale, seed] = start
         if len(experiment.scales) > 1 and method.blind_to_scale():
             raise UserError(
                 f"{variant.label}'s weights do not show their scale: write `weights: {{4: FILE}}`, or run one scale."
             )
-        at_scale = MethodAtScale(variant.reference, method.model_dump(mode="json"), scale, variant.exported)
+        at_scale = MethodAtScale(variant.reference, method.model_dump(mode="json"), scale, variant.exported, start)
         for dataset in self.plan.data.datasets:
             if not (tested := self._tested(variant, dataset, scale)):
                 continue
             training_sets = list(self._training_sets(specs, scale))
-            reason = self._refusal(variant, dataset, scale)
+            reason = self.plan.refusal(variant, dataset, scale)
             if reason or not training_sets:
                 reason = reason or "no dataset has training pairs for the method"
                 self.plan.cases += [
@@ -93,8 +107,9 @@ class _Planner:
                 if not (unseen := [source for source in tested if source not in seen]):
                     continue
                 parts: dict[str, str] = {}
-                for name in specs:
-                    parts[name] = self._add_part(variant, at_scale, specs, name, seed, parts, training_set)
+                for name in sorted(specs, key=lambda name: name == validated_part(specs)):
+                    parts[name] = self.parts.add(variant, at_scale, specs, name, seed, parts, training_set)
+                parts = {name: parts[name] for name in specs}
                 code = None if folder else self._inference_code(variant, specs, scale, dataset)
                 for source in unseen:
                     case = Case(dataset, source, variant, seed, self.plan.data.keys[source], training_set, parts)
@@ -127,22 +142,6 @@ class _Planner:
             if any(source.builder.has_target or not needs_targets for source in training_set.training):
                 yield training_set
 
-    def _refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
-        protocol, contract = self.plan.protocol(dataset), variant.method.contract(scale, dataset.domain)
-        if dataset.refusal("rgb" if protocol.renders else "raw"):
-            other = "raw" if protocol.renders else "rgb"
-            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
-        cell = 2 if contract.domain_in == "raw" else 1
-        if variant.method.train.patch % (step := contract.multiple * cell):
-            raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
-        if reason := variant.refusal(scale):
-            return reason
-        if contract.tele and not dataset.tele:
-            return "the method needs a tele view, and the data has none"
-        if reason := dataset.refusal(contract.domain_in, contract.domain_out):
-            return reason
-        return _RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
-
     def _code(self, key: str, method: Method, settings: Settings, implementations: list[str]) -> Code:
         if key not in self.codes:
             values = keys.settings_values(settings, self.digest)
@@ -159,59 +158,6 @@ class _Planner:
         return self._code(
             key, method, method, [method.facts.implementation, *(s.implementation for s in specs.values())]
         )
-
-    def _add_part(
-        self,
-        variant: Variant,
-        at_scale: MethodAtScale,
-        specs: dict[str, PartSpec],
-        name: str,
-        seed: int,
-        earlier: dict[str, str],
-        training_set: TrainingSet,
-    ) -> str:
-        spec, experiment, method = specs[name], self.plan.config.experiment, variant.method.facts.name
-        if spec.weights and spec.weights.is_dir():
-            raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")
-        training, validation = (self._usable(spec, each) for each in (training_set.training, training_set.validation))
-        seed, ancestors = seed if spec.train else 0, [each for each in earlier if each in _ancestors(specs, name)]
-        code = self._code(
-            keys.spec_key(spec, self.digest), variant.method, spec.settings, implementations_of(specs, name)
-        )
-        key = keys.training_key(
-            code.key, seed, list(map(self.identity, training)), [earlier[p] for p in spec.starts_from]
-        )
-        where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
-        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
-        if spec.train and spec.train.batch % self.devices:
-            raise UserError(
-                f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
-            )
-        task = Train(
-            key,
-            title,
-            method=at_scale,
-            code=code,
-            seed=seed,
-            needs=spec.needs,
-            parts={each: earlier[each] for each in ancestors},
-            part=name,
-            training=tuple(self.plan.data.keys[source] for source in training),
-            validation=tuple(self.plan.data.keys[source] for source in validation),
-            patch=spec.train.patch if spec.train else None,
-            devices=self.devices,
-            checkpoint_seconds=experiment.checkpoint_seconds,
-        )
-        self.plan.train.setdefault(key, task)
-        self.plan.specs.setdefault(key, spec)
-        if method in self.reuse_stale and spec.train:
-            self.plan.may_be_stale.add(key)
-        return key
-
-    def _usable(self, spec: PartSpec, sources: tuple[Source, ...]) -> list[Source]:
-        """Their order affects the weights, so no name, order of --data or change of code affects it."""
-        usable = (source for source in sources if spec.train and (spec.pairs == "tele" or source.builder.has_target))
-        return sorted(usable, key=self.identity)
 
     def _prediction(self, case: Case, at_scale: MethodAtScale, code: Code) -> Predict:
         method = case.variant.method
@@ -236,7 +182,7 @@ class _Planner:
     def _add_case(self, case: Case, task: Predict | Import) -> None:
         experiment, protocol = self.plan.config.experiment, self.plan.protocol(case.dataset)
         if isinstance(task, Import) and not protocol.renders and not is_raw(task.file):
-            self.plan.cases.append(replace(case, reason=_RGB_UNDER_RAW))
+            self.plan.cases.append(replace(case, reason=RGB_UNDER_RAW))
             return
         if isinstance(task, Predict) and experiment.costs:
             self.plan.measure.setdefault((case.variant.title, case.source.scale), []).append(task.key)
@@ -252,12 +198,3 @@ class _Planner:
             task = self.plan.score.setdefault(key, Score(key, source.name, case.pair, source.scale, protocol, region))
             # A cell of the grid may share its prediction with a row that has more metrics.
             task.predictions[prediction] = tuple(dict.fromkeys((*task.predictions.get(prediction, ()), *metrics)))
-
-
-def implementations_of(specs: dict[str, PartSpec], name: str) -> list[str]:
-    """The classes that training this part builds."""
-    return [spec.implementation for each, spec in specs.items() if each == name or each in _ancestors(specs, name)]
-
-
-def _ancestors(specs: dict[str, PartSpec], name: str) -> set[str]:
-    return {each for parent in specs[name].starts_from for each in (parent, *_ancestors(specs, parent))}

@@ -1,10 +1,12 @@
 """Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from benchmark.datasets.splits import find_twins
+from benchmark.datasets.splits import find_sketched, find_twins
 from benchmark.results.manifest import named_records
 from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Execute, Wave, record_failure
@@ -16,6 +18,8 @@ from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, Train, has_pixels
 from benchmark.store.records import Failure
 from benchmark.terminal import say
+from methods.exported import Start
+from methods.facts import PartSpec
 from zoomkit.errors import UserError
 from zoomkit.nets.pretrained import MissingWeights, locate
 
@@ -37,13 +41,26 @@ def waves(plan: Plan) -> dict[Wave, list[Task]]:
         Wave("prepare"): list(plan.data.tasks.values()),
         Wave("import"): [task for task in plan.predict.values() if task.supplied],
     }
-    for task in sorted(plan.train.values(), key=lambda task: len(task.parts)):
-        if not task.supplied:
-            found.setdefault(Wave("train", len(task.parts) + 1), []).append(task)
+
+    @cache
+    def number(key: str) -> int:
+        return 1 + max((number(each) for each in plan.train[key].waits_for if not plan.train[each].supplied), default=0)
+
+    # The longest go first, so that workers end together.
+    for key in sorted(plan.train, key=lambda key: (number(key), -_work(plan.specs[key]))):
+        if not plan.train[key].supplied:
+            found.setdefault(Wave("train", number(key)), []).append(plan.train[key])
     return found | {
         Wave("predict"): [task for task in plan.predict.values() if not task.supplied],
         Wave("score"): list(plan.score.values()),
     }
+
+
+def _work(spec: PartSpec) -> int:
+    """The samples that its training passes through its network."""
+    if not spec.train:
+        return 0
+    return spec.train.steps * spec.train.batch * spec.train.patch**2 // (4 if spec.domain_in == "raw" else 1)
 
 
 def is_done(task: Task, lookup: Lookup) -> bool:
@@ -122,7 +139,7 @@ def _train(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execu
         needed = [*lookup.plan.train[key].parts.values(), *lookup.plan.train[key].training]
         if not _inherit(outcome.failures, key, needed) and (task := lookup.training(key)):
             training, validation = (tuple(filter(usable, pairs)) for pairs in (task.training, task.validation))
-            tasks.append(replace(task, training=training, validation=validation))
+            tasks.append(lookup.with_validation(replace(task, training=training, validation=validation), usable))
     _execute(wave, tasks, outcome, execute)
 
 
@@ -195,6 +212,7 @@ def _check_pairs(plan: Plan, pairs: Prepared) -> None:
         if twins := find_twins(*([pairs.records[key].signature for key in keys] for keys in both)):
             first, second = files[both[0][twins[0]]][0], files[both[1][twins[1]]][-1]
             raise UserError(f"{first} and {second} show the same scene, in training and in test: remove one.")
+    _check_starts(plan, pairs)
     for task in plan.train.values():
         largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
         if task.patch and largest and task.patch > largest:
@@ -211,3 +229,15 @@ def _inherit(failures: dict[str, Failure], key: str, needs: list[str]) -> bool:
             failures[key] = failures[need]
             return True
     return False
+
+
+def _check_starts(plan: Plan, pairs: Prepared) -> None:
+    """Weights that a training starts from must not have seen what is scored."""
+    scored: dict[Start, dict[str, str]] = defaultdict(dict)
+    for case in plan.cases:
+        if (start := plan.starts.get((case.variant.title, case.source.scale, case.seed))) and pairs.usable(case.pair):
+            scored[start][case.source.name] = pairs.records[case.pair].signature
+    for start, signatures in scored.items():
+        if (place := find_sketched(start.pairs, list(signatures.values()))) is not None:
+            name = list(signatures)[place]
+            raise UserError(f"the weights of {start.origin} were trained on {name}, which is scored here: remove it.")

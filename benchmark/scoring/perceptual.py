@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
+from zoomkit.nets.precision import true_float32
 from zoomkit.nets.vgg import feature_weights
 from zoomkit.nets.winograd import WinogradConv
 from zoomkit.tiling import Box, tiles
@@ -59,6 +60,7 @@ def load(backbone: Backbone) -> lpips.LPIPS:
 
 
 @torch.no_grad()
+@true_float32()  # TF32 would make a score depend on the GPU.
 def distances(
     backbone: Backbone,
     target: np.ndarray,
@@ -95,9 +97,7 @@ def distances(
 
 def _features(model: lpips.LPIPS, rgb: np.ndarray) -> list[Tensor]:
     image = torch.tensor(np.ascontiguousarray(rgb), device=best_device())[None] / 127.5 - 1
-    # TF32 would make a score depend on the GPU.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        layers = model.net(model.scaling_layer(image).contiguous(memory_format=torch.channels_last))
+    layers = model.net(model.scaling_layer(image).contiguous(memory_format=torch.channels_last))
     return [layer.div_(layer.norm(dim=1, keepdim=True) + 1e-10) for layer in layers]
 
 

@@ -1,5 +1,6 @@
 """What a method costs on one input, per-image training included."""
 
+import re
 import statistics
 import time
 import weakref
@@ -24,6 +25,13 @@ from zoomkit.imaging.picture import Picture
 from zoomkit.tiling import Box
 
 _SIDE = 128  # of the input, at most
+# torch counts attention only as a GPU computes it.
+_COUNTERS = flop_registry | {
+    torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: flop_registry[
+        torch.ops.aten._scaled_dot_product_flash_attention
+    ]
+}
+_HEAVY = r"attention|transformer|conv(?!ert)|fft|rnn|lstm|gru|linalg_(?!vector_norm|check)|cdist|^(add)?mv$|trilinear"
 
 
 class Meter(TorchDispatchMode):
@@ -32,11 +40,12 @@ class Meter(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.multiply_adds = self.alive = self.peak = 0
+        self.uncounted: set[str] = set()
         self.parameters: dict[int, Tensor] = {}
         self._storages: dict[int, int] = {}
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, count = kwargs or {}, flop_registry.get(func.overloadpacket)
+        kwargs, count = kwargs or {}, _COUNTERS.get(func.overloadpacket)
         inputs = [each for each in tree_leaves(args) if isinstance(each, Tensor)]
         self.parameters |= {id(each): each for each in inputs if isinstance(each, nn.Parameter)}
         if count is None and torch.is_inference_mode_enabled():  # where operations arrive undecomposed
@@ -46,6 +55,8 @@ class Meter(TorchDispatchMode):
         result = func(*args, **kwargs)
         if count:
             self.multiply_adds += count(*args, **kwargs, out_val=result) // 2
+        elif re.search(_HEAVY, name := func.overloadpacket.__name__):
+            self.uncounted.add(name.strip("_"))
         for tensor in inputs + [each for each in tree_leaves(result) if isinstance(each, Tensor)]:
             self._track(tensor.untyped_storage())
         return result
@@ -94,6 +105,9 @@ def measure(task: Measure, store: Store, progress: Progress) -> None:
         size=picture.size,
         machine=machine(),
         versions=like.code.versions(),
-        device="GPU" if zoomer.device.type == "cuda" else f"{torch.get_num_threads()} CPU threads",
+        uncounted=tuple(sorted(meter.uncounted)),
+        device=torch.cuda.get_device_name()
+        if zoomer.device.type == "cuda"
+        else f"{torch.get_num_threads()} CPU threads",
     )
     store.write("costs", task.key, record)

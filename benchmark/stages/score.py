@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import numpy as np
+
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.scoring.catalogue import METRICS
-from benchmark.scoring.protocols import PROTOCOLS, measure
+from benchmark.scoring.protocols import PROTOCOLS, Protocol, measure
 from benchmark.scoring.undefined import Undefined
 from benchmark.stages.tasks import Score
 from benchmark.store import Store
@@ -20,6 +22,14 @@ def stored_prediction(store: Store, key: str, pair: StoredPair) -> StoredPicture
     return StoredPicture(store.folder("predictions", key) / "prediction.npy", pair.record.sensor if raw else None)
 
 
+def counted_pixels(pair: StoredPair, protocol: Protocol, region: str, scale: int) -> np.ndarray | None:
+    """The mask on what the protocol shows of the target, or None if every pixel counts."""
+    mask = pair.mask(scale) if protocol.uses_confidence else None
+    if (inside := pair.region(region, scale)) is not None:
+        mask = inside if mask is None else mask & inside
+    return mask if mask is None or protocol.renders else mask[::2, ::2]
+
+
 def score(task: Score, store: Store, progress: Progress) -> None:
     protocol, pair = PROTOCOLS[task.protocol], StoredPair(store, task.pair)
     missing = list(task.missing(store).items())
@@ -27,11 +37,7 @@ def score(task: Score, store: Store, progress: Progress) -> None:
     target = protocol.show(
         (pair.target if pair.record.has_target else stored_prediction(store, missing[0][0], pair)).load()
     )
-    mask = pair.mask(task.scale) if protocol.uses_confidence else None
-    if (region := pair.region(task.region, task.scale)) is not None:
-        mask = region if mask is None else mask & region
-    if mask is not None and not protocol.renders:
-        mask = mask[::2, ::2]
+    mask = counted_pixels(pair, protocol, task.region, task.scale)
     record = partial(
         ScoreRecord,
         pair=task.pair,

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from benchmark.config.experiment import Tracking
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.datasets.pairs import OK, PairRecord, save_pair
 from benchmark.stages.dependencies import Code
@@ -15,9 +16,10 @@ from benchmark.store import Store, key_of, say_damaged
 from benchmark.store.records import CostRecord, KernelRecord, PartRecord, PredictionRecord, ScoreRecord
 from benchmark.system import libraries
 from benchmark.system.machine import machine
+from benchmark.system.wandb_client import Destination
 from benchmark.terminal import Progress
 from methods.catalogue import find_method
-from methods.exported import parts_of
+from methods.exported import Start, parts_of
 from methods.facts import Method, PartSpec
 from methods.provenance.watching import watch
 from zoomkit.errors import UserError
@@ -33,12 +35,13 @@ class MethodAtScale:
     settings: dict[str, Any]
     scale: int
     exported: Path | None = None  # The file from `export` that has all its weights.
+    start: Start | None = None
 
     def load(self) -> Method:
         return find_method(self.reference).model_validate(self.settings)
 
     def parts(self) -> dict[str, PartSpec]:
-        return parts_of(self.load(), self.scale, self.exported)
+        return parts_of(self.load(), self.scale, self.exported, self.start)
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,25 @@ def task_key(result_key: str) -> str:
     return result_key.partition("-")[0]
 
 
+@dataclass(frozen=True)
+class ValidationPair:
+    key: str
+    name: str
+    protocol: str
+    region: str
+
+
+@dataclass(frozen=True)
+class Validating:
+    """How a part is scored as it trains: as one row's method, with that row's other parts."""
+
+    pairs: tuple[ValidationPair, ...]
+    metric: str  # It chooses the best weights. PSNR and SSIM are logged too.
+    tile: int
+    others: dict[str, str]  # The task keys of those parts, which are trained first.
+    stored_others: dict[str, str] | None = None  # Their keys in the store, once they all exist.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Train(MethodTask):
     implementation = "benchmark.stages.train:train"
@@ -119,6 +141,13 @@ class Train(MethodTask):
     patch: int | None  # None for given weights.
     devices: int = 1
     checkpoint_seconds: float = 60
+    validating: Validating | None = None
+    tracking: Tracking = field(default_factory=Tracking)
+    wandb: Destination | None = None  # If it is to be logged as it happens.
+
+    @property
+    def waits_for(self) -> list[str]:
+        return [*self.parts.values(), *(self.validating.others.values() if self.validating else ())]
 
     @property
     def supplied(self) -> bool:

@@ -1,28 +1,36 @@
 """Training one part."""
 
 import math
+import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from lightning import LightningModule
+from torch.optim.swa_utils import AveragedModel
 
 from benchmark.datasets.pairs import StoredPair
+from benchmark.stages.listening import LISTENER
+from benchmark.stages.memory import pieces_that_fit, step_memory
 from benchmark.stages.parts import load_parts, start_part
 from benchmark.stages.tasks import Train
+from benchmark.stages.validate import plan_validation
+from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
 from benchmark.system.machine import cores, processor
-from benchmark.terminal import Progress
-from benchmark.training.callbacks import Curve
+from benchmark.terminal import Progress, say
 from benchmark.training.checkpoints import save_tensors
 from benchmark.training.crops import Crops, CropsModule, training_area
-from benchmark.training.trainer import Fitting, fit, is_mixed
+from benchmark.training.loggers import CurveFile
+from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
 from methods.facts import PartSpec
 from methods.inference import best_device
 from zoomkit.errors import UserError
 
-CHECKPOINT = "checkpoint.ckpt"
+CHECKPOINT, CURVES, OPTIMISERS = "checkpoint.ckpt", "curves.jsonl", "optimisers.pt"
 _VALIDATION_BATCHES = 8
 
 
@@ -61,18 +69,10 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
     spec, parents = specs[task.part], load_parts(store, specs, task.stored_parts)
     torch.manual_seed(task.seed)
     part = start_part(spec, parents)
-    pairs, curve = _large_enough(store, task.training, spec), Curve()
+    pairs, curves = _large_enough(store, task.training, spec), CurveFile(store.folder("live", task.key) / CURVES)
     try:
-        if spec.train:
-            if not pairs:
-                raise UserError(
-                    f"no training input or overlap is {spec.train.patch} pixels a side: lower --train.patch."
-                )
-            crops = Crops(list(pairs.values()), spec, task.seed, spec.train.steps, rank, task.devices)
-            held_out = list(_large_enough(store, task.validation, spec).values())
-            checks = Crops(held_out, spec, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
-            curve = fit(part, Fitting(CropsModule(crops, checks), place, task.checkpoint_seconds, progress))
-        weights = {name: tensor.cpu() for name, tensor in part.state_dict().items()}
+        fitted = _fit(part, task, store, place, list(pairs.values()), curves, progress, rank) if spec.train else None
+        weights = fitted.weights if fitted else {name: tensor.cpu() for name, tensor in part.state_dict().items()}
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ArithmeticError("training diverged: lower --train.lr")
     except ArithmeticError:
@@ -80,26 +80,106 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
         raise
     if rank:
         return part
-    dependencies = place.save_dependencies()
-    key = task.result_key(dependencies)
-    save_tensors(weights, store.folder("parts", key) / "weights.pt")
+    dependencies, start = place.save_dependencies(), task.method.start
+    folder = store.folder("parts", key := task.result_key(dependencies))
+    save_tensors(weights, folder / "weights.pt")
     record = PartRecord(
         spec=spec.public(),
         seed=task.seed,
-        parameters=sum(parameter.numel() for parameter in getattr(part, "network", part).parameters()),
-        sha256=store.digest(store.folder("parts", key) / "weights.pt", remember=False),
+        parameters=count_parameters(getattr(part, "network", part)),
+        sha256=store.digest(folder / "weights.pt", remember=False),
         pairs=tuple(pairs),
-        seconds=curve.seconds,
+        seconds=0,
         device=hardware() if task.devices == 1 else f"{hardware()}, {task.devices} processes",
         mixed_precision=bool(spec.train and is_mixed(part, spec.train)),
-        curve=tuple(curve.points),
+        curve=(),
         dependencies=dependencies,
         parents=task.weights,
         versions=task.code.versions(),
+        earlier_steps=start.steps.get(task.part, 0) if start else 0,
+        earlier_pairs=start.pairs if start else (),
     )
+    if fitted:
+        part.load_state_dict(weights)
+        save_tensors({"optimisers": fitted.optimisers}, folder / OPTIMISERS)
+        record = record.but(curve=tuple(curves.read()), seconds=fitted.curve.seconds, run_id=fitted.curve.run_id)
+        record = record.but(kept_step=fitted.kept_step, pieces=fitted.pieces, has_batch_norm=fitted.has_batch_norm)
+        curves.path.replace(folder / CURVES)
     store.write("parts", key, record)
     place.remove_checkpoint()
+    shutil.rmtree(curves.path.parent, ignore_errors=True)
     return part
+
+
+def _fit(
+    part: LightningModule,
+    task: Train,
+    store: Store,
+    place: _Place,
+    pairs: list[StoredPair],
+    curves: CurveFile,
+    progress: Progress,
+    rank: int,
+) -> Fitted:
+    spec, start = task.method.parts()[task.part], task.method.start
+    assert spec.train is not None
+    if not pairs:
+        raise UserError(f"no training input or overlap is {spec.train.patch} pixels a side: lower --train.patch.")
+    crops = Crops(
+        pairs, spec, task.seed, spec.train.steps, rank, task.devices, start.steps.get(task.part, 0) if start else 0
+    )
+    pieces = _first_split(part, crops)
+    held_out = list(_large_enough(store, task.validation, spec).values())
+    one_piece = spec.but(train=spec.train.but(batch=spec.train.batch * spec.train.accumulate // pieces, accumulate=1))
+    checks = Crops(held_out, one_piece, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
+    earlier = spec.exported[0].with_name(OPTIMISERS) if spec.exported and crops.earlier_steps else None
+    with TemporaryDirectory() as scratch:
+        crops.render_ahead(Path(scratch))
+        fitting = Fitting(
+            CropsModule(crops, checks),
+            place,
+            task.checkpoint_seconds,
+            progress,
+            pieces,
+            plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
+            loggers_for(task, spec, store, curves),
+            reporting(task, store, spec.train.steps),
+            torch.load(earlier, "cpu", weights_only=True)["optimisers"] if earlier and earlier.exists() else [],
+        )
+        return fit(part, fitting)
+
+
+def _first_split(part: LightningModule, crops: Crops) -> int:
+    """Into how many pieces a step's images go: as the user asked, or more if the GPU has no room."""
+    if (free := free_gpu_memory()) is None:
+        return crops.train.accumulate
+    pieces = pieces_that_fit(step_memory(part, crops[0]), crops.images, crops.train.accumulate, free)
+    if pieces > crops.train.accumulate:
+        say(f"A step's {crops.images} images do not fit this GPU, so they are taken in {pieces} pieces.")
+    return pieces
+
+
+def free_gpu_memory() -> int | None:
+    if best_device().type != "cuda":
+        return None
+    torch.cuda.empty_cache()
+    return torch.cuda.mem_get_info(int(os.environ.get("LOCAL_RANK", 0)))[0]
+
+
+def count_parameters(module: torch.nn.Module) -> int:
+    """A part's own averaged copy of its network is not counted again."""
+
+    def layout(child: torch.nn.Module) -> list[tuple[str, torch.Size]]:
+        return [(name.removeprefix("module."), each.shape) for name, each in child.named_parameters()]
+
+    def is_learned(child: torch.nn.Module) -> bool:
+        return not isinstance(child, AveragedModel) and any(each.requires_grad for each in child.parameters())
+
+    learned = [layout(child) for child in module.children() if is_learned(child)]
+    copies = [child for child in module.children() if not is_learned(child) and layout(child) in learned]
+    return sum(each.numel() for each in module.parameters()) - sum(
+        each.numel() for c in copies for each in c.parameters()
+    )
 
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:

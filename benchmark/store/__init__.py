@@ -33,6 +33,7 @@ Shelf = Literal[
     "dependencies",
     "methods",
     "origins",
+    "live",
     "requests",
     "files",
     "failures",

@@ -11,6 +11,7 @@ class Failure(Record):
     kind: str  # safe to publish, whereas a message may hold a path
     message: str
     mistake: str = ""  # what the user is told, if the fault is in their input
+    stops_run: bool = False
 
 
 class Dependencies(Record):
@@ -61,6 +62,12 @@ class PartRecord(Result):
     curve: tuple[dict[str, float], ...]
     dependencies: str = ""  # The key of their record. Format 1 has none.
     parents: tuple[str, ...] = ()  # The SHA-256 of each part that it started from.
+    run_id: str = ""  # Of its W&B run.
+    kept_step: int | None = None  # With `keep: best`.
+    pieces: int = 1  # Into which each step's images were split.
+    has_batch_norm: bool = False
+    earlier_steps: int = 0  # Of the trainings that it continues.
+    earlier_pairs: tuple[str, ...] = ()  # Sketches of the pairs that those read.
 
 
 class FindingsRecord(Settings):
@@ -92,6 +99,7 @@ class CostRecord(Result):
     size: tuple[int, int]  # of the input
     machine: str
     device: str
+    uncounted: tuple[str, ...] = ()  # Operations whose multiply-adds are missing from the count.
 
 
 class ScoreRecord(Result):

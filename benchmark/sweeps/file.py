@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -73,10 +73,31 @@ class Goal(_Supported):
         return self
 
 
+class EarlyTerminate(_Supported):
+    """Successive halving, which is what W&B's `hyperband` does. An iteration is one validation."""
+
+    type: Literal["hyperband"]
+    min_iter: PositiveInt | None = None
+    max_iter: PositiveInt | None = None
+    s: PositiveInt | None = None
+    eta: Annotated[int, Field(ge=2)] = 3
+
+    @model_validator(mode="after")
+    def _has_brackets(self) -> Self:
+        if not self.min_iter and not (self.max_iter and self.s):
+            raise ValueError("give `min_iter`, or `max_iter` with `s`.")
+        return self
+
+    @property
+    def first_bracket(self) -> int:
+        return self.min_iter or max((self.max_iter or 1) // self.eta ** (self.s or 0), 1)
+
+
 class SweepFile(_Supported):
     method: Literal["grid", "random", "bayes"]
     parameters: dict[str, Parameter] = Field(min_length=1)
     metric: Goal = Goal(name=PREFIX + "psnr", goal="maximize")
+    early_terminate: EarlyTerminate | None = None
     run_cap: PositiveInt | None = None
     name: str = ""
     description: str | None = None

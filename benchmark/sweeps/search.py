@@ -2,27 +2,33 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from benchmark.config.experiment import Metrics, Values
+from benchmark.config.experiment import Values
 from benchmark.config.loading import Config
 from benchmark.config.values import flatten
+from benchmark.reporting.html.report import write_report
+from benchmark.reporting.views import write_views
 from benchmark.running.executor import Wave, locally
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
-from benchmark.sweeps.results import LIST_FILE, TRIAL_FILE, TrialList, title_of
-from benchmark.sweeps.trial import CONDITIONS, Trial, shown_values, trial_config
-from benchmark.yaml_files import validate
+from benchmark.sweeps.pruning import read_scores
+from benchmark.sweeps.results import (
+    LIST_FILE,
+    TRIAL_FILE,
+    TrialList,
+    TrialRecord,
+    is_sweep,
+    merge_trials,
+    title_of,
+    write_best,
+)
+from benchmark.sweeps.trial import CONDITIONS, Trial, choosing_by, shown_values, trial_config
 from zoomkit.errors import UserError
-from zoomkit.settings import Settings
 
 _RANDOM_FIRST = 5  # trials of a Bayesian search
-
-
-class _Scored(Settings):
-    metrics: Metrics
 
 
 class Drawn(Record):
@@ -39,6 +45,7 @@ class Search:
     store: Store
     mode: str
     jobs: int
+    at_once: int = 1  # Points that a search draws together, if other processes share the work.
     titles: dict[str, str] = field(default_factory=dict)  # of the trials so far
 
     def first(self) -> Config:
@@ -56,6 +63,20 @@ class Search:
             return self._search(count)
         return len(self._run(list(islice(self._grid(), count)), 0))
 
+    @property
+    def stopped_early(self) -> int:
+        found = (read_scores(self.store.out / self.name, key) for key in self.titles)
+        return sum(scores.stopped for scores in found if scores and self.file.early_terminate)
+
+    def write_results(self, show: bool) -> TrialRecord | None:
+        """The tables, and the experiment that tests the best trial, which is returned."""
+        if not is_sweep(folder := self.store.out / self.name):
+            return None
+        with self.store.lock(key_of("views", self.name)):
+            manifest = merge_trials(folder)
+            write_report(manifest, write_views(manifest, folder, show), folder)
+            return write_best(folder)
+
     def _grid(self) -> Iterator[Values]:
         axes = self.file.axes()
         for index in range(math.prod(map(len, axes.values()))):
@@ -70,13 +91,11 @@ class Search:
         tracking = {f"tracking.{key}": value for key in ("project", "entity") if (value := getattr(file, key))}
         values = tracking | flatten(file.fixed) | point | self.overrides
         values = {key: value for key, value in values.items() if key not in ("out", "wandb", "sweep")}
-        # The first metric is the one that chooses.
-        others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
-        values["metrics"] = list(dict.fromkeys((file.metric.metric, *others)))
+        values = choosing_by(file.metric.metric, values)
         varied = {key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1}
         shown = shown_values(values | varied)
         varied = {key: shown.get(key, value) for key, value in varied.items()}
-        return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode)
+        return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode, file.early_terminate)
 
     def _run(self, points: list[Values], undrawn: int) -> set[str]:
         trials = {trial.key: trial for trial in map(self._trial, points)}
@@ -85,7 +104,7 @@ class Search:
             self.store.out / self.name / LIST_FILE, TrialList(titles=self.titles, undrawn=undrawn).model_dump_json()
         )
         with locally(self.store, self.jobs) as execute:
-            return set(execute(Wave("trial"), list(trials.values())))
+            return set(execute(Wave("trial"), [replace(each, rivals=tuple(self.titles)) for each in trials.values()]))
 
     def _search(self, count: int) -> int:
         import optuna
@@ -94,9 +113,10 @@ class Search:
         key = key_of(self.name, self.file.method, self.file.metric, self.file.parameters, self.overrides)
         drawn, failed = list((self.store.read("searches", key, Drawn) or Drawn()).points), 0
         study = optuna.create_study(direction=self.file.metric.goal)
-        for start in range(0, count, self.jobs):
+        together = max(self.jobs, self.at_once)
+        for start in range(0, count, together):
             asked = []
-            for index in range(start, min(start + self.jobs, count)):
+            for index in range(start, min(start + together, count)):
                 random_first = _RANDOM_FIRST if self.file.method == "bayes" else count
                 study.sampler = optuna.samplers.TPESampler(n_startup_trials=random_first, seed=index)
                 if index < len(drawn):
@@ -114,6 +134,12 @@ class Search:
 
     def _score(self, trial: Trial) -> float | None:
         folder = self.store.out / trial_config(self.name, trial.values)[0].name
+        if (
+            self.file.early_terminate
+            and (scores := read_scores(self.store.out / self.name, trial.key))
+            and scores.stopped
+        ):
+            return scores.values[-1]
         return read_values(folder / TRIAL_FILE)["means"].get(self.file.metric.metric)
 
 

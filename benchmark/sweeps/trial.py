@@ -1,12 +1,14 @@
 """One point of a sweep: an experiment of one row, scored on validation scenes, as one W&B run."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from benchmark import api
-from benchmark.config.experiment import Experiment, Tracking, Values
+from benchmark.config.experiment import Experiment, Metrics, Tracking, Values
 from benchmark.config.loading import Config, assemble_config
 from benchmark.config.paths import anchored, portable
 from benchmark.config.values import flatten, merge, nest
@@ -15,12 +17,17 @@ from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
 from benchmark.running import keys
 from benchmark.running.plan import Plan
+from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of, write_text
+from benchmark.sweeps.file import EarlyTerminate
+from benchmark.sweeps.pruning import Pruner, StoppedEarly, read_scores
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
 from benchmark.terminal import Progress
+from benchmark.yaml_files import validate
 from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings
 
 _FIXED = ("split", "rows", "grid", "study", "methods", "tables", "profiles", "side_scenes")
 # What is trained on and scored. Trials that differ in these cannot be ranked.
@@ -28,6 +35,10 @@ CONDITIONS = (
     *("profile", "photo_scenes", "data", "train_data", "train_on", "simulation", "lenses", "dual_lens"),
     *("scales", "split_file", "protocol", "metrics"),
 )
+
+
+class _Scored(Settings):
+    metrics: Metrics
 
 
 class TrialFailed(Exception):
@@ -50,6 +61,12 @@ def trial_config(sweep: str, values: Values) -> tuple[Config, Values]:
     return assemble_config(name, profile, written | {"split": "validation"}, {}, "the trial"), written
 
 
+def choosing_by(metric: str, values: Values) -> Values:
+    """A trial's values with this metric first, since the first is the one that chooses."""
+    others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
+    return values | {"metrics": list(dict.fromkeys((metric, *others)))}
+
+
 def shown_values(values: Values) -> Values:
     """A trial's values by dotted key, with files' names for their paths."""
     values = merge(*(nest(key, value) for key, value in flatten(values).items()))
@@ -64,20 +81,25 @@ class Trial(Task):
     sweep: str
     values: Values
     mode: str  # W&B's
+    early_terminate: EarlyTerminate | None = None
+    rivals: tuple[str, ...] = ()  # The keys of the sweep's other trials.
 
     def done(self, store: Store) -> bool:
-        """Its own tasks know what is done."""
-        return False
+        """Unless it was stopped early, its own tasks know what is done."""
+        scores = read_scores(store.out / self.sweep, self.key) if self.early_terminate else None
+        return scores is not None and scores.stopped
 
     def run(self, store: Store, progress: Progress) -> None:
         shown = shown_values(self.values)
         try:
             config, written = trial_config(self.sweep, self.values)
         except UserError:
-            with TrialRun(store, Tracking(), self.mode, self.sweep, self.title, shown):
+            with TrialRun(store, Tracking().destination(store.out, self.mode, self.sweep), self.title, shown):
                 raise
-        with TrialRun(store, config.experiment.tracking, self.mode, self.sweep, self.title, shown) as run:
-            finished = api.run(config, store, api.Options(jobs=1, show=False, views=False))
+        destination = config.experiment.tracking.destination(store.out, self.mode, self.sweep)
+        with suppress(StoppedEarly), TrialRun(store, destination, self.title, shown) as run:
+            with self._listening(config, store, run):
+                finished = api.run(config, store, api.Options(jobs=1, show=False, views=False))
             assert finished.run and finished.plan and isinstance(finished.run.manifest, Manifest)
             manifest = finished.run.manifest
             record = TrialRecord(
@@ -95,6 +117,22 @@ class Trial(Task):
             run.log(manifest, record.means)
             if finished.failures:
                 raise TrialFailed(next(iter(finished.failures.values())).message)
+
+    @contextmanager
+    def _listening(self, config: Config, store: Store, run: TrialRun) -> Iterator[None]:
+        rule, metric, steps = self.early_terminate, config.experiment.metrics[0], config.variants[0].method.train.steps
+        pruner = Pruner(rule, metric, store.out / self.sweep, self.key, self.rivals) if rule else None
+
+        def listen(part: str, point: dict[str, float]) -> None:
+            run.add_point(part, point)
+            if pruner:
+                pruner.hear(point, is_last=point["step"] >= steps)
+
+        token = LISTENER.set(listen if pruner or run.is_live else None)
+        try:
+            yield
+        finally:
+            LISTENER.reset(token)
 
 
 def _conditions(plan: Plan, manifest: Manifest) -> str:

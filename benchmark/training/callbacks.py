@@ -3,61 +3,110 @@
 import math
 import signal
 import time
+from collections.abc import Callable, Mapping
 from typing import Any
+from uuid import uuid4
 
+import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 
 from benchmark.terminal import Progress
+from benchmark.training.loggers import CurveLogger, Point
 
-_CURVE_POINTS = 200
+_CURVE_POINTS, _MOST_STEPS_BETWEEN_POINTS = 200, 250
 _STEPS_BETWEEN_VOTES = 10  # Several processes must agree to save, and asking makes a GPU wait.
 
 
 class Curve(Callback):
-    """Keeps what the part logs and the time spent, across restarts."""
+    """Gives the loggers what the part logs, and keeps that and the time spent across restarts."""
 
-    def __init__(self) -> None:
-        self.points: list[dict[str, float]] = []
-        self._step, self._started = 0, time.perf_counter()
+    def __init__(self, report: Callable[["Curve"], None] = lambda curve: None) -> None:
+        self.report = report  # It is called about once a second.
+        self.points: list[Point] = []
+        self.run_id, self.step, self.latest = uuid4().hex[:16], 0, Point()
+        self._validation_names: set[str] = set()
+        self._started = self._reported = time.perf_counter()
+        self._first_step, self._fit_started = 0, self._started
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._started
 
+    @property
+    def steps_per_second(self) -> float:
+        return (self.step - self._first_step) / (time.perf_counter() - self._fit_started)
+
     def state_dict(self) -> dict[str, Any]:
-        return {"points": self.points, "step": self._step, "seconds": self.seconds}
+        names = sorted(self._validation_names)
+        return {"points": self.points, "step": self.step, "seconds": self.seconds, "id": self.run_id, "names": names}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.points, self._step, self._started = state["points"], state["step"], time.perf_counter() - state["seconds"]
+        self.points, self.step, self._started = state["points"], state["step"], time.perf_counter() - state["seconds"]
+        self.run_id, self._validation_names = state.get("id", self.run_id), set(state.get("names", ()))
+        self.latest = {name: value for point in self.points for name, value in point.items()}
+
+    def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
+        for logger in _curve_loggers(trainer):
+            logger.begin(self.run_id, self.points)
+        self._first_step, self._fit_started = self.step, time.perf_counter()
+
+    def on_train_batch_start(self, trainer: Trainer, part: LightningModule, batch: Any, index: int) -> None:
+        self._lr = float(trainer.optimizers[0].param_groups[0]["lr"]) if trainer.optimizers else 0
 
     def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
-        self._step = index + 1
-        if self._step % max(int(trainer.num_training_batches) // _CURVE_POINTS, 1) == 0:
-            self._keep(trainer, validating=False)
+        """Reading a value makes a GPU wait, so most steps read none."""
+        self.step, steps = index + 1, int(trainer.num_training_batches)
+        is_point = self.step % min(max(steps // _CURVE_POINTS, 1), _MOST_STEPS_BETWEEN_POINTS) == 0
+        is_due = self.step == self._first_step + 1 or time.perf_counter() > self._reported + 1
+        if is_point or is_due:
+            logged = {
+                name: value for name, value in trainer.callback_metrics.items() if name not in self._validation_names
+            }
+            if outputs and "loss" in outputs:
+                logged["train/loss"] = outputs["loss"]
+            values = {name: float(value) for name, value in logged.items()} | {"train/lr": self._lr}
+            self.latest |= values
+            if is_point:
+                self.add(trainer, values)
+        if is_due and trainer.is_global_zero:
+            self.report(self)
+            self._reported = time.perf_counter()
+
+    def on_validation_start(self, trainer: Trainer, part: LightningModule) -> None:
+        self._training_names = trainer.callback_metrics.keys() - self._validation_names
 
     def on_validation_end(self, trainer: Trainer, part: LightningModule) -> None:
-        self._keep(trainer, validating=True)
+        """A name belongs to validation if it first appears there, whatever it is called."""
+        self._validation_names = trainer.callback_metrics.keys() - self._training_names
+        self.add(trainer, {name: float(trainer.callback_metrics[name]) for name in sorted(self._validation_names)})
 
-    def _keep(self, trainer: Trainer, validating: bool) -> None:
-        logged = {
-            name: float(value)
-            for name, value in trainer.callback_metrics.items()
-            if name.startswith("val") == validating
-        }
-        if not all(map(math.isfinite, logged.values())):
-            raise ArithmeticError(f"training diverged by step {self._step}: lower --train.lr")
-        self.points.append({"step": self._step, **logged})
+    def add(self, trainer: Trainer, values: dict[str, float]) -> None:
+        if not all(map(math.isfinite, values.values())):
+            raise ArithmeticError(f"training diverged by step {self.step}: lower --train.lr")
+        self.points.append({"step": self.step, **values})
+        self.latest |= values
+        if trainer.is_global_zero:
+            for logger in trainer.loggers:
+                logger.log_metrics(values, self.step)
+
+    def show(self, trainer: Trainer, pictures: Mapping[str, np.ndarray]) -> None:
+        for logger in _curve_loggers(trainer):
+            logger.show(pictures, self.step)
+
+
+def _curve_loggers(trainer: Trainer) -> list[CurveLogger]:
+    return [logger for logger in trainer.loggers if isinstance(logger, CurveLogger) and trainer.is_global_zero]
 
 
 class SeededSteps(Callback):
     """Gives each step its own random numbers, so that a resumed training draws the same ones."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, earlier_steps: int = 0) -> None:
+        self.seed, self.earlier_steps = seed, earlier_steps
 
     def on_train_batch_start(self, trainer: Trainer, part: LightningModule, batch: Any, index: int) -> None:
-        seed = hash((self.seed, index, trainer.global_rank)) % 2**32
+        seed = hash((self.seed, self.earlier_steps + index, trainer.global_rank)) % 2**32
         torch.default_generator.manual_seed(seed)
         if part.device.type == "cuda":
             torch.cuda.manual_seed(seed)

@@ -1,7 +1,10 @@
 """Training batches. Batch n depends only on the seed and n, so every part sees the same crops."""
 
+import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,30 +13,61 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from benchmark.datasets.pairs import PairRecord, StoredPair
+from benchmark.system.machine import cores
+from benchmark.training.renderings import Renderings
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Batch, Input
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import reduce_bayer, resize
-from zoomkit.settings import Settings
+from zoomkit.settings import CHANNELS, Settings
 from zoomkit.tiling import Box
+
+_MOST_WORKERS = 16
 
 
 class Crops(Dataset[Batch]):
     def __init__(
-        self, pairs: Sequence[StoredPair], spec: PartSpec, seed: int, batches: int, rank: int = 0, processes: int = 1
+        self,
+        pairs: Sequence[StoredPair],
+        spec: PartSpec,
+        seed: int,
+        batches: int,
+        rank: int = 0,
+        processes: int = 1,
+        earlier_steps: int = 0,
     ) -> None:
-        """Each of several processes gets its share of the batch that one would get."""
+        """Each of several processes gets its share of the images that one would get.
+
+        A training that continues another goes on after that one's batches.
+        """
         assert spec.train is not None
         self.pairs, self.train, self.seed, self.batches = pairs, spec.train, seed, batches
-        self.rank, self.processes = rank, processes
+        self.rank, self.processes, self.earlier_steps = rank, processes, earlier_steps
         self.spec = spec.but(settings=Settings())  # a loader's workers cannot import a user's file
+        self.renderings = Renderings()
 
     def __len__(self) -> int:
         return self.batches
 
+    @property
+    def images(self) -> int:
+        """In one step of this process."""
+        return self.train.batch * self.train.accumulate // self.processes
+
+    def render_ahead(self, folder: Path) -> None:
+        """Rendering RAW takes most of a crop's time. If the crops cover the pictures many times, it is done once."""
+        spec, wanted = self.spec, []
+        if spec.domain_in == "rgb" and spec.pairs != "bicubic":
+            wanted += [pair.input for pair in self.pairs]
+        if "rgb" in (spec.domain_out, spec.domain_in if spec.pairs == "bicubic" else "") and spec.pairs != "tele":
+            wanted += [pair.target for pair in self.pairs]
+        if self.batches * self.images * self.train.patch**2 > 3 * sum(math.prod(p.record.size) for p in self.pairs):
+            self.renderings = Renderings.of([picture for picture in wanted if picture.sensor], folder / "rendered")
+
     def __getitem__(self, index: int) -> Batch:
-        draws = np.random.default_rng([self.seed, index]).random((self.train.batch, 6))[self.rank :: self.processes]
+        rng = np.random.default_rng([self.seed, self.earlier_steps + index])
+        draws = rng.random((self.images * self.processes, 6))[self.rank :: self.processes]
         pairs = [self.pairs[int(draw[0] * len(self.pairs))] for draw in draws]
         crops = zip(
             *(self._crop(pair, *draw[1:]) for pair, draw in zip(pairs, draws.tolist(), strict=True)), strict=True
@@ -52,18 +86,24 @@ class Crops(Dataset[Batch]):
     def _crop(self, pair: StoredPair, y: float, x: float, turn: float, *flips: float) -> list[np.ndarray]:
         """The numbers are uniform from 0 to 1."""
         spec, patch, area = self.spec, self.train.patch, training_area(pair.record, self.spec)
-        cell = 2 if pair.record.sensor else 1
+        crop, cell = self.renderings.crop, 2 if pair.record.sensor else 1
         top, left = (int(at * ((side - patch) // cell + 1)) * cell for at, side in zip((y, x), area.shape, strict=True))
         in_area, box = Box.at(top, left, patch, patch), Box.at(area.top + top, area.left + left, patch, patch)
         target_box = box.times(spec.scale)
         tele = [pair.tele.crop(in_area.times(spec.scale), "rgb")] if spec.tele or spec.pairs == "tele" else []
-        high = tele[0] if spec.pairs == "tele" else pair.target.crop(target_box, spec.domain_out)
-        if spec.pairs == "bicubic":
-            sharp = pair.target.crop(target_box, spec.domain_in)
+        high = tele[0] if spec.pairs == "tele" else crop(pair.target, target_box, spec.domain_out)
+        if spec.pairs == "bicubic" and not spec.reads_input:
+            side = patch // 2 if spec.domain_in == "raw" else patch
+            low, confidence = np.zeros((CHANNELS[spec.domain_in], side, side), np.float32), _ones(target_box.shape)
+        elif spec.pairs == "bicubic":
+            sharp = high if spec.domain_in == spec.domain_out else crop(pair.target, target_box, spec.domain_in)
             low = reduce_bayer(sharp, spec.scale) if spec.domain_in == "raw" else resize(sharp, patch, patch)
-            low, confidence = low.clip(0, 1), np.ones(target_box.shape, np.float32)
+            low, confidence = low.clip(0, 1), _ones(target_box.shape)
         else:
-            low, confidence = pair.input.crop(box, spec.domain_in), pair.confidence(target_box)
+            low, confidence = (
+                crop(pair.input, box, spec.domain_in),
+                pair.confidence(target_box) if pair.record.judged else _ones(target_box.shape),
+            )
         step = 2 if spec.domain_out == "raw" else 1
         arrays = [low, high, confidence[None, ::step, ::step], *(tele if spec.tele else [])]
         if turn < 0.5:
@@ -83,7 +123,11 @@ class CropsModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader:
         # Workers are spawned, since LibRaw and OpenCV can deadlock in a forked one.
-        on_gpu: dict[str, Any] = {"num_workers": 4, "multiprocessing_context": "spawn", "pin_memory": True}
+        on_gpu: dict[str, Any] = {
+            "num_workers": loader_workers(),
+            "multiprocessing_context": "spawn",
+            "pin_memory": True,
+        }
         options = on_gpu if best_device().type == "cuda" else {}
         return DataLoader(
             self.training, None, sampler=_Remaining(self.start, len(self.training)), collate_fn=_same, **options
@@ -91,6 +135,15 @@ class CropsModule(LightningDataModule):
 
     def val_dataloader(self) -> DataLoader | list:
         return DataLoader(self.validation, None, collate_fn=_same) if self.validation else []
+
+
+def loader_workers() -> int:
+    """One core of this task's share is left to feed the GPU."""
+    return min(max(int(os.environ.get("OMP_NUM_THREADS") or cores()) - 1, 1), _MOST_WORKERS)
+
+
+def _ones(shape: tuple[int, int]) -> np.ndarray:
+    return np.broadcast_to(np.float32(1), shape)
 
 
 def _same(batch: Any) -> Any:

@@ -2,22 +2,27 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 
-from lightning import LightningModule, Trainer
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from benchmark.system.signals import held_signals
-from benchmark.terminal import Progress
+from benchmark.terminal import Progress, say
 from benchmark.training.callbacks import Curve, ReportProgress, SavedForSignal, SaveRegularly, SeededSteps
 from benchmark.training.checkpoints import Keeper, KeptCheckpoints, steps_done
 from benchmark.training.crops import CropsModule
+from benchmark.training.pieces import in_pieces, next_split
+from benchmark.training.steering import ContinueOptimisers, MovingAverage, State, Validate, Validation
+from methods.catalogue import find_class
 from methods.facts import Training
 from methods.inference import best_device
 from methods.interface import Part
-from zoomkit.nets.precision import has_bfloat16, sped_up
+from zoomkit.nets.precision import has_bfloat16, sped_up, true_float32
 
 _VALIDATIONS = 4
 # These are about the harness's own choices. Lightning's warnings about a user's module are shown.
@@ -38,17 +43,51 @@ class Fitting:
     keeper: Keeper
     seconds_between_checkpoints: float
     progress: Progress
+    pieces: int = 1  # Into which each step's images are split at first.
+    validation: Validation | None = None
+    loggers: Sequence[Logger] = ()
+    report: Callable[[Curve], None] = lambda curve: None
+    optimisers: list[dict] = field(default_factory=list)  # Of the training that this one continues.
 
 
-def fit(part: LightningModule, fitting: Fitting) -> Curve:
-    """A signal takes effect once a checkpoint is saved. If the process outlives it, training goes on."""
+@dataclass(frozen=True)
+class Fitted:
+    weights: State  # Those to keep.
+    curve: Curve
+    kept_step: int | None  # If they were chosen on validation.
+    pieces: int
+    has_batch_norm: bool
+    optimisers: list[dict]
+
+
+def fit(part: LightningModule, fitting: Fitting) -> Fitted:
+    """A signal takes effect once a checkpoint is saved. If the process outlives it, training goes on.
+
+    If a GPU runs out of memory, the same images are taken in more pieces.
+    """
     train, inner = fitting.data.training.train, part.inner() if isinstance(part, Part) else []
+    pieces, first_weights = fitting.pieces, MovingAverage(None).weights(part)
     while True:
-        with held_signals() as caught, _without_banners(), sped_up(inner, is_mixed(part, train), train.compile):
+        precision = true_float32(deterministic=False) if train.precision == "float32" else nullcontext()
+        with (
+            held_signals() as caught,
+            _without_banners(),
+            precision,
+            sped_up(inner, is_mixed(part, train), train.compile),
+        ):
             try:
-                return _fit_once(part, fitting, caught)
+                with in_pieces(part, pieces, bool(train.clip)):
+                    return _fit_once(part, fitting, caught, pieces)
             except SavedForSignal:
                 continue
+            except torch.OutOfMemoryError:
+                if fitting.data.training.processes > 1 or not (
+                    more := next_split(fitting.data.training.images, pieces)
+                ):
+                    raise
+        say(f"The GPU ran out of memory, so each step's images are now taken in {more} pieces.")
+        pieces = more
+        part.load_state_dict(first_weights, strict=False)  # A checkpoint, if there is one, then replaces them.
 
 
 def is_mixed(part: LightningModule, train: Training) -> bool:
@@ -65,10 +104,12 @@ def _without_banners() -> Iterator[None]:
         yield
 
 
-def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int]) -> Curve:
-    crops, curve, checkpoint = fitting.data.training, Curve(), fitting.keeper.checkpoint
+def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces: int) -> Fitted:
+    crops, curve, checkpoint = fitting.data.training, Curve(fitting.report), fitting.keeper.checkpoint
     fitting.data.start = steps_done(checkpoint)
     validates = fitting.data.validation and type(part).validation_step is not LightningModule.validation_step
+    average, norms = MovingAverage(crops.train.ema), _BatchNorms()
+    validate = Validate(fitting.validation, crops.train.keep == "best", average, curve)
     trainer = Trainer(
         accelerator=best_device().type,
         devices=crops.processes,
@@ -76,20 +117,38 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int]) -> Cur
         use_distributed_sampler=False,  # Each process cuts its own share of every batch.
         plugins=[LightningEnvironment(), KeptCheckpoints(fitting.keeper)],  # We start the processes, even under Slurm.
         max_epochs=1,
-        gradient_clip_val=crops.train.clip,
+        gradient_clip_val=crops.train.clip if part.automatic_optimization else None,
         val_check_interval=len(crops) // _VALIDATIONS or len(crops),
         limit_val_batches=None if validates else 0,
         num_sanity_val_steps=0,
         callbacks=[
             curve,
-            SeededSteps(crops.seed),
+            SeededSteps(crops.seed, crops.earlier_steps),
+            ContinueOptimisers(fitting.optimisers),
+            *(find_class(each.name)(**each.args) for each in crops.train.callbacks),
+            average,
+            validate,
+            norms,
             ReportProgress(fitting.progress),
-            SaveRegularly(fitting.seconds_between_checkpoints, caught),
+            SaveRegularly(fitting.seconds_between_checkpoints, caught),  # It comes last, to save what the others did.
         ],
-        logger=False,
+        logger=list(fitting.loggers) or False,
+        log_every_n_steps=0,  # `Curve` decides what is logged, and when.
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
     )
     trainer.fit(part, datamodule=fitting.data, ckpt_path=checkpoint if fitting.data.start else None, weights_only=True)
-    return curve
+    last = average.weights(part)  # It lacks whatever only training needed, such as a critic.
+    weights = {name: validate.best["weights"][name].cpu() for name in last} if validate.best else last
+    optimisers = [{"kind": type(each).__name__, "state": each.state_dict()["state"]} for each in trainer.optimizers]
+    return Fitted(weights, curve, validate.best.get("step"), pieces, norms.found, optimisers)
+
+
+class _BatchNorms(Callback):
+    """Notes whether the part, with all that its training adds, normalises over the batch."""
+
+    found = False
+
+    def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
+        self.found = any(isinstance(layer, torch.nn.modules.batchnorm._BatchNorm) for layer in part.modules())

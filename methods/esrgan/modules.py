@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from spandrel.architectures.ESRGAN import ESRGAN
 from torch import Tensor, nn
@@ -23,9 +23,10 @@ class Pretraining(NetworkPart[Esrgan]):
 
 
 class Adversarial(NetworkPart[Esrgan]):
+    automatic_optimization = False
+
     def setup(self, stage: str) -> None:
         """What only training needs."""
-        self.automatic_optimization = False
         self.critic = discriminator(self.settings.critic_width)
         backbone = self.settings.perceptual
         last = "conv5_4" if backbone == "vgg19" else "conv5_3"
@@ -43,15 +44,8 @@ class Adversarial(NetworkPart[Esrgan]):
         if self.features:
             loss = loss + F.l1_loss(self.features(fake)[0], self.features(real)[0])
         loss = loss + 0.005 * relativistic_loss(self.critic(fake), self.critic(real).detach())
-        self._descend(0, loss)
+        self.descend(loss, 0)
         critic_loss = relativistic_loss(self.critic(real), self.critic(fake.detach()))
-        self._descend(1, critic_loss)
+        self.descend(critic_loss, 1)
         self.log_dict({"train/loss": loss, "train/critic": critic_loss}, batch_size=len(real))
         return loss.detach()
-
-    def _descend(self, which: int, loss: Tensor) -> None:
-        optimiser, schedule = cast(list, self.optimizers())[which], cast(list, self.lr_schedulers())[which]
-        optimiser.zero_grad()
-        self.manual_backward(loss, inputs=optimiser.param_groups[0]["params"])
-        optimiser.step()
-        schedule.step()

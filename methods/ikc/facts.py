@@ -28,6 +28,7 @@ class Ikc(NetworkMethod):
             "The code is estimated on the middle 256 pixels, and the last round is kept.",
         ),
     )
+    reads_input = False
     sizes = ("width", "blocks", "estimator_width")
 
     pairs: Literal["bicubic"] = "bicubic"

@@ -29,6 +29,7 @@ class Srmd(NetworkMethod):
         ),
     )
     part = "methods.srmd.modules:SrmdPart"
+    reads_input = False
     sizes = ("width", "layers")
     only_inference = ("kernel", "search", "noise")
 

@@ -2,6 +2,7 @@
 
 import sys
 
+import batches
 import commands
 import inference
 import scoring
@@ -13,6 +14,8 @@ from zoomkit.nets.precision import has_bfloat16
 
 MEASURES = {
     "training": training.throughput,
+    "limit": training.limit,
+    "batches": batches.slowest,
     "quality": training.quality,
     "fidelity": scoring.fidelity,
     "lpips": scoring.perceptual,

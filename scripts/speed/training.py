@@ -1,5 +1,6 @@
-"""EDSR-baseline at x4: our training beside BasicSR's, on the same files. Each side has a process of its own."""
+"""EDSR-baseline at x4: our training beside BasicSR's and a bare loop. Each side has a process of its own."""
 
+import math
 import multiprocessing
 import statistics
 import time
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from baselines.edsr import Edsr
 from benchmark.config.loading import assemble_config
 from benchmark.datasets.photos import corpus_files
 from benchmark.running.data import prepare_here
@@ -19,11 +21,14 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.train import train
 from benchmark.store import Store
+from benchmark.system.memory import keep_freed_memory
 from methods.basicsr.modules import import_basicsr
+from methods.inference import best_device
 from methods.interface import Input
 from zoomkit.imaging.images import read_image, write_png
 from zoomkit.imaging.picture import quantise
 from zoomkit.imaging.resize import resize
+from zoomkit.nets.precision import has_bfloat16, sped_up
 
 _RATE = 1e-4
 Result = tuple[float, float]  # samples a second, and PSNR on the validation photographs
@@ -32,6 +37,14 @@ Result = tuple[float, float]  # samples a second, and PSNR on the validation pho
 def throughput() -> str:
     (theirs, _), (mine, _) = _both(16, 48, 8, 0)
     return f"{mine / theirs:.2f}x BasicSR ({mine:.1f} samples a second against {theirs:.1f}; 16 patches of 48 pixels)"
+
+
+def limit() -> str:
+    """Ours has every default on, its curves and live file among them."""
+    rounds = np.array([_both(16, 48, 12, 0, _bare) for _ in range(3)])[..., 0]
+    (bare, mine), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
+    spread = f"from {min(ratios):.2f}x to {max(ratios):.2f}x"
+    return f"{np.median(ratios):.2f}x a bare loop ({mine:.1f} samples a second against {bare:.1f}; {spread})"
 
 
 def quality() -> str:
@@ -43,7 +56,7 @@ def quality() -> str:
     )
 
 
-def _both(*budget: int) -> list[Result]:
+def _both(batch: int, patch: int, steps: int, seed: int, peer: Callable[..., Result] | None = None) -> list[Result]:
     with TemporaryDirectory() as folder:
         for split, names in (("train", corpus_files()["train"]), ("test", corpus_files()["validation"])):
             for name, path in names.items():
@@ -54,9 +67,9 @@ def _both(*budget: int) -> list[Result]:
                     Path(folder, "data", split, kind).mkdir(parents=True, exist_ok=True)
                     write_png(Path(folder, "data", split, kind, name).with_suffix(".png"), image)
         results = []
-        for side in (_basicsr, _ours):
+        for side in (peer or _basicsr, _ours):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                results.append(process.submit(side, Path(folder), *budget).result())
+                results.append(process.submit(side, Path(folder), batch, patch, steps, seed).result())
         return results
 
 
@@ -66,14 +79,36 @@ def _ours(folder: Path, batch: int, patch: int, steps: int, seed: int) -> Result
     config = assemble_config(
         "speed", "paper", {"rows": [row], "data": [str(folder / "data")], "seeds": seed + 1}, {}, ""
     )
+    keep_freed_memory()  # As the executor does.
     store, ends = Store(folder / "runs"), list[float]()
     plan = make_plan(config, store)
     prepare_here(plan.data, store)
     task = Lookup(plan, store).training(list(plan.train)[seed])
     assert task is not None
-    task = replace(task, training=task.training + task.validation, validation=())  # BasicSR holds none out
+    task = replace(
+        task, training=task.training + task.validation, validation=(), validating=None
+    )  # BasicSR holds none out
     part = train(task, store, lambda done, total: ends.append(time.perf_counter()))
     return _rate(ends, batch), _psnr(lambda low: part.cpu().eval()(Input(low, "rgb")), folder)
+
+
+def _bare(folder: Path, batch: int, patch: int, steps: int, seed: int) -> Result:
+    """The same network, precision and memory format, on one batch that is already in memory."""
+    keep_freed_memory()
+    device, ends = best_device(), []
+    network = Edsr(4, 64, 16, 1).to(device, memory_format=torch.channels_last)
+    low, high = (
+        torch.rand(batch, 3, side, side, device=device).to(memory_format=torch.channels_last)
+        for side in (patch, 4 * patch)
+    )
+    optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
+    with sped_up([network.get_submodule("body")], has_bfloat16(device)):
+        for _ in range(steps):
+            optimiser.zero_grad()
+            (network(low) - high).abs().mean().backward()
+            optimiser.step()
+            ends.append(time.perf_counter())
+    return _rate(ends, batch), math.nan
 
 
 def _basicsr(folder: Path, batch: int, patch: int, steps: int, seed: int) -> Result:

@@ -30,7 +30,7 @@ def crops(root, names):
 def test_the_whole_comparison_plans_with_a_dash_where_a_scale_is_missing(cli, unestimated):
     plan = json.loads(cli("run", "comparison", "--dry-run", "--json").out)
     assert sum("srmd" in task["name"] for task in plan["train"]) == 2  # one for each scale serves both its rows
-    assert cli("run", "comparison", *SMOKE, "--methods", "bicubic,esrgan").code == 0
+    assert cli("run", "comparison", *SMOKE, "--methods", "bicubic,esrgan", "--photo_scenes=2").code == 0
     assert {(r["method"], r["scale"]) for r in read_scores("runs/comparison") if not r["value"]} == {("esrgan", "2")}
     esrgan = read_manifest("runs/comparison")["variants"][-1]["costs"]["4"]
     assert esrgan["seconds"] > 0
@@ -72,7 +72,8 @@ def test_training_data_can_differ_from_test_data(cli, tmp_path):
 
 
 def test_the_drop_is_native_minus_transferred(cli, tmp_path):
-    assert cli("run", "zero-shot", *SMOKE, "--methods", "bicubic,zic", "--simulation.sensors=dslr,phone").code == 0
+    small = "--methods", "bicubic,zic", "--simulation.sensors=dslr,phone", "--photo_scenes=6"
+    assert cli("run", "zero-shot", *SMOKE, *small).code == 0
     scores = [row for row in read_scores("runs/zero-shot") if (row["method"], row["metric"]) == ("zic", "psnr")]
 
     def mean(trained, tested):

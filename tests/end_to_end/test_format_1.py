@@ -23,7 +23,7 @@ TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path):
+def folder(cli, tmp_path):
     shutil.unpack_archive(ROOT / "tests/support/format-1.zip", tmp_path)
     assert read_manifest(tmp_path / "runs/study")["format"] == 1
 

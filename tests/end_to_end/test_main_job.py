@@ -1,5 +1,6 @@
 """The smoke ablation study, once, from an installed wheel in a folder full of a user's own files."""
 
+import csv
 import getpass
 import json
 import os
@@ -8,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -35,7 +37,8 @@ def python(home, *arguments, **environment):
     return subprocess.run([sys.executable, *arguments], cwd=home, env=env, capture_output=True, encoding="utf-8")
 
 
-SMOKE = "-m", "benchmark", "run", "ablations", "--profile", "smoke", "--simulation.max_side=64", "--train.steps=2"
+SMALL = "--simulation.max_side=64", "--train.steps=2", "--photo_scenes=4", "--seeds=2"
+SMOKE = "-m", "benchmark", "run", "ablations", "--profile", "smoke", *SMALL
 
 
 @pytest.fixture(scope="module")
@@ -61,14 +64,28 @@ def test_outputs(first, out):
         " ".join(rows[0])
         == "dataset scale method variant seed train_data split protocol region scene image metric value"
     )
-    assert len(rows) == (6 + 30) * 6 * 3
-    full = [row["value"] for row in rows if (row["method"], row["variant"]) == ("zic", "full")]
+    assert len(rows) == 4 * (7 * 2 * 3 + 30 * 2)
+    first_seed = [row for row in rows if row["seed"] == "0" and row["metric"] != "lpips"]
+    full = [row["value"] for row in first_seed if (row["method"], row["variant"]) == ("zic", "full")]
     assert full == [row["value"] for row in rows if row["variant"] == "d_x=8 d_k=4"]
     for text in (first.stdout, *((out / name).read_text() for name in ("table.tex", "table.md", "scores.csv"))):
         assert "simulated" in text
     assert {path.name for path in out.glob("*.p??")} == {"grid.pdf", "grid.png", "crops.pdf", "crops.png"} | (
         {"preview.pdf"} if shutil.which("pdflatex") else set()
     )
+
+
+def test_a_table_of_one_seed_comes_before_the_rest(first):
+    assert first.stdout.index("A first table, of one seed") < first.stdout.index("Bicubic") < first.stdout.index("±")
+
+
+def test_the_wheel_has_the_corpus_with_its_credits(home):
+    corpus = home / "site/benchmark/datasets/corpus"
+    with (corpus / "SOURCES.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert Counter(row["split"] for row in rows) == {"train": 34, "validation": 10, "test": 32}
+    assert all((corpus / row["file"]).is_file() and all(row.values()) for row in rows)
+    assert "creativecommons.org" in (corpus / "README.md").read_text("utf-8")
 
 
 def test_missing_weights_are_said_before_training(first, home, out):
@@ -122,7 +139,7 @@ def test_wandb_has_a_run_for_each_part_and_variant(home, out):
         assert not any(
             str(home.parent).encode() in r.SerializeToString() for r in records if not r.HasField("artifact")
         )
-    assert len(runs) == 13 + 36 + 1
+    assert len(runs) == 18 + 37 + 1
 
     for part in read_manifest(out)["parts"].values():
         logged = [row["train/loss"] for row in runs[part["title"]][1] if "train/loss" in row]
@@ -133,7 +150,7 @@ def test_wandb_has_a_run_for_each_part_and_variant(home, out):
         for r in read_scores(out)
         if (r["method"], r["variant"], r["metric"]) == ("zic", "full", "psnr")
     ]
-    assert history[0]["photos (simulated)/x4/psnr"] == pytest.approx(sum(scores) / 6)
+    assert history[0]["photos (simulated)/x4/psnr"] == pytest.approx(sum(scores) / len(scores))
     assert json.loads({item.key: item.value_json for item in run.config.update}["settings"])["d_x"] == 8
     assert len(list(folder.glob("files/media/images/*.png"))) == 4
 
@@ -155,6 +172,7 @@ def test_shared_outputs_name_no_path_or_user(home, out):
         assert f"/{getpass.getuser()}/".encode() not in path.read_bytes()
 
 
+@pytest.mark.slow
 def test_the_page_on_adding_a_method(home):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/your-method.md").read_text("utf-8"), re.DOTALL))
     (home / "tiny.py").write_text(blocks["python"])

@@ -23,13 +23,14 @@ from helpers import (
     texture,
     write_experiment,
 )
+from training_hooks import stopping, weights
 
 from benchmark.running import keys
 from benchmark.stages.tasks import task_key
 from benchmark.store import Store
-from benchmark.training.callbacks import SeededSteps
 
 BICUBIC, ZIC = {"method": "bicubic"}, {"method": "zic"}
+STEERED = {"ema": 0.8, "keep": "best", "validate_every": 3}
 RUN = "run", "e.yaml", *SMOKE
 
 
@@ -39,29 +40,10 @@ def data(tmp_path):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 
 
-def weights(out):
-    return {
-        path.parent.name: torch.load(path, weights_only=True) for path in Path(out).glob("_store/parts/*/weights.pt")
-    }
-
-
-def stopping(monkeypatch, at_step, how):
-    """Calls `how` in one step of each fit, and lists the steps that run."""
-    steps, original = [], SeededSteps.on_train_batch_start
-
-    def hook(self, trainer, part, batch, index):
-        steps.append(index)
-        if index == at_step:
-            how()
-        original(self, trainer, part, batch, index)
-
-    monkeypatch.setattr(SeededSteps, "on_train_batch_start", hook)
-    return steps
-
-
 @pytest.mark.parametrize("method", ["esrgan", "srmd"])  # two optimisers; random numbers in the loss
 def test_ctrl_c_after_5_of_12_steps_changes_nothing(cli, monkeypatch, method):
-    write_experiment("e.yaml", {"method": method}, data="mine", train={"steps": 12, "drops": [8 / 12]})
+    train = {"steps": 12, "drops": [8 / 12], **STEERED}
+    write_experiment("e.yaml", {"method": method}, data="mine", train=train)
     assert cli(*RUN, "--out", "straight").code == 0
     steps = stopping(monkeypatch, 4, lambda: signal.raise_signal(signal.SIGINT))
     for _ in weights("straight"):
@@ -80,7 +62,8 @@ def test_ctrl_c_after_5_of_12_steps_changes_nothing(cli, monkeypatch, method):
 
 @pytest.mark.slow
 def test_twenty_kills_change_nothing(cli):
-    write_experiment("e.yaml", BICUBIC, ZIC, {"method": "edsr"}, data="mine", train={"steps": 24}, checkpoint_seconds=0)
+    train = {"steps": 24, **STEERED}
+    write_experiment("e.yaml", BICUBIC, ZIC, {"method": "edsr"}, data="mine", train=train, checkpoint_seconds=0)
     runner = [sys.executable, ROOT / "tests/support/forking_runner.py", *RUN]
     log = subprocess.run(runner, capture_output=True, text=True, timeout=280).stderr
     assert re.findall(r"^-?\d+$", log, re.MULTILINE) == ["-9"] * 20 + ["0"], log
@@ -174,7 +157,7 @@ def test_status(cli, tmp_path, monkeypatch):
     cli(*RUN)
     assert (stages()["train"], stages()["predict"]) == ({"done": 2, "failed": 1}, {"done": 1, "to do": 1})
     with Store(Path("runs")).lock(task_key(next(iter(read_manifest("runs/e")["parts"])))):
-        assert "running: zic images" in cli("status").out
+        assert "running: zic kernels" in cli("status").out
     monkeypatch.setitem(keys.VERSIONS, "train", 0)
     assert stages()["train"] == {"stale": 2, "failed": 1}
     save(tmp_path / "mine/scene0.png", texture(9))
@@ -224,7 +207,7 @@ def test_a_dry_run_estimates_the_disk(cli, tmp_path):
         sum(f.stat().st_size for f in tmp_path.glob("runs/_store/p*/*/*")), rel=0.3
     )
     assert json.loads(cli(*RUN, "--dry-run", "--json").out)["estimate"]["bytes"] == 0
-    cli("run", "ablations", "--seeds", 100, "--scales=2,3,4").refused("10,800 trials")
+    cli("run", "ablations", "--seeds", 100, "--scales=2,3,4", "--grid.seeds=100", "--dry-run").refused("11,100 trials")
 
 
 @pytest.mark.slow

@@ -32,8 +32,33 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.config, self.waiting, self.given, self.streams, self.down = "", [], {}, {}, False
+        self.runs, self.uploads, self.is_hopeless = {}, set(), lambda history: False
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def kill(self):
+        self.shutdown()
+        self.server_close()
+
+    def restart(self):
+        super().__init__(self.server_address, _Handler)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def history(self, run):
+        lines = {}
+        for post in list(self.streams.get(run, ())):
+            if chunk := post.get("files", {}).get("wandb-history.jsonl"):
+                lines |= dict(enumerate(chunk["content"], start=chunk["offset"]))
+        return [json.loads(line) for _, line in sorted(lines.items())]
+
+    def trainings(self):
+        return [name for name, run in self.runs.items() if run.get("jobType") == "train"]
+
+    def _resumable(self, run):
+        history = [json.dumps(row) for row in self.history(run)]
+        counts = {"historyLineCount": len(history), "logLineCount": 0, "eventsLineCount": 0}
+        tails = {"historyTail": json.dumps(history[-1:]), "eventsTail": "[]", "summaryMetrics": "{}"}
+        return {"id": run, "name": run, "config": "{}", "wandbConfig": '{"t": 1}', "tags": [], **counts, **tails}
 
     def answer(self, operation, variables):
         project = {"id": "p", "name": "zoombench", "entity": {"id": "e", "name": "lab"}}
@@ -45,10 +70,15 @@ class Server(ThreadingHTTPServer):
             return {"upsertSweep": {"sweep": {"name": "abc123", "project": project}, "configValidationWarnings": []}}
         if operation == "Heartbeat":
             return {"agentHeartbeat": {"agent": {"id": "a"}, "commands": json.dumps(self._commands(variables))}}
+        if operation == "RunResumeStatus":
+            run = variables["name"]
+            return {"model": project | {"bucket": self._resumable(run) if run in self.runs else None}}
         if operation == "UpsertBucket":
+            self.runs.setdefault(variables.get("name"), variables)
             bucket = {"id": variables.get("name"), "name": variables.get("name"), "project": project, "config": "{}"}
             return {"upsertBucket": {"bucket": bucket, "inserted": True}}
         if operation == "CreateRunFiles":
+            self.uploads.update(variables["files"])
             files = [{"name": name, "uploadUrl": f"{self.url}/upload"} for name in variables["files"]]
             return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files}}
         sweep = {"id": "s", "name": "abc123", "state": "RUNNING", "config": self.config, "runs": {"edges": []}}
@@ -58,14 +88,15 @@ class Server(ThreadingHTTPServer):
                 "viewer": {"id": "v", "entity": "lab", "username": "lab", "flags": "{}", "teams": {"edges": []}}
             },
             "SweepWithRuns": {"project": {"sweep": sweep}},
+            "GetSweep": {"project": {"sweep": sweep}},
             "ArtifactType": {"project": None},
             "CreateAgent": {"createAgent": {"agent": {"id": "a"}}},
             "CreateArtifact": {"createArtifact": {"artifact": artifact}},
         }.get(operation, {})
 
     def _commands(self, variables):
-        if json.loads(variables["runState"]):
-            return []
+        if running := json.loads(variables["runState"]):
+            return [{"type": "stop", "run_id": name} for name in running if self.is_hopeless(self.history(name))]
         if not self.waiting:
             return [{"type": "exit"}]
         name = f"run{len(self.given)}"

@@ -42,7 +42,7 @@ def test_only_a_gaussian_fits_a_gaussian():
 
 
 def test_the_study_runs_and_its_views_rebuild(cli, tmp_path):
-    assert cli("run", "kernels", "--profile", "smoke", "--scales=2").code == 0
+    assert cli("run", "kernels", "--profile", "smoke", "--scales=2", "--photo_scenes=6").code == 0
     assert len(read_scores("runs/kernels")) == 6 * 6
     figure = (tmp_path / "runs/kernels/kernels.png").read_bytes()
     (tmp_path / "runs/kernels/kernels.png").unlink()

@@ -72,7 +72,7 @@ def test_real_files_keep_their_colours_and_orientation(cli, real, needs, tmp_pat
 def test_zic_zooms_a_folder_and_overwrites_nothing(cli, tmp_path):
     scene = bayer.sample(photo()[:, 100:164, 200:280] ** 2.2) * 8000
     write_dng(tmp_path / "my raws/é.DNG", scene)
-    write_experiment("e.yaml", {"method": "zic"}, scales=2)
+    write_experiment("e.yaml", {"method": "zic"}, scales=2, photo_scenes=1, train={"steps": 60, "lr": 0.01})
     assert cli("run", "e.yaml", *SMOKE, "--simulation.max_side=64").code == 0
     zoom = "zoom", "my raws", "out", "--method", "zic", "--scale", 2, "--weights", "runs/e"
     assert cli(*zoom).code == 0

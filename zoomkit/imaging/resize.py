@@ -1,6 +1,7 @@
 """Bicubic resampling as MATLAB's `imresize` does it, for images and for Bayer planes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -23,10 +24,15 @@ def mirrored(indices: np.ndarray, length: int) -> np.ndarray:
 def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resize (C, H, W), antialiased when reducing. Like MATLAB, round uint8 after each of the two passes."""
     for axis, length in ((1, height), (2, width)):
-        step = image.shape[axis] / length
-        resampled = _resample(image, axis, (np.arange(length) + 0.5) * step - 0.5, step)
+        resampled = _along(image, axis, _resizing(image.shape[axis], length).dot)
         image = (np.floor(resampled + 0.5).clip(0, 255) if image.dtype == np.uint8 else resampled).astype(image.dtype)
     return image
+
+
+@lru_cache(16)  # Training reduces thousands of crops of one size.
+def _resizing(before: int, after: int) -> sparse.csr_array:
+    step = before / after
+    return _matrix(before, (np.arange(after) + 0.5) * step - 0.5, step)
 
 
 def reduce_bayer(planes: np.ndarray, scale: int) -> np.ndarray:

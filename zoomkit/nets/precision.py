@@ -19,6 +19,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
+def true_float32(deterministic: bool = True) -> Iterator[None]:
+    """By default a recent NVIDIA GPU rounds a float32 convolution's operands to ten bits."""
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=deterministic, allow_tf32=False):
+            yield
+    finally:
+        torch.set_float32_matmul_precision(before)
+
+
+@contextmanager
 def sped_up(layers: Sequence[nn.Module], mixed: bool, compiled: bool = False) -> Iterator[None]:
     """Each layer takes one tensor and gives one, both still float32."""
     for layer in layers:

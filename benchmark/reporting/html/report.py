@@ -113,12 +113,13 @@ def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
     for part in [part for part in manifest.parts.values() if part.record.curve][:_MOST_CURVES]:
         lines: dict[str, list[tuple[float, float]]] = {}
         for point in part.record.curve:
-            for name in (name for name in point if name != "step"):
+            for name in (name for name in point if name not in ("step", "train/lr")):
                 lines.setdefault(name, []).append((point["step"], float(f"{point[name]:.4g}")))
-        yield {
-            "title": part.title,
-            "lines": {n: each[:: math.ceil(len(each) / _CURVE_POINTS)] for n, each in lines.items()},
-        }
+        thinned = {name: each[:: math.ceil(len(each) / _CURVE_POINTS)] for name, each in lines.items()}
+        scores = [name for name in lines if name.removeprefix("validation/") in METRICS]
+        yield {"title": part.title, "lines": {name: each for name, each in thinned.items() if name not in scores}}
+        if scores and len(lines[scores[0]]) > 1:  # A score has its own scale, and so its own plot.
+            yield {"title": part.title, "lines": {scores[0]: thinned[scores[0]]}}
 
 
 def _worst(ranking: Ranking) -> Iterator[dict[str, Any]]:

@@ -79,9 +79,26 @@ def test_an_experiment_survives_its_time_limit_and_has_the_local_scores(cli, clu
     cli(*run, "--executor", "slurm", "--cluster", "wrong.yaml", "--out", "refused").refused("score", "partition")
 
 
+@pytest.mark.slow
+def test_a_sweep_is_shared_among_jobs_that_inherit_nothing_of_this_one(cli, cluster, tmp_path, monkeypatch):
+    photo_folder(tmp_path / "mine")
+    monkeypatch.setenv("SLURM_CPU_BIND", "quiet,mask_cpu:0xF000")
+    (tmp_path / "s.yaml").write_text("{method: grid, parameters: {method: {value: edsr}, width: {values: [4, 5, 6]}}}")
+    (tmp_path / "c.yaml").write_text("default: {cpus: 1, jobs: 2, sbatch: {comment: ours}}")
+    sweep = "sweep", "s.yaml", "--profile=smoke", "--data", "mine", "--wandb", "disabled"
+    assert cli(*sweep, "--executor", "slurm", "--cluster", "c.yaml").code == 0
+    assert set(subprocess.check_output(["squeue", "-h", "-o", "%k"], text=True).split()) == {"ours"}
+    wait_for(drained, 250)
+    logs = "".join(path.read_text() for path in tmp_path.glob("runs/_store/slurm/*.out"))
+    assert (tmp_path / "runs/sweep-s/sweep-s-best.yaml").exists(), logs
+    assert {row["variant"] for row in read_scores("runs/sweep-s")} == {"width=4", "width=5", "width=6"}
+
+
 def test_each_stage_has_its_own_resources(cli, tmp_path):
     gpu = read_cluster("gpu")
     train, prepare = (_parameters(gpu, gpu.resources(stage), "x", ["7"]) for stage in ("train", "prepare"))
     assert (train["gres"], train["time"], prepare["gres"], prepare["time"]) == ("gpu:1", 1440, None, 120)
+    typed = gpu.resources("train").but(gpu_type="a100")
+    assert _parameters(gpu, typed, "x", [])["gres"] == "gpu:a100:1"
     (tmp_path / "c.yaml").write_text("default: {gpu: 1}")
     cli("run", "ablations", *SMOKE, "--executor", "slurm", "--cluster", "c.yaml").refused("did you mean 'gpus'")

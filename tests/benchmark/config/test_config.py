@@ -11,9 +11,12 @@ from benchmark.config.values import parse_overrides
 def test_the_plan_shares_its_parts(cli, tmp_path, unestimated):
     plan = json.loads(cli("run", "ablations", "--dry-run", "--json").out)
     names = [task["name"].split()[1] for task in plan["train"]]
-    assert (names.count("images"), names.count("kernels")) == (6 + 1, 5 + 1)  # and one of each for RGB
-    assert len(plan["predict"]) == 6 * (5 * 5 + 1 + 4)
-    assert "13 of 13 to do" in cli("run", "ablations", "--dry-run").out
+    assert (names.count("images"), names.count("kernels")) == (
+        3 * 3 + 4,
+        3 * 2 + 4,
+    )  # Three seeds, then the grid's own.
+    assert len(plan["predict"]) == 32 * (2 + 3 * 5 + 5 * 5 - 1)
+    assert "23 of 23 to do" in cli("run", "ablations", "--dry-run").out
     assert list(tmp_path.iterdir()) == []
 
 

@@ -160,6 +160,7 @@ def test_realsr_raw_is_grouped_by_exif(series):
     assert dataset.split_origin == "unofficial"
 
 
+@pytest.mark.slow
 def test_ablations_from_two_raw_datasets(cli, series, tmp_path):
     data = "--data", series / "SR-RAW", "--data", series / "RealSR"
     result = cli("run", "ablations", *SMOKE, *data, "--grid.axes.d_x=0,4", "--grid.axes.d_k=4")

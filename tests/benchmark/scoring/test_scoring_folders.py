@@ -181,7 +181,8 @@ def test_a_zoomed_raw_file_keeps_its_frame(cli, tmp_path, cfa):
 
 
 def test_zooming_with_a_runs_weights_and_scoring_again(cli, tmp_path):
-    write_experiment("e.yaml", {"method": "zic"}, data=str(photo_folder(tmp_path / "mine")))
+    train = {"steps": 60, "lr": 0.01}  # Enough for its kernels to sum to about 1.
+    write_experiment("e.yaml", {"method": "zic"}, data=str(photo_folder(tmp_path / "mine")), train=train)
     values = []
     for protocol in ("rgb", "rgb-matched", "classic", "realsr", "raw"):
         assert cli("run", "e.yaml", *SMOKE, f"--protocol={protocol}").code == 0

@@ -1,15 +1,13 @@
 """Sweeps: through the real W&B agent, and without a server."""
 
 import json
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
-from wandb_doubles import Server, wandb_records
+from wandb_doubles import wandb_records
 
 from benchmark.sweeps.file import read_sweep
 from benchmark.sweeps.trial import shown_values, trial_config
@@ -30,21 +28,35 @@ def sweep_file(path, parameters, **keys):
     return path
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    mock = Server()
-    for name, value in {
-        "BASE_URL": mock.url,
-        "API_KEY": "0" * 40,
-        "X_DISABLE_STATS": "true",
-        "X_DISABLE_MACHINE_INFO": "true",
-        **{f"{kind}_DIR": str(tmp_path / "home") for kind in ("CONFIG", "CACHE")},
-    }.items():
-        monkeypatch.setenv(f"WANDB_{name}", value)
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    yield mock
-    mock.shutdown()
+def validation_scores(history, metric="psnr"):
+    return [row[f"validation/{metric}"] for row in history if f"validation/{metric}" in row]
+
+
+@pytest.mark.slow
+def test_an_agent_stops_a_hopeless_trial_as_it_trains(server, tmp_path):
+    """The trial of a million steps can end only by being stopped. The sweep's metric is not the first by default."""
+    fixed = {"profile": "smoke", "data": "mine", "method": "edsr", "train.validate_every": 2}
+    parameters = {key: {"value": value} for key, value in fixed.items()} | {"train.steps": {"values": [10**6, 4]}}
+    early = {"type": "hyperband", "min_iter": 3}
+    sweep_file("s.yaml", parameters, early_terminate=early, metric={"name": "validation/ssim", "goal": "maximize"})
+    server.is_hopeless = lambda history: len(validation_scores(history)) > 3 and "network/train/loss" in str(history)
+    subprocess.run(["wandb", "sweep", "s.yaml"], check=True, timeout=60)
+    subprocess.run(["wandb", "agent", "lab/zoombench/abc123"], check=True, timeout=200)
+    assert len(validation_scores(server.history("run0"), "ssim")) > 3
+    best = yaml.safe_load((tmp_path / "runs/sweep-abc123/sweep-abc123-best.yaml").read_text())
+    assert best["metrics"][0] == "ssim"
+    assert len(stamps("runs", "parts")) == 1
+
+
+def test_a_local_sweep_stops_its_hopeless_trials(cli):
+    rates = {"method": {"value": "edsr"}, "train.lr": {"values": [1e-2, 1e-9, 1e-10]}}
+    sweep_file("s.yaml", rates, early_terminate={"type": "hyperband", "min_iter": 3, "eta": 2})
+    sweep = "sweep", "s.yaml", *SMALL, "--train.steps=18", "--wandb", "disabled", "--json"
+    for _ in range(2):
+        result = json.loads(cli(*sweep).out)
+        assert (result["stopped"], result["failed"], result["best"]["values"]["train.lr"]) == (2, 0, 1e-2)
+    assert len(stamps("runs", "parts")) == 1
+    assert "trials   3 done" in cli("status").out
 
 
 @pytest.mark.slow
@@ -65,13 +77,8 @@ def test_two_real_agents_run_a_grid(cli, server, tmp_path):
     assert {row["split"] for row in rows} == {"validation"}
     recorded = {frozenset(row["variant"].split()): float(row["value"]) for row in rows}
     at_server = {
-        frozenset(f"{key}={server.given[name][key]['value']}" for key in ("d_x", "d_k")): json.loads(line)[
-            "validation/psnr"
-        ]
-        for name, posts in server.streams.items()
-        for post in posts
-        for line in post.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
-        if "validation/psnr" in line
+        frozenset(f"{key}={given[key]['value']}" for key in ("d_x", "d_k")): validation_scores(server.history(name))[-1]
+        for name, given in server.given.items()
     }
     assert len(recorded) == 4
     assert at_server == pytest.approx(recorded)
@@ -156,7 +163,7 @@ def test_shipped_sweeps_name_real_settings(name):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"early_terminate": {"type": "hyperband"}}, ["does not support", "early_terminate"]),
+        ({"early_terminate": {"type": "hyperband"}}, ["early_terminate", "min_iter"]),
         ({"metric": {"name": "validation/psnr", "goal": "maximize", "target": 30}}, ["does not support", "target"]),
         ({"metric": {"name": "validation/psnr"}}, ["worst"]),
         ({"metric": {"name": "test/psnr"}}, ["validation/psnr"]),

@@ -1,0 +1,171 @@
+"""Planning the training of parts: their keys, what they wait for, and how they are validated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from benchmark.config.loading import Variant
+from benchmark.datasets.dataset import Source
+from benchmark.datasets.training_sets import TrainingSet
+from benchmark.running import keys
+from benchmark.running.keys import Digest
+from benchmark.running.plan import Plan
+from benchmark.scoring.protocols import PROTOCOLS
+from benchmark.stages.dependencies import Code
+from benchmark.stages.tasks import MethodAtScale, Train, Validating, ValidationPair
+from benchmark.store import key_of
+from benchmark.system.wandb_client import Destination
+from methods.catalogue import find_class
+from methods.facts import Method, PartSpec
+from methods.provenance.places import files_of, is_installed
+from zoomkit.errors import UserError
+from zoomkit.settings import Settings
+
+
+@dataclass
+class PartPlanner:
+    plan: Plan
+    digest: Digest
+    code_of: Callable[[str, Method, Settings, list[str]], Code]
+    reuse_stale: tuple[str, ...]
+    devices: int
+    wandb: Destination | None
+
+    def __post_init__(self) -> None:
+        self._identity = cache(self.plan.data.identity)
+        self._datasets = {source: dataset for dataset in self.plan.data.datasets for source in dataset.sources}
+        self._companions: set[str] = set()  # The parts that another's validation waits for.
+
+    def add(
+        self,
+        variant: Variant,
+        at_scale: MethodAtScale,
+        specs: dict[str, PartSpec],
+        name: str,
+        seed: int,
+        earlier: dict[str, str],
+        training_set: TrainingSet,
+    ) -> str:
+        """`earlier` has the keys of the row's parts so far. Returns this one's."""
+        spec, experiment, method = specs[name], self.plan.config.experiment, variant.method.facts.name
+        if spec.weights and spec.weights.is_dir():
+            raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")
+        training, validation = (self._usable(spec, each) for each in (training_set.training, training_set.validation))
+        seed, validating = seed if spec.train else 0, self._validating(variant, specs, name, earlier, validation)
+        if validating and spec.train and spec.train.keep == "best":
+            code, needed, parents = (
+                self._choosing_code(variant.method, specs, name, validating),
+                earlier,
+                list(earlier.values()),
+            )
+        else:
+            code = self.code_of(
+                keys.spec_key(spec, self.digest), variant.method, spec.settings, implementations_of(specs, name)
+            )
+            needed = {each: key for each, key in earlier.items() if each in _ancestors(specs, name)}
+            parents = [earlier[parent] for parent in spec.starts_from]
+        key = keys.training_key(code.key, seed, list(map(self._identity, training)), parents)
+        where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
+        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
+        if spec.train and spec.train.batch % self.devices:
+            raise UserError(
+                f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
+            )
+        task = Train(
+            key,
+            title,
+            method=at_scale,
+            code=code,
+            seed=seed,
+            needs=spec.needs,
+            parts=dict(needed),
+            part=name,
+            training=tuple(self.plan.data.keys[source] for source in training),
+            validation=tuple(self.plan.data.keys[source] for source in validation),
+            patch=spec.train.patch if spec.train else None,
+            devices=self.devices,
+            checkpoint_seconds=experiment.checkpoint_seconds,
+            validating=validating,
+            tracking=experiment.tracking,
+            wandb=self.wandb,
+        )
+        self._keep(task, is_full_row=variant.name == "full")
+        self.plan.specs.setdefault(key, spec)
+        if method in self.reuse_stale and spec.train:
+            self.plan.may_be_stale.add(key)
+        return key
+
+    def _keep(self, task: Train, is_full_row: bool) -> None:
+        """A shared part is validated as the full row, unless two parts would then wait for each other."""
+        known = self.plan.train.setdefault(task.key, task)
+        if not task.validating or task.key in self._companions or (known.validating and not is_full_row):
+            return
+        if not any(self.plan.train[other].validating for other in task.validating.others.values()):
+            self.plan.train[task.key] = task
+
+    def _choosing_code(self, method: Method, specs: dict[str, PartSpec], name: str, validating: Validating) -> Code:
+        """With `keep: best`, the whole method and the scenes and rules of validation decide the weights too."""
+        spec = specs[name]
+        inference = keys.method_key(method, spec.scale, method.contract(spec.scale, spec.domain_in), self.digest)
+        scenes = [(each.key, PROTOCOLS[each.protocol].fingerprint, each.region) for each in validating.pairs]
+        key = key_of(
+            keys.spec_key(spec, self.digest),
+            inference,
+            scenes,
+            validating.metric,
+            keys.harness_key([validating.metric]),
+        )
+        classes = [method.facts.implementation, *(each.implementation for each in specs.values())]
+        return self.code_of(key, method, method, implementations_of(specs, name) + classes)
+
+    def _validating(
+        self, variant: Variant, specs: dict[str, PartSpec], name: str, others: dict[str, str], sources: list[Source]
+    ) -> Validating | None:
+        train, experiment = specs[name].train, self.plan.config.experiment
+        if not train or name != validated_part(specs) or train.validate_every == 0:
+            return None
+        if variant.method.fits_each_image() and not train.validate_every and train.keep == "last":
+            return None  # Each image would take a training of its own.
+        pairs = []
+        for source in sources:
+            dataset = self._datasets[source]
+            if source.builder.has_target and not self.plan.refusal(variant, dataset, source.scale):
+                protocol = self.plan.protocol(dataset).name
+                pairs.append(ValidationPair(self.plan.data.keys[source], source.name, protocol, dataset.regions[0]))
+        if train.keep == "best" and not pairs:
+            raise UserError(
+                f"`keep: best` needs validation scenes with targets, and {variant.label} has none: add some."
+            )
+        self._companions.update(others.values())
+        chooses = train.keep == "best" or experiment.split == "validation"
+        return Validating(tuple(pairs), experiment.metrics[0] if chooses else "psnr", experiment.tile, dict(others))
+
+    def _usable(self, spec: PartSpec, sources: tuple[Source, ...]) -> list[Source]:
+        """Their order affects the weights, so no name, order of --data or change of code affects it."""
+        usable = (source for source in sources if spec.train and (spec.pairs == "tele" or source.builder.has_target))
+        return sorted(usable, key=self._identity)
+
+
+def validated_part(specs: dict[str, PartSpec]) -> str | None:
+    """The part that is trained last, and so can be scored as it trains: the longest of those that none starts from."""
+    parents = {parent for spec in specs.values() for parent in spec.starts_from}
+    steps = {
+        name: spec.train.steps for name, spec in specs.items() if spec.train and spec.inference and name not in parents
+    }
+    return max(steps, key=steps.__getitem__, default=None)
+
+
+def implementations_of(specs: dict[str, PartSpec], name: str) -> list[str]:
+    """The classes that training this part builds."""
+    train = specs[name].train
+    callbacks = [find_class(each.name) for each in train.callbacks] if train else []
+    own = [spec.implementation for each, spec in specs.items() if each == name or each in _ancestors(specs, name)]
+    return own + [
+        f"{kind.__module__}:{kind.__qualname__}"
+        for kind in callbacks
+        if not is_installed(files_of(kind.__module__)[-1])
+    ]
+
+
+def _ancestors(specs: dict[str, PartSpec], name: str) -> set[str]:
+    return {each for parent in specs[name].starts_from for each in (parent, *_ancestors(specs, parent))}

@@ -1,0 +1,79 @@
+"""`start_from`: the weights with which a row's training begins, and what they have seen."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmark.config.loading import Variant
+from benchmark.datasets.pairs import PairRecord
+from benchmark.datasets.splits import sketches
+from benchmark.results.manifest import Manifest
+from benchmark.results.runs import KeptRun, find_run, is_run, split_name
+from benchmark.stages.tasks import has_weights
+from benchmark.store import Store
+from benchmark.store.records import PartRecord
+from methods.exported import Start, files_in, read_card
+from zoomkit.errors import UserError
+
+
+def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Start | None:
+    method, path = variant.method, variant.method.start_from
+    if path is None or variant.refusal(scale):
+        return None
+    specs = method.parts(scale)
+    if not any(spec.train for spec in specs.values()):
+        raise UserError(f"{variant.label} trains nothing, so it cannot start from {path.name}: leave that out.")
+    if card := read_card(path):
+        if (card.method, card.scale) != (method.facts.name, scale):
+            raise UserError(
+                f"{path} is {card.method} at x{card.scale}: give {method.facts.name}'s weights for x{scale}."
+            )
+        return Start(f"{path.name} ({card.trained_on})", card.trained_on, files=files_in(path, specs), pairs=card.pairs)
+    if path.is_file():
+        if "weights" not in type(method).model_fields or any(not spec.starts_from for spec in list(specs.values())[1:]):
+            raise UserError(f"{variant.label} has several networks: start from a run, or a file from `export`.")
+        trained_on = getattr(method.but(weights=path).effective(), "trained_on", "")
+        return Start(f"{path.name} ({trained_on or 'training data not stated'})", trained_on, checkpoint=path)
+    if not is_run(path):
+        raise UserError(f"{path} is neither a file nor a run: correct start_from.")
+    run = find_run(path.name, path.parent)
+    if not split_name(path.name)[1] and path.resolve() == own_folder.resolve():
+        raise UserError(
+            f"{path} will be this very run, and so change each time: start from {path.with_name(run.name)}."
+        )
+    return _from_run(run, variant, scale, seed)
+
+
+def pairs_seen(store: Store, records: Iterable[PartRecord]) -> tuple[str, ...]:
+    """Sketches of the pairs that these parts were trained on, here or earlier."""
+    seen: set[str] = set()
+    for record in records:
+        pairs = (store.read("pairs", key, PairRecord) for key in record.pairs)
+        seen.update(record.earlier_pairs, sketches([pair.signature for pair in pairs if pair]))
+    return tuple(sorted(seen))
+
+
+def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
+    """The row of the same name, or else the method's only or full row. Each seed continues its own, if there is one."""
+    manifest, name = run.manifest, variant.method.facts.name
+    rows = (
+        {row.variant: row for row in manifest.variants if row.method == name} if isinstance(manifest, Manifest) else {}
+    )
+    row = rows.get(variant.name) or rows.get("full") or (next(iter(rows.values())) if len(rows) == 1 else None)
+    models = [model for model in row.models if model.scale == scale] if row else []
+    models = [model for model in models if model.seed == seed] or [model for model in models if model.seed == 0]
+    if not isinstance(manifest, Manifest) or not row or len(models) != 1:
+        raise UserError(
+            f"{run.name} has not exactly one {name} at x{scale}: `export` its weights, and start from one file."
+        )
+    parts, store = models[0].parts, run.store
+    if missing := [part for part in variant.method.parts(scale) if not has_weights(store, parts.get(part, ""))]:
+        raise UserError(f"{run.name} has no weights for {name}'s {missing[0]}: start from another run.")
+    records = {part: manifest.parts[key].record for part, key in parts.items()}
+    trained_on = " + ".join(filter(None, (row.trained_on, models[0].train_data)))
+    return Start(
+        f"{run.name} ({trained_on})",
+        trained_on,
+        files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
+        steps={part: r.earlier_steps + r.spec["train"]["steps"] for part, r in records.items() if r.spec["train"]},
+        pairs=pairs_seen(store, records.values()),
+    )
