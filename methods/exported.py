@@ -59,6 +59,8 @@ def parts_of(method: Method, scale: int, exported: Path | None, start: Start | N
     if start and start.checkpoint:
         return specs | {name: specs[name].but(weights=start.checkpoint) for name in list(specs)[:1]}
     if start:
+        # A part that only hands its weights to a later one has done so already.
+        specs = {name: spec if spec.inference else spec.but(train=None, needs=()) for name, spec in specs.items()}
         return {name: spec.but(exported=start.files[name]) for name, spec in specs.items()}
     if exported is None:
         return specs

@@ -49,9 +49,17 @@ class NetworkPart(Part, Generic[SettingsT]):
         load_whole(self.network, state, path, f"{self.settings.facts.title} x{self.spec.scale}")
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
-        if self.spec.weights:
-            self.fit_to({name.removeprefix("network."): tensor for name, tensor in state_dict.items()})
+        given = {
+            name.removeprefix("network."): each for name, each in state_dict.items() if name.startswith("network.")
+        }
+        # A network that already fits is kept, since a training that resumes has its hooks on that one.
+        if (self.spec.weights or self.spec.exported) and _shapes(given) != _shapes(self.network.state_dict()):
+            self.fit_to(given)
         return super().load_state_dict(state_dict, strict, assign)
+
+
+def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in state.items()}
 
 
 class NetworkZoomer(Zoomer):

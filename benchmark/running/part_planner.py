@@ -113,6 +113,7 @@ class PartPlanner:
             inference,
             scenes,
             validating.metric,
+            validating.tile,
             keys.harness_key([validating.metric]),
         )
         classes = [method.facts.implementation, *(each.implementation for each in specs.values())]

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import sys
 import traceback
+from datetime import timedelta
 from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,8 @@ from benchmark.system.machine import cores
 from benchmark.system.signals import end_with_parent, held_signals
 from methods.provenance.loading import adopt, texts
 from methods.provenance.watching import watch
+
+_LONGEST_WAIT = timedelta(days=1)  # The others wait while the first process validates.
 
 
 def train_distributed(task: Train, store: Store) -> None:
@@ -67,7 +70,7 @@ def _rank(task: Train, store: Store, rank: int, folder: Path, code: dict[Path, b
         keep_freed_memory()
         # They meet through a file, so that no port is opened to the network.
         backend, meeting = "nccl" if torch.cuda.is_available() else "gloo", (folder / "meeting").as_uri()
-        torch.distributed.init_process_group(backend, meeting, world_size=task.devices, rank=rank)
+        torch.distributed.init_process_group(backend, meeting, _LONGEST_WAIT, world_size=task.devices, rank=rank)
         with watch():
             train(task, store, lambda done, total: None, rank)
         torch.distributed.barrier()

@@ -132,7 +132,6 @@ def _fit(
     held_out = list(_large_enough(store, task.validation, spec).values())
     one_piece = spec.but(train=spec.train.but(batch=spec.train.batch * spec.train.accumulate // pieces, accumulate=1))
     checks = Crops(held_out, one_piece, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
-    earlier = spec.exported[0].with_name(OPTIMISERS) if spec.exported and crops.earlier_steps else None
     with TemporaryDirectory() as scratch:
         crops.render_ahead(Path(scratch))
         fitting = Fitting(
@@ -144,9 +143,16 @@ def _fit(
             plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
             loggers_for(task, spec, store, curves),
             reporting(task, store, spec.train.steps),
-            torch.load(earlier, "cpu", weights_only=True)["optimisers"] if earlier and earlier.exists() else [],
+            _earlier_optimisers(spec.exported[0], task.title) if spec.exported and crops.earlier_steps else [],
         )
         return fit(part, fitting)
+
+
+def _earlier_optimisers(weights: Path, title: str) -> list[dict]:
+    if not weights.with_name(OPTIMISERS).exists():
+        say(f"{title} starts with a new optimiser, because the run that it continues kept none.")
+        return []
+    return torch.load(weights.with_name(OPTIMISERS), "cpu", weights_only=True)["optimisers"]
 
 
 def _first_split(part: LightningModule, crops: Crops) -> int:
@@ -154,6 +160,10 @@ def _first_split(part: LightningModule, crops: Crops) -> int:
     if (free := free_gpu_memory()) is None:
         return crops.train.accumulate
     pieces = pieces_that_fit(step_memory(part, crops[0]), crops.images, crops.train.accumulate, free)
+    if crops.processes > 1:  # They must take the same number, or their reductions would not match.
+        most = torch.tensor(pieces, device=torch.device("cuda", crops.rank))
+        torch.distributed.all_reduce(most, torch.distributed.ReduceOp.MAX)
+        pieces = int(most)
     if pieces > crops.train.accumulate:
         say(f"A step's {crops.images} images do not fit this GPU, so they are taken in {pieces} pieces.")
     return pieces

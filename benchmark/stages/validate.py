@@ -17,6 +17,7 @@ from benchmark.stages.parts import assemble, build_part, load_parts
 from benchmark.stages.score import counted_pixels
 from benchmark.stages.tasks import Train, Validating, ValidationPair
 from benchmark.store import Store
+from benchmark.terminal import say
 from benchmark.training.steering import State, Validated, Validation
 from methods.facts import Training
 from methods.inference import zoom
@@ -27,7 +28,7 @@ from zoomkit.tiling import Box
 # Predicting and scoring a pixel costs about as much as training on two. This share of pixels keeps it under 5%.
 _SHARE_OF_PIXELS = 1 / 45
 _PIXELS_ALWAYS_AFFORDED = 100_000  # About a second's work.
-_FEWEST_TO_DECIDE = 9  # Validations from which the best is chosen, or by which a trial is stopped.
+_VALIDATIONS_TO_DECIDE, _PIXELS_TO_DECIDE = 9, 2_000_000  # Where they choose the best weights, or stop a trial.
 _MOST_VALIDATIONS, _PICTURES, _PICTURE_SIDE = 50, 4, 256
 
 
@@ -41,21 +42,27 @@ def plan_validation(task: Train, store: Store, train: Training, is_heard: bool) 
             )
         return None
     pairs = [(each, StoredPair(store, each.key)) for each in wanted.pairs]
+    totals = np.cumsum([math.prod(pair.record.size) for _, pair in pairs])
     if train.validate_every:
         steps = {*range(train.validate_every, train.steps, train.validate_every), train.steps}
+    elif is_heard or train.keep == "best":  # Trials are compared, so their budgets must not choose the scenes.
+        pairs, steps = (
+            pairs[: max((totals <= _PIXELS_TO_DECIDE).sum(), 1)],
+            _spread(_VALIDATIONS_TO_DECIDE, train.steps),
+        )
     else:
         budget = train.steps * train.batch * train.accumulate * train.patch**2 * _SHARE_OF_PIXELS
-        totals = np.cumsum([math.prod(pair.record.size) for _, pair in pairs])
-        affordable = int((totals <= max(budget, _PIXELS_ALWAYS_AFFORDED)).sum())
-        fewest = _FEWEST_TO_DECIDE if is_heard or train.keep == "best" else 1
-        if not affordable and fewest == 1:
+        if not (pairs := pairs[: (totals <= max(budget, _PIXELS_ALWAYS_AFFORDED)).sum()]):
+            say(f"{task.title} is too short to validate on such large pictures, unless you set train.validate_every.")
             return None
-        pairs = pairs[: max(affordable, 1)]
-        count = int(np.clip(budget // totals[len(pairs) - 1], fewest, _MOST_VALIDATIONS))
-        steps = {math.ceil(train.steps * number / count) for number in range(1, count + 1)}
+        steps = _spread(int(np.clip(budget // totals[len(pairs) - 1], 1, _MOST_VALIDATIONS)), train.steps)
     return Validation(
         steps, _Scorer(task, wanted, store, pairs), wanted.metric, METRICS[wanted.metric].higher_is_better
     )
+
+
+def _spread(count: int, steps: int) -> set[int]:
+    return {math.ceil(steps * number / count) for number in range(1, count + 1)}
 
 
 @dataclass

@@ -4,8 +4,11 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from benchmark.running import keys
+from benchmark.running.plan import Plan
 from benchmark.scoring.catalogue import METRICS
-from benchmark.store import Record, read_values, write_text
+from benchmark.stages.tasks import MethodTask
+from benchmark.store import Record, key_of, read_values, write_text
 from benchmark.sweeps.file import EarlyTerminate
 
 
@@ -19,6 +22,19 @@ class Scores(Record):
     started: float
     values: tuple[float, ...] = ()
     stopped: bool = False
+    data: str  # A key of its pairs and the harness's versions.
+    code: dict[str, str]  # Digests, by name.
+
+    @classmethod
+    def none_yet(cls, plan: Plan) -> "Scores":
+        tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if isinstance(task, MethodTask))
+        code = {name: digest for task in tasks for name, digest in task.code.expected.digests.items()}
+        data = key_of(sorted((key, source.split) for source, key in plan.data.keys.items()), keys.VERSIONS)
+        return cls(started=time.time(), data=data, code=code)
+
+    def agrees_with(self, other: "Scores") -> bool:
+        """Whether both are from the same data, and the same code as far as they share any."""
+        return self.data == other.data and all(other.code.get(name, ours) == ours for name, ours in self.code.items())
 
 
 def read_scores(sweep: Path, trial: str) -> Scores | None:
@@ -27,19 +43,21 @@ def read_scores(sweep: Path, trial: str) -> Scores | None:
 
 
 class Pruner:
-    def __init__(self, rule: EarlyTerminate, metric: str, sweep: Path, trial: str, rivals: Collection[str]) -> None:
+    def __init__(
+        self, rule: EarlyTerminate, metric: str, sweep: Path, trial: str, rivals: Collection[str], scores: Scores
+    ) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.metric, self.path, self.scores = metric, sweep / "scores" / f"{trial}.json", Scores(started=time.time())
+        self.metric, self.path, self.scores = metric, sweep / "scores" / f"{trial}.json", scores
         pruner = optuna.pruners.SuccessiveHalvingPruner(rule.first_bracket, rule.eta)
         study = optuna.create_study(
             direction="maximize" if METRICS[metric].higher_is_better else "minimize", pruner=pruner
         )
         earlier = (read_scores(sweep, rival) for rival in rivals if rival != trial)
-        for scores in sorted(filter(None, earlier), key=lambda scores: scores.started):
+        for rival in sorted(filter(scores.agrees_with, filter(None, earlier)), key=lambda rival: rival.started):
             replayed = study.ask()
-            for iteration, value in enumerate(scores.values, start=1):
+            for iteration, value in enumerate(rival.values, start=1):
                 replayed.report(value, iteration)
                 replayed.should_prune()  # This is when it enters a value in its bracket.
         self.trial = study.ask()

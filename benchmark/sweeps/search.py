@@ -65,8 +65,11 @@ class Search:
 
     @property
     def stopped_early(self) -> int:
-        found = (read_scores(self.store.out / self.name, key) for key in self.titles)
-        return sum(scores.stopped for scores in found if scores and self.file.early_terminate)
+        return sum(map(self._was_stopped, self.titles))
+
+    def _was_stopped(self, trial: str) -> bool:
+        scores = read_scores(self.store.out / self.name, trial) if self.file.early_terminate else None
+        return scores is not None and scores.stopped
 
     def write_results(self, show: bool) -> TrialRecord | None:
         """The tables, and the experiment that tests the best trial, which is returned."""
@@ -128,18 +131,15 @@ class Search:
             failures = self._run([point for _, point in asked], count - start - len(asked))
             failed += len(failures)
             for asking, point in asked:
-                value = None if (trial := self._trial(point)).key in failures else self._score(trial)
+                if self._was_stopped((trial := self._trial(point)).key):
+                    study.tell(asking, state=optuna.trial.TrialState.PRUNED)
+                    continue
+                value = None if trial.key in failures else self._score(trial)
                 study.tell(asking, value, state=optuna.trial.TrialState.FAIL if value is None else None)
         return failed
 
     def _score(self, trial: Trial) -> float | None:
         folder = self.store.out / trial_config(self.name, trial.values)[0].name
-        if (
-            self.file.early_terminate
-            and (scores := read_scores(self.store.out / self.name, trial.key))
-            and scores.stopped
-        ):
-            return scores.values[-1]
         return read_values(folder / TRIAL_FILE)["means"].get(self.file.metric.metric)
 
 

@@ -21,7 +21,7 @@ from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of, write_text
 from benchmark.sweeps.file import EarlyTerminate
-from benchmark.sweeps.pruning import Pruner, StoppedEarly, read_scores
+from benchmark.sweeps.pruning import Pruner, Scores, StoppedEarly, read_scores
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
 from benchmark.terminal import Progress
 from benchmark.yaml_files import validate
@@ -87,7 +87,10 @@ class Trial(Task):
     def done(self, store: Store) -> bool:
         """Unless it was stopped early, its own tasks know what is done."""
         scores = read_scores(store.out / self.sweep, self.key) if self.early_terminate else None
-        return scores is not None and scores.stopped
+        if scores is None or not scores.stopped:
+            return False
+        plan = api.plan(trial_config(self.sweep, self.values)[0], store, api.Options()).plan
+        return scores.agrees_with(Scores.none_yet(plan))
 
     def run(self, store: Store, progress: Progress) -> None:
         shown = shown_values(self.values)
@@ -120,13 +123,17 @@ class Trial(Task):
 
     @contextmanager
     def _listening(self, config: Config, store: Store, run: TrialRun) -> Iterator[None]:
-        rule, metric, steps = self.early_terminate, config.experiment.metrics[0], config.variants[0].method.train.steps
-        pruner = Pruner(rule, metric, store.out / self.sweep, self.key, self.rivals) if rule else None
+        pruner, steps = None, dict[str, int]()
+        if self.early_terminate:
+            plan, metric = api.plan(config, store, api.Options()).plan, config.experiment.metrics[0]
+            steps = {plan.train[key].part: spec.train.steps for key, spec in plan.specs.items() if spec.train}
+            folder, scores = store.out / self.sweep, Scores.none_yet(plan)
+            pruner = Pruner(self.early_terminate, metric, folder, self.key, self.rivals, scores)
 
         def listen(part: str, point: dict[str, float]) -> None:
             run.add_point(part, point)
             if pruner:
-                pruner.hear(point, is_last=point["step"] >= steps)
+                pruner.hear(point, is_last=point["step"] >= steps[part])
 
         token = LISTENER.set(listen if pruner or run.is_live else None)
         try:

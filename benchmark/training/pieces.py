@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
-from lightning import LightningModule
+from lightning import Callback, LightningModule, Trainer
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from methods.interface import Batch
 from zoomkit.errors import UserError
@@ -54,6 +55,22 @@ def in_pieces(part: LightningModule, count: int, clips: bool) -> Iterator[None]:
     finally:
         for name in replaced:
             del vars(part)[name]
+
+
+class Splits(Callback):
+    """Notes how finely a step was ever split, across restarts, and whether that changes what the part computes."""
+
+    def __init__(self, pieces: int) -> None:
+        self.most_pieces, self.has_batch_norm = pieces, False
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"pieces": self.most_pieces}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.most_pieces = max(self.most_pieces, state["pieces"])
+
+    def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
+        self.has_batch_norm = any(isinstance(layer, _BatchNorm) for layer in part.modules())
 
 
 def _loss_of(outputs: Any) -> Any:

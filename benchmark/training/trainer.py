@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import torch
-from lightning import Callback, LightningModule, Trainer
+from lightning import LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
@@ -16,7 +16,7 @@ from benchmark.terminal import Progress, say
 from benchmark.training.callbacks import Curve, ReportProgress, SavedForSignal, SaveRegularly, SeededSteps
 from benchmark.training.checkpoints import Keeper, KeptCheckpoints, steps_done
 from benchmark.training.crops import CropsModule
-from benchmark.training.pieces import in_pieces, next_split
+from benchmark.training.pieces import Splits, in_pieces, next_split
 from benchmark.training.steering import ContinueOptimisers, MovingAverage, State, Validate, Validation
 from methods.catalogue import find_class
 from methods.facts import Training
@@ -108,7 +108,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     crops, curve, checkpoint = fitting.data.training, Curve(fitting.report), fitting.keeper.checkpoint
     fitting.data.start = steps_done(checkpoint)
     validates = fitting.data.validation and type(part).validation_step is not LightningModule.validation_step
-    average, norms = MovingAverage(crops.train.ema), _BatchNorms()
+    average, splits = MovingAverage(crops.train.ema), Splits(pieces)
     validate = Validate(fitting.validation, crops.train.keep == "best", average, curve)
     trainer = Trainer(
         accelerator=best_device().type,
@@ -128,7 +128,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
             *(find_class(each.name)(**each.args) for each in crops.train.callbacks),
             average,
             validate,
-            norms,
+            splits,
             ReportProgress(fitting.progress),
             SaveRegularly(fitting.seconds_between_checkpoints, caught),  # It comes last, to save what the others did.
         ],
@@ -141,14 +141,11 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     trainer.fit(part, datamodule=fitting.data, ckpt_path=checkpoint if fitting.data.start else None, weights_only=True)
     last = average.weights(part)  # It lacks whatever only training needed, such as a critic.
     weights = {name: validate.best["weights"][name].cpu() for name in last} if validate.best else last
-    optimisers = [{"kind": type(each).__name__, "state": each.state_dict()["state"]} for each in trainer.optimizers]
-    return Fitted(weights, curve, validate.best.get("step"), pieces, norms.found, optimisers)
+    optimisers = [_moments(optimiser, part) for optimiser in trainer.optimizers]
+    return Fitted(weights, curve, validate.best.get("step"), splits.most_pieces, splits.has_batch_norm, optimisers)
 
 
-class _BatchNorms(Callback):
-    """Notes whether the part, with all that its training adds, normalises over the batch."""
-
-    found = False
-
-    def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
-        self.found = any(isinstance(layer, torch.nn.modules.batchnorm._BatchNorm) for layer in part.modules())
+def _moments(optimiser: torch.optim.Optimizer, part: LightningModule) -> dict:
+    """Those of a critic that is not kept would be of no use to a new one."""
+    is_kept = not set(part.parameters()).isdisjoint(optimiser.param_groups[0]["params"])
+    return {"kind": type(optimiser).__name__, "state": optimiser.state_dict()["state"] if is_kept else {}}

@@ -18,7 +18,7 @@ class DcsrPart(NetworkPart[Dcsr]):
         backbone = self.settings.perceptual
         last = "relu3_4" if backbone == "vgg19" else "relu3_3"
         self.features = None if backbone == "none" else VggFeatures(backbone, [last])
-        if self.features and not self.spec.starts_from:
+        if self.features and not (self.spec.starts_from or self.spec.weights or self.spec.exported):
             start_from_vgg(self.network.get_submodule("matcher"), backbone)
 
     def loss(self, batch: Batch) -> Tensor:

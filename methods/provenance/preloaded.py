@@ -38,8 +38,8 @@ def _values(namespace: dict[str, Any], module: str) -> dict[str, Any]:
 
 def _run_apart(path: Path, module: ModuleType) -> dict[str, Any]:
     """Without decorators that could enter its classes in a registry a second time."""
-    if getattr(module.__spec__, "_initializing", False):  # Its own import is what runs the experiment.
-        return vars(module)
+    if module.__name__ == "__main__" or getattr(module.__spec__, "_initializing", False):
+        return vars(module)  # Running it is what runs the experiment.
     if path not in as_imported:
         tree = ast.parse(text_of(path))
         for node in tree.body:

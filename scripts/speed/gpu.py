@@ -62,7 +62,7 @@ def check(name: str, profile: str, folder: Path) -> bool:
         "scales": [2 if name in _WITH_TELE else 4],
     }
     if name in _WITH_TELE:
-        common = {"data": "views", "photo_scenes": 1, "scales": [2]}
+        common = {"lenses": 2, "dual_lens": {"training_pairs": 1}, "photo_scenes": 1, "scales": [2]}
         train["patch"] = 48  # The built-in views are too small for DCSR's 128.
     options = {"name": name, "profile": profile, "wandb": "disabled", "show": False}
     row = {"method": name, "settings": settings | {"train": train}}

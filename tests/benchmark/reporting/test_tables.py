@@ -95,7 +95,7 @@ def test_one_missing_image_leaves_a_dash_not_a_smaller_mean(folder):
     first, *rest = manifest.scores
     broken = first.but(values=(None, *first.values[1:]), reason="it broke")
     table = Tables.of(manifest.but(scores=(broken, *rest))).scores[0]
-    assert [row[-1].text == DASH for row in table.rows] == [True, False, False]
+    assert [row[1].text == DASH for row in table.rows] == [True, False, False]
     assert "it broke" in table.caption
 
 

@@ -58,6 +58,11 @@ def test_a_local_sweep_stops_its_hopeless_trials(cli):
     assert len(stamps("runs", "parts")) == 1
     assert "trials   3 done" in cli("status").out
 
+    stopped = {path: path.read_text() for path in Path("runs/sweep-s/scores").iterdir()}
+    photo_folder(Path("mine"), 5)
+    assert json.loads(cli(*sweep).out)["stopped"] == 2
+    assert all(path.read_text() != before for path, before in stopped.items())  # Each was judged again.
+
 
 @pytest.mark.slow
 def test_two_real_agents_run_a_grid(cli, server, tmp_path):

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SMOKE, read_manifest, read_scores
+from helpers import ROOT, SMOKE, read_manifest, read_scores, write_experiment
 from pretend_gpu import PretendGpu
 from torch.nn import functional as F
 from training_hooks import only_part, only_weights, stopping
@@ -31,8 +31,11 @@ WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FILES])
 def test_every_method_keeps_cudas_rules(project, monkeypatch, vgg16, name):
     train = {"steps": 2, "ema": 0.5, "accumulate": 2, "precision": "float32"}
-    data = {"data": "views", "photo_scenes": 1} if name in WITH_TELE else {}
-    project.experiment({"method": name}, train=train, costs=True, **data)
+    if name in WITH_TELE:
+        views = {"lenses": 2, "photo_scenes": 1, "scales": 2, "dual_lens": {"max_side": 128, "training_pairs": 1}}
+        write_experiment("e.yaml", {"method": name}, train=train, costs=True, **views)
+    else:
+        project.experiment({"method": name}, train=train, costs=True)
     perceptual.load.cache_clear()
     with PretendGpu(monkeypatch) as gpu:
         project.run("--metrics=psnr,ssim,lpips")

@@ -12,6 +12,7 @@ from PIL import Image
 from training_hooks import logged, only_part, only_weights, weights
 from user_method import MINE, edit
 
+from baselines.edsr import Edsr
 from benchmark.training.callbacks import SeededSteps
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -116,6 +117,20 @@ def test_a_finished_training_continues_as_if_it_had_not_stopped(project):
     assert "to train" not in project.run("--settings.mine.start_from=runs/e@1").err
     torch.testing.assert_close(only_weights("runs/e"), only_weights("straight/e"), rtol=0, atol=1e-7)
     assert "e@1 (photos of mine" in Path("runs/e/table.md").read_text().replace("\\", "")
+
+
+def test_only_esrgans_last_part_continues(project):
+    project.experiment({"method": "esrgan"})
+    project.run("--out", "first")
+    assert "Parts to train: 1 of 2" in project.run("--settings.esrgan.start_from=first/e").err
+
+
+def test_a_checkpoint_of_another_size_is_tuned_and_tuned_again(project):
+    torch.save(Edsr(4, 6, 1, 1).state_dict(), "small.pth")
+    project.experiment({"method": "edsr"})
+    project.run("--settings.edsr.start_from=small.pth", "--out", "first")
+    project.run("--settings.edsr.start_from=first/e")
+    assert len(only_weights("runs/e")["network.head.0.weight"]) == 6
 
 
 def test_what_the_first_weights_saw_is_not_scored(project):
