@@ -1,5 +1,6 @@
 """Sending a plan to Slurm through submitit: an array for each stage, and a last job that writes the results."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
@@ -115,8 +116,11 @@ def submit_array(
         raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
     executor = submitit.SlurmExecutor(store.out / "_store" / "slurm", max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(**_parameters(cluster, resources, f"zoombench-{name.replace(' ', '')}", earlier[-1:]))
+    # Where the cluster is, and the user's defaults for sbatch, belong to no job. `clean_env` would drop them too.
+    kept = {name: value for name, value in os.environ.items() if name.startswith(("SLURM_CONF", "SBATCH_"))}
     try:
         with submitit.helpers.clean_env():  # Inside a job, its CPU binding and sizes would be inherited.
+            os.environ.update(kept)
             return executor.submit_array(work)[0].job_id.partition("_")[0]
     except submitit.core.utils.FailedJobError as error:
         if earlier:

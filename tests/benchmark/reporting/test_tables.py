@@ -76,7 +76,15 @@ def test_a_narrow_table_takes_one_column_and_its_marks_can_be_restyled(cli, tmp_
 @pytest.mark.parametrize("name", shipped("experiments"))
 def test_every_experiment_compiles(cli, tmp_path, pdflatex, vgg16, name):
     result = cli(
-        "run", name, "--profile", "smoke", "--wandb", "disabled", "--train.steps=2", "--simulation.max_side=96"
+        "run",
+        name,
+        "--profile",
+        "smoke",
+        "--wandb",
+        "disabled",
+        "--train.steps=2",
+        "--simulation.max_side=96",
+        "--photo_scenes=3",
     )
     assert result.code == 0, result.err
     assert cli("tables", "--reported").code == 0

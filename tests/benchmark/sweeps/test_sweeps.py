@@ -33,7 +33,7 @@ def validation_scores(history, metric="psnr"):
 
 
 @pytest.mark.slow
-def test_an_agent_stops_a_hopeless_trial_as_it_trains(server, tmp_path):
+def test_an_agent_stops_a_hopeless_trial_as_it_trains(cli, server, tmp_path):
     """The trial of a million steps can end only by being stopped. The sweep's metric is not the first by default."""
     fixed = {"profile": "smoke", "data": "mine", "method": "edsr", "train.validate_every": 2}
     parameters = {key: {"value": value} for key, value in fixed.items()} | {"train.steps": {"values": [10**6, 4]}}

@@ -32,7 +32,7 @@ WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 def test_every_method_keeps_cudas_rules(project, monkeypatch, vgg16, name):
     train = {"steps": 2, "ema": 0.5, "accumulate": 2, "precision": "float32"}
     if name in WITH_TELE:
-        views = {"lenses": 2, "photo_scenes": 1, "scales": 2, "dual_lens": {"max_side": 128, "training_pairs": 1}}
+        views = {"lenses": 2, "photo_scenes": 1, "scales": 2, "dual_lens": {"max_side": 400, "training_pairs": 1}}
         write_experiment("e.yaml", {"method": name}, train=train, costs=True, **views)
     else:
         project.experiment({"method": name}, train=train, costs=True)

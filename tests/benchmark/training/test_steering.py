@@ -170,4 +170,4 @@ def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real)
     assert cli("export", "e", "--what", "weights", "--to", "files").code == 0
     exported = next(Path("files").glob("*tuned*.safetensors"))
     assert cli("run", "e.yaml", *SMOKE, "--method", "vdsr", "--weights", exported, "--out", "again").code == 0
-    assert mean_score("again/e") == mean_score("runs/e", variant="tuned")
+    assert mean_score("again/e", method="vdsr") == mean_score("runs/e", variant="tuned")
