@@ -11,6 +11,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    field_validator,
     model_validator,
 )
 
@@ -55,6 +56,12 @@ class Training(Settings):
     keep: Literal["last", "best"] = "last"
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
     callbacks: tuple[Plugin, ...] = ()
+
+    @field_validator("optimiser", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: Any) -> Any:
+        """Papers write AdamW and SGD."""
+        return name.lower() if isinstance(name, str) else name
 
     @model_validator(mode="after")
     def _can_choose(self) -> Self:

@@ -41,7 +41,7 @@ def throughput() -> str:
 
 def limit() -> str:
     """Ours has every default on, its curves and live file among them."""
-    rounds = np.array([_both(16, 48, 7, 0, _bare) for _ in range(3)])[..., 0]
+    rounds = np.array([_both(16, 48, 7, 0, _bare) for _ in range(2)])[..., 0]
     (bare, mine), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
     spread = f"from {min(ratios):.2f}x to {max(ratios):.2f}x"
     return f"{np.median(ratios):.2f}x a bare loop ({mine:.1f} samples a second against {bare:.1f}; {spread})"

@@ -96,7 +96,7 @@ def test_esrgan_is_clipped_and_accumulated(project):
 
 
 def test_schedules_are_torchs(project):
-    project.run("--train.steps=6", "--train.schedule=cosine", "--train.optimiser=adamw", "--train.lr=0.01")
+    project.run("--train.steps=6", "--train.schedule=cosine", "--train.optimiser=AdamW", "--train.lr=0.01")
     optimiser = torch.optim.SGD([torch.zeros(1)], 0.01)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 6)
     for rate in logged(only_part("runs/e"), "train/lr").values():
