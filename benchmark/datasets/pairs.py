@@ -120,6 +120,11 @@ def _loaded(picture: "StoredPicture") -> np.ndarray | None:
     return np.load(picture.path) if picture.path.stat().st_size <= _MOST_SMALL_BYTES else None
 
 
+def forget_pictures() -> None:
+    """Frees the small ones that were kept in memory for cropping."""
+    _loaded.cache_clear()
+
+
 @dataclass(frozen=True, eq=False)
 class StoredPicture:
     """A picture in the store. Boxes are in image pixels, and even for RAW."""

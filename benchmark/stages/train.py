@@ -3,7 +3,7 @@
 import math
 import os
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -132,7 +132,8 @@ def _fit(
     held_out = list(_large_enough(store, task.validation, spec).values())
     one_piece = spec.but(train=spec.train.but(batch=spec.train.batch * spec.train.accumulate // pieces, accumulate=1))
     checks = Crops(held_out, one_piece, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, ExitStack() as ending:
+        ending.callback(crops.release)  # Lightning's objects outlive a training, and would keep its pictures in memory.
         crops.render_ahead(Path(scratch))
         fitting = Fitting(
             CropsModule(crops, checks),

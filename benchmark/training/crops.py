@@ -12,7 +12,7 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
-from benchmark.datasets.pairs import PairRecord, StoredPair
+from benchmark.datasets.pairs import PairRecord, StoredPair, forget_pictures
 from benchmark.system.machine import cores
 from benchmark.training.renderings import Renderings
 from methods.facts import PartSpec
@@ -64,6 +64,10 @@ class Crops(Dataset[Batch]):
             wanted += [pair.target for pair in self.pairs]
         if self.batches * self.images * self.train.patch**2 > 3 * sum(math.prod(p.record.size) for p in self.pairs):
             self.renderings = Renderings.of([picture for picture in wanted if picture.sensor], folder / "rendered")
+
+    def release(self) -> None:
+        self.renderings = Renderings()
+        forget_pictures()
 
     def __getitem__(self, index: int) -> Batch:
         rng = np.random.default_rng([self.seed, self.earlier_steps + index])
