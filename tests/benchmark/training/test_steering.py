@@ -164,10 +164,9 @@ def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real)
         "e.yaml", {"method": "vdsr", "settings": {"weights": official}}, tuned, data="RealSR", split_file="s.yaml"
     )
     assert cli("run", "e.yaml", *SMOKE).code == 0
-    print(mean_score("runs/e", variant="tuned"), mean_score("runs/e", variant="full"))
     assert mean_score("runs/e", variant="tuned") > mean_score("runs/e", variant="full") + 0.1
     assert "VDSR_Official.mat" in read_manifest("runs/e")["variants"][1]["started_from"]
     assert cli("export", "e", "--what", "weights", "--to", "files").code == 0
     exported = next(Path("files").glob("*tuned*.safetensors"))
     assert cli("run", "e.yaml", *SMOKE, "--method", "vdsr", "--weights", exported, "--out", "again").code == 0
-    assert mean_score("again/e", method="vdsr") == mean_score("runs/e", variant="tuned")
+    assert mean_score("again/e", variant="given") == mean_score("runs/e", variant="tuned")
