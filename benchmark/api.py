@@ -13,8 +13,8 @@ from benchmark.reporting.views import show_first_seed, write_views
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, keep, latest_run
 from benchmark.running.changes import announce_retraining
-from benchmark.running.collect import collect
 from benchmark.running.executor import Execute, Wave, locally
+from benchmark.running.gathering.collect import collect
 from benchmark.running.kernels import plan_kernels, run_kernels
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan

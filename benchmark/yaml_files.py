@@ -81,7 +81,8 @@ class _TextLoader(_Loader):
     yaml_implicit_resolvers: dict = {}
 
 
-def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
+def read_yaml(path: Path, as_text: bool = False, list_key: str = "") -> dict[str, Any]:
+    """With a `list_key`, a file that is one list is taken as that key's value."""
     try:
         values = yaml.load(path.read_bytes(), _TextLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
@@ -91,6 +92,8 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
         raise UserError(f"{path}: {error}. Put what looks like a date in quotes.") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    if list_key and isinstance(values, list):
+        return {list_key: values}
     if not isinstance(values, dict):
         raise UserError(f"{path} holds no `key: value` lines: see the docs for an example.")
     return values

@@ -58,6 +58,7 @@ def score(
     scale: int | None = None,
     metrics: str | Sequence[str] = ("psnr", "ssim"),
     masks: Pictures | None = None,
+    bits: int | None = None,
 ) -> pd.DataFrame:
     """Scores predictions against targets, with one line for each image and metric: image, metric, value, coverage.
 
@@ -65,7 +66,7 @@ def score(
     (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each.
     """
     chosen = metrics.split(",") if isinstance(metrics, str) else metrics
-    return score_pictures(predictions, targets, protocol, scale, chosen, masks).values
+    return score_pictures(predictions, targets, protocol, scale, chosen, masks, bits).values
 
 
 def zoom(

@@ -35,11 +35,15 @@ def _describe(name: str) -> dict[str, Any]:
 
 
 def _datasets() -> Entries:
+    from importlib.metadata import entry_points
+
     from benchmark.datasets.discover import BUILT_IN, LAYOUTS
 
     return [
         {"name": BUILT_IN, "description": "76 photographs through the simulator; the default."},
         *({"name": name, "description": (each.__doc__ or "").partition("\n")[0]} for name, each in LAYOUTS.items()),
+        {"name": "list", "description": "A CSV or YAML list of pairs, or BasicSR's `meta_info`."},
+        *({"name": point.name, "description": point.value} for point in entry_points(group="zoombench.layouts")),
         {"name": "ntire-raw", "description": "`train_raws/*.npz`, through the simulator."},
         {"name": "pictures", "description": "Any other folder of RAW files or photographs, through the simulator."},
     ]

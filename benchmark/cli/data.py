@@ -14,7 +14,7 @@ _MOST_JOBS = 4  # by default, since aligning a large pair takes gigabytes
 
 
 def prepare(
-    path: Annotated[Path, typer.Argument(help="A dataset's folder.")],
+    path: Annotated[Path, typer.Argument(help="A dataset's folder, or a list of pairs.")],
     scale: Annotated[int | None, typer.Option(min=2, max=8, help="Default: 4, or else the largest that fits.")] = None,
     out: Out = RUNS,
     jobs: Annotated[int | None, typer.Option(min=1, help="Pairs at once. Default: the cores, up to 4.")] = None,
@@ -46,20 +46,23 @@ def prepare(
 
 
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A picture, or a dataset's folder.")], json: Json = False
+    path: Annotated[Path, typer.Argument(help="A picture, a dataset's folder, or a list of pairs.")], json: Json = False
 ) -> None:
     """Say what a RAW file or a dataset is, and what is wrong with it."""
-    from benchmark.datasets.inspection import inspect_file, inspect_folder
+    from benchmark.datasets.inspection import by_reason, inspect_dataset, inspect_file
 
     if not path.exists():
         raise UserError(f"{path} does not exist: correct the path.")
-    facts = inspect_folder(path) if path.is_dir() else inspect_file(path)
+    is_list = path.suffix.lower() in (".csv", ".tsv", ".txt", ".yaml", ".yml", ".json")
+    facts = inspect_dataset(path) if path.is_dir() or is_list else inspect_file(path)
     if json:
         print_json(facts)
         return
-    problems = facts.pop("problems")
+    problems, unused = facts.pop("problems"), facts.pop("unused", {})
     for name, value in facts.items():
         results.print(f"{name.replace('_', ' ')}: {_words(value)}", soft_wrap=True)
+    for line in by_reason(unused):
+        results.print(f"not used: {line}", soft_wrap=True)
     for problem in problems or ["none"]:
         results.print(f"problem: {problem}", soft_wrap=True)
 

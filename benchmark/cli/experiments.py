@@ -144,6 +144,8 @@ def _print_plan(
     json: bool,
     cost: "Estimate | None" = None,
 ) -> None:
+    from benchmark.datasets.inspection import account_of
+
     listed = {
         stage: [{"name": task.title, "key": task.key, "done": is_done(task)} for task in tasks.values()]
         for stage, tasks in stages.items()
@@ -156,6 +158,8 @@ def _print_plan(
         splits = list({source.scene: source.split for source in dataset.sources}.values())
         counts = ", ".join(f"{splits.count(split)} {split}" for split in ("train", "validation", "test"))
         results.print(f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True)
+        for line in account_of(dataset):
+            results.print(line, soft_wrap=True)
     names = (f"{variant.method.facts.name} {variant.name}" for variant in config.variants)
     if config.variants:
         results.print(f"{len(config.variants)} variants: {', '.join(names)}")

@@ -49,13 +49,14 @@ def score(
     ] = None,
     metrics: Annotated[str, typer.Option(help="From `list metrics`.")] = "psnr,ssim",
     masks: Annotated[Path | None, typer.Option(help="A folder of masks, white where a pixel counts.")] = None,
+    bits: Annotated[int | None, typer.Option(min=8, max=16, help="How many bits of 16-bit files count.")] = None,
     json: Json = False,
 ) -> None:
     """Score a folder of predictions against a folder of targets, paired by name."""
     from benchmark.commands.score import score as score_pictures
     from benchmark.scoring.catalogue import METRICS
 
-    scored = score_pictures(predictions, targets, protocol, scale, metrics.split(","), masks)
+    scored = score_pictures(predictions, targets, protocol, scale, metrics.split(","), masks, bits)
     rules, name, values = scored.protocol, scored.protocol.name, scored.values
     by_image = values.groupby("image", sort=False)
     images = {str(image): _by_metric(own) for image, own in by_image}

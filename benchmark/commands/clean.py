@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlparse
 
 from benchmark.datasets.dataset import PairBuilder
+from benchmark.datasets.listing import stamp_of
 from benchmark.results.manifest import FILE, Manifest, load_manifest
 from benchmark.results.runs import KeptRun, drop, experiments_in, find_run, own_files, runs_of
 from benchmark.running.saved_plans import saved_plans
@@ -61,21 +62,21 @@ def find_unused(store: Store, dropped: Collection[KeptRun] = ()) -> list[Unused]
             awaited |= {task.key for task in saved.tasks}
     parts = [key for key in store.keys("parts") if key not in named and task_key(key) not in awaited]
     found = [Unused(_describe(store, key), key, store.folder("parts", key)) for key in parts]
-    found += (
-        Unused("pairs of changed or removed files", key, store.folder("pairs", key)) for key in _outdated_pairs(store)
-    )
-    for key in store.keys("predictions"):
-        if task_key(key) not in awaited and (pixels := store.folder("predictions", key) / "prediction.npy").exists():
-            found.append(Unused("predictions", key, pixels))
+    for key in (key for key in _outdated_pairs(store) if key not in awaited):
+        # Format 1 has a folder for each result.
+        places = (store.arrays("pairs", key), store.folder("pairs", key))
+        found += (Unused("pairs of changed or removed files", key, path) for path in places if path.exists())
+    for key in (key for key in store.keys("predictions") if task_key(key) not in awaited):
+        places = (store.arrays("predictions", key), store.folder("predictions", key) / "prediction.npy")
+        found += (Unused("predictions", key, path) for path in places if path.exists())
     whole = {each.path for each in found}
     for shelf in ("pairs", "parts", "predictions"):
         scratches = (path for path in (store.out / "_store" / shelf).glob("*/.*") if path.parent not in whole)
         found += (Unused("files that were never finished", path.parent.name, path) for path in scratches)
-    return [each for each in found if not store.claimed(task_key(each.key)) and not _is_in_use(each, awaited, store)]
-
-
-def _is_in_use(unused: Unused, awaited: set[str], store: Store) -> bool:
-    return unused.key in awaited and unused.path == store.folder("pairs", unused.key)
+        # These are named `.KEY.RANDOM.npy`.
+        scratches = (store.out / "_store" / shelf).glob(".*.npy")
+        found += (Unused("files that were never finished", path.name.split(".")[1], path) for path in scratches)
+    return [each for each in found if not store.claimed(task_key(each.key))]
 
 
 def _describe(store: Store, key: str) -> str:
@@ -84,7 +85,7 @@ def _describe(store: Store, key: str) -> str:
     return f"weights of {record.spec['implementation']} that no run names, which took {record.seconds / 3600:.2f} hours"
 
 
-def _outdated_pairs(store: Store) -> Iterator[str]:
+def _outdated_pairs(store: Store) -> list[str]:
     """Those that no files, as they are now, would give. A copy of a dataset elsewhere keeps its pairs."""
     outdated, current = set[str](), set[str]()
     versions = {builder.kind: builder.version for builder in PairBuilder.__subclasses__()}
@@ -92,14 +93,16 @@ def _outdated_pairs(store: Store) -> Iterator[str]:
         for key, origin in listing.pairs.items():
             is_current = versions.get(origin.builder) == origin.version and _files_hold(origin, store)
             (current if is_current else outdated).add(key)
-    return (key for key in sorted(outdated - current) if store.folder("pairs", key).exists())
+    return sorted(outdated - current)
 
 
 def _files_hold(origin: Origin, store: Store) -> bool:
     """A folder that has gone may only have moved, or be on a disk that is not mounted, so its pairs stay."""
     for uri, sha256 in origin.files.items():
         path = Path(os.fsdecode(unquote_to_bytes(urlparse(uri).path)))
-        if path.parent.is_dir() and not (path.is_file() and store.digest(path, remember=False) == sha256):
+        if path.parent.is_dir() and not path.is_file():
+            return False
+        if path.is_file() and stamp_of(path) != origin.stamps.get(uri) and store.digest(path, remember=False) != sha256:
             return False
     return True
 
@@ -115,3 +118,5 @@ def remove(unused: list[Unused], dropped: Collection[KeptRun], store: Store) -> 
                 shutil.rmtree(each.path)
             else:
                 each.path.unlink(missing_ok=True)
+            if each.path.suffix == ".npy":
+                store.drop_lock(task_key(each.key))

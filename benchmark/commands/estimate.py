@@ -64,6 +64,7 @@ class _Rehearsal:
     total: Estimate
     counted: set[str] = field(default_factory=set)
     rates: dict[str, float] = field(default_factory=dict)
+    prediction_bytes: int = 0
 
     def add(self, cases: list[Case]) -> None:
         plan, first, scale = self.plan, cases[0], cases[0].source.scale
@@ -76,7 +77,7 @@ class _Rehearsal:
         keys = {plan.data.keys[source] for source in first.dataset.sources if source.scale == scale}
         unmade = sum(not task.done(self.lookup.store) for key, task in plan.data.tasks.items() if key in keys)
         self.total.seconds["prepare"] += unmade * seconds
-        self.total.bytes += unmade * sum(f.stat().st_size for f in self.scratch.folder("pairs", first.pair).iterdir())
+        self.total.bytes += unmade * record.stored_bytes
         pair, pixels = StoredPair(self.scratch, first.pair), record.size[0] * record.size[1]
         for case in cases:
             task = plan.predict[case.prediction or ""]
@@ -98,7 +99,9 @@ class _Rehearsal:
                     seconds["train"] += train.steps * train.accumulate * step
                     self._add_memory(key, specs, name, pair)
         contract = method.contract(scale, case.dataset.domain)
-        self.total.bytes += pixels * scale**2 * (2 if contract.domain_out == "raw" else 6)
+        size = pixels * scale**2 * (2 if contract.domain_out == "raw" else 6)
+        if (kept := self.prediction_bytes + size) <= self.plan.config.experiment.predictions_gb * 1e9:
+            self.prediction_bytes, self.total.bytes = kept, self.total.bytes + size
         if method.fits_each_image():
             self.total.not_counted.append(f"{method.facts.title}'s training on each input")
         else:

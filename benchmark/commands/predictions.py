@@ -1,4 +1,4 @@
-"""The pictures that a run scored, from the store, or made again if `clean` has freed them."""
+"""The pictures that a run scored, from the store, or made again if they were not kept."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from benchmark.commands.trained import Wanted, model_in
-from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, pixels_digest
+from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, is_whole, pixels_digest
 from benchmark.results.manifest import Manifest, Series
 from benchmark.results.runs import KeptRun
 from benchmark.running.saved_plans import saved_plans
-from benchmark.stages.tasks import are_whole, has_pixels, task_key
+from benchmark.stages.tasks import has_pixels, pixels_of, task_key
 from benchmark.store.records import PredictionRecord, ScoreRecord
 from methods.inference import zoom
 from methods.interface import Zoomer
@@ -58,7 +58,7 @@ class Predictions:
         sensor = record.sensor
         if record.domain == "raw" and sensor is None:
             sensor = store.get("pairs", self._pair(scored, score), PairRecord).sensor
-        return StoredPicture(store.folder("predictions", score.prediction) / "prediction.npy", sensor).load()
+        return StoredPicture(pixels_of(store, score.prediction, record), sensor).load()
 
     def _pair(self, scored: ScoredImage, score: ScoreRecord) -> str:
         if pair := score.pair or self._format_1_pairs.get(scored.score):
@@ -75,9 +75,9 @@ class Predictions:
 
     def _made_again(self, scored: ScoredImage, score: ScoreRecord, record: PredictionRecord) -> Picture:
         series, store, key = scored.series, self.run.store, self._pair(scored, score)
-        gone = f"`clean` has freed {series.method}/{series.variant} on {scored.image} of {self.run.name}"
+        gone = f"{series.method}/{series.variant} on {scored.image} of {self.run.name} was not kept, or was cleaned"
         made = store.read("pairs", key, PairRecord)
-        if not record.tile or not made or not are_whole(store.folder("pairs", key), *made.files):
+        if not record.tile or not made or not is_whole(store, key, made):
             raise UserError(
                 f"{gone}, and what it was made from is not in the store: run the experiment in a new --out."
             )

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import find_dataset
+from benchmark.datasets.inspection import account_of
+from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import OK, PairRecord, StoredPair
 from benchmark.datasets.simulated import Simulation
 from benchmark.reporting.figures.contact_sheet import SheetRow, draw_contact_sheets
 from benchmark.running.data import keep_out_of, plan_data, prepare_here
 from benchmark.store import Store
+from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.pair import LEAST_ZOOM
 
@@ -34,11 +37,14 @@ def prepare_dataset(
 ) -> tuple[list[PairStatus], Path]:
     """Each pair's status, and the folder of the contact sheets. With no scale, x4 or else the largest that fits."""
     keep_out_of(path, store)
-    dataset = find_dataset(path, simulation, [scale or 4])
+    index = FileIndex(path, store)
+    dataset = find_dataset(path, simulation, [scale or 4], index=index)
     if not dataset.sources:
         if scale:
             raise UserError(f"{dataset.name} has no pairs at x{scale}: pass --scale {dataset.scales[-1]}.")
-        dataset = find_dataset(path, simulation, dataset.scales[-1:])
+        dataset = find_dataset(path, simulation, dataset.scales[-1:], index=index)
+    for line in account_of(dataset):
+        say(line)
     outcomes = _prepare(dataset, store, jobs)
     smaller = {
         source: replace(source, scale=3 if record.zoom >= 3 * LEAST_ZOOM else 2)

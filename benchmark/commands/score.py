@@ -9,11 +9,13 @@ import pandas as pd
 
 from benchmark.scoring.availability import fetch_metric
 from benchmark.scoring.catalogue import METRICS
-from benchmark.scoring.folders import find_partners, find_targets, read_mask, score_shots
+from benchmark.scoring.folders import find_partners, find_targets, score_shots, with_depth
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.terminal import working
 from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import Shot, is_packed, stem
+from zoomkit.imaging.images import read_mask
+from zoomkit.imaging.soundness import check_depth
 
 Picture = str | Path | np.ndarray
 Pictures = Picture | Sequence[Picture] | Mapping[str, Picture]
@@ -32,6 +34,7 @@ def score(
     scale: int | None,
     metrics: Sequence[str],
     masks: Pictures | None,
+    bits: int | None = None,
 ) -> FolderScores:
     wanted = _by_name(targets)
     packed = all(isinstance(each, Path) and is_packed(each) for each in wanted.values())
@@ -49,10 +52,17 @@ def score(
     lines = []
     for image in working(list(wanted), "score"):
         prediction, target = _shot(given[image], f"prediction {image}"), _shot(wanted[image], f"target {image}")
-        mask = _shot(counted[image], f"mask {image}", read_mask) if counted else None
+        if not bits and isinstance(wanted[image], Path):
+            check_depth(target.picture, target.name)
+        prediction, target = with_depth(prediction, bits), with_depth(target, bits)
+        mask = _shot(counted[image], f"mask {image}", _read_mask) if counted else None
         scored = score_shots(prediction, target, mask, PROTOCOLS[name], chosen, scale)
         lines += [(image, metric, value, scored.coverage) for metric in chosen for value in scored.values[metric]]
     return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]))
+
+
+def _read_mask(path: Path) -> Shot:
+    return Shot.of_array(str(path), read_mask(path).astype(np.float32))
 
 
 def _is_folder(pictures: Pictures) -> bool:

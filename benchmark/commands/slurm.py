@@ -15,13 +15,14 @@ from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 from benchmark import api
 from benchmark.config.loading import Config
 from benchmark.config.values import merge
+from benchmark.datasets.pairs import PairRecord
 from benchmark.running.executor import Wave, execute_all, record_failure
 from benchmark.running.lookup import Lookup
 from benchmark.running.runner import is_done, waves
 from benchmark.running.saved_plans import Request, fingerprint
 from benchmark.stages.tasks import Measure, Prepare, Task, has_pixels
 from benchmark.store import Store
-from benchmark.store.records import Failure
+from benchmark.store.records import CostRecord, Failure
 from benchmark.sweeps.search import Search
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.provenance.loading import fresh_code
@@ -204,8 +205,9 @@ class Job:
 
     def _has_record(self, task: Task) -> bool:
         """A pair may be unusable, and costs may be from another kind of node, without their job having failed."""
-        folder = self.store.folder("pairs" if isinstance(task, Prepare) else "costs", task.key)
-        return isinstance(task, Prepare | Measure) and (folder / "record.json").exists()
+        if isinstance(task, Prepare):
+            return self.store.read("pairs", task.key, PairRecord) is not None
+        return isinstance(task, Measure) and self.store.read("costs", task.key, CostRecord) is not None
 
 
 @dataclass(frozen=True)

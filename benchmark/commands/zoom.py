@@ -32,7 +32,7 @@ from zoomkit.imaging.alignment.tele import Tele, locate_tele, place_tele
 from zoomkit.imaging.bayer import fill_frame
 from zoomkit.imaging.dng import write_dng
 from zoomkit.imaging.files import Shot, is_raw, pictures_in, stem
-from zoomkit.imaging.images import write_png
+from zoomkit.imaging.images import in_srgb, write_png
 from zoomkit.imaging.isp import render, render_8_bits
 from zoomkit.imaging.metadata import pixel_aspect
 from zoomkit.imaging.picture import Picture
@@ -157,7 +157,7 @@ def zoom_files(
             if output.suffix.lower() == ".dng":
                 write_dng(scratch, zoomed, wide.picture.frame.times(zoomer.scale), pixel_aspect(path))
             else:
-                write_png(scratch, rendered(zoomed, wide, zoomer.scale))
+                write_png(scratch, rendered(zoomed, wide, zoomer.scale), wide.picture.profile)
     say(f"Wrote {len(files)} file{'s' if len(files) > 1 else ''} at x{zoomer.scale} to {destination}")
     return list(files)
 
@@ -167,6 +167,7 @@ def zoom_shot(wide: Shot, choice: Choice, scale: int | None = None, tele: Shot |
     if tele and not scale:
         scale = scale_between(wide, tele, choice.kind.facts.scales)
     zoomer = choice.load(scale)
+    wide, tele = Shot(wide.name, in_srgb(wide.picture)), tele and Shot(tele.name, in_srgb(tele.picture))
     return rendered(enlarge(zoomer, wide, tele), wide, zoomer.scale)
 
 
@@ -181,7 +182,7 @@ def find_references(files: Iterable[Path], reference: Path) -> dict[Path, Path]:
         if len(files) > 1:
             raise UserError(f"{reference} is one tele view for {len(files)} inputs: give a folder with their names.")
         return {files[0]: reference}
-    named = by_name(reference, LayoutMatch(""))
+    named = by_name(pictures_in(reference), LayoutMatch(""))
     if lone := [file for file in files if stem(file).casefold() not in named]:
         raise UserError(f"{reference} has no tele view called {stem(lone[0])}: add one, or move {lone[0].name} away.")
     return {file: named[stem(file).casefold()] for file in files}

@@ -1,17 +1,20 @@
 """Pairs made from two files, or from a target alone by MATLAB's bicubic."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmark.datasets.dataset import PairBuilder
-from benchmark.datasets.pairs import Pair, signature
+from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer, isp
 from zoomkit.imaging.alignment.pair import align, judge
 from zoomkit.imaging.files import read_picture
+from zoomkit.imaging.images import in_common_colours, read_mask
 from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.imaging.resize import resize, undo_enlargement
+from zoomkit.imaging.soundness import check_depth, check_not_flat, check_pair, stretched, without_soft_regions
 from zoomkit.tiling import Box
 
 
@@ -19,33 +22,96 @@ class WideAndTele(PairBuilder):
     """A wide and a tele view, to be aligned."""
 
     kind = "TwoViews"
+    version = 2
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        wide, tele = map(read_picture, files)
+        wide, tele = in_common_colours(*map(_read, files))
         found = align(wide, tele, scale)
-        return Pair(found.input, found.target, found.zoom, signature(tele), found.confidence)
+        check_pair(found.input, found.target, found.confidence)
+        trust = without_soft_regions(found.confidence, found.input, found.target)
+        return Pair(found.input, found.target, found.zoom, tele, trust)
 
 
 class AlreadyAligned(PairBuilder):
     """An input and a target that are aligned already."""
 
     kind = "Aligned"
+    version = 2
 
     judged: bool = False  # real captures get a confidence map
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        low, whole = map(read_picture, files)
-        if low.domain != whole.domain:
-            raise UserError("one file is RAW and the other is not")
-        if low.size == whole.size and low.sensor is None:
-            height, width = (side // scale for side in low.size)
-            stored = low.pixels[:, : height * scale, : width * scale]
-            low = Picture(undo_enlargement(stored, scale).clip(0, 1))
-        elif any(side // scale != wanted for side, wanted in zip(whole.frame.shape, low.frame.shape, strict=True)):
-            sizes = ("{1}x{0}".format(*picture.frame.shape) for picture in (whole, low))
-            raise UserError("the target is {}, which is not {scale} times the input's {}".format(*sizes, scale=scale))
-        low, high = _same_view(low, whole, scale)
-        return Pair(low, high, scale, signature(whole), judge(low, high) if self.judged else None)
+        pair = _aligned(_read(files[0]), _read(files[1]), scale)
+        if not self.judged:
+            return pair
+        assert pair.target is not None
+        return replace(pair, confidence=without_soft_regions(judge(pair.input, pair.target), pair.input, pair.target))
+
+
+class BicubicFromTarget(PairBuilder):
+    """The classic benchmarks' input: the 8-bit target, cropped to the scale and reduced."""
+
+    kind = "Reduced"
+    version = 2
+
+    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
+        return _reduced(_read(files[0]), scale)
+
+
+class AsDescribed(PairBuilder):
+    """A target, perhaps after its input and before its mask, with the depth that the user gave."""
+
+    kind = "Described"
+
+    bits: int | None = None
+
+    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
+        pictures = [_read(file, self.bits) for file in files[:2]]
+        pair = _aligned(pictures[0], pictures[1], scale) if len(files) > 1 else _reduced(pictures[0], scale)
+        if len(files) < 3:
+            return pair
+        assert pair.target is not None
+        mask, frame, (height, width) = read_mask(files[2]), pictures[1].frame, pair.target.size
+        if mask.shape != frame.shape or frame.top or frame.left:
+            raise UserError(f"{files[2]} is not of its target's size, or that is a RAW file that does not start RGGB")
+        mask = mask[:height, :width]
+        return replace(
+            pair, confidence=(bayer.pack(mask).min(axis=0) if pair.target.sensor else mask).astype(np.float32)
+        )
+
+
+def _read(path: Path, bits: int | None = None) -> Picture:
+    picture = read_picture(path)
+    if bits:
+        return stretched(picture, bits, path)
+    check_depth(picture, path)
+    return picture
+
+
+def _aligned(low: Picture, whole: Picture, scale: int) -> Pair:
+    low, whole = in_common_colours(low, whole)
+    if low.domain != whole.domain:
+        raise UserError("one file is RAW and the other is not")
+    if low.size == whole.size and low.sensor is None:
+        height, width = (side // scale for side in low.size)
+        stored = low.pixels[:, : height * scale, : width * scale]
+        low = Picture(undo_enlargement(stored, scale).clip(0, 1))
+    elif any(side // scale != wanted for side, wanted in zip(whole.frame.shape, low.frame.shape, strict=True)):
+        sizes = ("{1}x{0}".format(*picture.frame.shape) for picture in (whole, low))
+        raise UserError("the target is {}, which is not {scale} times the input's {}".format(*sizes, scale=scale))
+    low, high = _same_view(low, whole, scale)
+    check_pair(low, high)
+    return Pair(low, high, scale, whole)
+
+
+def _reduced(whole: Picture, scale: int) -> Pair:
+    if whole.sensor:
+        raise UserError("only an RGB target can be reduced by bicubic")
+    check_not_flat(whole)
+    height, width = (side // scale for side in whole.size)
+    target = whole.pixels[:, : height * scale, : width * scale]
+    low = to_unit(resize(quantise(target, np.uint8), height, width))
+    return Pair(Picture(low), Picture(target), scale, whole)
 
 
 def _same_view(low: Picture, high: Picture, scale: int) -> tuple[Picture, Picture]:
@@ -64,16 +130,3 @@ def _same_view(low: Picture, high: Picture, scale: int) -> tuple[Picture, Pictur
     else:
         pixels = high.pixels[box.over(high.cell).index]
     return Picture(low.pixels[:, :height, :width], low.sensor), Picture(pixels, low.sensor)
-
-
-class BicubicFromTarget(PairBuilder):
-    """The classic benchmarks' input: the 8-bit target, cropped to the scale and reduced."""
-
-    kind = "Reduced"
-
-    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        whole = read_picture(files[0])
-        height, width = (side // scale for side in whole.size)
-        target = whole.pixels[:, : height * scale, : width * scale]
-        low = to_unit(resize(quantise(target, np.uint8), height, width))
-        return Pair(Picture(low), Picture(target), scale, signature(whole))

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import Pair
 from zoomkit.settings import Domain, Settings
 
@@ -27,9 +28,9 @@ class PairBuilder(Settings):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
-    """Where one pair comes from."""
+    """Where one pair comes from. Each is equal only to itself, since comparing many would be slow."""
 
     name: str
     scene: str
@@ -38,6 +39,15 @@ class Source:
     scale: int
     files: tuple[Path, ...]
     builder: PairBuilder
+
+
+@dataclass(frozen=True)
+class FileCount:
+    """What became of a dataset's pictures."""
+
+    used: int
+    found: int
+    unused: dict[str, str]  # Those that were passed over, each with the reason. Faulty ones are the dataset's problems.
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,9 @@ class Dataset:
     sources: list[Source]
     notes: list[str] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)  # files that give no pair, and why
+    files: FileCount | None = None  # None for the built-in photographs.
+    index: FileIndex = field(default_factory=FileIndex, compare=False)
+    advice: str = ""  # How to have the files read otherwise, where they may well be something else.
     scales: tuple[int, ...] = ()  # those that its files are fixed to, if they are
     renderable: bool = True
     tele: bool = False  # whether its pairs keep their tele views

@@ -1,25 +1,29 @@
 """`inspect`: what a file or a dataset is, and what is wrong with it."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget
+from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.simulated import Simulation
 from benchmark.terminal import working
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import is_packed, read_picture
-from zoomkit.imaging.metadata import camera_model, exif_focal_length, read_shot
+from zoomkit.imaging.files import read_picture
+from zoomkit.imaging.metadata import read_header
+from zoomkit.imaging.soundness import check_depth
 
 DECODED = 200
+_NAMED = 3
 
 
 def inspect_file(path: Path) -> dict[str, Any]:
-    picture = read_picture(path)
+    picture, header = read_picture(path), read_header(path)
     height, width = picture.frame.shape
     facts: dict[str, Any] = {"kind": "Bayer RAW" if picture.sensor else "RGB image", "width": width, "height": height}
-    camera_raw = picture.sensor and not is_packed(path)
-    focal_length = read_shot(path).focal_length if camera_raw else exif_focal_length(path)
-    facts |= {"camera": camera_model(path), "focal_length": focal_length or None}
+    facts |= {"camera": header.camera, "focal_length": header.focal_length or None}
     problems = []
     if picture.sensor:
         facts |= picture.sensor.model_dump(exclude={"colour"})
@@ -27,20 +31,22 @@ def inspect_file(path: Path) -> dict[str, Any]:
             problems.append("it has no colour facts, so only the raw protocol can score it")
     if (clipped := (picture.pixels >= 1).mean()) > 0.2:
         problems.append(f"{clipped:.0%} of it is clipped")
+    try:
+        check_depth(picture, "it")
+    except UserError as error:
+        problems.append(str(error))
     if picture.pixels.mean() < 0.005:
         problems.append("it is almost black")
     return facts | {"problems": problems}
 
 
-def inspect_folder(path: Path) -> dict[str, Any]:
-    dataset = find_dataset(path, Simulation(training_pairs=1), [2, 3, 4, 8])
-    files = list(dict.fromkeys(file for source in dataset.sources for file in source.files))
+def inspect_dataset(path: Path) -> dict[str, Any]:
+    dataset = find_dataset(path, Simulation(training_pairs=1), [4, 2, 3, 8, 5, 6, 7])
+    assert dataset.files is not None
+    distinct = list({source.files: source for source in reversed(dataset.sources)}.values())[::-1]
+    tried = distinct[:: max(-(-sum(len(source.files) for source in distinct) // DECODED), 1)]
     problems = [f"{name} {reason}" for name, reason in dataset.problems.items()]
-    for file in working(files[:DECODED], "decode"):
-        try:
-            read_picture(file)
-        except UserError as error:
-            problems.append(str(error))
+    problems += filter(None, map(_fault_in, working(tried, "decode")))
     scenes = {source.scene: source.split for source in dataset.sources}
     counts = {f"x{scale}": sum(s.scale == scale for s in dataset.sources) for scale in dataset.scales}
     return {
@@ -51,7 +57,42 @@ def inspect_folder(path: Path) -> dict[str, Any]:
         "pairs": counts or {"any scale": sum(source.scale == 4 for source in dataset.sources)},
         "split": dataset.split_origin,
         **{split: [scene for scene in scenes if scenes[scene] == split] for split in ("train", "validation", "test")},
-        "notes": dataset.notes,
-        "decoded": f"{min(len(files), DECODED)} of {len(files)} files",
+        "notes": dataset.notes + ([dataset.advice] if dataset.advice else []),
+        "used": f"{dataset.files.used} of {dataset.files.found} files",
+        "decoded": f"{len({file for source in tried for file in source.files})} of {dataset.files.used} files",
+        "unused": dataset.files.unused,
         "problems": problems,
     }
+
+
+def _fault_in(source: Source) -> str:
+    """Aligning takes long, so unaligned views are only read."""
+    builder = AlreadyAligned() if isinstance(source.builder, AlreadyAligned) else source.builder
+    try:
+        if isinstance(builder, AlreadyAligned | AsDescribed | BicubicFromTarget):
+            builder.make(source.files, source.scale)
+        else:
+            for file in source.files:
+                read_picture(file)
+    except UserError as error:
+        return str(error) if any(str(file) in str(error) for file in source.files) else f"{source.name}: {error}"
+    return ""
+
+
+def account_of(dataset: Dataset) -> Iterator[str]:
+    """Lines that say what became of its files."""
+    if dataset.files:
+        yield f"{dataset.name}: {dataset.files.used} of {dataset.files.found} files are used, as {dataset.layout}."
+        yield from (f"{dataset.name}: not used: {line}" for line in by_reason(dataset.files.unused))
+    if dataset.advice:
+        yield f"{dataset.name}: {dataset.advice}"
+
+
+def by_reason(reasons: dict[str, str]) -> Iterator[str]:
+    """One line for each reason, with the first few names."""
+    grouped: dict[str, list[str]] = defaultdict(list)
+    for name, reason in reasons.items():
+        grouped[reason].append(name)
+    for reason, names in grouped.items():
+        more = f" and {len(names) - _NAMED} more (`inspect --json` lists all)" if len(names) > _NAMED else ""
+        yield f"{', '.join(names[:_NAMED])}{more}: {'each ' if len(names) > 1 else ''}{reason}"

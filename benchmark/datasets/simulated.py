@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from benchmark.datasets.dataset import Dataset, PairBuilder, Source, Split, TrainingPairs
-from benchmark.datasets.pairs import Pair, signature
+from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
 from zoomkit.imaging.files import read_picture
@@ -55,7 +55,7 @@ class Simulated(PairBuilder):
         if self.view & 2:
             scene = scene[:, ::-1]
         low, high = simulate_pair(np.ascontiguousarray(scene), camera, scale, rng)
-        return Pair(low, high, zoom=scale, signature=signature(whole))
+        return Pair(low, high, zoom=scale, whole=whole, is_first_view=not self.view)
 
     def _crop(self, picture: Picture, rng: np.random.Generator) -> Picture:
         if self.max_side is None:
@@ -81,21 +81,24 @@ def simulated_dataset(
     split_origin: str,
     simulation: Simulation,
     scales: Sequence[int],
+    wholes: Mapping[str, str] | None = None,
 ) -> Dataset:
-    views = math.ceil(simulation.training_pairs / max(list(splits.values()).count("train"), 1))
+    """`files` are by name, and `wholes` has the scene of each name that is a sub-image."""
+    scenes = {own: (wholes or {}).get(own, own) for own in sorted(files)}
+    views = math.ceil(simulation.training_pairs / max(sum(splits[scene] == "train" for scene in scenes.values()), 1))
     sources = [
         Source(
-            name=scene + (f"@{sensor}" if len(simulation.sensors) > 1 else "") + (f"~{view}" if view else ""),
+            name=own + (f"@{sensor}" if len(simulation.sensors) > 1 else "") + (f"~{view}" if view else ""),
             scene=scene,
             sensor=sensor,
             split=splits[scene],
             scale=scale,
-            files=(files[scene],),
+            files=(files[own],),
             builder=Simulated(camera=CAMERAS[sensor], max_side=simulation.max_side, view=view),
         )
         for scale in scales
         for sensor in simulation.sensors
-        for scene in sorted(splits)
+        for own, scene in scenes.items()
         for view in range(views if splits[scene] == "train" else 1)
     ]
     *others, last = simulation.sensors

@@ -1,14 +1,18 @@
 """An experiment's datasets, and the stage that prepares their pairs."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from benchmark.config.loading import Config
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.datasets.discover import BUILT_IN, find_dataset
+from benchmark.datasets.discover import BUILT_IN, dataset_name, find_dataset
 from benchmark.datasets.dual_lens.editions import editions
+from benchmark.datasets.inspection import account_of, by_reason
+from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.photos import views
 from benchmark.datasets.simulated import Simulated
@@ -26,15 +30,12 @@ class Data:
     datasets: list[Dataset]
     keys: dict[Source, str] = field(default_factory=dict)
     tasks: dict[str, Prepare] = field(default_factory=dict)
-    digests: dict[Path, str] = field(default_factory=dict)
+    digests: dict[Source, tuple[str, ...]] = field(default_factory=dict)  # Of each one's files.
+    identities: dict[Source, str] = field(default_factory=dict)  # Unlike keys, they do not change with the code.
 
     @property
     def fingerprint(self) -> str:
         return key_of(sorted((source.name, source.split, key) for source, key in self.keys.items()))
-
-    def identity(self, source: Source) -> str:
-        """What a pair is made from. Unlike its key, it does not change with the code."""
-        return keys.pair_identity(source.builder, source.scale, [self.digests[file] for file in source.files])
 
 
 @dataclass
@@ -62,7 +63,7 @@ def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
 def find_datasets(config: Config, store: Store) -> list[Dataset]:
     experiment = config.experiment
     paths = list(dict.fromkeys(experiment.data + experiment.train_data))
-    names = [Path(path).resolve().name for path in paths]
+    names = [dataset_name(path) for path in paths]
     split_files = experiment.split_file or {}
     if isinstance(split_files, str):
         if len(paths) > 1:
@@ -74,7 +75,10 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
-        dataset = find_dataset(path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes)
+        index = FileIndex(Path(path), store)
+        dataset = find_dataset(
+            path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes, index
+        )
         if experiment.lenses == 2 and path == BUILT_IN:
             dataset = views(experiment.scales, experiment.photo_scenes)
         if not dataset.sources and dataset.scales:
@@ -112,29 +116,45 @@ def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
 
 
 def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
-    sources = [source for dataset in datasets for source in dataset.sources]
-    files = list(dict.fromkeys(file for source in sources for file in source.files))
-    data = Data(datasets, digests={file: store.digest(file, not dry) for file in working(files, "fingerprint")})
-    for source in sources:
-        key = keys.pair_key(data.identity(source), source.builder)
-        data.keys[source], data.tasks[key] = key, Prepare(key, source.name, source.builder, source.files, source.scale)
-    if not dry:
-        for dataset in datasets:
+    """A `dry` plan writes at most the index, and only into a store that exists."""
+    data, has_store = Data(datasets), store.folder("indexes", "").parent.is_dir()
+    described: dict[int, Any] = {}  # Many pairs share a builder.
+    for dataset in datasets:
+        # With no store nothing has been done, so a dry plan need not read the files to tell.
+        digest = dataset.index.digest if has_store or not dry else str
+        try:
+            for source in working(dataset.sources, "fingerprint"):
+                if (builder := id(source.builder)) not in described:
+                    described[builder] = source.builder.model_dump(mode="json")
+                data.digests[source] = digests = tuple(map(digest, source.files))
+                identity = keys.pair_identity(source.builder.kind, described[builder], source.scale, digests)
+                data.identities[source], data.keys[source] = identity, (key := keys.pair_key(identity, source.builder))
+                data.tasks[key] = Prepare(key, source.name, source.builder, source.files, source.scale)
+        finally:  # Reading a large dataset takes long, and what was read before an interruption is kept.
+            if has_store or not dry:
+                dataset.index.save()
+        if not dry:
             _save_origins(dataset, data, store)
     return data
 
 
 def _save_origins(dataset: Dataset, data: Data, store: Store) -> None:
-    pairs = {
-        data.keys[source]: Origin(
+    places = [os.fspath(file) for source in dataset.sources for file in source.files]
+    key = key_of(
+        [data.keys[source] for source in dataset.sources], os.fsencode("\0".join((str(Path.cwd()), *places))).hex()
+    )
+    if store.folder("origins", key).joinpath("record.json").exists():
+        return
+    pairs = {}
+    for source in dataset.sources:
+        uris = [file.absolute().as_uri() for file in source.files]
+        pairs[data.keys[source]] = Origin(
             builder=source.builder.kind,
             version=source.builder.version,
-            files={file.absolute().as_uri(): data.digests[file] for file in source.files},
+            files=dict(zip(uris, data.digests[source], strict=True)),
+            stamps=dict(zip(uris, map(dataset.index.stamp, source.files), strict=True)),
         )
-        for source in dataset.sources
-    }
-    if store.read("origins", key := key_of(pairs), Origins) is None:
-        store.write("origins", key, Origins(pairs=pairs))
+    store.write("origins", key, Origins(pairs=pairs))
 
 
 def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute) -> Prepared:
@@ -166,5 +186,7 @@ def report_left_out(data: Data, prepared: Prepared) -> None:
         for source in dataset.sources:
             if isinstance(source.builder, Simulated) and prepared.rejected(key := data.keys[source]):
                 raise UserError(prepared.records[key].reason(source.files))
-        for name, reason in left_out(dataset, data, prepared).items():
-            say(f"{dataset.name}: left out {name}: {reason}")
+        for line in account_of(dataset):
+            say(line)
+        for line in by_reason(left_out(dataset, data, prepared)):
+            say(f"{dataset.name}: left out {line}")

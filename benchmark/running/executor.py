@@ -48,6 +48,8 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
             shutil.rmtree(store.folder("live", task.key), ignore_errors=True)
             if not task.done(store):
                 task.run(store, progress)
+            if task.is_per_image:
+                store.drop_lock(task.key)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_FULL:
                 raise  # every other task would fail too

@@ -29,13 +29,17 @@ _FORMAT_1_BUILDERS = {
 Digest = Callable[[Path], str]
 
 
-def pair_identity(builder: PairBuilder, scale: int, files: Sequence[str]) -> str:
+def pair_identity(kind: str, settings: dict[str, Any], scale: int, files: Sequence[str]) -> str:
     """What a pair is made from, whatever the builder's version. `files` are their SHA-256s."""
-    return key_of(builder.kind, builder, scale, files)
+    return key_of(kind, settings, scale, files)
 
 
 def pair_key(identity: str, builder: PairBuilder) -> str:
-    return key_of(identity, _FORMAT_1_BUILDERS.get(builder.kind, 1) if builder.version == 1 else builder.version)
+    return format_1_pair_key(identity, builder) if builder.version == 1 else key_of(identity, builder.version)
+
+
+def format_1_pair_key(identity: str, builder: PairBuilder) -> str:
+    return key_of(identity, _FORMAT_1_BUILDERS.get(builder.kind, 1))
 
 
 def spec_key(spec: PartSpec, digest: Digest) -> str:

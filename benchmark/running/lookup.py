@@ -38,6 +38,7 @@ class Lookup:
     _parts: dict[str, Stored[PartRecord] | None] = field(default_factory=dict)
     _predictions: dict[str, Stored[PredictionRecord] | None] = field(default_factory=dict)
     _dependencies: dict[str, list[str]] = field(default_factory=dict)
+    _score_keys: dict[tuple[str, ...], str] = field(default_factory=dict)
     _sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def look_again(self) -> None:
@@ -121,11 +122,16 @@ class Lookup:
     def _of_format_1(self, task: Train) -> list[str]:
         spec = self.plan.specs[task.key]
         parents = [found.key if (found := self.part(task.parts[name])) else "" for name in spec.starts_from]
+        if not self._format_1_parts:
+            return []
+        data = self.plan.data
+        then = {key: keys.format_1_pair_key(data.identities[each], each.builder) for each, key in data.keys.items()}
+        pairs = [then[key] for key in task.training]
         return [
             key
             for key, record in self._format_1_parts
             if (record.spec["implementation"], record.seed) == (spec.implementation, task.seed)
-            and task_key(key) == keys.format_1_training_key(record, spec, self._digest, task.training, parents)
+            and task_key(key) == keys.format_1_training_key(record, spec, self._digest, pairs, parents)
         ]
 
     @cached_property
@@ -171,7 +177,12 @@ class Lookup:
 
     def score_key(self, task: Score, prediction: str | None, metric: str) -> str | None:
         found = self.prediction(prediction)
-        return keys.score_key(found.record, task.pair, PROTOCOLS[task.protocol], task.region, metric) if found else None
+        if not found:
+            return None
+        if (asked := (found.record.sha256, found.record.domain, task.key, metric)) not in self._score_keys:
+            protocol = PROTOCOLS[task.protocol]
+            self._score_keys[asked] = keys.score_key(found.record, task.pair, protocol, task.region, metric)
+        return self._score_keys[asked]
 
     def scoring(self, task: Score, without: Collection[str] = ()) -> Score:
         """The task for the predictions that exist, and for all metrics but some."""

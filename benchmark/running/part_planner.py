@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 from benchmark.config.loading import Variant
 from benchmark.datasets.dataset import Source
@@ -32,7 +31,7 @@ class PartPlanner:
     wandb: Destination | None
 
     def __post_init__(self) -> None:
-        self._identity = cache(self.plan.data.identity)
+        self._identity = self.plan.data.identities.__getitem__
         self._datasets = {source: dataset for dataset in self.plan.data.datasets for source in dataset.sources}
         self._companions: set[str] = set()  # The parts that another's validation waits for.
 

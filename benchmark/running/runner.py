@@ -1,13 +1,12 @@
 """Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
-from benchmark.datasets.splits import find_sketched, find_twins
 from benchmark.results.manifest import named_records
+from benchmark.running.budget import within_budget
+from benchmark.running.checks import check_pairs
 from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Execute, Wave, record_failure
 from benchmark.running.lookup import Lookup
@@ -16,11 +15,9 @@ from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, Train, has_pixels
-from benchmark.store.records import Failure
+from benchmark.store.records import Failure, PredictionRecord
 from benchmark.terminal import say
-from methods.exported import Start
 from methods.facts import PartSpec
-from zoomkit.errors import UserError
 from zoomkit.nets.pretrained import MissingWeights, locate
 
 
@@ -105,7 +102,7 @@ def run_plan(
     outcome.failures |= outcome.pairs.failures
     lookup.look_again()
     report_left_out(plan.data, outcome.pairs)
-    _check_pairs(plan, outcome.pairs)
+    check_pairs(plan, outcome.pairs, lookup.store)
     _predict(Wave("import"), planned[Wave("import")], outcome, execute)
     if untrained := [task for task in plan.train.values() if not task.supplied and not lookup.part(task.key)]:
         say(f"Parts to train: {len(untrained)} of {len(plan.train)}")
@@ -144,7 +141,7 @@ def _train(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execu
 
 
 def _predict(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
-    lookup, tasks = outcome.lookup, []
+    lookup, tasks = outcome.lookup, list[Predict | Import]()
     found = {task.key: lookup.prediction(task.key) for task in planned}
     freed = {key for key, stored in found.items() if stored and not has_pixels(lookup.store, stored.key)}
     needed_again = _needed_again(freed, outcome) if freed else set()
@@ -155,7 +152,7 @@ def _predict(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Exe
         if can_run and (task := lookup.predicting(key)):
             tasks.append(task)
     lookup.forget(needed_again)
-    _execute(wave, tasks, outcome, execute)
+    _execute(wave, within_budget(tasks, lookup, outcome.unavailable), outcome, execute)
 
 
 def _execute(wave: Wave, tasks: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
@@ -178,15 +175,20 @@ def _what_changed(task: Task, lookup: Lookup) -> str:
 
 
 def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
-    """A prediction that `clean` freed is made again only for a score or a figure that this experiment lacks."""
+    """A prediction that was not kept is made again only for a score or a figure that this experiment lacks."""
     lookup, needed = outcome.lookup, set[str]()
     config = lookup.plan.config
-    shown = named_records(lookup.store.out / config.name)
+    shown = cache(lambda: named_records(lookup.store.out / config.name))
     for planned in (task for task in lookup.plan.score.values() if not freed.isdisjoint(task.predictions)):
         task = _scoring(planned, outcome)
         lacking = set(task.missing(lookup.store))
         if task.protocol != "rgb-matched" or config.experiment.protocol == "rgb-matched":
-            lacking |= {stored for stored, keys in task.records.items() if shown.isdisjoint(keys.values())}
+            uncropped = (
+                key
+                for key in task.records
+                if not lookup.store.get("predictions", key, PredictionRecord).is_only_cropped
+            )
+            lacking |= {key for key in uncropped if shown().isdisjoint(task.records[key].values())}
         needed |= {key for key in task.predictions if (found := lookup.prediction(key)) and found.key in lacking}
     return needed & freed
 
@@ -196,32 +198,6 @@ def _scoring(task: Score, outcome: Outcome) -> Score:
     return outcome.lookup.scoring(replace(task, predictions=made), without=outcome.unavailable)
 
 
-def _check_pairs(plan: Plan, pairs: Prepared) -> None:
-    """Stop, before anything is trained, for what would spoil the whole run."""
-    if all(pairs.rejected(case.pair) for case in plan.cases):
-        raise UserError(f"no {plan.config.experiment.split} pair could be prepared: see the reasons above.")
-    files: dict[str, list[Path]] = {}  # copies of a file share a key
-    for source, key in plan.data.keys.items():
-        files.setdefault(key, []).append(source.files[-1])
-    scored_by: dict[tuple[str, ...], set[str]] = {}
-    for case in plan.cases:
-        for key in case.parts.values():
-            scored_by.setdefault(plan.train[key].training, set()).add(case.pair)
-    for training, scored in scored_by.items():
-        both = [sorted(filter(pairs.usable, keys)) for keys in (training, scored)]
-        if twins := find_twins(*([pairs.records[key].signature for key in keys] for keys in both)):
-            first, second = files[both[0][twins[0]]][0], files[both[1][twins[1]]][-1]
-            raise UserError(f"{first} and {second} show the same scene, in training and in test: remove one.")
-    _check_starts(plan, pairs)
-    for task in plan.train.values():
-        largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
-        if task.patch and largest and task.patch > largest:
-            raise UserError(
-                f"train.patch is {task.patch}, but the largest training input at x{task.method.scale} "
-                f"is {largest} pixels a side: pass --train.patch={largest // 4 * 4} or less."
-            )
-
-
 def _inherit(failures: dict[str, Failure], key: str, needs: list[str]) -> bool:
     """Whether something that this task needs has failed, in which case so has the task."""
     for need in needs:
@@ -229,15 +205,3 @@ def _inherit(failures: dict[str, Failure], key: str, needs: list[str]) -> bool:
             failures[key] = failures[need]
             return True
     return False
-
-
-def _check_starts(plan: Plan, pairs: Prepared) -> None:
-    """Weights that a training starts from must not have seen what is scored."""
-    scored: dict[Start, dict[str, str]] = defaultdict(dict)
-    for case in plan.cases:
-        if (start := plan.starts.get((case.variant.title, case.source.scale, case.seed))) and pairs.usable(case.pair):
-            scored[start][case.source.name] = pairs.records[case.pair].signature
-    for start, signatures in scored.items():
-        if (place := find_sketched(start.pairs, list(signatures.values()))) is not None:
-            name = list(signatures)[place]
-            raise UserError(f"the weights of {start.origin} were trained on {name}, which is scored here: remove it.")

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmark.config.loading import Variant
-from benchmark.datasets.pairs import PairRecord
-from benchmark.datasets.splits import sketches
+from benchmark.datasets.leaks import sketches
+from benchmark.datasets.pairs import PairRecord, is_whole, signature_of
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, find_run, is_run, split_name
 from benchmark.stages.tasks import has_weights
@@ -47,8 +47,10 @@ def pairs_seen(store: Store, records: Iterable[PartRecord]) -> tuple[str, ...]:
     """Sketches of the pairs that these parts were trained on, here or earlier."""
     seen: set[str] = set()
     for record in records:
-        pairs = (store.read("pairs", key, PairRecord) for key in record.pairs)
-        seen.update(record.earlier_pairs, sketches([pair.signature for pair in pairs if pair]))
+        kept = (
+            key for key in record.pairs if (pair := store.read("pairs", key, PairRecord)) and is_whole(store, key, pair)
+        )
+        seen.update(record.earlier_pairs, sketches([signature_of(store, key) for key in kept]))
     return tuple(sorted(seen))
 
 

@@ -1,6 +1,7 @@
 """`score`: a folder of predictions against a folder of targets."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.scoring.protocols import Protocol, measure
+from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.imaging.bayer import fill_frame, pack
-from zoomkit.imaging.files import Shot, bare_name, pictures_in, stem, visible
-from zoomkit.imaging.images import open_image, read_image
+from zoomkit.imaging.files import UNREAD_SUFFIXES, Shot, pictures_in, stem, unread_format, visible
+from zoomkit.imaging.images import as_mask, in_common_colours
+from zoomkit.imaging.names import Ambiguous, extended, match_names
+from zoomkit.imaging.picture import quantise
+from zoomkit.imaging.soundness import stretched
 from zoomkit.tiling import Box
 
-_UNREAD = {".avif", ".exr", ".gif", ".hdr", ".heic", ".heif", ".jp2", ".jxl", ".npy", ".pgm", ".ppm", ".psd", ".tga"}
+_TARGET_ENDING = re.compile(r"(?<=.)([_-](x[1-8]|hr|gt)|(?<=\d)h)+$")
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,12 @@ def find_targets(folder: Path) -> dict[str, Path]:
     """By name. Where a folder holds inputs too, as RealSR's and City100's do, only the targets count."""
     files = _pictures(folder)
     for path in visible(folder):
-        if path.suffix.lower() in _UNREAD and stem(path) not in map(stem, files):
-            raise UserError(f"{path} is in a format that cannot be scored: save it as PNG or TIFF, or remove it.")
-    marked = [path for path in files if re.search(r"(?i)(_hr|\dh)$", stem(path))]
-    inputs = [path for path in files if re.search(r"(?i)(_lr\d?|\dl)$", stem(path))]
+        if path.suffix.lower() in UNREAD_SUFFIXES - {".mat"} and stem(path) not in map(stem, files):
+            raise UserError(f"{path} {unread_format(path)}, or remove it.")
+        if path.is_dir() and pictures_in(path):
+            say(f"{path} is not scored: only the pictures directly in {folder} are.")
+    marked = [path for path in files if re.search(r"(?i)(_hr|_gt|\dh)$", stem(path))]
+    inputs = [path for path in files if re.search(r"(?i)(_lr\d?|_lq|_in|\dl)$", stem(path))]
     targets: dict[str, Path] = {}
     for path in marked if marked and len(marked) + len(inputs) == len(files) else files:
         if (first := targets.setdefault(stem(path), path)) != path:
@@ -39,24 +46,41 @@ def find_targets(folder: Path) -> dict[str, Path]:
 
 
 def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int | None) -> dict[str, Path]:
-    """For each target, the one file of its name: exactly, or else in any case and less endings such as `x4`."""
-    keys = (str, str.casefold, lambda name: bare_name(name, scale).casefold())
-    indexes: list[dict[str, list[Path]]] = [{} for _ in keys]
+    """For each target, the one file of its name, or of a name that differs from it as the others' do."""
+    exact: dict[str, list[Path]] = defaultdict(list)
+    folded: dict[str, list[Path]] = defaultdict(list)
     for path in _pictures(folder):
-        for key, index in zip(keys, indexes, strict=True):
-            index.setdefault(key(stem(path)), []).append(path)
+        exact[stem(path)].append(path)
+        folded[stem(path).casefold()].append(path)
+    wanted = dict.fromkeys(name.casefold() for name in targets)
+    # A folder may hold the results for several scales.
+    free = [name for name in folded if not scale or name in wanted or _scale_in(name) in (None, scale)]
+    try:
+        paired = match_names(wanted, dict.fromkeys(free))
+    except Ambiguous as rivals:
+        raise UserError(f"{folder} has {rivals}, and both could be the {kind}s: keep one kind.") from None
+    # Where the names follow no one rule, a file is for the longest target's name that it is or continues.
+    bare = {name: _TARGET_ENDING.sub("", name) for name in wanted}
+    cores = set(bare.values())
+    continuing: dict[str | None, list[Path]] = defaultdict(list)
+    for name in set(free) - set(paired.values()) - wanted.keys():
+        continuing[name if name in cores else extended(name, cores)] += folded[name]
     partners: dict[Path, str] = {}
     for name, target in targets.items():
-        matches = next((index[key(name)] for key, index in zip(keys, indexes, strict=True) if key(name) in index), [])
+        own = name.casefold()
+        matches = exact.get(name) or folded.get(paired.get(own, "")) or sorted(continuing[bare[own]])
         if len(matches) > 1:
             raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")
         if not matches:
-            raise UserError(
-                f"{folder} has no {kind} for {target.name}: add it, or pass --scale if its name ends in one."
-            )
+            raise UserError(f"{folder} has no {kind} for {target.name}: add it.")
         if (other := partners.setdefault(matches[0], name)) != name:
             raise UserError(f"{matches[0]} is the only {kind} for both {other} and {name}: add the missing one.")
     return {name: path for path, name in partners.items()}
+
+
+def _scale_in(name: str) -> int | None:
+    match = re.search(r"[_-]x([2-8])(?!\d)", name)
+    return int(match[1]) if match else None
 
 
 def _pictures(folder: Path) -> list[Path]:
@@ -68,7 +92,10 @@ def _pictures(folder: Path) -> list[Path]:
 def score_shots(
     prediction: Shot, target: Shot, mask: Shot | None, protocol: Protocol, metrics: Sequence[str], scale: int | None
 ) -> Scored:
-    ours, theirs = _show(prediction, protocol), _show(target, protocol)
+    pictures = in_common_colours(prediction.picture, target.picture)
+    ours, theirs = (
+        _show(Shot(shot.name, picture), protocol) for shot, picture in zip((prediction, target), pictures, strict=True)
+    )
     counted = _counted(mask, theirs, protocol) if mask else None
     if ours.shape != theirs.shape:
         divisible = Box(0, 0, *(side // (scale or 1) * (scale or 1) for side in theirs.shape[1:]))
@@ -96,19 +123,16 @@ def _show(shot: Shot, protocol: Protocol) -> np.ndarray:
     return fill_frame(shown, picture.frame) if protocol.renders and picture.sensor else shown
 
 
-def read_mask(path: Path) -> Shot:
-    with open_image(path) as image:
-        if image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255:
-            raise UserError(f"{path} is partly transparent: save the mask as white on black, without alpha.")
-    return Shot(str(path), read_image(path))
+def with_depth(shot: Shot, bits: int | None) -> Shot:
+    """`bits` says how many of a 16-bit file's count. An 8-bit file beside such files stays as it is."""
+    is_8_bit = not (quantise(shot.picture.pixels, np.uint16) % 257).any()
+    return Shot(shot.name, stretched(shot.picture, bits, shot.name)) if bits and not is_8_bit else shot
 
 
 def _counted(mask: Shot, target: np.ndarray, protocol: Protocol) -> np.ndarray:
-    """White counts. A mask saved as 0 and 1 counts its ones."""
-    path, grey = mask.name, mask.picture.pixels.mean(axis=0)
-    counted = grey > 0 if grey.max() < 1.5 / 255 else grey >= 0.5
+    path, counted = mask.name, as_mask(mask.picture)
     if not protocol.renders and counted.shape == (2 * target.shape[1], 2 * target.shape[2]):
-        counted = pack(counted).all(axis=0)
+        counted = pack(counted).min(axis=0)
     if counted.shape != target.shape[1:]:
         raise UserError(f"{path} is {_size(counted)}, but its target is {_size(target)}: correct the mask.")
     return counted

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pkgutil import resolve_name
 
 import numpy as np
@@ -27,7 +28,7 @@ class Protocol:
     uses_confidence = True  # the published scripts score every pixel
     needs_scale = False
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return key_of(self.name, self.version)
 
@@ -73,7 +74,8 @@ class RealSr(Protocol):
         height, width = height // 4 * 4, width // 4 * 4
         if min(height, width) <= 1200:
             return [Box(0, 0, height, width)]
-        tops, lefts = ([*range(0, side - 1200, 800), side - 1200] for side in (height, width))
+        # The script always adds the last tile, even where it has just taken the same one.
+        tops, lefts = ([*range(0, side - 1200 + 1, 800), side - 1200] for side in (height, width))
         return [Box.at(top, left, 1200, 1200) for top in tops for left in lefts]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
@@ -101,7 +103,7 @@ PROTOCOLS = {
         Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),
         Matched("rgb-matched", 1, "rgb after one global colour and tone fit, the same for every method"),
         Classic("classic", 1, "unrounded BT.601 Y of 8-bit RGB, with `scale` pixels shaved, as BasicSR"),
-        RealSr("realsr", 1, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
+        RealSr("realsr", 2, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
         Raw("raw", 1, "normalised linear Bayer planes, confident pixels only"),
     )
 }

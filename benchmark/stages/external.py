@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.datasets.pairs import StoredPair, save_pixels
+from benchmark.datasets.pairs import StoredPair, pixels_digest
 from benchmark.scoring.folders import find_partners
+from benchmark.stages.keeping import keep
 from benchmark.stages.tasks import Import
 from benchmark.store import Store, file_name
 from benchmark.store.records import PredictionRecord
@@ -33,13 +34,12 @@ def take_in(task: Import, store: Store, progress: Progress) -> None:
         raise UserError(f"{task.file} is {picture.size[1]}x{picture.size[0]}, not {width}x{height}: correct it.")
     if picture.sensor and pair.sensor is None:
         raise UserError(f"{task.file} is RAW, but the data is RGB: give an RGB prediction.")
-    sha256 = save_pixels(store.folder("predictions", task.key) / "prediction.npy", picture.pixels)
     record = PredictionRecord(
         domain=picture.domain,
-        sha256=sha256,
+        sha256=pixels_digest(picture.pixels),
         tile=0,
         seconds=0,
         sensor=pair.sensor if picture.sensor else None,
         versions=libraries.versions(libraries.IMAGING),
     )
-    store.write("predictions", task.key, record)
+    keep(store, task.key, record, picture.pixels, task.at_once)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmark.datasets.pairs import StoredPair, save_pixels
+from benchmark.datasets.pairs import StoredPair, pixels_digest
+from benchmark.stages.keeping import keep
 from benchmark.stages.parts import assemble, load_parts
 from benchmark.stages.tasks import Predict
 from benchmark.store import Store, atomic
@@ -35,20 +36,20 @@ def predict(task: Predict, store: Store, progress: Progress) -> None:
     folder = store.folder("predictions", key)
     record = PredictionRecord(
         domain=zoomed.picture.domain,
-        sha256=save_pixels(folder / "prediction.npy", zoomed.picture.pixels),
+        sha256=pixels_digest(zoomed.picture.pixels),
         weights=task.weights,
         tile=zoomed.tile,
         seconds=seconds,
-        findings=_keep(zoomed.findings, folder),
+        findings=_save_findings(zoomed.findings, folder),
         dependencies=dependencies,
         sensor=zoomed.picture.sensor,
         tiling_error=zoomed.tiling_error,
         versions=task.code.versions(),
     )
-    store.write("predictions", key, record)
+    keep(store, key, record, zoomed.picture.pixels, task.at_once)
 
 
-def _keep(findings: Findings, folder: Path) -> FindingsRecord:
+def _save_findings(findings: Findings, folder: Path) -> FindingsRecord:
     files = {title: f"finding-{index}.png" for index, title in enumerate(findings.pictures)}
     for title, picture in findings.pictures.items():
         with atomic(folder / files[title]) as scratch:

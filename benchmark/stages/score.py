@@ -1,5 +1,6 @@
 """Scoring the stored predictions of one target."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,18 +9,19 @@ from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS, Protocol, measure
 from benchmark.scoring.undefined import Undefined
-from benchmark.stages.tasks import Score
+from benchmark.stages.tasks import Score, pixels_of
 from benchmark.store import Store
 from benchmark.store.records import PredictionRecord, ScoreRecord
 from benchmark.system import libraries
 from benchmark.terminal import Progress
+from zoomkit.imaging.picture import Picture
 
 _BYTES_AT_ONCE = 400_000_000
 
 
 def stored_prediction(store: Store, key: str, pair: StoredPair) -> StoredPicture:
-    raw = store.get("predictions", key, PredictionRecord).domain == "raw"
-    return StoredPicture(store.folder("predictions", key) / "prediction.npy", pair.record.sensor if raw else None)
+    record = store.get("predictions", key, PredictionRecord)
+    return StoredPicture(pixels_of(store, key, record), pair.record.sensor if record.domain == "raw" else None)
 
 
 def counted_pixels(pair: StoredPair, protocol: Protocol, region: str, scale: int) -> np.ndarray | None:
@@ -31,12 +33,26 @@ def counted_pixels(pair: StoredPair, protocol: Protocol, region: str, scale: int
 
 
 def score(task: Score, store: Store, progress: Progress) -> None:
+    pair = StoredPair(store, task.pair)
+
+    def load(key: str) -> tuple[Picture, PredictionRecord]:
+        return stored_prediction(store, key, pair).load(), store.get("predictions", key, PredictionRecord)
+
+    score_pictures(task, store, load, progress)
+
+
+def score_pictures(
+    task: Score,
+    store: Store,
+    load: Callable[[str], tuple[Picture, PredictionRecord]],
+    progress: Progress = lambda done, total: None,
+) -> None:
+    """`load` gives a prediction by its key."""
     protocol, pair = PROTOCOLS[task.protocol], StoredPair(store, task.pair)
-    missing = list(task.missing(store).items())
+    if not (missing := list(task.missing(store).items())):
+        return
     # A metric that needs no target takes only the size of what it is given.
-    target = protocol.show(
-        (pair.target if pair.record.has_target else stored_prediction(store, missing[0][0], pair)).load()
-    )
+    target = protocol.show(pair.target.load() if pair.record.has_target else load(missing[0][0])[0])
     mask = counted_pixels(pair, protocol, task.region, task.scale)
     record = partial(
         ScoreRecord,
@@ -49,10 +65,11 @@ def score(task: Score, store: Store, progress: Progress) -> None:
     at_once = max(_BYTES_AT_ONCE // target.nbytes, 1)
     for start in range(0, len(missing), at_once):
         lacking = dict(missing[start : start + at_once])
-        shown = {
-            key: protocol.match(protocol.show(stored_prediction(store, key, pair).load()), target, mask)
-            for key in lacking
-        }
+        shown, digests = {}, {}
+        for key in lacking:
+            picture, made = load(key)
+            shown[key], digests[key] = protocol.match(protocol.show(picture), target, mask), made.sha256
+            del picture
         for metric in dict.fromkeys(metric for metrics in lacking.values() for metric in metrics):
             keys, reason = [key for key in lacking if metric in lacking[key]], ""
             try:
@@ -61,9 +78,8 @@ def score(task: Score, store: Store, progress: Progress) -> None:
                 results, reason = [()] * len(keys), undefined.cause
             versions = libraries.versions((*libraries.IMAGING, *METRICS[metric].libraries))
             for key, values in zip(keys, results, strict=True):
-                sha256 = store.get("predictions", key, PredictionRecord).sha256
                 done = record(
-                    prediction=key, sha256=sha256, metric=metric, values=values, reason=reason, versions=versions
+                    prediction=key, sha256=digests[key], metric=metric, values=values, reason=reason, versions=versions
                 )
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))

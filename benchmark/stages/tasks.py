@@ -1,18 +1,18 @@
 """The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
-import numpy as np
-
 from benchmark.config.experiment import Tracking
 from benchmark.datasets.dataset import PairBuilder
-from benchmark.datasets.pairs import OK, PairRecord, save_pair
+from benchmark.datasets.pairs import OK, PairRecord, is_whole, save_pair
+from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
 from benchmark.store import Store, key_of, say_damaged
+from benchmark.store.arrays import StoredArray
 from benchmark.store.records import CostRecord, KernelRecord, PartRecord, PredictionRecord, ScoreRecord
 from benchmark.system import libraries
 from benchmark.system.machine import machine
@@ -49,6 +49,7 @@ class Task:
     key: str
     title: str
     implementation: ClassVar[str]
+    is_per_image: ClassVar[bool] = False  # There can be so many that their locks are not left behind.
 
     @property
     def supplied(self) -> bool:
@@ -64,6 +65,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Prepare(Task):
+    is_per_image = True
+
     builder: PairBuilder
     files: tuple[Path, ...]
     scale: int
@@ -72,7 +75,7 @@ class Prepare(Task):
         record = store.read("pairs", self.key, PairRecord)
         if record is None or record.status != OK:
             return record is not None and record.settled
-        return are_whole(store.folder("pairs", self.key), *record.files)
+        return is_whole(store, self.key, record)
 
     def run(self, store: Store, progress: Progress) -> None:
         try:
@@ -178,10 +181,12 @@ def has_weights(store: Store, key: str) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class Predict(MethodTask):
     implementation = "benchmark.stages.predict:predict"
+    is_per_image = True
 
     data: Domain
     pair: str
     tile: int
+    at_once: "ScoreAtOnce | None" = None
 
     def find(self, store: Store, dependencies: Iterable[str]) -> str | None:
         """The key of its record under any of these dependencies. `clean` may since have freed the pixels."""
@@ -190,7 +195,7 @@ class Predict(MethodTask):
 
     def done(self, store: Store) -> bool:
         key = self.find(store, self.code.current(store))
-        return key is not None and has_pixels(store, key)
+        return key is not None and _is_kept(store, key, self.at_once)
 
 
 @dataclass(frozen=True)
@@ -198,21 +203,46 @@ class Import(Task):
     """A prediction that was made elsewhere."""
 
     implementation = "benchmark.stages.external:take_in"
+    is_per_image = True
 
     file: Path
     pair: str
     scale: int
+    at_once: "ScoreAtOnce | None" = None
 
     @property
     def supplied(self) -> bool:
         return True
 
     def done(self, store: Store) -> bool:
-        return store.read("predictions", self.key, PredictionRecord) is not None and has_pixels(store, self.key)
+        return _is_kept(store, self.key, self.at_once)
 
 
 def has_pixels(store: Store, prediction: str) -> bool:
-    return are_whole(store.folder("predictions", prediction), "prediction.npy")
+    record = store.read("predictions", prediction, PredictionRecord)
+    if record is None or record.is_only_cropped:
+        return False
+    if record.stored_bytes:
+        return store.has_arrays("predictions", prediction, record.stored_bytes)
+    return pixels_of(store, prediction, record).is_whole()
+
+
+def pixels_of(store: Store, prediction: str, record: PredictionRecord) -> StoredArray:
+    if record.stored_bytes:
+        return StoredArray(store.arrays("predictions", prediction))
+    return StoredArray(store.folder("predictions", prediction) / "prediction.npy")
+
+
+def _is_kept(store: Store, prediction: str, at_once: "ScoreAtOnce | None") -> bool:
+    if has_pixels(store, prediction):
+        return True
+    record = store.read("predictions", prediction, PredictionRecord)
+    return bool(
+        at_once
+        and record
+        and record.is_only_cropped
+        and all(task.done(store) for task in at_once.of(prediction, record))
+    )
 
 
 @dataclass(frozen=True)
@@ -231,6 +261,7 @@ class Score(Task):
     """Every prediction of one target, so that the target is rendered and analysed once."""
 
     implementation = "benchmark.stages.score:score"
+    is_per_image = True
 
     pair: str
     scale: int
@@ -253,6 +284,23 @@ class Score(Task):
 
 
 @dataclass(frozen=True)
+class ScoreAtOnce:
+    """The scoring of a prediction that will not be kept, which its own task must therefore do."""
+
+    tasks: tuple[Score, ...]  # Each is planned for this prediction alone.
+    score_key: Callable[[PredictionRecord, str, Protocol, str, str], str]
+
+    def of(self, prediction: str, record: PredictionRecord) -> list[Score]:
+        """The tasks, ready to run."""
+
+        def records(task: Score) -> dict[str, str]:
+            (metrics,), protocol = task.predictions.values(), PROTOCOLS[task.protocol]
+            return {metric: self.score_key(record, task.pair, protocol, task.region, metric) for metric in metrics}
+
+        return [replace(task, records={prediction: records(task)}) for task in self.tasks]
+
+
+@dataclass(frozen=True)
 class FitKernels(Task):
     implementation = "benchmark.stages.kernels:fit_kernels"
 
@@ -261,16 +309,3 @@ class FitKernels(Task):
 
     def done(self, store: Store) -> bool:
         return store.read("kernels", self.key, KernelRecord) is not None
-
-
-def are_whole(folder: Path, *names: str) -> bool:
-    """Whether these arrays are there, to their last byte."""
-    for path in (folder / name for name in names):
-        try:
-            np.load(path, mmap_mode="r")
-        except FileNotFoundError:
-            return False
-        except (ValueError, EOFError):
-            say_damaged(path)
-            return False
-    return True

@@ -1,6 +1,7 @@
 """The content-keyed store under `--out`, and the versioned records in it.
 
-A result is a folder named by its key. It exists once its `record.json` does, which is written last.
+A result exists once its record does, which is written last. That is `record.json` in a folder named by its key, or
+for the results of which there is one for each image, a line in a journal.
 """
 
 import hashlib
@@ -19,6 +20,7 @@ from filelock import FileLock, Timeout
 from pydantic import ConfigDict
 from pydantic_core import to_jsonable_python
 
+from benchmark.store.journal import Journal, journal_at
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -40,8 +42,13 @@ Shelf = Literal[
     "tracked",
     "plans",
     "searches",
+    "indexes",
+    "checks",
+    "crops",
 ]
+_IN_JOURNALS = {"pairs", "predictions", "scores", "crops", "files", "checks"}
 FORMAT = 2
+_encode = json.JSONEncoder(sort_keys=True).encode
 
 
 class Record(Settings):
@@ -64,15 +71,14 @@ class FileRecord(Record):
 
 
 def key_of(*ingredients: Any) -> str:
-    text = json.dumps(to_jsonable_python(ingredients), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    return hashlib.sha256(_encode(to_jsonable_python(ingredients)).encode()).hexdigest()[:20]
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f".{path.stem[:40]}.{uuid4().hex}{path.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -94,8 +100,12 @@ def write_text(path: Path, text: str) -> None:
 
 def read_values(path: Path) -> dict[str, Any]:
     """A record's JSON. Raises ValueError for a damaged file."""
+    return _parse(path.read_bytes(), path)
+
+
+def _parse(text: bytes, path: Path | str) -> dict[str, Any]:
     try:
-        values = json.loads(path.read_bytes())
+        values = json.loads(text)
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     if not isinstance(values, dict) or not isinstance(found := values.get("format"), int):
@@ -106,7 +116,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 @cache
-def say_damaged(path: Path) -> None:
+def say_damaged(path: Path | str) -> None:
     say(f"{path} is damaged, and will be made again.")
 
 
@@ -124,23 +134,56 @@ class Store:
         except FileNotFoundError:
             return None
         except ValueError:
-            say_damaged(self.folder(shelf, key) / "record.json")
+            in_journal = shelf in _IN_JOURNALS and (journal := self._journal(shelf, key)).line(key)
+            say_damaged(f"{key} in {journal.path}" if in_journal else self.folder(shelf, key) / "record.json")
             return None
 
     def keys(self, shelf: Shelf) -> list[str]:
-        return sorted(path.name for path in self.folder(shelf, "").glob("[!.]*"))
+        found = set()
+        for path in self.folder(shelf, "").glob("[!.]*"):
+            found.update(journal_at(str(path)).keys() if path.suffix == ".jsonl" else [path.name.removesuffix(".npy")])
+        return sorted(found)
 
     def get(self, shelf: Shelf, key: str, kind: type[RecordT]) -> RecordT:
-        return kind.model_validate(read_values(self.folder(shelf, key) / "record.json"))
+        if shelf in _IN_JOURNALS and (line := (journal := self._journal(shelf, key)).line(key)):
+            if key not in journal.parsed:
+                journal.parsed[key] = kind.model_validate(_parse(line, journal.path))
+            return journal.parsed[key]
+        with open(f"{self.out}/_store/{shelf}/{key}/record.json", "rb") as file:  # noqa: PTH123 (Path is slower.)
+            return kind.model_validate(_parse(file.read(), file.name))
 
     def write(self, shelf: Shelf, key: str, record: Record) -> None:
-        write_text(self.folder(shelf, key) / "record.json", record.model_dump_json(indent=1))
+        if shelf in _IN_JOURNALS:
+            self._journal(shelf, key).append(key, record.model_dump_json().encode())
+        else:
+            write_text(self.folder(shelf, key) / "record.json", record.model_dump_json(indent=1))
+
+    def _journal(self, shelf: Shelf, key: str) -> Journal:
+        return journal_at(f"{self.out}/_store/{shelf}/{key[:2]}.jsonl")
+
+    def arrays(self, shelf: Shelf, key: str) -> Path:
+        """The one file that holds a result's arrays."""
+        return self.folder(shelf, f"{key}.npy")
+
+    def has_arrays(self, shelf: Shelf, key: str, size: int) -> bool:
+        """Whether that file is there, to its last byte."""
+        try:
+            is_whole = os.stat(f"{self.out}/_store/{shelf}/{key}.npy").st_size == size  # noqa: PTH116
+        except FileNotFoundError:
+            return False
+        if not is_whole:
+            say_damaged(self.arrays(shelf, key))
+        return is_whole
 
     def lock(self, key: str) -> FileLock:
         """The operating system drops the lock when its holder dies."""
         folder = self.out / "_store" / "locks"
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / key)
+
+    def drop_lock(self, key: str) -> None:
+        """For its holder, once the work is done. Whoever comes later makes a new one, and finds nothing to do."""
+        (self.out / "_store" / "locks" / key).unlink(missing_ok=True)
 
     def claimed(self, key: str) -> bool:
         """Whether a live process is working on it."""

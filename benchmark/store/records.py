@@ -37,6 +37,7 @@ class Origin(Settings):
     builder: str
     version: int
     files: dict[str, str]  # The SHA-256 for each file's URI, which can spell any name.
+    stamps: dict[str, str] = {}  # By which a file that was not touched need not be read again.
 
 
 class Origins(Record):
@@ -89,6 +90,14 @@ class PredictionRecord(Result):
     dependencies: str = ""
     sensor: Sensor | None = None  # By which RAW pixels are rendered.
     tiling_error: float = 0  # How far two tilings differ, where they should not.
+    stored_bytes: int = 0  # Of its file. Format 1 has the file in a folder, and no size.
+    is_only_cropped: bool = False  # Past the budget for predictions, only its scores and a crop were kept.
+
+
+class CropRecord(Record):
+    """What figures show of a prediction that was not kept."""
+
+    png: str  # In Base64.
 
 
 class CostRecord(Result):

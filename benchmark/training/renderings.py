@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPicture
+from benchmark.store.arrays import StoredArray
 from zoomkit.imaging.isp import render
 from zoomkit.settings import Domain
 from zoomkit.tiling import Box
@@ -19,7 +20,9 @@ _MOST_BYTES = 8e9  # And at most half of what the disk has free. The other pictu
 @dataclass
 class Renderings:
     file: Path | None = None
-    places: dict[Path, tuple[int, tuple[int, ...]]] = field(default_factory=dict)  # Each picture's offset and shape.
+    places: dict[StoredArray, tuple[int, tuple[int, ...]]] = field(
+        default_factory=dict
+    )  # Each picture's offset and shape.
     _mapped: np.ndarray | None = None
 
     @classmethod
@@ -27,10 +30,10 @@ class Renderings:
         room, places = min(_MOST_BYTES, disk_usage(file.parent).free / 2), {}
         with file.open("wb") as scratch:
             for picture in pictures:
-                if scratch.tell() + 6 * picture.path.stat().st_size > room:
+                if scratch.tell() + 12 * picture.array.mapped().size > room:
                     break
                 rendered = np.ascontiguousarray(render(picture.load()), np.float32)
-                places[picture.path] = scratch.tell() // 4, rendered.shape
+                places[picture.array] = scratch.tell() // 4, rendered.shape
                 scratch.write(rendered.data)
         return cls(file, places)
 
@@ -39,9 +42,9 @@ class Renderings:
 
     def crop(self, picture: StoredPicture, box: Box, domain: Domain) -> np.ndarray:
         """What `picture.crop` gives."""
-        if domain != "rgb" or not self.file or picture.path not in self.places:
+        if domain != "rgb" or not self.file or picture.array not in self.places:
             return picture.crop(box, domain)
         if self._mapped is None:
             self._mapped = np.asarray(np.memmap(self.file, np.float32, "r"))
-        offset, shape = self.places[picture.path]
+        offset, shape = self.places[picture.array]
         return self._mapped[offset : offset + shape[0] * shape[1] * shape[2]].reshape(shape)[box.index]

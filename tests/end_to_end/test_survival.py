@@ -136,10 +136,10 @@ def test_damage_is_named_and_redone(cli, tmp_path):
     write_experiment("e.yaml", ZIC, data="mine")
     cli(*RUN)
     scores = read_scores("runs/e")
-    names = "pairs/*/input.npy", "parts/*/record.json", "predictions/*/prediction.npy", "scores/*/record.json"
+    names = "pairs/*.npy", "parts/*/record.json", "predictions/*.npy", "scores/*.jsonl"
     damaged = [next(tmp_path.glob(f"runs/_store/{name}")) for name in names]
     for path in damaged:
-        path.write_bytes(path.read_bytes()[:200])
+        path.write_bytes(path.read_bytes()[:200] + b"\n")
     damaged[1].with_name("checkpoint.ckpt").write_bytes(b"junk")
     err = cli(*RUN).err
     assert all(err.count(f"{path.parent.name}/{path.name} is damaged") == 1 for path in damaged)
@@ -183,13 +183,13 @@ def test_clean_keeps_what_runs_name(cli, tmp_path, monkeypatch):
     assert set(weights("runs")) == kept | stale
     assert cli("clean", "--drop", "e@1", "--yes").code == 0
     assert set(weights("runs")) == kept > set(read_manifest("runs/e")["parts"])
-    assert not list(tmp_path.rglob("prediction.npy"))
+    assert not list(tmp_path.glob("runs/_store/predictions/*.npy"))
     assert list(tmp_path.rglob("checkpoint.ckpt"))
     assert cli("zoom", "mine/scene0.png", "a.png", "--method", "edsr", "--weights", "runs/e").code == 0
 
     scores = stamps("runs", "scores")
     assert cli(*RUN).code == 0
-    assert not list(tmp_path.rglob("prediction.npy"))
+    assert not list(tmp_path.glob("runs/_store/predictions/*.npy"))
     assert (tmp_path / "runs/e/crops.png").read_bytes() == table
     assert cli(*RUN, "--metrics=psnr,gmsd").code == 0
     assert all(row["value"] for row in read_scores("runs/e"))
@@ -204,7 +204,7 @@ def test_a_dry_run_estimates_the_disk(cli, tmp_path):
     assert "ZSSR" in estimate["not_counted"][0]
     cli(*RUN)
     assert estimate["bytes"] == pytest.approx(
-        sum(f.stat().st_size for f in tmp_path.glob("runs/_store/p*/*/*")), rel=0.3
+        sum(f.stat().st_size for f in tmp_path.glob("runs/_store/p*/**/*") if f.suffix in (".npy", ".pt")), rel=0.3
     )
     assert json.loads(cli(*RUN, "--dry-run", "--json").out)["estimate"]["bytes"] == 0
     cli("run", "ablations", "--seeds", 100, "--scales=2,3,4", "--grid.seeds=100", "--dry-run").refused("11,100 trials")

@@ -4,6 +4,7 @@ import csv
 import json
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ import numpy as np
 import skimage.data
 import tifffile
 import yaml
-from PIL import Image
+from PIL import Image, ImageCms
 
 from zoomkit.imaging.isp import SRGB_TO_XYZ
 
@@ -89,8 +90,18 @@ def read_manifest(folder):
 
 
 def stamps(out, stage):
-    """When each record of a stage was written."""
-    return {path.parent.name: path.stat().st_mtime_ns for path in Path(out, "_store", stage).glob("*/record.json")}
+    """When each record of a stage was written, or where in its journal."""
+    shelf = Path(out, "_store", stage)
+    lines = (each for path in shelf.glob("*.jsonl") for each in enumerate(path.read_text().split("\n")[1:-1], start=1))
+    in_journals = {line.split('"')[3]: number for number, line in lines}
+    return {path.parent.name: path.stat().st_mtime_ns for path in shelf.glob("*/record.json")} | in_journals
+
+
+def write_pair(low, high, seed, scale=4, enlarged=False, size=(96, 96)):
+    sharp = texture(seed, *size)
+    small = Image.fromarray(sharp[: size[0] // scale * scale, : size[1] // scale * scale]).reduce(scale)
+    save(high, sharp)
+    save(low, np.asarray(small.resize(size[::-1], Image.Resampling.BICUBIC) if enlarged else small))
 
 
 def command(*arguments):
@@ -103,3 +114,14 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return found
+
+
+@cache
+def display_p3():
+    """An ICC profile: sRGB's, with P3's primaries."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    columns = (0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)
+    for tag, column in zip((b"rXYZ", b"gXYZ", b"bXYZ"), columns, strict=True):
+        start = int.from_bytes(profile[profile.index(tag) + 4 :][:4]) + 8
+        profile[start : start + 12] = np.round(np.array(column) * 65536).astype(">i4").tobytes()
+    return bytes(profile)

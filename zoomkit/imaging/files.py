@@ -1,7 +1,6 @@
 """Which files are pictures, and reading any of them."""
 
 import os
-import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from zoomkit.errors import UserError
-from zoomkit.imaging.images import read_image
+from zoomkit.imaging.images import IMAGE_SUFFIXES, read_image
 from zoomkit.imaging.packed import read_packed
 from zoomkit.imaging.picture import Picture, to_unit
 from zoomkit.imaging.raw import read_raw
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
 RAW_SUFFIXES = {
     *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos"),
     *(".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),
 }
+PICTURE_SUFFIXES = IMAGE_SUFFIXES | RAW_SUFFIXES | {".npz"}
+HIDDEN = (".", "__MACOSX", "@eaDir")
+# Pictures in these formats are named, so that none is passed over in silence.
+UNREAD_SUFFIXES = {".exr", ".gif", ".gpr", ".hdr", ".j2k", ".jp2", ".jxl", ".mat", ".npy", ".pbm", ".psd", ".tga"}
 
 
 def is_raw(path: Path) -> bool:
@@ -29,7 +31,17 @@ def is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".npz"
 
 
+def unread_format(path: Path) -> str:
+    remedy = "convert it to DNG" if path.suffix.lower() == ".gpr" else "if it is a picture, save it as PNG or TIFF"
+    return f"is a {path.suffix[1:].upper() or 'nameless kind of'} file, a format that is not read: {remedy}"
+
+
 def read_picture(path: Path) -> Picture:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        try:
+            return read_image(path)
+        except UserError:
+            raise UserError(f"{path} {unread_format(path)}.") from None
     if is_packed(path):
         return read_packed(path)
     return read_raw(path) if is_raw(path) else read_image(path)
@@ -37,27 +49,22 @@ def read_picture(path: Path) -> Picture:
 
 def visible(folder: Path) -> list[Path]:
     """A folder's entries in order, without what operating systems and archivers leave behind."""
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(HIDDEN))
 
 
 def pictures_in(folder: Path) -> list[Path]:
     """The pictures directly in a folder."""
-    suffixes = IMAGE_SUFFIXES | RAW_SUFFIXES | {".npz"}
-    return [path for path in visible(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
+    return [path for path in visible(folder) if path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir()]
 
 
 def stem(path: Path) -> str:
-    """The name without its extension. macOS stores accents decomposed; this composes them."""
-    return unicodedata.normalize("NFC", os.fsencode(path.stem).decode(errors="backslashreplace"))
+    """The name without its extension."""
+    return composed(path.stem)
 
 
-def bare_name(name: str, scale: int | None = None) -> str:
-    """A name less the endings that tell an input, a result and a target apart: `a_x4`, `Canon_001_LR4`, `001L`.
-
-    An `x4` with nothing before it, as in `babyx4`, goes only if it is the scale: `box1` and `box2` are two scenes.
-    """
-    joined = f"|x{scale}" if scale else ""
-    return re.sub(rf"(?i)(?<=.)([_-](x[1-8]|lr[2-8]?|hr|sr|gt)|(?<=\d)[lh]{joined})+$", "", name)
+def composed(name: str) -> str:
+    """macOS stores accents decomposed, and a name may hold bytes that are no text."""
+    return name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
 @dataclass(frozen=True)

@@ -1,65 +1,127 @@
 """What a file's header says, without decoding its pixels."""
 
 import logging
-from dataclasses import dataclass
-from datetime import datetime
+import struct
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import exifread
 
-from zoomkit.imaging.files import is_packed, is_raw, read_picture
-from zoomkit.imaging.images import open_image
+from zoomkit.errors import UserError
+from zoomkit.imaging.files import is_packed, is_raw
+from zoomkit.imaging.images import image_size
+from zoomkit.imaging.packed import packed_size
 from zoomkit.imaging.raw import open_raw
 
 UNKNOWN = "unknown"
+_EXIF_TIME = "%Y:%m:%d %H:%M:%S"
+_BYTES_WITH_EXIF = 300_000  # Of a file that only embeds it.
 logging.getLogger("exifread").setLevel(logging.CRITICAL)  # it warns of every file without EXIF
 
 
-@dataclass(frozen=True)
-class Shot:
-    path: Path
-    camera: str
-    focal_length: float  # in mm; 0 if the file does not say
-    taken: datetime
+class Header(NamedTuple):
+    """The sides are sorted, so that they do not depend on the orientation."""
+
+    long_side: int = 0
+    short_side: int = 0
+    camera: str = UNKNOWN
+    focal_length: float = 0  # In mm; 0 if the file does not say.
+    taken: str = ""  # As EXIF writes it, which sorts by time.
+    problem: str = ""  # Why the file cannot be read.
 
 
-def read_shot(path: Path) -> Shot:
-    """For a RAW file."""
+def read_header(path: Path) -> Header:
+    try:
+        size = _size(path)
+    except UserError as error:
+        return Header(problem=str(error).removeprefix(f"{path} "))
+    except OSError as error:
+        return Header(problem=f"cannot be opened ({error.strerror})")
+    tags = {} if is_packed(path) else read_tags(path)
+    # Blackmagic's files have only the DNG tag UniqueCameraModel.
+    camera = str(tags.get("Model") or tags.get("Tag 0xC614") or "").strip() or UNKNOWN
+    return Header(max(size), min(size), camera, number(tags, "FocalLength"), str(tags.get("DateTimeOriginal", "")))
+
+
+def _size(path: Path) -> tuple[int, int]:
+    if is_packed(path):
+        return packed_size(path)
+    if not is_raw(path):
+        return image_size(path)
     with open_raw(path) as raw:
-        other = raw.other
-    return Shot(path, camera_model(path), other.focal_length, other.timestamp)
+        return raw.sizes.height, raw.sizes.width
 
 
-def camera_model(path: Path) -> str:
-    return str(_tags(path, "Model").get("Image Model", "")).strip() or UNKNOWN
+def number(tags: dict[str, object], name: str) -> float:
+    """The tag's first value, or 0 if it has none."""
+    try:
+        return float(tags[name][0])  # type: ignore[index]
+    except (KeyError, IndexError, TypeError, ValueError, ZeroDivisionError):
+        return 0
 
 
-def exif_focal_length(path: Path) -> float:
-    tags = _tags(path, "FocalLength")
-    tag = tags.get("EXIF FocalLength") or tags.get("Image FocalLength")
-    return float(tag.values[0]) if tag and tag.values[0].denominator else 0
-
-
-def _tags(path: Path, last: str) -> dict:
+def read_tags(path: Path) -> dict[str, object]:
+    """EXIF tags by their bare names. A value is text, or a list of numbers."""
     with path.open("rb") as file:
-        try:
-            return exifread.process_file(file, stop_tag=last, details=False, extract_thumbnail=False)
-        except Exception:  # damaged EXIF fails in many ways, and the pixels may still be sound
-            return {}
+        head = file.read(16)
+        file.seek(0)
+        if head[6:14] == b"HEAPCCDR":
+            return _ciff_tags(file.read())
+        if head[4:11] == b"ftypcrx":  # A CR3 holds the main directory and the EXIF one as two small TIFF files.
+            start = file.read(_BYTES_WITH_EXIF)
+            return _exif(BytesIO(start.partition(b"CMT1")[2])) | _exif(BytesIO(start.partition(b"CMT2")[2]))
+        if head.startswith((b"FUJIFILM", b"\0MRM")):
+            marker = b"Exif\0\0" if head.startswith(b"FUJIFILM") else b"\0TTW"
+            embedded = file.read(_BYTES_WITH_EXIF).partition(marker)[2]
+            return _exif(BytesIO(embedded if head.startswith(b"FUJIFILM") else embedded[4:]))
+        return _exif(file)
+
+
+def _exif(file: BinaryIO) -> dict[str, object]:
+    try:
+        tags = exifread.process_file(file, details=False, extract_thumbnail=False)
+    except Exception:  # damaged EXIF fails in many ways, and the pixels may still be sound
+        return {}
+    named = ((name.partition(" "), tag) for name, tag in tags.items())
+    return {name: tag.values for (directory, _, name), tag in named if directory in ("Image", "EXIF")}
+
+
+def _ciff_tags(data: bytes) -> dict[str, object]:
+    """Canon's CRW files are older than EXIF in RAW files, and exifread does not read them."""
+    tags: dict[str, object] = {}
+    try:
+        for kind, value in _ciff_entries(memoryview(data)[struct.unpack_from("<I", data, 2)[0] :], depth=4):
+            if kind == 0x080A:
+                tags["Model"] = bytes(value).split(b"\0")[1].decode("latin-1")
+            elif kind == 0x180E:
+                tags["DateTimeOriginal"] = (
+                    f"{datetime.fromtimestamp(struct.unpack_from('<I', value)[0], UTC):{_EXIF_TIME}}"
+                )
+            elif kind == 0x5029:
+                lens, length = struct.unpack_from("<HH", value)
+                tags["FocalLength"] = [length / 32 if lens == 2 else length]  # A zoom lens counts in 32nds of a mm.
+    except (struct.error, IndexError):
+        return {}
+    return tags
+
+
+def _ciff_entries(heap: memoryview, depth: int) -> Iterator[tuple[int, memoryview]]:
+    """A heap ends with the place of its table. An entry holds its value, or points to it or to another heap."""
+    (table,) = struct.unpack_from("<I", heap, len(heap) - 4)
+    for start in range(table + 2, table + 2 + 10 * min(struct.unpack_from("<H", heap, table)[0], 64), 10):
+        kind, length, offset = struct.unpack_from("<HII", heap, start)
+        if kind & 0x4000:
+            yield kind, heap[start + 2 : start + 10]
+        elif kind >> 8 in (0x28, 0x30) and depth:
+            yield from _ciff_entries(heap[offset : offset + length], depth - 1)
+        else:
+            yield kind, heap[offset : offset + length]
 
 
 def pixel_aspect(path: Path) -> float:
     """The width of a RAW file's upright pixels over their height."""
     with open_raw(path) as raw:
         return 1 / raw.sizes.pixel_aspect if raw.sizes.flip & 4 else raw.sizes.pixel_aspect
-
-
-def long_side(path: Path) -> int:
-    """In pixels. Unlike the height, it does not depend on the orientation."""
-    if is_packed(path):
-        return max(read_picture(path).size)
-    if is_raw(path):
-        with open_raw(path) as raw:
-            return max(raw.sizes.height, raw.sizes.width)
-    with open_image(path) as image:
-        return max(image.size)

@@ -1,7 +1,7 @@
 """The packed Bayer `.npz` files of the NTIRE RAW super-resolution challenges."""
 
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from zoomkit.errors import UserError
 from zoomkit.imaging.images import MAX_PIXELS
 from zoomkit.imaging.picture import IDENTITY, Picture, Sensor
+
+_DAMAGE = (KeyError, ValueError, TypeError, EOFError, BadZipFile, ZlibError)
 
 
 def read_packed(path: Path) -> Picture:
@@ -18,9 +20,24 @@ def read_packed(path: Path) -> Picture:
             if file.zip.getinfo("raw.npy").file_size > 4 * MAX_PIXELS:
                 raise UserError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels: crop it.")
             planes, white = file["raw"].astype(np.float32), float(file["max_val"].item())
-    except (KeyError, ValueError, TypeError, EOFError, BadZipFile, ZlibError):
-        raise UserError(f"{path} is damaged or lacks the arrays `raw` and `max_val`: replace or remove it.") from None
+    except _DAMAGE:
+        raise _damaged(path) from None
     if planes.ndim != 3 or planes.shape[2] != 4 or not 0 < white < np.inf or not np.isfinite(planes).all():
         raise UserError(f"{path} must hold finite `raw` of shape (h, w, 4) and `max_val` above 0: correct it.")
     sensor = Sensor(cfa="RGGB", black=(0, 0, 0, 0), white=white, white_balance=(1, 1, 1), matrix=IDENTITY, colour=False)
     return Picture(np.ascontiguousarray(planes.transpose(2, 0, 1) / white).clip(0, 1), sensor)
+
+
+def packed_size(path: Path) -> tuple[int, int]:
+    """The mosaic's height and width, from the array's header."""
+    try:
+        with ZipFile(path) as archive, archive.open("raw.npy") as file:
+            np.lib.format.read_magic(file)
+            height, width, _ = np.lib.format.read_array_header_1_0(file)[0]
+    except _DAMAGE:
+        raise _damaged(path) from None
+    return 2 * height, 2 * width
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged or lacks the arrays `raw` and `max_val`: replace or remove it.")

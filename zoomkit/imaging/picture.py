@@ -41,6 +41,7 @@ class Picture:
     pixels: np.ndarray
     sensor: Sensor | None = None
     cut_from: Box | None = None  # the file's own image in this picture's pixels, if lines were cut to make it RGGB
+    profile: bytes | None = None  # An RGB file's ICC profile. The pixels are as stored, and have not been converted.
 
     @property
     def domain(self) -> Domain:

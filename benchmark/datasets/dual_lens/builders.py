@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from benchmark.datasets.dataset import PairBuilder, TrainingPairs
-from benchmark.datasets.pairs import Pair, signature
+from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
 from zoomkit.imaging.alignment.confidence import dense_flow
@@ -71,7 +71,7 @@ class DualLensFromStereo(PairBuilder):
                 scale,
             )
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
-        return Pair(wide, Picture(first), zoom, signature(Picture(first)), tele=placed)
+        return Pair(wide, Picture(first), zoom, Picture(first), tele=placed, is_first_view=not self.view)
 
 
 class RealDualLens(PairBuilder):
@@ -88,7 +88,7 @@ class RealDualLens(PairBuilder):
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         wide, tele = (Picture(_read_rgb(file)) for file in files)
-        scene, (to_tele, zoom) = signature(tele), locate_tele(wide, tele)
+        whole, (to_tele, zoom) = tele, locate_tele(wide, tele)
         check_zoom(zoom, scale)
         share = min((self.max_side or math.inf) / max(wide.size), 1)
         centre = transform(np.linalg.inv(to_tele.unbent), np.array(tele.size[::-1]) / 2)[::-1]
@@ -100,7 +100,7 @@ class RealDualLens(PairBuilder):
             target = Picture(_whole_blocks(wide.pixels, scale))
             wide, tele = (Picture(_reduce(view.pixels, scale)) for view in (wide, tele))
             to_tele = to_tele.from_(magnify(scale)).to(magnify(1 / scale))
-        return Pair(wide, target, zoom, scene, tele=place_tele(wide, tele, to_tele, scale, match_colour=True))
+        return Pair(wide, target, zoom, whole, tele=place_tele(wide, tele, to_tele, scale, match_colour=True))
 
 
 def _read_rgb(path: Path) -> np.ndarray:

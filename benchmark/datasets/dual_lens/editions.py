@@ -1,10 +1,11 @@
 """A dataset as a dual-lens experiment uses it: one edition for each degradation, or each way to use real pairs."""
 
 import math
+import re
 from dataclasses import replace
 
 from benchmark.datasets.captured import WideAndTele
-from benchmark.datasets.dataset import Dataset
+from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo, DualLensSettings, RealDualLens
 from benchmark.datasets.simulated import Simulated
 from zoomkit.errors import UserError
@@ -48,7 +49,7 @@ def _degraded(dataset: Dataset, settings: DualLensSettings, kind: Degradation) -
     sources = [
         replace(
             source,
-            name=(source.name if source.files[1:] else source.scene) + (f"~{view}" if view else ""),
+            name=(source.name if source.files[1:] else _picture_name(source)) + (f"~{view}" if view else ""),
             sensor="stereo",
             builder=builder.but(view=view),
         )
@@ -63,3 +64,8 @@ def _degraded(dataset: Dataset, settings: DualLensSettings, kind: Degradation) -
     if settings.max_side:
         notes.append(f"views reduced to at most {settings.max_side} pixels a side")
     return replace(dataset, name=f"{dataset.name} {kind}", sources=sources, notes=notes)
+
+
+def _picture_name(source: Source) -> str:
+    """Less the sensor and view of a simulated pair. A sub-image's name goes on beyond its scene's."""
+    return source.scene + re.sub(r"[@~].*", "", source.name.removeprefix(source.scene))

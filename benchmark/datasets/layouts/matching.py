@@ -1,13 +1,14 @@
-"""What a recogniser returns, and ways to look through folders whatever their letter case."""
+"""What a recogniser returns, and what the recognisers share."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmark.datasets.dataset import PairBuilder, Split
-from zoomkit.imaging.files import is_raw, pictures_in, stem, visible
+from benchmark.datasets.listing import Folder
+from zoomkit.imaging.files import is_raw, stem
 
 SPLIT_FOLDERS: dict[str, Split] = {
     "train": "train",
@@ -16,6 +17,8 @@ SPLIT_FOLDERS: dict[str, Split] = {
     "validation": "validation",
     "test": "test",
 }
+ENLARGED = "inputs stored at the target's size were reduced by least squares"
+BICUBIC = "inputs reduced by MATLAB's bicubic"
 
 
 @dataclass(frozen=True)
@@ -33,25 +36,21 @@ class Candidate:
 class LayoutMatch:
     layout: str
     candidates: list[Candidate] = field(default_factory=list)
-    problems: dict[str, str] = field(default_factory=dict)  # what gives no pair, and why
+    problems: dict[Path, str] = field(default_factory=dict)  # The files that should give a pair and do not, with why.
+    unused: dict[Path, str] = field(default_factory=dict)  # Those that are passed over on purpose.
     notes: list[str] = field(default_factory=list)
     split_origin: str = "official"  # of the splits that the folders give
     simulated: bool = False
 
 
-def folders(root: Path, depth: int) -> Iterator[Path]:
-    """The root and the folders below it."""
-    yield root
-    if not depth:
-        return
-    for path in visible(root):
-        if path.is_dir():
-            yield from folders(path, depth - 1)
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name.lower())
 
 
-def child(folder: Path, *names: str) -> Path | None:
-    """The subfolder with one of these lower-case names."""
-    return next((path for path in visible(folder) if path.name.lower() in names and path.is_dir()), None)
+def split_in(names: Iterable[str]) -> Split | None:
+    """The split that the last such name gives, as `test`, `test_HR` and `DIV2K_valid_HR` do."""
+    found = [SPLIT_FOLDERS[word] for name in names for word in words(name) if word in SPLIT_FOLDERS]
+    return found[-1] if found else None
 
 
 def split_of(folder: Path, levels: int) -> Split | None:
@@ -65,29 +64,42 @@ def scene_name(name: str, split: Split | None) -> str:
     return name if split in (None, "test") else f"{split}/{name}"
 
 
-def by_name(folder: Path, found: LayoutMatch) -> dict[str, Path]:
-    """A folder's pictures by their case-free names. A RAW file wins over the camera's JPEG of it."""
+def by_name(pictures: Iterable[Path], found: LayoutMatch) -> dict[str, Path]:
+    """One folder's pictures by their case-free names. A RAW file wins over the camera's JPEG of it."""
     named: dict[str, Path] = {}
-    for path in sorted(pictures_in(folder), key=is_raw, reverse=True):
-        first = named.setdefault(stem(path).casefold(), path)
-        if first != path and is_raw(first) == is_raw(path):
-            found.problems[f"{folder.name}/{path.name}"] = f"has the same name as {first.name}"
+    for path in pictures:
+        first = named.setdefault(name := stem(path).casefold(), path)
+        if first is path:
+            continue
+        if is_raw(first) == is_raw(path):
+            found.problems[path] = f"has the same name as {first.name}"
+        else:
+            named[name], rendering = (first, path) if is_raw(first) else (path, first)
+            found.unused[rendering] = "has a RAW file of the same name, which is used"
     return named
 
 
-def partners(low: Path, high: Path, found: LayoutMatch, key: Callable[[str], str] = str) -> Iterator[tuple[Path, Path]]:
-    """The files of two folders that share a name, or failing that a key. Any other is a problem."""
-    inputs, targets = by_name(low, found), by_name(high, found)
+def partners(
+    low: Folder, high: Folder, found: LayoutMatch, key: Callable[[str], str] = str
+) -> Iterator[tuple[Path, Path]]:
+    """The files of two folders, and of their subfolders, that share a name or failing that a key."""
+    inputs, targets = (
+        {
+            "/".join((*folder.parts[len(top.parts) :], name)).casefold(): path
+            for folder in top.walk()
+            for name, path in by_name(folder.pictures, found).items()
+        }
+        for top in (low, high)
+    )
     pairs = [(inputs.pop(name), targets.pop(name)) for name in inputs.keys() & targets.keys()]
     rest: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
     for side, named in enumerate((inputs, targets)):
-        for path in named.values():
-            rest[key(stem(path)).casefold()][side].append(path)
+        for name, path in named.items():
+            rest[key(name)][side].append(path)
     for lows, highs in rest.values():
         if len(lows) == len(highs) == 1:
             pairs.append((lows[0], highs[0]))
         else:
-            for path in lows + highs:
-                other = high if path in lows else low
-                found.problems[f"{path.parent.name}/{path.name}"] = f"has no partner of its own in {other.name}"
+            found.problems |= dict.fromkeys(lows, f"has no partner of its own in {high.name}")
+            found.problems |= dict.fromkeys(highs, f"has no partner of its own in {low.name}")
     yield from sorted(pairs)

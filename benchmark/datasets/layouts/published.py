@@ -1,72 +1,57 @@
 """Published RGB datasets whose authors aligned the pairs."""
 
 import re
-from functools import partial
-from pathlib import Path
 
-from benchmark.datasets.captured import AlreadyAligned, BicubicFromTarget
+from benchmark.datasets.captured import AlreadyAligned
 from benchmark.datasets.layouts.matching import (
+    ENLARGED,
     Candidate,
     LayoutMatch,
     by_name,
-    child,
-    folders,
     partners,
     scene_name,
     split_of,
 )
-from zoomkit.errors import UserError
-from zoomkit.imaging.files import bare_name, is_raw, pictures_in, stem
-from zoomkit.imaging.metadata import long_side
+from benchmark.datasets.listing import Folder
+from zoomkit.imaging.files import stem
 
 REAL = AlreadyAligned(judged=True)
-ENLARGED = "inputs stored at the target's size were reduced by least squares"
+_REALSR_NAME = re.compile(r"((canon|nikon)_\d+)_(?:hr|lr([234]))\.\w+", re.IGNORECASE)
+_CITY100_NAME = re.compile(r"\d{3}[lh]\.\w+", re.IGNORECASE)
 # DRealSR's files keep their cameras' prefixes.
 _DREALSR_SENSORS = {"canon": "Canon", "dsc": "DSC", "img": "IMG", "p1": "P1", "panasonic": "Panasonic", "sony": "Sony"}
 
 
-def realsr(root: Path) -> LayoutMatch | None:
+def realsr(root: Folder) -> LayoutMatch | None:
     """`{Canon,Nikon}/{Train,Test}/{2,3,4}/Canon_001_{HR,LR4}.png`, in any order of folders."""
     found = LayoutMatch("RealSR V3")
-    for folder in folders(root, 3):
-        named = [
-            (match, path)
-            for path in pictures_in(folder)
-            if (match := re.fullmatch(r"((canon|nikon)_\d+)_(?:hr|lr([234]))", stem(path), re.IGNORECASE))
-        ]
+    for folder in root.walk(3):
+        named = [(match, path) for path in folder.pictures if (match := _REALSR_NAME.fullmatch(path.name))]
         targets = {match[1].lower(): path for match, path in named if not match[3]}
-        inputs = {match[1].lower() for match, _ in named if match[3]}
-        split = split_of(folder, 3)
-        if not targets or not inputs:
+        paired = {match[1].lower() for match, _ in named if match[3]} & targets.keys()
+        if not paired:
             continue
+        split = split_of(folder.path, 3)
         for match, path in named:
             scene = scene_name(match[1].capitalize(), split)
-            if match[1].lower() not in inputs & targets.keys():
-                found.problems[f"{folder.name}/{path.name}"] = "has no partner"
+            if match[1].lower() not in paired:
+                found.problems[path] = "has no partner"
             elif match[3]:
                 files = (path, targets[match[1].lower()])
                 found.candidates.append(Candidate(scene, scene, match[2].title(), files, REAL, int(match[3]), split))
     if not found.candidates:
         return None
-    if _stored_enlarged(found):
+    sides = ({root.index.header(file).long_side for file in candidate.files} for candidate in found.candidates)
+    if len(next((each for each in sides if 0 not in each), ())) == 1:
         found.layout = "RealSR V1 or V2"
         found.notes.append(ENLARGED)
     return found
 
 
-def _stored_enlarged(found: LayoutMatch) -> bool:
-    for candidate in found.candidates:
-        try:
-            return len(set(map(long_side, candidate.files))) == 1
-        except UserError:  # preparing the pair will name the file
-            continue
-    return False
-
-
-def realsr_crops(root: Path) -> LayoutMatch | None:
+def realsr_crops(root: Folder) -> LayoutMatch | None:
     """`test_{LR,HR}/Canon_001_LR4.png`: centre crops of the x4 test set."""
-    low, high = child(root, "test_lr"), child(root, "test_hr")
-    if not (low and high and any(re.match(r"(canon|nikon)_\d+_lr4", p.name.lower()) for p in pictures_in(high))):
+    low, high = root.child("test_lr"), root.child("test_hr")
+    if not (low and high and any(re.match(r"(canon|nikon)_\d+_lr4", p.name.lower()) for p in high.pictures)):
         return None
     found = LayoutMatch("RealSR 128-pixel crops")
     for files in partners(low, high, found):
@@ -75,65 +60,44 @@ def realsr_crops(root: Path) -> LayoutMatch | None:
     return found
 
 
-def drealsr(root: Path) -> LayoutMatch | None:
-    """`x4/Test_x4/test_{LR,HR}/Canon_10_{x1,x4}.png`. Training patches have a number after the zoom."""
+def drealsr(root: Folder) -> LayoutMatch | None:
+    """`x4/Test_x4/test_{LR,HR}/Canon_10_{x1,x4}.png`, or its crops, where both end in `_x1`."""
     found = LayoutMatch("DRealSR")
-    for high in folders(root, 4):
-        if not (kind := re.fullmatch(r"(train|test)_hr", high.name.lower())):
-            continue
-        low, split = child(high.parent, f"{kind[1]}_lr"), split_of(high, 1)
-        if not low:
-            continue
-        for files in partners(low, high, found, lambda name: re.sub(r"(?i)_x\d", "", name)):
-            if not (match := re.fullmatch(r"(.+)_x([234])(.*)", stem(files[1]), re.IGNORECASE)):
-                found.problems[f"{high.name}/{files[1].name}"] = "does not give its zoom, as in Canon_10_x4"
-                continue
-            scene, prefix = scene_name(match[1], split), match[1].lower()
-            sensor = next((name for start, name in _DREALSR_SENSORS.items() if prefix.startswith(start)), "unknown")
-            found.candidates.append(Candidate(scene + match[3], scene, sensor, files, REAL, int(match[2]), split))
+    for parent in root.walk(3):
+        for kind in ("train", "test"):
+            low, high = parent.child(f"{kind}_lr"), parent.child(f"{kind}_hr")
+            if low and high and any("_x1" in path.name.lower() for path in low.pictures):
+                _add_drealsr(found, low, high)
     return found if found.candidates else None
 
 
-def city100(root: Path) -> LayoutMatch | None:
+def _add_drealsr(found: LayoutMatch, low: Folder, high: Folder) -> None:
+    """Training patches have a number after the zoom."""
+    split = split_of(high.path, 1)
+    for files in partners(low, high, found, lambda name: re.sub(r"_x\d", "", name)):
+        if not (match := re.fullmatch(r"(.+)_x([1234])(.*)", stem(files[1]), re.IGNORECASE)):
+            found.problems |= dict.fromkeys(files, "does not give its zoom, as in Canon_10_x4")
+            continue
+        scene, prefix, scale = scene_name(match[1], split), match[1].lower(), int(match[2])
+        if scale == 1:
+            small, large = (low.index.header(file).long_side for file in files)
+            found.layout, scale = "DRealSR crops", round(large / small) if 0 < 2 * small <= large else 4
+        sensor = next((name for start, name in _DREALSR_SENSORS.items() if prefix.startswith(start)), "unknown")
+        found.candidates.append(Candidate(scene + match[3], scene, sensor, files, REAL, scale, split))
+
+
+def city100(root: Folder) -> LayoutMatch | None:
     """`City100_{NikonD5500,iPhoneX}/001{L,H}.PNG`. Both cameras shot the same scenes."""
     found = LayoutMatch("City100", notes=[ENLARGED])
-    for folder in folders(root, 2):
-        named = {
-            name: path for name, path in by_name(folder, LayoutMatch("")).items() if re.fullmatch(r"\d{3}[lh]", name)
-        }
-        sensor = re.sub(r"(?i)^city100_", "", folder.absolute().name)
-        for scene in sorted({name[:3] for name in named}):
-            if f"{scene}l" in named and f"{scene}h" in named:
-                files = (named[f"{scene}l"], named[f"{scene}h"])
-                found.candidates.append(Candidate(f"{sensor}/{scene}", scene, sensor, files, REAL, 3))
-            else:
-                found.problems[f"{folder.name}/{scene}"] = "has no partner"
+    for folder in root.walk(2):
+        named = by_name((path for path in folder.pictures if _CITY100_NAME.fullmatch(path.name)), found)
+        sensor = re.sub(r"(?i)^city100_", "", folder.name)
+        for name, path in named.items():
+            scene = name[:3]
+            if f"{scene}l" not in named or f"{scene}h" not in named:
+                found.problems[path] = "has no partner"
+            elif name.endswith("l"):
+                found.candidates.append(
+                    Candidate(f"{sensor}/{scene}", scene, sensor, (path, named[f"{scene}h"]), REAL, 3)
+                )
     return found if found.candidates else None
-
-
-def classic(root: Path) -> LayoutMatch | None:
-    """Set5 and its kind: `HR/baby.png` with `LR_bicubic/X4/babyx4.png` or `LR_x4/`, or `GTmod12` with `LRbicx4`."""
-    high = child(root, "hr", "gtmod12")
-    if high is None or any(map(is_raw, pictures_in(high))):
-        return None
-    others = [folder for folder in folders(root, 2) if folder not in (root, high) and pictures_in(folder)]
-    inputs = {
-        folder: int(match[1])
-        for folder in others
-        if (match := re.fullmatch(r"lr.*x([2-8])", "/".join(folder.relative_to(root).parts).lower()))
-    }
-    if others and not inputs:
-        raise UserError(f"{root} has {high.name}/ beside {others[0].name}/: call the inputs' folder LR, or LR_x4.")
-    bicubic = all("bic" in str(folder.relative_to(root)).lower() for folder in inputs)
-    found = LayoutMatch(
-        "classic test set", simulated=bicubic, notes=["inputs reduced by MATLAB's bicubic"] if bicubic else []
-    )
-    sensor = "bicubic" if bicubic else "unknown"
-    for low, zoom in inputs.items():
-        for files in partners(low, high, found, partial(bare_name, scale=zoom)):
-            found.candidates.append(
-                Candidate(stem(files[1]), stem(files[1]), sensor, files, AlreadyAligned(), zoom, "test")
-            )
-    for path in () if inputs else by_name(high, found).values():
-        found.candidates.append(Candidate(stem(path), stem(path), sensor, (path,), BicubicFromTarget(), None, "test"))
-    return found if found.candidates or found.problems else None

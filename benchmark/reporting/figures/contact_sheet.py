@@ -60,7 +60,7 @@ def _views(pair: StoredPair, scale: int) -> list[np.ndarray]:
 
 
 def _thumbnail(picture: StoredPicture, size: tuple[int, int]) -> np.ndarray:
-    planes = np.load(picture.path, mmap_mode="r")
+    planes = picture.array.mapped()
     small = to_unit(np.stack([cv2.resize(np.asarray(plane), size, interpolation=cv2.INTER_AREA) for plane in planes]))
     rendered = isp.render(Picture(small, picture.sensor)).transpose(1, 2, 0)
     return cv2.resize(rendered, size, interpolation=cv2.INTER_AREA).clip(0, 1)

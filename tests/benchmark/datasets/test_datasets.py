@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 import rawpy
 import torch
-from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, texture, write_dng, write_experiment
+from helpers import (
+    SMOKE,
+    photo_folder,
+    read_manifest,
+    read_scores,
+    save,
+    texture,
+    write_dng,
+    write_experiment,
+    write_pair,
+)
 from PIL import Image
 from torch.utils.data import DataLoader
 from views import Scene, write_shot
@@ -37,13 +47,6 @@ def find(folder, *scales, split_file=None):
 
 def listing(dataset):
     return {(s.scene, s.sensor, s.split, s.scale, *(file.name for file in s.files)) for s in dataset.sources}
-
-
-def write_pair(low, high, seed, scale=4, enlarged=False, size=(96, 96)):
-    sharp = texture(seed, *size)
-    small = Image.fromarray(sharp[: size[0] // scale * scale, : size[1] // scale * scale]).reduce(scale)
-    save(high, sharp)
-    save(low, np.asarray(small.resize(size[::-1], Image.Resampling.BICUBIC) if enlarged else small))
 
 
 def realsr(root, enlarged=False, order="{camera}/{split}/{scale}"):
@@ -101,6 +104,8 @@ def test_drealsr(tmp_path):
     ("folder", "layout", "pairs", "sensors"),
     [
         ("pairs/RealSR_crop128", "RealSR 128-pixel crops", {"x4": 98}, ["Canon", "Nikon"]),
+        ("pairs/DRealSR_crop128", "DRealSR crops", {"x4": 31}, ["Canon", "DSC", "IMG", "P1", "Panasonic", "Sony"]),
+        ("pairs/RealSR_NTIRE2019", "aligned LR and HR", {"any scale": 3}, ["unknown"]),
         ("pairs/City100", "City100", {"x3": 3}, ["NikonD5500"]),
         ("classic/Set5", "classic test set", {"x2": 5, "x3": 5, "x4": 5}, ["bicubic"]),
         ("raw/bayer", "single pictures", {"any scale": 5}, ["compact"]),
@@ -139,12 +144,15 @@ def series(tmp_path_factory):
 
 def test_sr_raw_pairs_come_from_focal_lengths(cli, series):
     dataset = find(series / "SR-RAW", 2, 4, 8)
-    shots = {(s.scale, *(int(file.stem) for file in s.files)) for s in dataset.sources if s.scene == "00134"}
-    assert shots == {(2, 4, 2), (2, 6, 4), (4, 5, 1), (4, 6, 2), (8, 6, 1)}
+    trained, tested = (
+        {(s.scale, *(int(file.stem) for file in s.files)) for s in dataset.sources if s.scene == scene}
+        for scene in ("train/00001", "00134")
+    )
+    assert trained == {(2, 3, 1), (2, 4, 2), (2, 5, 3), (2, 6, 4), (4, 5, 1), (4, 6, 2), (8, 6, 1)}
+    assert tested == {(2, 6, 4), (4, 6, 2), (8, 6, 1)}  # The authors test only the 35 mm input.
     pairs = json.loads(cli("prepare", series / "SR-RAW/test", "--json", "--jobs", 1).out)["pairs"]
     assert {pair["name"]: pair["zoom"] or pair["status"] for pair in pairs} == {
         "00134/00003.DNG": "has no focal length in its EXIF",
-        "00134/00005-00001": pytest.approx(240 / 50, abs=0.02),
         "00134/00006-00002": pytest.approx(150 / 35, abs=0.02),
     }
 
@@ -276,7 +284,7 @@ def test_the_users_inputs_are_never_replaced_by_bicubic_ones(tmp_path):
     write_pair(tmp_path / "a/LR_unknown/X4/onex4.png", tmp_path / "a/HR/one.png", 0)
     dataset = find(tmp_path / "a")
     assert (len(dataset.sources[0].files), dataset.simulated) == (2, False)
-    write_pair(tmp_path / "b/small/one.png", tmp_path / "b/HR/one.png", 0)
+    write_pair(tmp_path / "b/small/other.png", tmp_path / "b/HR/one.png", 0)
     with pytest.raises(UserError, match="small"):
         find(tmp_path / "b")
 

@@ -3,13 +3,14 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 import torch
 from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, stamps, texture, write_experiment
 
+from benchmark.datasets.pairs import StoredPair
 from benchmark.running import keys
 from benchmark.scoring import availability
+from benchmark.store import Store
 from zoomkit.nets.pretrained import MissingWeights
 
 BICUBIC, ZIC = {"method": "bicubic"}, {"method": "zic"}
@@ -43,12 +44,14 @@ def test_predictions_do_not_change_when_the_targets_do(run, tmp_path):
 
     def outcome():
         run(*rows)
-        predictions = {path: path.read_bytes() for path in store.glob("predictions/*/prediction.npy")}
+        predictions = {path: path.read_bytes() for path in store.glob("predictions/*.npy")}
         return predictions, [row["value"] for row in read_scores("runs/e")]
 
     predictions, scores = outcome()
-    for path in store.glob("pairs/*/target.npy"):
-        np.save(path, np.load(path)[:, ::-1] // 2)
+    for key in stamps("runs", "pairs"):
+        target = StoredPair(Store(tmp_path / "runs"), key).target.array
+        pixels = target.load()
+        target.path.write_bytes(target.path.read_bytes().replace(pixels.tobytes(), (pixels[:, ::-1] // 2).tobytes()))
     shutil.rmtree(store / "predictions")
     shutil.rmtree(store / "scores")
     new_predictions, new_scores = outcome()

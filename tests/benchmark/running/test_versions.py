@@ -15,7 +15,7 @@ from helpers import SMOKE, read_manifest, save, texture, write_experiment
 from PIL import Image
 from views import Scene, zoomed
 
-from benchmark.datasets.captured import AlreadyAligned, BicubicFromTarget, WideAndTele
+from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, WideAndTele
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo, RealDualLens
 from benchmark.datasets.pairs import StoredPair, save_pair
@@ -24,8 +24,10 @@ from benchmark.running import keys
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.store import Store
+from benchmark.store.arrays import StoredArray
+from benchmark.store.records import ScoreRecord
 from zoomkit.imaging.isp import encode_srgb
-from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.picture import Picture, to_unit
 from zoomkit.imaging.simulate import CAMERAS
 
 FILE = Path(__file__).with_name("stage_outputs.json")
@@ -90,6 +92,7 @@ BUILDERS = {
     Simulated: ([Simulated(camera=CAMERAS["phone"], max_side=96, view=view) for view in (0, 3)], ["wide"], 2e-4),
     BicubicFromTarget: ([BicubicFromTarget()], ["wide"], 2e-4),
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
+    AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
     # Feature matching and flow round differently from one processor to another.
     WideAndTele: ([WideAndTele()], ["wide", "tele"], 5e-3),
     RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
@@ -102,8 +105,11 @@ def test_pair_builders(kind, shots, tmp_path):
     (builders, names, tolerance), output, store = BUILDERS[kind], [], Store(tmp_path)
     for builder in builders:
         save_pair(store, "pair", builder.make(tuple(shots / f"{name}.png" for name in names), 2), {})
-        files = StoredPair(store, "pair").record.files
-        output += sketch(*(np.load(store.folder("pairs", "pair") / name) / 65535 for name in files))
+        offsets = StoredPair(store, "pair").record.offsets
+        names_kept = (name for name in ("input", "target", "confidence", "tele") if name in offsets)
+        output += sketch(
+            *(to_unit(StoredArray(store.arrays("pairs", "pair"), offsets[name]).load()) for name in names_kept)
+        )
     guard(f"pairs: {kind.kind}", kind.version, output, tolerance)
 
 
@@ -145,10 +151,8 @@ def stage_outputs(cli):
     write_experiment("e.yaml", *rows, data="mine", costs=True, tile=8, tone_check=True)
     assert cli("run", "e.yaml", *SMOKE).code == cli("run", "kernels", *SMOKE, "--data", "mine").code == 0
     manifest, store = read_manifest("runs/e"), Path("runs/_store")
-    scores = [
-        json.loads((store / "scores" / each["records"][0] / "record.json").read_text()) for each in manifest["scores"]
-    ]
-    pixels = [np.load(store / "predictions" / each["prediction"] / "prediction.npy") / 65535 for each in scores[::2]]
+    scores = [vars(Store(Path("runs")).get("scores", each["records"][0], ScoreRecord)) for each in manifest["scores"]]
+    pixels = [to_unit(np.load(store / f"predictions/{each['prediction']}.npy")) for each in scores[::2]]
     weights = [torch.load(store / "parts" / key / "weights.pt")["network.0.weight"] for key in manifest["parts"]]
     (sample,) = manifest["samples"]
     return {

@@ -198,3 +198,11 @@ def test_zooming_with_a_runs_weights_and_scoring_again(cli, tmp_path):
     assert cli("zoom", "a.dng", "a.png", *with_weights).code == cli("zoom", "a.dng", "b.png").code == 0
     zic, bicubic = (read_picture(tmp_path / name).pixels for name in ("a.png", "b.png"))
     assert 0 < abs(zic - bicubic).mean() < 0.05
+
+
+@pytest.mark.parametrize("form", ["{}_SwinIR", "{}x4_my_net_500000", "SR-{}", "{}_x4_SR", "{}_PSNR{}"])
+def test_results_named_by_other_tools(cli, form):
+    for seed, name in enumerate(("img_1", "img_10", "img_1_2")):
+        save(f"HR/{name}.png", texture(seed, 32, 32))
+        save(f"made/{form.format(name, 30 + seed)}.png", texture(seed, 32, 32))
+    assert json.loads(cli("score", "made", "HR", "--json").out)["mean"]["ssim"] == pytest.approx(1)

@@ -1,11 +1,11 @@
 """Small crops of inputs, targets and predictions, for figures. The target alone decides where."""
 
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
@@ -16,18 +16,18 @@ from benchmark.running.keys import sample_key
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
+from benchmark.stages.keeping import most_detailed
 from benchmark.stages.score import stored_prediction
+from benchmark.stages.tasks import has_pixels
 from benchmark.store import atomic
-from benchmark.store.records import ScoreRecord
+from benchmark.store.records import CropRecord, ScoreRecord
 from zoomkit.imaging.alignment.geometry import shrink
 from zoomkit.imaging.images import read_image, write_png
 from zoomkit.imaging.isp import render
-from zoomkit.imaging.picture import Picture, quantise, to_unit
-from zoomkit.tiling import Box
+from zoomkit.imaging.picture import Picture, quantise
 
 _SAMPLES = 4  # for each dataset and scale
 _OVERVIEW = 192
-_SIDE = 144  # in target pixels; a multiple of twice every scale
 
 
 def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], manifest: Manifest) -> Iterator[Sample]:
@@ -78,10 +78,13 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
         kept = transferred if moved else predictions
         if (stored := lookup.prediction(case.prediction)) and case.variant.title not in kept:
             key, record = stored.key, stored.record
-            picture = stored_prediction(store, key, pair)
-            if not picture.path.exists() and not (folder / name_of(record.sha256)).exists():
-                continue  # `clean` has freed it
-            kept[case.variant.title] = crop(picture, scale, record.sha256)
+            shown = folder / name_of(record.sha256)
+            if not shown.exists() and not has_pixels(store, key):
+                if not (only_crop := store.read("crops", key, CropRecord)):
+                    continue  # `clean` has freed it
+                with atomic(shown) as scratch:
+                    scratch.write_bytes(b64decode(only_crop.png))
+            kept[case.variant.title] = crop(stored_prediction(store, key, pair), scale, record.sha256)
             found, made = record.findings, store.folder("predictions", key)
             pictures = {
                 title: keep(partial(_pixels, made / file), key, record.sha256, file)
@@ -114,26 +117,3 @@ def _overview(pair: StoredPair) -> np.ndarray:
     picture = pair.input.load()
     small = np.stack([shrink(plane, max(pair.record.size) / _OVERVIEW)[0] for plane in picture.pixels])
     return render(Picture(small, picture.sensor))
-
-
-def most_detailed(pair: StoredPair, scale: int) -> Box:
-    """The box of the input, in image pixels, whose target has the strongest confident gradients.
-
-    With a tele view it lies outside the overlap if it can, where no method was shown the answer.
-    """
-    height, width = pair.record.size
-    side = min(_SIDE // scale, height, width) // 2 * 2
-    whole = Box(0, 0, height, width).times(scale)
-    green = to_unit(np.load((pair.target if pair.record.has_target else pair.input).path, mmap_mode="r")[1])
-    green = np.sqrt(green) if pair.record.sensor else green
-    energy = np.hypot(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1))
-    energy, trust = (
-        cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in (energy, pair.confidence(whole))
-    )
-    energy = energy * trust
-    if overlap := pair.record.overlap:
-        energy[overlap.grown(pair.record.parallax, height, width).index] = -100
-    totals = cv2.boxFilter(energy, -1, (side, side), anchor=(0, 0))
-    candidates = totals[: height - side + 1 : 2, : width - side + 1 : 2]
-    top, left = np.unravel_index(candidates.argmax(), candidates.shape)
-    return Box.at(2 * int(top), 2 * int(left), side, side)

@@ -11,11 +11,11 @@ from benchmark.datasets.dataset import Dataset
 from benchmark.datasets.pairs import OK
 from benchmark.results.manifest import DatasetInfo, Manifest, Model, PairSet, PartInfo, VariantInfo
 from benchmark.running.data import left_out
+from benchmark.running.gathering.samples import gather_samples
+from benchmark.running.gathering.series import gather_series
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
 from benchmark.running.runner import Outcome
-from benchmark.running.samples import gather_samples
-from benchmark.running.series import gather_series
 from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Dependencies, MethodRecord
 from benchmark.system import libraries
@@ -92,11 +92,14 @@ def _sensor_seen(case: Case, read: dict[str, set[str]], was_started: bool) -> bo
 
 def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
     protocol = plan.protocol(dataset)
-    files = {file for case in cases if case.dataset is dataset for file in case.source.files}
+    scored = {case.source: case.pair for case in cases if case.dataset is dataset}
+    files = {
+        file: digest for source in scored for file, digest in zip(source.files, plan.data.digests[source], strict=True)
+    }
     sets: dict[tuple[int, str], dict[str, float]] = defaultdict(dict)
-    for source, key in {case.source: case.pair for case in cases if case.dataset is dataset}.items():
+    for source, key in scored.items():
         if outcome.pairs.usable(key):
-            sets[source.scale, source.sensor][plan.data.identity(source)] = outcome.pairs.records[key].detail
+            sets[source.scale, source.sensor][plan.data.identities[source]] = outcome.pairs.records[key].detail
     return DatasetInfo(
         pairs=tuple(
             PairSet(scale=scale, sensor=sensor, fingerprint=key_of(sorted(pairs)), detail=fmean(pairs.values()))
@@ -110,7 +113,7 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
         scenes={source.scene: source.split for source in dataset.sources},
         notes=tuple(dataset.notes),
         left_out=left_out(dataset, plan.data, outcome.pairs),
-        fingerprint=key_of(sorted(plan.data.digests[file] for file in files)),
+        fingerprint=key_of(sorted(files.values())),
         metrics=plan.metrics(dataset),
         regions=dataset.regions,
         side_scenes=plan.side_scenes(dataset),

@@ -1,0 +1,119 @@
+"""A dataset's folders and files, listed once, with an index of what their headers and digests are."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmark.store import Store, key_of, write_text
+from zoomkit.errors import UserError
+from zoomkit.imaging.files import HIDDEN, PICTURE_SUFFIXES, composed
+from zoomkit.imaging.metadata import Header, read_header
+
+MOST_FILES = 2_000_000
+_INDEX_VERSION = 1  # Raise it whenever a header would be read otherwise.
+
+
+def stamp_of(path: Path) -> str:
+    """It changes whenever the file is touched, and is empty if the file cannot be reached."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+class FileIndex:
+    """What is known of each file, for as long as it is not touched. With a store, that outlasts the command."""
+
+    def __init__(self, dataset: Path | None = None, store: Store | None = None) -> None:
+        self._entries: dict[str, list] = {}  # By path: a stamp, and the SHA-256 and header if they were asked for.
+        self._checked: dict[str, list] = {}
+        self._is_changed, self._file = False, None
+        if dataset and store:
+            # Paths are kept as they were given, so the working folder is part of the key.
+            place = (os.fsencode(each).hex() for each in (dataset, dataset.resolve()))
+            self._file = store.folder("indexes", key_of(_INDEX_VERSION, *place) + ".json")
+            with suppress(OSError, ValueError):
+                self._entries = json.loads(self._file.read_bytes())
+
+    def _entry(self, path: Path) -> list:
+        if (entry := self._checked.get(name := str(path))) is None:
+            stamp, entry = stamp_of(path), self._entries.get(name)
+            if entry is None or not stamp or entry[0] != stamp:
+                entry = self._entries[name] = [stamp, None, None]
+            self._checked[name] = entry
+        return entry
+
+    def stamp(self, path: Path) -> str:
+        return self._entry(path)[0]
+
+    def header(self, path: Path) -> Header:
+        entry = self._entry(path)
+        if entry[2] is None:
+            entry[2], self._is_changed = read_header(path), True
+        return Header(*entry[2])
+
+    def digest(self, path: Path) -> str:
+        """The file's SHA-256."""
+        entry = self._entry(path)
+        if entry[1] is None:
+            with path.open("rb") as file:
+                entry[1], self._is_changed = hashlib.file_digest(file, "sha256").hexdigest(), True
+        return entry[1]
+
+    def save(self) -> None:
+        if self._file and self._is_changed:
+            write_text(self._file, json.dumps(self._entries))
+            self._is_changed = False
+
+
+@dataclass(eq=False)
+class Folder:
+    path: Path
+    parts: tuple[str, ...]  # The names that lead to it from the dataset's own folder.
+    index: FileIndex
+    pictures: list[Path] = field(default_factory=list)
+    others: list[Path] = field(default_factory=list)
+    folders: list["Folder"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1] if self.parts else composed(self.path.resolve().name)
+
+    def child(self, *names: str) -> "Folder | None":
+        """The subfolder with one of these lower-case names."""
+        return next((folder for folder in self.folders if folder.name.lower() in names), None)
+
+    def walk(self, depth: float = float("inf")) -> Iterator["Folder"]:
+        """This folder, and those down to `depth` levels below it."""
+        yield self
+        for folder in self.folders if depth else ():
+            yield from folder.walk(depth - 1)
+
+
+def list_folder(root: Path, index: FileIndex) -> Folder:
+    """The whole tree in order, without what operating systems and archivers leave behind. Links are followed."""
+    count = 0
+
+    def read(path: Path, parts: tuple[str, ...], above: frozenset[tuple[int, int]]) -> Folder:
+        nonlocal count
+        folder, stat = Folder(path, parts, index), path.stat()
+        if (identity := (stat.st_dev, stat.st_ino)) in above:
+            return folder
+        with os.scandir(path) as found:
+            entries = sorted((entry.name, entry.is_dir()) for entry in found if not entry.name.startswith(HIDDEN))
+        if (count := count + len(entries)) > MOST_FILES:
+            raise UserError(f"{root} holds over {MOST_FILES:,} files: give the folder of one dataset.")
+        for name, is_folder in entries:
+            if is_folder:
+                folder.folders.append(read(path / name, (*parts, composed(name)), above | {identity}))
+            else:
+                is_picture = name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
+                (folder.pictures if is_picture else folder.others).append(path / name)
+        return folder
+
+    return read(root, (), frozenset())

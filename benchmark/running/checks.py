@@ -1,0 +1,71 @@
+"""What would spoil a whole run, and so stops it before anything is trained."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from benchmark.datasets import leaks
+from benchmark.datasets.pairs import landmarks_of, signature_of
+from benchmark.running.data import Prepared
+from benchmark.running.plan import Plan
+from benchmark.store import Record, Store, key_of
+from methods.exported import Start
+from zoomkit.errors import UserError
+
+
+def check_pairs(plan: Plan, pairs: Prepared, store: Store) -> None:
+    if all(pairs.rejected(case.pair) for case in plan.cases):
+        raise UserError(f"no {plan.config.experiment.split} pair could be prepared: see the reasons above.")
+    _check_leaks(plan, pairs, store)
+    _check_starts(plan, pairs, store)
+    for task in plan.train.values():
+        largest = max((min(pairs.records[key].size) for key in filter(pairs.usable, task.training)), default=0)
+        if task.patch and largest and task.patch > largest:
+            raise UserError(
+                f"train.patch is {task.patch}, but the largest training input at x{task.method.scale} "
+                f"is {largest} pixels a side: pass --train.patch={largest // 4 * 4} or less."
+            )
+
+
+def _check_leaks(plan: Plan, pairs: Prepared, store: Store) -> None:
+    """Validation pictures choose checkpoints and settings, so they must not be among the test pictures either."""
+    scored_by: dict[str, set[str]] = defaultdict(set)
+    for case in plan.cases:
+        for key in case.parts.values():
+            scored_by[key].add(case.pair)
+    is_test = plan.config.experiment.split == "test"
+    for key, scored in scored_by.items():
+        task = plan.train[key]
+        used = {*task.training, *task.validation} if is_test else set(task.training)
+        seen, tested = sorted(filter(pairs.usable, used)), sorted(filter(pairs.usable, scored))
+        if not seen or store.read("checks", check := key_of(leaks.VERSION, seen, tested), Record):
+            continue
+        if found := leaks.find_copy(*([signature_of(store, each) for each in keys] for keys in (seen, tested))):
+            how, remedy = "show the same scene", "remove one"
+        elif found := leaks.find_crop(*([landmarks_of(store, each) for each in keys] for keys in (seen, tested))):
+            how, remedy = "show parts of the same picture", "remove one, or give them one `scene` in a list of pairs"
+        else:
+            store.write("checks", check, Record())
+            continue
+        first, second = seen[found[0]], tested[found[1]]
+        use = "training" if first in task.training else "validation"
+        names = _file_of(plan, first, ("train", "validation")), _file_of(plan, second, (plan.config.experiment.split,))
+        raise UserError(f"{names[0]} and {names[1]} {how}, in {use} and in {plan.config.experiment.split}: {remedy}.")
+
+
+def _file_of(plan: Plan, pair: str, splits: Iterable[str]) -> str:
+    """Copies of a file share a key, so the one in these splits is preferred."""
+    sources = [source for source, key in plan.data.keys.items() if key == pair]
+    return str(next((source for source in sources if source.split in splits), sources[0]).files[:2][-1])
+
+
+def _check_starts(plan: Plan, pairs: Prepared, store: Store) -> None:
+    """Weights that a training starts from must not have seen what is scored."""
+    scored: dict[Start, dict[str, str]] = defaultdict(dict)
+    for case in plan.cases if plan.starts else ():
+        if (start := plan.starts.get((case.variant.title, case.source.scale, case.seed))) and pairs.usable(case.pair):
+            scored[start][case.source.name] = case.pair
+    for start, keys in scored.items():
+        if (place := leaks.find_sketched(start.pairs, [signature_of(store, key) for key in keys.values()])) is not None:
+            raise UserError(
+                f"the weights of {start.origin} were trained on {list(keys)[place]}, which is scored here: remove it."
+            )
