@@ -28,6 +28,16 @@ def real():
 
 
 @pytest.fixture(scope="session")
+def golden(real):
+    """Call it with a name, such as `edsr`, for the outputs of that official network."""
+    from golden import Golden
+
+    if not (folder := real.parent / "reference/golden").is_dir():
+        lacking("ZOOMBENCH_TEST_DATA has no reference/golden/")
+    return lambda name: Golden.read(folder / f"{name}.npz")
+
+
+@pytest.fixture(scope="session")
 def vgg16():
     from zoomkit.nets.pretrained import MissingWeights, locate
 
