@@ -1,17 +1,14 @@
 """Finding methods: built in, installed through an entry point, by import string, or in a file, or in memory."""
 
-import sys
 from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
 from typing import TypeGuard
 
 from methods.facts import Method
-from methods.provenance import code, loading, watching
+from methods.provenance import watching
+from methods.provenance.files import import_file
 from methods.provenance.in_memory import is_in_memory
-from methods.provenance.places import is_ours
 from zoomkit.errors import UserError, unknown
 
 BUILT_IN = {
@@ -35,6 +32,7 @@ BUILT_IN = {
     "selfdzsr": "methods.selfdzsr.facts:SelfDzsr",
     "zic+": "methods.zic_plus.facts:ZicPlus",
     "spandrel": "methods.checkpoint.facts:Spandrel",
+    "module": "methods.module.facts:Module",
     "basicsr": "methods.basicsr.facts:BasicSr",
     "external": "methods.external.facts:External",
 }
@@ -85,11 +83,11 @@ def find_method(reference: str) -> type[Method]:
     return found
 
 
-def find_class(reference: str) -> type:
-    """Any class of the user's, as `module:Class` or `file.py:Class`."""
+def find_class(reference: str, in_repository: bool = False) -> type:
+    """Any class or function of the user's, as `module:Class` or `file.py:Class`."""
     try:
         with watching.watch():
-            return _from_file(reference) if is_file(reference) else resolve_name(reference)
+            return _from_file(reference, in_repository) if is_file(reference) else resolve_name(reference)
     except UserError:
         raise
     except Exception as error:  # It is the user's own code.
@@ -110,41 +108,12 @@ def _is_method(value: object) -> TypeGuard[type[Method]]:
     return isinstance(value, type) and issubclass(value, Method) and hasattr(value, "facts")
 
 
-def _from_file(reference: str) -> type[Method]:
+def _from_file(reference: str, in_repository: bool = False) -> type[Method]:
     file, _, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
-    module = _import_file(Path(file).resolve())
+    module = import_file(Path(file).resolve(), in_repository)
     if name:
         return getattr(module, name)
     own = [value for value in vars(module).values() if _is_method(value) and value.__module__ == module.__name__]
     if len(own) != 1:
         raise UserError(f"{file} defines {len(own)} methods: name one, as in {Path(file).name}:Class.")
     return own[0]
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Under a name that holds no folder, since that name goes into keys."""
-    name = "zoombench_user_" + "".join(c if c.isalnum() else "_" for c in path.stem)
-    if name in sys.modules:
-        if sys.modules[name].__file__ != str(path):
-            raise UserError(f"{path} and {sys.modules[name].__file__} have one name: rename one.")
-        return sys.modules[name]
-    spec = spec_from_file_location(name, path, loader=loading.Loader(name, str(path)))
-    assert spec is not None and spec.loader is not None
-    loading.add_to_path(path.parent)
-    _refuse_shadowed_imports(path)
-    sys.modules[name] = module = module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
-
-
-def _refuse_shadowed_imports(path: Path) -> None:
-    """Python knows one module by each name, so another folder's `arch.py` could pass for the one beside this file."""
-    searched = {Path(entry).resolve() for entry in sys.path} - {path.parent}
-    for file in code.reach(code.Roots((), frozenset(), path.parent, frozenset()), also=[path]).files:
-        top = file.parent if file.name == "__init__.py" else file
-        if top.parent in searched and not is_ours(file) and (beside := path.with_name(top.name)).exists():
-            raise UserError(f"{path.name} would import {top} in place of {beside}: rename one.")

@@ -17,6 +17,14 @@ from pydantic import (
 
 from zoomkit.settings import Domain, Settings
 
+USUAL_TILE = 256
+
+
+class NamesCode:
+    """Marks a setting that may be `FILE.py:name`, so that its file is found as a path is."""
+
+
+CodeName = Annotated[str, NamesCode]
 # What a part trains on: the dataset's pairs, its targets reduced, or its inputs with their tele views as targets
 Pairs = Literal["dataset", "bicubic", "tele"]
 
@@ -96,7 +104,8 @@ class Contract:
 
     domain_in: Domain
     domain_out: Domain
-    halo: int  # context that `predict` needs on each side of a tile
+    # The context that `predict` needs on each side of a tile. With None, the harness measures it and the tiling.
+    halo: int | None
     multiple: int = 1
     tiling: Literal["exact", "blended"] = "exact"
     tele: bool = False  # whether it needs a tele view
@@ -140,6 +149,11 @@ class Method(Settings):
         """They are of the published size, whatever the profile would train."""
         return {key: value for key, value in recipe.items() if key in cls.beside_weights}
 
+    @classmethod
+    def scale_in(cls, settings: dict[str, Any]) -> int | None:
+        """The scale that these settings fix, if they do. It is the default for `zoom` and `check`."""
+        return None
+
     def contract(self, scale: int, data: Domain) -> Contract:
         """`data` is the domain that the dataset comes in."""
         raise NotImplementedError
@@ -150,6 +164,18 @@ class Method(Settings):
     def refusal(self, scale: int) -> str:
         """Why it cannot run at this scale, or nothing if it can."""
         return "" if scale in self.facts.scales else f"the method has no x{scale}"
+
+    def shown_title(self) -> str:
+        """Its name in tables."""
+        return self.facts.title
+
+    def missing_setting(self) -> str:
+        """What a row must still say before it can run, if anything."""
+        return ""
+
+    def named_code(self) -> tuple[str, ...]:
+        """The classes and functions that its settings name, each as `FILE.py:name` or an import string."""
+        return ()
 
     def fits_each_image(self) -> bool:
         """Whether `adapt` trains, and so depends on the seed."""
@@ -182,3 +208,13 @@ class Method(Settings):
     def departures(self) -> list[str]:
         """How these settings differ from the published method. Every table repeats them."""
         return []
+
+
+def without_code_folders(values: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """Code that a setting names counts as a method's own does, by its text, so its folder may move."""
+    if isinstance(settings, PartSpec) and "settings" in values:
+        return values | {"settings": without_code_folders(values["settings"], settings.settings)}
+    named = settings.named_code() if isinstance(settings, Method) else ()
+    return {
+        key: Path(value).name if isinstance(value, str) and value in named else value for key, value in values.items()
+    }

@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.facts import Contract
+from methods import probing
+from methods.facts import USUAL_TILE, Contract
 from methods.interface import Findings, Input, Zoomer
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.alignment.tele import Tele
@@ -17,10 +20,12 @@ from zoomkit.imaging.isp import render
 from zoomkit.imaging.picture import Picture
 from zoomkit.nets.precision import true_float32
 from zoomkit.nets.resample import pad_mirrored
+from zoomkit.settings import CHANNELS
 from zoomkit.tiling import Box, tiles
 
 _ROUNDING = 5e-4  # An eighth of an 8-bit level.
 SMALLEST = 8  # inputs and tiles have at least this many samples a side
+_MOST_WHOLE_ON_CPU = 1_100_000  # In samples. A CPU that runs out of memory gives no second try.
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Zoomed:
     tile: int  # it is halved for as long as memory runs out
     findings: Findings
     tiling_error: float = 0  # How far another tile gave other pixels, if that was checked and is more than rounding.
+    is_blended: bool = False  # Whether it was put together from tiles that are not exact.
 
 
 def best_device() -> torch.device:
@@ -40,20 +46,25 @@ def zoom(
     zoomer: Zoomer,
     contract: Contract,
     picture: Picture,
-    tile: int,
+    tile: int | None,
     tele: Tele | None = None,
     check_tiling: bool = False,
 ) -> Zoomed:
+    """With no `tile`, an image is run whole if it fits and tiles would change the result."""
     if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
+    tile = tile or usual_tile(contract, picture, zoomer.device)
+    contract = with_multiple(zoomer, contract, picture)
     whole = padded_input(picture, contract, tele).to(zoomer.device)
-    cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
-    factor, (height, width) = zoomer.scale * cell_in // cell_out, (side // cell_in for side in picture.size)
+    cell = 2 if contract.domain_in == "raw" else 1
+    factor, (height, width) = _factor(zoomer, contract), (side // cell for side in picture.size)
     # TF32, or a free choice of algorithm, would make a result depend on the GPU and on the tile size.
     with torch.no_grad(), true_float32():
         whole, state = _adapt(zoomer.eval(), whole)
         findings = zoomer.findings(state)
         while True:
+            is_tiled = max(whole.pixels.shape[2:]) > _round_up(tile, contract.multiple)
+            contract = with_halo(zoomer, contract, picture) if is_tiled else contract
             try:
                 output = _predict_tiles(zoomer, contract, whole, state, tile, factor)
                 break
@@ -67,7 +78,58 @@ def zoom(
         raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
     _check_range(zoomer.method.facts.name, output, whole.pixels[0, :, :height, :width].cpu())
     sensor = picture.sensor if contract.domain_out == "raw" else None
-    return Zoomed(Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings, error)
+    return Zoomed(
+        Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings, error, is_tiled and contract.tiling == "blended"
+    )
+
+
+def usual_tile(contract: Contract, picture: Picture, device: torch.device, otherwise: int = USUAL_TILE) -> int:
+    """The memory for matching a tele view grows with the square of a tile's area, so such methods are always tiled."""
+    cell = 2 if contract.domain_in == "raw" else 1
+    height, width = (side // cell for side in picture.size)
+    is_exact = contract.halo is not None and contract.tiling == "exact"
+    if is_exact or contract.tele or (device.type == "cpu" and height * width > _MOST_WHOLE_ON_CPU):
+        return otherwise
+    return max(height, width, SMALLEST)
+
+
+def with_multiple(zoomer: Zoomer, contract: Contract, picture: Picture) -> Contract:
+    """A contract that leaves its halo to be measured gets its size multiple measured too."""
+    if contract.halo is not None:
+        return contract
+    if contract.tele:
+        raise UserError(f"{zoomer.method.facts.name} takes a tele view, so its halo cannot be measured: define `halo`.")
+    with _probed(zoomer, contract, picture) as subject:
+        return replace(contract, multiple=probing.size_multiple(*subject, contract.multiple))
+
+
+def with_halo(zoomer: Zoomer, contract: Contract, picture: Picture) -> Contract:
+    """For a contract whose multiple is known."""
+    if contract.halo is not None:
+        return contract
+    with _probed(zoomer, contract, picture) as subject:
+        halo = probing.exact_halo(*subject, contract.multiple)
+    if halo is None:
+        return replace(contract, halo=probing.BLENDED_HALO, tiling="blended")
+    return replace(contract, halo=halo)
+
+
+@contextmanager
+def _probed(zoomer: Zoomer, contract: Contract, picture: Picture) -> Iterator[tuple[probing.Network, int, int]]:
+    """The method as a function of pixels, with its channels and the factor by which it enlarges its planes."""
+    sensors = (picture.sensor,) if picture.sensor and contract.domain_in == "raw" else ()
+
+    def network(pixels: Tensor) -> Tensor:
+        tile = Input(pixels.clone().to(zoomer.device), contract.domain_in, sensors)
+        return zoomer.eval().predict(tile, zoomer.adapt(tile))
+
+    with torch.no_grad(), true_float32(), torch.random.fork_rng(devices=[]):
+        yield network, CHANNELS[contract.domain_in], _factor(zoomer, contract)
+
+
+def _factor(zoomer: Zoomer, contract: Contract) -> int:
+    cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
+    return zoomer.scale * cell_in // cell_out
 
 
 def _adapt(zoomer: Zoomer, whole: Input) -> tuple[Input, Any]:
@@ -109,7 +171,7 @@ def padded_input(picture: Picture, contract: Contract, tele: Tele | None = None)
 
 def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int) -> Tensor:
     height, width = whole.pixels.shape[2:]
-    halo = _round_up(contract.halo, contract.multiple)
+    halo = _round_up(contract.halo or 0, contract.multiple)
     output = torch.zeros(1, 4 if contract.domain_out == "raw" else 3, height * factor, width * factor)
     total = torch.zeros(output.shape[2:]) if contract.tiling == "blended" else None
     boxes = list(tiles(height, width, _round_up(tile, contract.multiple), halo))
@@ -140,7 +202,10 @@ def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, 
         return 0
     top, left = (tile if side > tile else 0 for side in (height, width))
     core = Box.at(top, left, 0, 0).grown(_round_up(SMALLEST, contract.multiple), height, width)
-    outer, factor = core.grown(_round_up(contract.halo, contract.multiple), height, width), output.shape[2] // height
+    outer, factor = (
+        core.grown(_round_up(contract.halo or 0, contract.multiple), height, width),
+        output.shape[2] // height,
+    )
     again = _predict_tile(zoomer, whole, state, outer)[core.within(outer).times(factor).index]
     error = (again.clamp(0, 1) - output[core.times(factor).index].clamp(0, 1)).abs().max().item()
     return error if error > _ROUNDING else 0

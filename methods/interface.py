@@ -110,6 +110,7 @@ class Part(LightningModule):
         self.spec = spec
         self.piece = (1, 1)  # The harness's: which piece of the step's batch this is, and of how many.
         self.has_descended = False
+        self.found_departures: tuple[str, ...] = ()  # Those that only its given weights show. Tables repeat them.
 
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError

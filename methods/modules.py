@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from methods.facts import PartSpec
 from methods.interface import Batch, Input, Part, Zoomer
 from methods.network import NetworkMethod
-from zoomkit.nets.checkpoints import State, load_whole, read_state
+from zoomkit.nets.checkpoints import State, load_network_in, load_whole, read_state
 from zoomkit.nets.resample import Bicubic
 
 SettingsT = TypeVar("SettingsT", bound=NetworkMethod)
@@ -19,13 +19,16 @@ SettingsT = TypeVar("SettingsT", bound=NetworkMethod)
 class NetworkPart(Part, Generic[SettingsT]):
     """`network` is what inference uses. By default it maps pixels to pixels, and is trained on L1."""
 
+    channels_last = True  # It is quicker, but breaks a network that calls `view` on a convolution's output.
+
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__(spec, parents)
         self.settings = cast(SettingsT, spec.settings)
         self.enlarge = Bicubic("rgb", spec.scale)
         inherited = parents.get("pretraining")
         self.network = inherited.get_submodule("network") if inherited else self.build()
-        self.network.to(memory_format=torch.channels_last)
+        if self.channels_last:
+            self.network.to(memory_format=torch.channels_last)
 
     def build(self) -> nn.Module:
         raise NotImplementedError
@@ -44,9 +47,11 @@ class NetworkPart(Part, Generic[SettingsT]):
         """Rebuild `network`, if given weights decide its size."""
 
     def load_given(self, path: Path) -> None:
-        state = self.read_weights(path)
-        self.fit_to(state)
-        load_whole(self.network, state, path, f"{self.settings.facts.title} x{self.spec.scale}")
+        def load(state: State) -> None:
+            self.fit_to(state)
+            load_whole(self.network, state, path, f"{self.settings.shown_title()} x{self.spec.scale}")
+
+        load_network_in(self.read_weights(path), load, path)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
         given = {

@@ -11,7 +11,7 @@ Perceptual = Literal["vgg19", "vgg16", "none"]
 
 
 class NetworkMethod(Method):
-    """A subclass names its part and gives its halo. The defaults of its settings are the published ones."""
+    """A subclass names its part, and may give its halo. The defaults of its settings are the published ones."""
 
     part: ClassVar[str]  # "module:Class" of a LightningModule whose forward takes an Input
     domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
@@ -34,8 +34,9 @@ class NetworkMethod(Method):
     def _files(self) -> list[Path]:
         return list(self.weights.values()) if isinstance(self.weights, dict) else [self.weights] if self.weights else []
 
-    def halo(self, scale: int) -> int:
-        raise UserError(f"{self.facts.name} defines no `halo`: see docs/your-method.md.")
+    def halo(self, scale: int) -> int | None:
+        """With None, the harness measures it, the size multiple, and whether tiling is exact."""
+        return None
 
     def multiple(self, scale: int) -> int:
         return 1

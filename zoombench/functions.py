@@ -114,8 +114,10 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
-    if isinstance(value, type):
+    if isinstance(value, type) and not hasattr(value, "forward"):
         return reference_to(value)
+    if callable(value) and hasattr(value, "__qualname__"):  # A network's class, or a loss.
+        return f"{value.__module__}:{value.__qualname__}"
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value

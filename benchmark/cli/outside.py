@@ -62,7 +62,7 @@ def export(
         return
     if overrides or profile != "quick":
         raise UserError(f"a run's {what} are what they are: leave out the settings, and choose the run with NAME@N.")
-    from benchmark.commands.export_results import export_predictions, export_weights
+    from benchmark.commands.export.results import export_predictions, export_weights
     from benchmark.sweeps.runs import find_run_or_sweep
 
     run = find_run_or_sweep(experiment, out)
@@ -74,7 +74,7 @@ def export(
 
 
 def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store", to: Path | None, jobs: int) -> None:
-    from benchmark.commands.export_inputs import export_inputs
+    from benchmark.commands.export.inputs import export_inputs
     from benchmark.config.loading import load_config
     from benchmark.results.runs import find_run, split_name
     from benchmark.running.data import find_datasets, plan_data, prepare_here, report_left_out

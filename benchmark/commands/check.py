@@ -1,6 +1,6 @@
 """`check`: holding a method to the interface, after a few real training steps on simulated pairs."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from benchmark.commands.remedies import explain
 from benchmark.config.loading import Config
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import prepare_here
@@ -18,10 +19,11 @@ from benchmark.stages.predict import load_zoomer
 from benchmark.stages.tasks import Predict
 from benchmark.stages.train import train
 from benchmark.store import Store
+from benchmark.terminal import say
 from methods.facts import Contract
-from methods.inference import padded_input, zoom
+from methods.inference import padded_input, with_halo, with_multiple, zoom
 from methods.interface import Zoomer
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture
 from zoomkit.nets.pretrained import locate
@@ -70,7 +72,7 @@ def check_method(config: Config) -> dict[str, str]:
         except UserError:
             raise
         except Exception as error:
-            return {"training": repr(error)}
+            return {"training": explain(error)}
         pair = StoredPair(store, like.pair)
         picture, tele = pair.input.load(), pair.tele_view()
     # A strip: long enough to tile, and divided by nothing, as real inputs are.
@@ -79,19 +81,24 @@ def check_method(config: Config) -> dict[str, str]:
         strip = Box.at(tele.box.top, tele.box.left - 8, 35, tele.box.shape[1] + 15)
         tele = Tele(tele.pixels[:, : 35 * scale].copy(), Box.at(0, 8, 35, tele.box.shape[1]))
     picture = Picture(picture.pixels[strip.index], picture.sensor)
-    subject = _Subject(trained, reloaded, method.contract(scale, like.data), picture, tele)
-    return {"training": ""} | {name: _attempt(check, subject) for name, check in _CHECKS.items()}
-
-
-def _attempt(check: Callable[[_Subject], str], subject: _Subject) -> str:
+    problems = {"training": "", "shapes": ""}
     try:
-        return check(subject)
-    except Exception as error:
-        return repr(error)
+        contract = with_multiple(reloaded, method.contract(scale, like.data), picture)
+        subject = _Subject(trained, reloaded, with_halo(reloaded, contract, picture), picture, tele)
+        if contract.halo is None:
+            found = subject.contract
+            say(f"Measured: multiples of {found.multiple}, and {found.tiling} tiling with a halo of {found.halo}.")
+        for name, check in _CHECKS.items():
+            problems[name] = ""
+            problems[name] = check(subject)
+    except Exception as error:  # The later checks would all fail in the same way.
+        problems[list(problems)[-1]] = explain(error)
+    return problems
 
 
 def _shapes(subject: _Subject) -> str:
-    subject.run(subject.reloaded)  # the harness raises for a wrong shape
+    with suppress(WrongRange):  # The next check says so.
+        subject.run(subject.reloaded)  # the harness raises for a wrong shape
     return ""
 
 
@@ -106,7 +113,11 @@ def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
 
 def _range(subject: _Subject) -> str:
     largest = _unguarded(subject)[0].abs().max().item()
-    return "" if largest < 4 else f"values reach {largest:.3g}, but images run from 0 to 1"
+    return (
+        ""
+        if largest < 4
+        else f"values reach {largest:.3g}, but images run from 0 to 1: rescale them, or give `module` range: 255"
+    )
 
 
 def _input_unchanged(subject: _Subject) -> str:

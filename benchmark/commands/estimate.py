@@ -147,7 +147,7 @@ class _Rehearsal:
         contract = method.contract(scale, case.dataset.domain)
         zoomer = assemble(method, scale, start_parts(parts_of(method, scale, case.variant.exported)))
         picture, tele = small_input(pair, scale, _SIDE, contract.tele)
-        seconds = _timed(lambda: zoom(zoomer, contract, picture, 256, tele))
+        seconds = _timed(lambda: zoom(zoomer, contract, picture, None, tele))
         return seconds / (picture.size[0] * picture.size[1])
 
     def _score(self, metric: str) -> float:

@@ -23,8 +23,8 @@ from benchmark.yaml_files import validate
 from methods.catalogue import find_method
 from methods.exported import parts_of, read_card
 from methods.facts import Method
-from methods.inference import zoom
-from methods.interface import Zoomer
+from methods.inference import usual_tile, zoom
+from methods.interface import Part, Zoomer
 from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.alignment.geometry import Unaligned
 from zoomkit.imaging.alignment.pair import LEAST_ZOOM
@@ -110,7 +110,12 @@ class Choice:
                 f"{weights} is not the folder of a run, nor a file from `export`: "
                 f"pass --weights runs/EXPERIMENT, if {name} needs any."
             )
-        return _untrained_here(kind, scale or 4, self.profile, ({"weights": weights} if weights else {}) | settings)
+        return _untrained_here(
+            kind,
+            scale or kind.scale_in(settings) or 4,
+            self.profile,
+            ({"weights": weights} if weights else {}) | settings,
+        )
 
 
 def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict[str, Any]) -> Zoomer:
@@ -119,6 +124,8 @@ def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict
     method = validate(kind, merge(kind.for_given_weights(recipe) if "weights" in settings else recipe, settings), name)
     if reason := method.refusal(scale) or ("it runs elsewhere" if method.elsewhere() else ""):
         raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
+    if lacking := method.missing_setting():
+        raise UserError(lacking)
     specs = method.parts(scale)
     if any(spec.train for spec in specs.values()):
         raise UserError(f"{name} needs weights: train it with `run`, and pass --weights runs/EXPERIMENT.")
@@ -126,7 +133,10 @@ def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict
         say(f"Using {name} with the weights {origin}.")
     if departures := method.departures():
         say(f"{kind.facts.title} under profile {profile}: {', '.join(departures)}.")
-    return assemble(method, scale, start_parts(specs))
+    parts = start_parts(specs)
+    for note in (note for part in parts.values() if isinstance(part, Part) for note in part.found_departures):
+        say(f"{name}: {note}.")
+    return assemble(method, scale, parts)
 
 
 def zoom_files(
@@ -230,4 +240,4 @@ def enlarge(zoomer: Zoomer, wide: Shot, reference: Shot | None = None) -> Pictur
     keep_freed_memory()
     torch.manual_seed(0)
     with stages(Path(source).name) as zoomer.progress:
-        return zoom(zoomer, contract, picture, _TILE, tele).picture
+        return zoom(zoomer, contract, picture, usual_tile(contract, picture, zoomer.device, _TILE), tele).picture

@@ -126,7 +126,7 @@ class Experiment(Settings):
     parallel: bool = False  # Whether its tasks are so small that they run best side by side, unless --jobs says.
     checkpoint_seconds: NonNegativeFloat = 60  # between the checkpoints of a part in training
     predictions_gb: NonNegativeFloat = 10  # Past this much in the store, only predictions' scores and crops are kept.
-    tile: PositiveInt = 256  # samples a side that a method predicts at once
+    tile: PositiveInt | None = None  # Samples a side that a method predicts at once. By default the harness chooses.
     train: Values = {}  # for every method
     settings: dict[str, Values] = {}  # for every row of one method
     rows: tuple[Row, ...] = ()

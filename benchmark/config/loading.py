@@ -10,7 +10,7 @@ from benchmark.config.values import flatten, merge, nest
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import find_method
 from methods.exported import ModelCard, read_card
-from methods.facts import Method, Training
+from methods.facts import Method, Training, without_code_folders
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain, without_folders
 
@@ -142,7 +142,8 @@ def one_method(reference: str, scale: int | None, settings: Values) -> Config:
     """A smoke experiment of one row, with test inputs large enough to tile."""
     row = anchored({"rows": [{"method": reference, "settings": settings}]}, Path())["rows"][0]
     card = read_card(row["settings"].get("weights"))
-    scale = scale or (card.scale if card else find_method(row["method"]).facts.scales[0])
+    kind = find_method(row["method"])
+    scale = scale or (card.scale if card else kind.scale_in(row["settings"]) or kind.facts.scales[0])
     small = {"max_side": 512 if scale > 2 else 256, "training_pairs": 1}
     values = {"rows": [row], "scales": scale, "simulation": small, "dual_lens": {"training_pairs": 1}}
     experiment = validate(Experiment, values, "check")
@@ -198,8 +199,6 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
         kind, facts = kinds[row.method], kinds[row.method].facts
         if kept and facts.name not in kept and not row.added:
             continue
-        if (facts.name, row.variant) in variants:
-            raise UserError(f"{origin}: two rows are {facts.name} '{row.variant}'. Give each its own variant.")
         own = merge(experiment.settings.get(facts.name, {}), row.settings)
         recipe = merge(recipes[facts.name], *(extra for name, extra in row.profiles.items() if name == profile))
         if own.get("weights") and own.get("start_from"):
@@ -224,10 +223,17 @@ def _variants(experiment: Experiment, profile: str, budget: Values, origin: str)
                 f"{origin}: {facts.name} '{row.variant}' has both `weights` and `train`, but given weights are used as "
                 "they are: to train them further, give the file as `start_from`."
             )
-        label = row.label or (facts.title if row.variant == "full" else f"{facts.title} {row.variant}")
+        if not card and (lacking := method.missing_setting()):
+            raise UserError(lacking)
+        title, name = method.shown_title(), row.variant
+        label = row.label or (title if name == "full" else f"{title} {name}")
+        if name == "full" and (first := variants.get((facts.name, name))) and first.method.shown_title() != title:
+            name = title  # Rows of different networks need no variants of their own.
+        if (facts.name, name) in variants:
+            raise UserError(f"{origin}: two rows are {facts.name} '{name}'. Give each its own variant.")
         tables = () if cell else row.tables
-        variants[facts.name, row.variant] = Variant(
-            row.method, row.variant, label, method.effective(), cell, row.section, row.only_on, tables, exported, card
+        variants[facts.name, name] = Variant(
+            row.method, name, label, method.effective(), cell, row.section, row.only_on, tables, exported, card
         )
     return list(variants.values())
 
@@ -249,7 +255,10 @@ def exported_method(kind: type[Method], path: Path, card: ModelCard, settings: V
 def refuse_other_training(trained: Method, wanted: Method, scale: int, whose: str) -> None:
     """Settings of inference may be changed for given weights, and files may have moved."""
     had, needed = (
-        {name: spec.with_files_as(lambda _: "", exclude={"train"}) for name, spec in each.parts(scale).items()}
+        {
+            name: without_code_folders(spec.with_files_as(lambda _: "", exclude={"train"}), spec)
+            for name, spec in each.parts(scale).items()
+        }
         for each in (trained, wanted)
     )
     if any(spec != had.get(name) for name, spec in needed.items()):

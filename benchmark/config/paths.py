@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from benchmark.config.experiment import Values
 from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import find_method, is_file
-from methods.facts import Method
+from methods.facts import Method, NamesCode
 from zoomkit.errors import UserError
 from zoomkit.settings import without_folders
 
@@ -132,9 +132,17 @@ def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Valu
             changed[key] = (
                 in_settings(nested, {rest: value}, change)[rest] if dot else _in_nested(nested, value, change)
             )
+        elif name in kind.model_fields and NamesCode in kind.model_fields[name].metadata:
+            changed[key] = _code_paths(value, change)
         elif any(isinstance(each, type) and issubclass(each, PurePath) for each in types) and str not in types:
             changed[key] = _every_path(value, change, but=[each for each in types if isinstance(each, str)])
     return changed
+
+
+def _code_paths(value: Any, change: Change) -> Any:
+    if isinstance(value, list | tuple):
+        return [_code_paths(item, change) for item in value]
+    return change(value) if isinstance(value, str) and is_file(value) else value
 
 
 def _in_nested(kind: type[BaseModel], value: Any, change: Change) -> Any:

@@ -14,7 +14,7 @@ from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import Protocol
 from benchmark.store import key_of
 from benchmark.store.records import PartRecord, PredictionRecord
-from methods.facts import Contract, Method, PartSpec
+from methods.facts import USUAL_TILE, Contract, Method, PartSpec, without_code_folders
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -92,9 +92,9 @@ def prediction_key(method: str, parts: dict[str, str], pair: str, seed: int) -> 
     return key_of(method, parts, pair, seed)
 
 
-def prediction_inputs(weights: Sequence[str], tile: int | None) -> str:
-    """`tile` is None if the input is one tile."""
-    return key_of(VERSIONS["predict"], weights, tile)
+def prediction_inputs(weights: Sequence[str], tile: int | None, size: tuple[int, int]) -> str:
+    """The tile makes no difference to an input that fits in it."""
+    return key_of(VERSIONS["predict"], weights, None if max(size) <= (tile or USUAL_TILE) else tile or "usual")
 
 
 def import_key(file: str, pair: str) -> str:
@@ -118,7 +118,7 @@ def harness_key(metrics: Sequence[str]) -> str:
     return key_of(stages, {metric: METRICS[metric].version for metric in metrics})
 
 
-def cost_key(prediction: str, tile: int) -> str:
+def cost_key(prediction: str, tile: int | None) -> str:
     return key_of(VERSIONS["cost"], prediction, tile)
 
 
@@ -152,4 +152,4 @@ def by_content(settings: Settings, digest: Digest, **dump_options: Any) -> dict[
         files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
         return key_of([(file.relative_to(path).as_posix(), digest(file)) for file in files])
 
-    return settings.with_files_as(content, **dump_options)
+    return without_code_folders(settings.with_files_as(content, **dump_options), settings)

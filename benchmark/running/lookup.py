@@ -152,8 +152,7 @@ class Lookup:
             self._sizes[planned.pair] = pair.size
         if planned.pair not in self._sizes or (task := self._with_parts(planned)) is None:
             return None
-        is_one_tile = max(self._sizes[task.pair]) <= task.tile
-        return replace(task, inputs=keys.prediction_inputs(task.weights, None if is_one_tile else task.tile))
+        return replace(task, inputs=keys.prediction_inputs(task.weights, task.tile, self._sizes[task.pair]))
 
     def prediction(self, key: str | None) -> Stored[PredictionRecord] | None:
         if key is None:

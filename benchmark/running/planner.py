@@ -71,6 +71,7 @@ class _Planner:
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
         self.codes: dict[str, Code] = {}
+        self.named_code: dict[str, tuple[str, ...]] = {}
         config, is_simulated = self.plan.config, any(dataset.simulated for dataset in self.plan.data.datasets)
         tags = (config.profile, "simulated") if is_simulated else (config.profile,)
         destination = config.experiment.tracking.destination(self.store.out, self.wandb, config.name, tags)
@@ -150,6 +151,10 @@ class _Planner:
                 raise UserError(
                     f"{edited[0]} has changed since this Python imported it: reload its module, or restart Python."
                 )
+        # Keys hold no folders, so two rows' files of one name would pass for each other.
+        if (first := self.named_code.setdefault(key, method.named_code())) != method.named_code():
+            ours, theirs = next(each for each in zip(first, method.named_code(), strict=True) if each[0] != each[1])
+            raise UserError(f"{ours} and {theirs} have one name: rename one file.")
         return self.codes[key]
 
     def _inference_code(self, variant: Variant, specs: dict[str, PartSpec], scale: int, dataset: Dataset) -> Code:

@@ -19,7 +19,7 @@ from benchmark.store import Store
 from benchmark.store.records import CostRecord
 from benchmark.system.machine import machine
 from benchmark.terminal import Progress
-from methods.inference import zoom
+from methods.inference import with_halo, with_multiple, zoom
 from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture
 from zoomkit.tiling import Box
@@ -85,6 +85,9 @@ def measure(task: Measure, store: Store, progress: Progress) -> None:
     zoomer, pair = load_zoomer(like, store), StoredPair(store, like.pair)
     contract = zoomer.method.contract(zoomer.scale, like.data)
     picture, tele = small_input(pair, zoomer.scale, _SIDE, contract.tele)
+
+    # Measuring these is no part of the method's own cost.
+    contract = with_halo(zoomer, with_multiple(zoomer, contract, picture), picture)
 
     def once() -> float:
         torch.manual_seed(like.seed)

@@ -15,6 +15,7 @@ from benchmark.system import libraries
 from methods.facts import Method
 from methods.provenance import watching
 from methods.provenance.code import Reach, Roots, name_of, reach
+from methods.provenance.files import open_repository
 from methods.provenance.in_memory import LiveCode, is_in_memory
 from methods.provenance.loading import preloaded
 from methods.provenance.places import files_of, is_ours
@@ -52,14 +53,26 @@ class Code:
         packages = frozenset(name.partition(":")[0].partition(".")[0] for name in named)
         folder = Path.cwd() if is_in_memory(type(method)) else home[-1].parent
 
+        files = []
+        for place, _, name in (each.rpartition(":") for each in method.named_code()):
+            live.words.update(name.split("."))
+            if place.endswith(".py"):
+                files.append(Path(place).resolve())
+                open_repository(files[-1])
+            elif place == "__main__":
+                live.add(_in_memory(f"{place}:{name}"))
+            else:
+                live.modules.add(place)
+        folder = files[0].parent if files else Path.cwd() if method.named_code() else folder
+
         def roots() -> Roots:
             modules = tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"}))
-            return Roots(modules, frozenset(live.words), folder, packages)
+            return Roots(modules, frozenset(live.words), folder, packages, tuple(files))
 
         if preloaded:
             reached = reach(roots())
             add_changed_values(live, reached.files, reached.words)
-        is_built_in = bool(home) and is_ours(home[-1])
+        is_built_in = bool(home) and is_ours(home[-1]) and not method.named_code()
         named_files = {} if is_built_in else {path: watching.digest_of(path) for path in _files_named_in(values)}
         keyed: set[Path] = set()
         settings.with_files_as(lambda path: keyed.add(path.resolve()))

@@ -44,6 +44,7 @@ def predict(task: Predict, store: Store, progress: Progress) -> None:
         dependencies=dependencies,
         sensor=zoomed.picture.sensor,
         tiling_error=zoomed.tiling_error,
+        is_blended=zoomed.is_blended,
         versions=task.code.versions(),
     )
     keep(store, key, record, zoomed.picture.pixels, task.at_once)

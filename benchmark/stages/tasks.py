@@ -129,7 +129,7 @@ class Validating:
 
     pairs: tuple[ValidationPair, ...]
     metric: str  # It chooses the best weights. PSNR and SSIM are logged too.
-    tile: int
+    tile: int | None
     others: dict[str, str]  # The task keys of those parts, which are trained first.
     stored_others: dict[str, str] | None = None  # Their keys in the store, once they all exist.
 
@@ -185,7 +185,7 @@ class Predict(MethodTask):
 
     data: Domain
     pair: str
-    tile: int
+    tile: int | None
     at_once: "ScoreAtOnce | None" = None
 
     def find(self, store: Store, dependencies: Iterable[str]) -> str | None:

@@ -28,6 +28,7 @@ from benchmark.training.loggers import CurveFile
 from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
 from methods.facts import PartSpec
 from methods.inference import best_device
+from methods.interface import Part
 from zoomkit.errors import UserError
 
 CHECKPOINT, CURVES, OPTIMISERS = "checkpoint.ckpt", "curves.jsonl", "optimisers.pt"
@@ -96,6 +97,7 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
         dependencies=dependencies,
         parents=task.weights,
         versions=task.code.versions(),
+        departures=part.found_departures if isinstance(part, Part) else (),
         earlier_steps=start.steps.get(task.part, 0) if start else 0,
         earlier_pairs=start.pairs if start else (),
     )

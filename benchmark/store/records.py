@@ -67,6 +67,7 @@ class PartRecord(Result):
     kept_step: int | None = None  # With `keep: best`.
     pieces: int = 1  # Into which each step's images were split.
     has_batch_norm: bool = False
+    departures: tuple[str, ...] = ()  # Those that only its weights show.
     earlier_steps: int = 0  # Of the trainings that it continues.
     earlier_pairs: tuple[str, ...] = ()  # Sketches of the pairs that those read.
 
@@ -90,6 +91,7 @@ class PredictionRecord(Result):
     dependencies: str = ""
     sensor: Sensor | None = None  # By which RAW pixels are rendered.
     tiling_error: float = 0  # How far two tilings differ, where they should not.
+    is_blended: bool = False
     stored_bytes: int = 0  # Of its file. Format 1 has the file in a folder, and no size.
     is_only_cropped: bool = False  # Past the budget for predictions, only its scores and a crop were kept.
 

@@ -1,13 +1,22 @@
 from pathlib import Path
 
-from methods.checkpoint.facts import Spandrel
 from methods.facts import Facts
+from methods.network import NetworkMethod
 
 
-class BasicSr(Spandrel):
+class BasicSr(NetworkMethod):
     """Any BasicSR architecture, from its `options` file and `weights`. It needs the extra `basicsr`."""
 
     facts = Facts(name="basicsr", title="BasicSR", licence="Apache-2.0 (XPixelGroup/BasicSR)")
     part = "methods.basicsr.modules:BasicSrPart"
+    tiling = "blended"
 
     options: Path | None = None
+
+    def halo(self, scale: int) -> int:
+        return 32
+
+    def missing_setting(self) -> str:
+        if self.weights or self.start_from:
+            return ""
+        return "basicsr runs a checkpoint: give one with --weights, or `weights` in its row."

@@ -1,19 +1,23 @@
-from methods.facts import Facts, PartSpec
-from methods.network import NetworkMethod
-from zoomkit.errors import UserError
+from methods.facts import Facts
+from methods.module.facts import PlainNetwork
 
 
-class Spandrel(NetworkMethod):
-    """Any checkpoint that spandrel recognises. It needs `weights`."""
+class Spandrel(PlainNetwork):
+    """Any checkpoint that spandrel recognises as `weights`, or any of its architectures to train."""
 
-    facts = Facts(name="spandrel", title="spandrel", licence="that of the checkpoint's architecture")
+    facts = Facts(name="spandrel", title="spandrel", licence="that of the architecture")
     part = "methods.checkpoint.modules:SpandrelPart"
     tiling = "blended"
+
+    architecture: str = ""  # As spandrel names it. A checkpoint shows its own.
 
     def halo(self, scale: int) -> int:
         return 32
 
-    def parts(self, scale: int) -> dict[str, PartSpec]:
-        if not self.weights:
-            raise UserError(f"{self.facts.name} runs a checkpoint: give one with --weights, or `weights` in its row.")
-        return super().parts(scale)
+    def shown_title(self) -> str:
+        return self.architecture or self.facts.title
+
+    def missing_setting(self) -> str:
+        if self.weights or self.start_from or self.architecture:
+            return ""
+        return "spandrel needs a checkpoint or an `architecture` to train: give one with --weights, or in its row."

@@ -4,38 +4,96 @@ from pathlib import Path
 from spandrel import ImageModelDescriptor, ModelLoader
 from torch import Tensor, nn
 
-from methods.interface import Input
-from methods.modules import NetworkPart
-from methods.network import NetworkMethod
+from methods.checkpoint.architectures import build_architecture, find_architecture
+from methods.checkpoint.facts import Spandrel
+from methods.module.modules import PlainPart
 from zoomkit.errors import UserError
-from zoomkit.nets.checkpoints import State, read_state
+from zoomkit.nets.checkpoints import State, load_network_in, read_state
+from zoomkit.nets.resample import Bicubic
+
+_LUMA = (0.299, 0.587, 0.114)
 
 
-class SpandrelPart(NetworkPart[NetworkMethod]):
+def describe(state: State, path: Path | None) -> ImageModelDescriptor:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            model = ModelLoader().load_from_state_dict(dict(state))  # strict
+    except Exception as error:  # a near miss fails in the architecture's own code
+        raise UserError(f"{path} is no whole network that spandrel recognises: give another file.") from error
+    if not isinstance(model, ImageModelDescriptor) or (model.input_channels, model.output_channels) not in (
+        (1, 1),
+        (3, 3),
+    ):
+        raise UserError(f"{path} maps neither RGB to RGB nor grey to grey: give another file.")
+    return model
+
+
+def run_described(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor, enlarge: Bicubic) -> Tensor:
+    """From RGB to RGB at the scale of `enlarge`, whatever the network's own channels and scale."""
+    if model.scale == 1:
+        pixels = enlarge(pixels)
+    if model.input_channels == 3:
+        return _run(model, network, pixels)
+    luma = (pixels * pixels.new_tensor(_LUMA)[:, None, None]).sum(dim=1, keepdim=True)
+    colour = pixels - luma
+    return _run(model, network, luma) + (colour if model.scale == 1 else enlarge(colour))
+
+
+def _run(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor) -> Tensor:
+    (height, width), sizes = pixels.shape[2:], model.size_requirements
+    right, down = sizes.get_padding(width, height)
+    if right or down:
+        pixels = _padded_as_spandrel(pixels, down, right)
+    # Calling the descriptor would clamp the output and turn off gradients, and it has no public way round that.
+    return model._call_fn(network, pixels)[..., : height * model.scale, : width * model.scale]
+
+
+def _padded_as_spandrel(pixels: Tensor, down: int, right: int) -> Tensor:
+    """By reflection as far as the image reaches, and then by repeating the edge."""
+    rows, columns = min(down, pixels.shape[2] - 1), min(right, pixels.shape[3] - 1)
+    reflected = nn.functional.pad(pixels, (0, columns, 0, rows), "reflect")
+    return nn.functional.pad(reflected, (0, right - columns, 0, down - rows), "replicate")
+
+
+class SpandrelPart(PlainPart[Spandrel]):
     """Also the given weights of a method whose architecture spandrel has under the method's title."""
 
+    model: ImageModelDescriptor
+
     def build(self) -> nn.Module:
-        return nn.Identity()  # the weights decide
+        if self.spec.weights or not isinstance(self.settings, Spandrel) or not self.settings.architecture:
+            return nn.Identity()  # the weights decide
+        architecture = find_architecture(self.settings.architecture)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            network = build_architecture(architecture, self.settings.args, self.spec.scale)
+            # Its own loader knows which sizes it takes, and how it is called.
+            model = architecture.load(network.state_dict())
+        assert isinstance(model, ImageModelDescriptor)
+        self._take(model, network)
+        return network
 
     def fit_to(self, state: State) -> None:
-        path, title = self.spec.weights, self.settings.facts.title
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                model = ModelLoader().load_from_state_dict(state)  # strict
-        except Exception as error:  # a near miss fails in the architecture's own code
-            raise UserError(f"{path} is no whole network that spandrel recognises: give another file.") from error
-        if title not in ("spandrel", model.architecture.name):
+        path, title, model = self.spec.weights, self.settings.shown_title(), describe(state, self.spec.weights)
+        if title != "spandrel" and find_architecture(title).id != model.architecture.id:
             raise UserError(f"{path} is {model.architecture.name}, not {title}: run it as the method spandrel.")
-        if not isinstance(model, ImageModelDescriptor) or (model.input_channels, model.output_channels) != (3, 3):
-            raise UserError(f"{path} does not map RGB to RGB: give another file.")
-        if model.scale != self.spec.scale:
+        # A network that does not enlarge is put after bicubic only for a user who has named it.
+        is_after_bicubic = model.scale == 1 and isinstance(self.settings, Spandrel) and self.settings.architecture
+        if model.scale != self.spec.scale and not is_after_bicubic:
             raise UserError(f"{path} is for x{model.scale}, not x{self.spec.scale}: correct the file or the scale.")
-        self.model, self.network = model, model.model
+        self._take(model, model.model.train(self.training))
+
+    def _take(self, model: ImageModelDescriptor, network: nn.Module) -> None:
+        self.model, self.network, notes = model, network, []
+        if model.input_channels == 1:
+            notes.append("one channel, so its colour is bicubic")
+        if model.scale == 1:
+            notes.append("applied after bicubic, since it does not enlarge")
+        self.found_departures = tuple(notes)
 
     def load_given(self, path: Path) -> None:
-        self.fit_to(read_state(path))
+        load_network_in(read_state(path), self.fit_to, path)
 
-    def forward(self, low: Input) -> Tensor:
-        # Copies both ways: some networks write to their input, and spandrel returns an inference-mode tensor.
-        return self.model(low.pixels.clone()).clone()
+    def call(self, pixels: Tensor) -> Tensor:
+        return run_described(self.model, self.network, pixels, self.enlarge)

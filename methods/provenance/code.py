@@ -26,6 +26,7 @@ class Roots:
     words: frozenset[str]  # The classes' names.
     folder: Path  # The user's files are named from here, so that their project can move.
     packages: frozenset[str]  # Installed packages whose code counts.
+    files: tuple[Path, ...] = ()  # Modules that are named by their paths.
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _modules(roots: Roots, given: Iterable[Path]) -> tuple[set[Path], set[str]]:
         return files_below([by.parents[each.level - 1]], each.module.split("."))
 
     found: set[Path] = set()
-    waiting = [*(file for module in roots.modules for file in named(module)), *given]
+    waiting = [*(file for module in roots.modules for file in named(module)), *roots.files, *given]
     while waiting:
         if (path := waiting.pop()) not in found and _can_be_read(path):
             found.add(path)

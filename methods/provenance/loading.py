@@ -77,9 +77,11 @@ def fresh_code() -> Iterator[None]:
         _imported_by_us.clear()
 
 
-def add_to_path(folder: Path) -> None:
+def add_to_path(folder: Path, first: bool = False) -> None:
     if str(folder) not in sys.path:
-        sys.path.append(_added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder))))
+        sys.path.insert(
+            0 if first else len(sys.path), _added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder)))
+        )
 
 
 def _note_loaded_modules() -> dict[Path, ModuleType]:

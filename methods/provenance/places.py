@@ -12,6 +12,7 @@ _OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomk
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
+    "methods.probing",
     "methods.provenance",
 )
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()

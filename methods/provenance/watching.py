@@ -26,7 +26,7 @@ IN_A_POOL = Path("<pool>")  # Stands for whoever gave a library's function to a 
 ABSENT = "absent"
 _CHANGING = "changed between two reads"
 _NOT_DATA = ("/proc", "/sys", "/dev")
-_HARNESS_READERS = ("methods.catalogue", "methods.provenance.code", "methods.provenance.preloaded")
+_HARNESS_READERS = ("methods.catalogue", *(f"methods.provenance.{name}" for name in ("code", "files", "preloaded")))
 # These open files in compiled code, which Python's audit events do not report.
 _COMPILED_READERS = (("safetensors", "safe_open"), ("safetensors.torch", "safe_open"), ("cv2", "imread"))
 

@@ -1,4 +1,4 @@
-"""The official networks' outputs, with checkpoints rebuilt in their authors' layouts from the rule for their weights."""
+"""The official networks' outputs, with checkpoints in their authors' layouts, whose weights a rule fills in."""
 
 import json
 import zlib

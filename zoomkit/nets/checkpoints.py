@@ -1,8 +1,12 @@
 """Reading other people's weights: never by running their code, and never in part."""
 
 import pickle
-from collections.abc import Mapping
-from pathlib import Path
+import re
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path, PosixPath
 from typing import Any
 
 import numpy as np
@@ -15,12 +19,23 @@ from zoomkit.errors import UserError
 
 State = dict[str, Tensor]
 _WRAPPERS = ("state_dict", "model_state_dict", "params_ema", "params", "model", "net")
+# Frameworks save their options and best scores beside the weights. Building these runs no code of the file's.
+_HARMLESS: list[Any] = [
+    Namespace,
+    PosixPath,
+    np.dtype,
+    np.float64(0).__reduce__()[0],
+    type(np.dtype("f8")),
+    type(np.dtype("f4")),
+]
 
 
 def read_state(path: Path, key: str = "") -> State:
     """The tensors of a PyTorch or safetensors file, out of the usual wrappers or from under `key`."""
     try:
-        found = load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        with torch.serialization.safe_globals(_HARMLESS):
+            is_pickled = path.suffix.lower() != ".safetensors"
+            found = torch.load(path, "cpu", weights_only=True) if is_pickled else load_file(path)
     except pickle.UnpicklingError:
         raise UserError(
             f"{path} is not a plain state dict, and may hold code, which is never run: save only its tensors."
@@ -31,9 +46,48 @@ def read_state(path: Path, key: str = "") -> State:
         if isinstance(found.get(wrapper), Mapping):
             found = found[wrapper]
             break
-    if not isinstance(found, Mapping) or not found or not all(isinstance(each, Tensor) for each in found.values()):
+    if isinstance(found, Mapping) and not _is_state(found):  # Its networks lie under names of its author's choosing.
+        found = {f"{outer}.{name}": own[name] for outer, own in found.items() if _is_state(own) for name in own}
+    if not _is_state(found):
         raise UserError(f"{path} holds no state dict: give a file of named tensors.")
-    return {name.removeprefix("module."): tensor for name, tensor in found.items()}
+    return {name.replace("_orig_mod.", "").removeprefix("module."): tensor for name, tensor in found.items()}
+
+
+def _is_state(value: Any) -> bool:
+    is_named = isinstance(value, Mapping) and bool(value) and all(isinstance(name, str) for name in value)
+    return is_named and all(isinstance(each, Tensor) for each in value.values())
+
+
+def load_network_in(state: State, load: Callable[[State], None], path: Path) -> None:
+    """A training framework saves a network under a prefix, perhaps beside a critic or its own average, which wins.
+
+    `load` raises UserError for tensors that are not its network.
+    """
+    try:
+        return load(state)
+    except UserError as error:
+        mismatch = error
+    fitting: dict[str, State] = {}
+    for prefix in _prefixes(state):
+        inner = {name.removeprefix(prefix): each for name, each in state.items() if name.startswith(prefix)}
+        if any(list(map(id, inner.values())) == list(map(id, each.values())) for each in fitting.values()):
+            continue  # A loader may itself take a prefix off.
+        with suppress(UserError):
+            load(inner)
+            fitting[prefix] = inner
+    chosen = [prefix for prefix in fitting if re.search(r"(?<![a-z])ema", prefix.lower())] or list(fitting)
+    if not chosen:
+        raise mismatch
+    if len(chosen) > 1:
+        raise UserError(f"{path} holds this network as both {chosen[0]}* and {chosen[1]}*: save the one that you mean.")
+    load(fitting[chosen[0]])
+
+
+def _prefixes(state: State) -> list[str]:
+    """Those that hold a fair share of the tensors. A numbered one is a layer, and no wrapper."""
+    starts = (name.split(".")[:-1][:depth] for name in state for depth in (1, 2, 3) if name.count(".") >= depth)
+    counts = Counter(".".join(start) + "." for start in starts if not any(map(str.isdigit, start)))
+    return [prefix for prefix, count in counts.most_common(12) if 10 * count >= len(state)]
 
 
 def read_matlab(path: Path, variable: str) -> Any:

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ from benchmark.datasets.layouts.matching import BICUBIC, SPLIT_FOLDERS, Candidat
 from benchmark.datasets.layouts.roles import Role
 from benchmark.datasets.layouts.series import Series, series_in
 from benchmark.datasets.listing import FileIndex, Folder
+from benchmark.terminal import say
 from benchmark.yaml_files import read_yaml, validate
 from methods.catalogue import find_class
 from zoomkit.errors import UserError
@@ -29,6 +31,7 @@ _COLUMNS = {
     **dict.fromkeys(("lr", "lq", "low", "in", "inputs"), "input"),
     **dict.fromkeys(("hr", "gt", "hq", "high", "targets"), "target"),
     "camera": "sensor",
+    **dict.fromkeys(("set", "subset", "partition", "phase"), "split"),
 }
 AnySplit = Annotated[Split, BeforeValidator(lambda name: SPLIT_FOLDERS.get(str(name).lower(), name))]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -192,6 +195,11 @@ def _read_csv(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
         raise UserError(f"{path} needs a first line that names its columns, as in input,target, and then the pairs.")
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise UserError(f"{path} has two columns for {twice[0]}: remove one.")
+    known = ListedPair.model_fields
+    # A misspelt column stays, and is refused with the nearest name.
+    if others := [name for name in columns if name and not get_close_matches(name, known, cutoff=0.75)]:
+        say(f"{path}: the columns {', '.join(others)} are not used.")
+        columns = ["" if name in others else name for name in columns]
     for number, cells in lines[1:]:
         if any(cells[len(columns) :]):
             raise UserError(f"{path}, line {number}: there are more cells than columns. Quote a name with a comma.")
@@ -253,7 +261,10 @@ def _locate(name: str, root: Folder, known: dict[str, Path], place: str) -> Path
     """A list from another system may have other slashes, letter case or accents."""
     path, whole = Path(name.replace("\\", "/")).expanduser(), root.path.absolute()
     path = root.path / (path.relative_to(whole) if path.is_relative_to(whole) else path)
-    if not path.is_file() and not (path := known.get(composed(str(path)).casefold(), path)).is_file():
+    if (
+        not path.is_file()
+        and not (path := known.get(composed(str(path)).casefold(), Path(composed(str(path))))).is_file()
+    ):
         raise UserError(f"{place}: {path} does not exist. Paths start from {root.path}.")
     return path
 

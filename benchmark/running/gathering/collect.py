@@ -127,20 +127,21 @@ def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantIn
     lookup, method = outcome.lookup, variant.method
     start = next((each for (row, _, _), each in lookup.plan.starts.items() if row == variant.title), None)
     models = {(case.source.scale, case.seed, case.training_set.title): case.parts for case in cases if case.prediction}
-    predictions = (lookup.prediction(case.prediction) for case in cases)
+    predictions = [found.record for case in cases if (found := lookup.prediction(case.prediction))]
+    blended = ["large images put together from tiles"] if any(each.is_blended for each in predictions) else []
     record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
     if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
         lookup.store.write("methods", key, record)
     return VariantInfo(
         method=method.facts.name,
-        title=method.facts.title,
+        title=method.shown_title(),
         citation=method.facts.citation,
         variant=variant.name,
         label=variant.label,
         cell=variant.cell,
         tables=variant.tables,
         settings=method.public(),
-        departures=(*method.departures(), *_how_trained(lookup, models.values())),
+        departures=(*method.departures(), *_how_trained(lookup, models.values()), *blended),
         started_from=start.origin if start else "",
         section=variant.section,
         size=method.size(),
@@ -157,15 +158,16 @@ def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantIn
         seconds=_stage_seconds(lookup, cases),
         models=tuple(_model(lookup, variant, *which, parts) for which, parts in models.items()),
         record=key,
-        tiling_error=max((found.record.tiling_error for found in predictions if found), default=0),
+        tiling_error=max((each.tiling_error for each in predictions), default=0),
     )
 
 
 def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
     """What a table must say of the weights that were kept."""
-    notes = []
+    notes: list[str] = []
     for parts in models:
         for name, record in ((name, found.record) for name, key in parts.items() if (found := lookup.part(key))):
+            notes += record.departures
             if record.kept_step:
                 notes.append(f"the best {name if len(parts) > 1 else 'weights'} on validation")
             if decay := (record.spec["train"] or {}).get("ema"):

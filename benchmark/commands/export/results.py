@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import save
 
-from benchmark.commands.export_inputs import write_picture
+from benchmark.commands.export.inputs import write_picture
 from benchmark.commands.predictions import Predictions, scored_images
 from benchmark.commands.trained import TrainedModel
 from benchmark.results.manifest import Manifest

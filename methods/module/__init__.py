@@ -1,0 +1,1 @@
+"""Any plain `nn.Module`."""
