@@ -3,13 +3,16 @@
 Shapes: B images of C = 4 white-balanced planes of h x w samples, scale s, and J corrections.
 """
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zic.generators import DemosaicedBicubic
 from zic.solver import solve_damped
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import mirrored
@@ -20,6 +23,9 @@ from zoomkit.tiling import Box, tiles
 LENSES = np.linspace(0.35, 1.15, 9)  # deviations of Gaussians, in the input's pixels. A lens is a place in this list.
 _MOST_BLURRED = 2  # places by which training may soften an input
 _TILE, _PIECE, _LENS_REACH = 256, 64, 7
+_MOST_TILES = 12  # Three coefficients need no more, and a second pass over a large picture would double its time.
+_GREEN_REACH, _MOST_IMBALANCE = 5, 0.03
+T = TypeVar("T")
 
 
 @lru_cache(16)
@@ -65,6 +71,21 @@ def _evened(y: Tensor) -> Tensor:
     return (y + 0.005).clamp(min=1e-4).sqrt()
 
 
+def equal_greens(y: Tensor) -> Tensor:
+    """Takes out a steady difference between the two green planes, which demosaicing would turn into a grid."""
+    padded = F.pad(y[:, 2:3], (0, 1, 1, 0), mode="replicate")
+    first, second = y[:, 1:2], F.avg_pool2d(padded, 2, 1)  # The second green at the first's sites.
+    difference, level = _local_mean(torch.cat([first - second, first + second], dim=1), 2 * _GREEN_REACH - 1).split(
+        1, 1
+    )
+    share = (difference / level.clamp(min=1e-4)).clamp(-_MOST_IMBALANCE, _MOST_IMBALANCE)
+    return torch.cat([y[:, :1], y[:, 1:2] * (1 - share), y[:, 2:3] * (1 + share), y[:, 3:]], dim=1)
+
+
+def halo_of(blocks: int, demosaiced_skip: bool) -> int:
+    return 2 * blocks + 5 + _GREEN_REACH * demosaiced_skip
+
+
 class LensEstimator(nn.Sequential):
     """Each sample's vote for a lens, and its weight: two of (B, h, w)."""
 
@@ -80,43 +101,56 @@ class LensEstimator(nn.Sequential):
 
 
 class ZicPlus(nn.Module):
-    """With no corrections it is the direct estimate alone."""
+    """With no corrections it is the direct estimate alone.
 
-    def __init__(self, scale: int, corrections: int, width: int, blocks: int) -> None:
+    A `bias_free` trunk has no constant terms and sees only detail, so a flat area gives it nothing to draw a grid with.
+    """
+
+    def __init__(
+        self,
+        scale: int,
+        corrections: int,
+        width: int,
+        blocks: int,
+        demosaiced_skip: bool = False,
+        bias_free: bool = False,
+    ) -> None:
         super().__init__()
-        self.scale, self.corrections, self.halo = scale, corrections, 2 * blocks + 5
-        residuals = (Residual(conv(width, width), nn.LeakyReLU(0.1, True), conv(width, width)) for _ in range(blocks))
-        self.first = conv(8, width)
+        self.scale, self.corrections, self.halo = scale, corrections, halo_of(blocks, demosaiced_skip)
+        self.demosaiced_skip, self.bias_free = demosaiced_skip, bias_free
+        layer = partial(conv, bias=not bias_free)
+        residuals = (Residual(layer(width, width), nn.LeakyReLU(0.1, True), layer(width, width)) for _ in range(blocks))
+        self.first = layer(4 if bias_free else 8, width)
         self.body = nn.Sequential(
-            Residual(*residuals, conv(width, width)), conv(width, 2 * width), nn.LeakyReLU(0.1, True)
+            Residual(*residuals, layer(width, width)), layer(width, 2 * width), nn.LeakyReLU(0.1, True)
         )
         self.head = conv(2 * width, 4 * (corrections + 1) * scale**2, 1, bias=False)
         nn.init.normal_(self.head.weight, std=1e-3)
-        self.bicubic = Bicubic("raw", scale)
+        self.bicubic = DemosaicedBicubic(scale) if demosaiced_skip else Bicubic("raw", scale)
         self.lens = LensEstimator(16) if corrections else None
         self.prior = nn.Parameter(torch.zeros(corrections))  # how firmly each coefficient is held at zero
 
-    def _features(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        """Detail is learned on the even scale. The second tensor (B, C, sh, sw) takes it back to the linear one."""
+    def _features(self, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Features of detail on the even scale, gains (B, C, sh, sw) back to the linear one, and the skip."""
+        y = equal_greens(y) if self.demosaiced_skip else y
         level = _local_mean(even := _evened(y), 5)
-        inputs = torch.cat([6 * (even - level), 2 * level - 1], dim=1).contiguous(memory_format=torch.channels_last)
-        return self.body(self.first(inputs)), F.interpolate(0.2 * level, scale_factor=self.scale, mode="bilinear")
+        inputs = 6 * (even - level) if self.bias_free else torch.cat([6 * (even - level), 2 * level - 1], dim=1)
+        features = self.body(self.first(inputs.contiguous(memory_format=torch.channels_last)))
+        return features, F.interpolate(0.2 * level, scale_factor=self.scale, mode="bilinear"), self.bicubic(y)
 
     def basis(self, y: Tensor) -> tuple[Tensor, Tensor]:
         """The direct estimate (B, C, sh, sw) and its corrections (B, C, J, sh, sw)."""
-        features, gain = self._features(y)
+        features, gain, skip = self._features(y)
         images = F.pixel_shuffle(self.head(features).contiguous(), self.scale).unflatten(1, (4, -1)) * gain[:, :, None]
-        return images[:, :, 0] + self.bicubic(y), images[:, :, 1:]
+        return images[:, :, 0] + skip, images[:, :, 1:]
 
     def compose(self, y: Tensor, c: Tensor) -> Tensor:
         """For coefficients (J), folded into the head."""
-        features, gain = self._features(y)
+        features, gain, skip = self._features(y)
         weight = torch.einsum(
             "cjuf,j->cuf", self.head.weight.view(4, len(c) + 1, self.scale**2, -1), F.pad(c, (1, 0), value=1)
         )
-        return F.pixel_shuffle(
-            F.conv2d(features, weight.flatten(0, 1)[..., None, None]), self.scale
-        ) * gain + self.bicubic(y)
+        return F.pixel_shuffle(F.conv2d(features, weight.flatten(0, 1)[..., None, None]), self.scale) * gain + skip
 
     def system(self, y: Tensor, direct: Tensor, corrections: Tensor, lens: Tensor, kept: Box) -> tuple[Tensor, Tensor]:
         """Z'Z (B, J, J) and Z'r (B, J) over the kept samples, where r is what the direct estimate leaves of y."""
@@ -139,17 +173,17 @@ class ZicPlus(nn.Module):
         c = self.solve(*self.system(y, direct, corrections, lens, Box(1, 1, y.shape[2] - 1, y.shape[3] - 1)))
         return direct + (corrections * c[:, None, :, None, None]).sum(dim=2), direct, lens
 
-    def coefficients(self, y: Tensor, tile: int = _TILE) -> Tensor:
-        """One solve (J) for a whole image (1, C, h, w), summed over tiles."""
+    def coefficients(self, y: Tensor, tile: int = _TILE, most_tiles: int = _MOST_TILES) -> Tensor:
+        """One solve (J) for a whole image (1, C, h, w), summed over tiles that are spread across it."""
         if self.lens is None:
             return y.new_zeros(0)
         height, width = y.shape[2:]
         sums = y.new_zeros(2, dtype=torch.float64)
-        for core, outer in tiles(height, width, tile, _LENS_REACH):
+        for core, outer in _spread(tiles(height, width, tile, _LENS_REACH), most_tiles):
             votes, weights = (each[core.within(outer).index].double() for each in self.lens(y[outer.index]))
             sums += torch.stack([(votes * weights).sum(), weights.sum()])
         lens, systems = (sums[:1] / sums[1]).float(), []
-        for core in Box(1, 1, height - 1, width - 1).split(tile):
+        for core in _spread(Box(1, 1, height - 1, width - 1).split(tile), most_tiles):
             outer = core.grown(self.halo + 2, height, width)
             direct, corrections = self.basis(seen := y[outer.index])
             for piece in core.within(outer).split(_PIECE):
@@ -160,3 +194,8 @@ class ZicPlus(nn.Module):
                 )
         gram, moment = (torch.stack(each).sum(dim=0) for each in zip(*systems, strict=True))
         return self.solve(gram, moment)[0]
+
+
+def _spread(items: Iterable[T], most: int) -> list[T]:
+    every = list(items)
+    return [every[place] for place in sorted({round(at) for at in np.linspace(0, len(every) - 1, most)})]

@@ -90,22 +90,22 @@ def zoom(
     With a destination, it works on a file or a folder as the `zoom` command does, and returns the files that it wrote.
     Without one, it takes a file or an array as `score` does, and returns uint8 sRGB (H, W, 3).
     """
-    from benchmark.commands.zoom import Choice, zoom_files, zoom_shot
+    from benchmark.commands.zoom.choice import Choice
+    from benchmark.commands.zoom.files import Source, zoom_files, zoom_source
+
+    def read(picture: PathLike | np.ndarray, name: str) -> Source:
+        return Source(Shot.of_array(name, picture)) if isinstance(picture, np.ndarray) else Source.read(Path(picture))
 
     with fresh_code():
         given = Path(weights).expanduser() if weights else None
         choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings))
         if destination is None:
-            tele = None if reference is None else _shot(reference, "the tele view")
-            return np.ascontiguousarray(zoom_shot(_shot(source, "the input"), choice, scale, tele).transpose(1, 2, 0))
+            tele = None if reference is None else read(reference, "the tele view")
+            return zoom_source(read(source, "the input"), choice, scale, tele)
         if isinstance(source, np.ndarray) or isinstance(reference, np.ndarray):
             raise UserError("an array is enlarged to an array: leave out the destination, or give files.")
         tele_path = Path(reference) if reference else None
         return zoom_files(Path(source), Path(destination), choice, scale, tele_path, format, overwrite)
-
-
-def _shot(picture: PathLike | np.ndarray, name: str) -> Shot:
-    return Shot.of_array(name, picture) if isinstance(picture, np.ndarray) else Shot.read(Path(picture))
 
 
 def _plain(value: Any) -> Any:

@@ -37,6 +37,7 @@ for command in (
     upkeep.clean,
     data.prepare,
     data.inspect,
+    data.camera,
     pictures.score,
 ):
     app.command()(command)

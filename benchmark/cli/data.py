@@ -1,4 +1,4 @@
-"""`prepare` and `inspect`."""
+"""`prepare`, `inspect` and `camera`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -65,6 +65,25 @@ def inspect(
         results.print(f"not used: {line}", soft_wrap=True)
     for problem in problems or ["none"]:
         results.print(f"problem: {problem}", soft_wrap=True)
+
+
+def camera(
+    source: Annotated[Path, typer.Argument(metavar="RAW", help="A RAW file, or a folder of one camera's.")],
+    destination: Annotated[Path, typer.Argument(metavar="FILE", help="The YAML file to write.")],
+) -> None:
+    """Write a camera for the simulator from RAW files: their levels, colours and noise."""
+    import yaml
+
+    from benchmark.datasets.cameras import is_camera_file, measure_camera
+    from benchmark.store import write_text
+    from zoomkit.imaging.files import is_raw, pictures_in
+
+    if destination.exists() or not is_camera_file(destination.name):
+        raise UserError(f"{destination} exists, or does not end in .yaml: choose another name.")
+    if not (files := [file for file in (pictures_in(source) if source.is_dir() else [source]) if is_raw(file)]):
+        raise UserError(f"{source} is no RAW file, and holds none: correct the path.")
+    write_text(destination, yaml.safe_dump(measure_camera(files), sort_keys=False, default_flow_style=None, width=120))
+    say(f"Wrote {destination}. Use it with --simulation.sensors={destination}")
 
 
 def _words(value: Any) -> str:

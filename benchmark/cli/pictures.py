@@ -13,7 +13,7 @@ from benchmark.terminal import results
 def zoom(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
-    destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .dng or .png file, or a folder.")],
+    destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .dng, .png or .tif file, or a folder.")],
     method: Annotated[
         str | None, typer.Option(help="From `list methods`. Default: an exported file's, or bicubic.")
     ] = None,
@@ -28,12 +28,13 @@ def zoom(
     seed: Annotated[int, typer.Option(min=0, help="Which of the run's seeds.")] = 0,
     train_data: Annotated[str | None, typer.Option(help="In a transfer run, the sensor that trained it.")] = None,
     form: Annotated[
-        str | None, typer.Option("--format", help="For a folder: dng or png. Default: dng for RAW.")
+        str | None, typer.Option("--format", help="For a folder: dng, png or tif. Default: dng for RAW.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
-    """Enlarge pictures to a Bayer DNG or an 8-bit PNG. The method's settings can be given, as in --steps=500."""
-    from benchmark.commands.zoom import Choice, zoom_files
+    """Enlarge pictures to a Bayer DNG, an 8-bit PNG or a 16-bit TIFF. Settings can be given, as in --steps=500."""
+    from benchmark.commands.zoom.choice import Choice
+    from benchmark.commands.zoom.files import zoom_files
     from benchmark.config.values import parse_overrides
 
     choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args))

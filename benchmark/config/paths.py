@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 
 from benchmark.config.experiment import Values
+from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import find_method, is_file
 from methods.facts import Method, NamesCode
@@ -114,6 +115,8 @@ def _in_experiment(values: Values, change: Change, kinds: Kinds) -> Values:
     for layer in (values, *map(_mapping, _mapping(values.get("profiles")).values())):
         for key in layer.keys() & {"data", "train_data"}:
             layer[key] = _every_path(layer[key] if isinstance(layer[key], list) else [layer[key]], change)
+        for key in (simulation := _mapping(layer.get("simulation"))).keys() & {"sensors", "training_sensors"}:
+            simulation[key] = _camera_paths(simulation[key], change)
         if "split_file" in layer:
             layer["split_file"] = _every_path(layer["split_file"], change)
         for name, settings in _mapping(layer.get("settings")).items():
@@ -137,6 +140,13 @@ def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Valu
         elif any(isinstance(each, type) and issubclass(each, PurePath) for each in types) and str not in types:
             changed[key] = _every_path(value, change, but=[each for each in types if isinstance(each, str)])
     return changed
+
+
+def _camera_paths(value: Any, change: Change) -> Any:
+    names = [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+    if not isinstance(names, list) or not any(is_camera_file(str(name)) for name in names):
+        return value
+    return [change(name) if is_camera_file(str(name)) else name for name in names]
 
 
 def _code_paths(value: Any, change: Change) -> Any:

@@ -2,13 +2,14 @@
 
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from benchmark.datasets.cameras import camera_name, known_camera, load_camera
 from benchmark.datasets.dataset import Dataset, PairBuilder, Source, Split, TrainingPairs
 from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
@@ -16,17 +17,30 @@ from zoomkit.imaging import isp
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.resize import resize
-from zoomkit.imaging.simulate import CAMERAS, Camera, simulate_pair
-from zoomkit.settings import Listed, Settings, one_of
+from zoomkit.imaging.simulation.camera import Camera
+from zoomkit.imaging.simulation.capture import simulate_pair
+from zoomkit.settings import Listed, Settings
 from zoomkit.tiling import Box
 
 _SMALLEST_VIEW = 400  # leaves a 48-pixel patch at x8
+Cameras = Listed[Annotated[str, AfterValidator(known_camera)]]
 
 
 class Simulation(Settings):
-    sensors: Listed[Annotated[str, one_of("sensor", CAMERAS)]] = ("compact",)
+    sensors: Cameras = ("compact",)
+    training_sensors: Cameras | None = None  # For training and validation, if the tested ones are to stay unseen.
+    camera: dict[str, Any] = {}  # Changes to the fields of `sensors`.
     max_side: Annotated[int, Field(ge=64)] | None = None  # larger scenes are cropped
     training_pairs: TrainingPairs = 80  # training scenes are varied until there are this many
+
+    def cameras(self, split: Split) -> dict[str, Camera]:
+        """By name."""
+        is_apart = self.training_sensors is not None and split != "test"
+        references = self.training_sensors if self.training_sensors and is_apart else self.sensors
+        cameras = {camera_name(each): load_camera(each, None if is_apart else self.camera) for each in references}
+        if len(cameras) < len(references):
+            raise UserError(f"two of the cameras {', '.join(references)} have one name: rename a file.")
+        return cameras
 
 
 class Simulated(PairBuilder):
@@ -86,24 +100,32 @@ def simulated_dataset(
     """`files` are by name, and `wholes` has the scene of each name that is a sub-image."""
     scenes = {own: (wholes or {}).get(own, own) for own in sorted(files)}
     views = math.ceil(simulation.training_pairs / max(sum(splits[scene] == "train" for scene in scenes.values()), 1))
+    cameras = {split: simulation.cameras(split) for split in get_args(Split)}
     sources = [
         Source(
-            name=own + (f"@{sensor}" if len(simulation.sensors) > 1 else "") + (f"~{view}" if view else ""),
+            name=own + (f"@{sensor}" if len(cameras[split]) > 1 else "") + (f"~{view}" if view else ""),
             scene=scene,
             sensor=sensor,
-            split=splits[scene],
+            split=split,
             scale=scale,
             files=(files[own],),
-            builder=Simulated(camera=CAMERAS[sensor], max_side=simulation.max_side, view=view),
+            builder=Simulated(camera=cameras[split][sensor], max_side=simulation.max_side, view=view),
         )
         for scale in scales
-        for sensor in simulation.sensors
+        for sensor in cameras["test"] | cameras["train"]
         for own, scene in scenes.items()
-        for view in range(views if splits[scene] == "train" else 1)
+        if sensor in cameras[split := splits[scene]]
+        for view in range(views if split == "train" else 1)
     ]
-    *others, last = simulation.sensors
-    cameras = f"{', '.join(others)} and {last} camera models" if others else f"{last} camera model"
-    notes = [f"inputs simulated with the {cameras}"]
+    changes = ", ".join(f"{key} {value}" for key, value in simulation.camera.items())
+    notes = [f"inputs simulated with the {_models(cameras['test'])}" + (f" ({changes})" if changes else "")]
+    if simulation.training_sensors:
+        notes.append(f"training pairs with the {_models(cameras['train'])}")
     if simulation.max_side:
         notes.append(f"scenes cropped to at most {simulation.max_side} pixels a side")
     return Dataset(name, "single pictures", "raw", True, split_origin, sources, notes)
+
+
+def _models(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last} camera models" if others else f"{last} camera model"

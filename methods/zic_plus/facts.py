@@ -23,9 +23,11 @@ class ZicPlus(NetworkMethod):
     varied: Annotated[float, Field(ge=0, le=1)] = 0.3  # the share of training crops that are given another lens
     width: PositiveInt = 64
     blocks: PositiveInt = 16
+    demosaiced_skip: bool = False  # Whether the greens are made equal, and the skip enlarges the demosaiced input.
+    bias_free: bool = False
 
     def halo(self, scale: int) -> int:
-        return 2 * self.blocks + 5
+        return 2 * self.blocks + (10 if self.demosaiced_skip else 5)
 
     def departures(self) -> list[str]:
         found = ["this project's own variant, in no paper"]

@@ -12,7 +12,8 @@ _DIRECT_WEIGHT, _LENS_WEIGHT = 0.1, 6e-4
 
 class ZicPlusPart(NetworkPart[ZicPlus]):
     def build(self) -> nn.Module:
-        return plus.ZicPlus(self.spec.scale, self.settings.corrections, self.settings.width, self.settings.blocks)
+        own = self.settings
+        return plus.ZicPlus(self.spec.scale, own.corrections, own.width, own.blocks, own.demosaiced_skip, own.bias_free)
 
     def inner(self) -> list[nn.Module]:
         return [self.network.get_submodule("body")]

@@ -11,10 +11,10 @@ import numpy as np
 import skimage.data
 from timing import race
 
+from benchmark.datasets.cameras import load_camera
 from zoomkit.imaging import bayer
-from zoomkit.imaging.dng import write_dng
+from zoomkit.imaging.output.dng import write_dng
 from zoomkit.imaging.picture import Picture
-from zoomkit.imaging.simulate import CAMERAS
 
 
 def _run(*arguments: object) -> tuple[float, float]:
@@ -44,7 +44,7 @@ def zoom() -> str:
         _run("run", folder / "e.yaml", "--out", folder, "--wandb", "disabled", "--simulation.training_pairs=1")
         scene = np.tile(bayer.sample((skimage.data.astronaut().transpose(2, 0, 1) / np.float32(400)) ** 2.2), (8, 12))
         for height, width in ((1264, 1898), (4000, 6000)):
-            picture = Picture(bayer.pack(scene[:height, :width]), CAMERAS["dslr"].sensor)
+            picture = Picture(bayer.pack(scene[:height, :width]), load_camera("dslr").sensor)
             write_dng(folder / "in.dng", picture, picture.frame)
             files = folder / "in.dng", folder / f"{height}.dng"
             found.append(_run("zoom", *files, "--method", "zic", "--scale", 2, "--weights", folder / "e"))

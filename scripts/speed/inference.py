@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from timing import race
 
+from benchmark.datasets.cameras import load_camera
 from benchmark.stages.parts import build_part
 from benchmark.system.memory import keep_freed_memory
 from methods.inference import padded_input, zoom
 from methods.zic.facts import Zic
 from methods.zic.zoomer import ZicZoomer
 from zoomkit.imaging.picture import Picture
-from zoomkit.imaging.simulate import CAMERAS
 
 
 def zic() -> str:
@@ -21,7 +21,7 @@ def zic() -> str:
     parts = {name: build_part(spec, {}).eval() for name, spec in method.parts(4).items()}
     zoomer, contract = ZicZoomer(method, 4, parts), method.contract(4, "raw")
 
-    picture = Picture(np.random.default_rng(0).random((4, 128, 128), np.float32), CAMERAS["dslr"].sensor)
+    picture = Picture(np.random.default_rng(0).random((4, 128, 128), np.float32), load_camera("dslr").sensor)
     whole = padded_input(picture, contract)
     with torch.no_grad():
         forward, once, twice = race(

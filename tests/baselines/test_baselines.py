@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import SMOKE, photo, read_scores, save, texture, write_experiment
+from helpers import CAMERAS, SMOKE, photo, read_scores, save, texture, write_experiment
 from scipy.io import savemat
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
@@ -27,7 +27,6 @@ from methods.interface import Batch, Input
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import quantise
 from zoomkit.imaging.resize import resize
-from zoomkit.imaging.simulate import CAMERAS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NEED_FILES = ("spandrel", "basicsr", "external")

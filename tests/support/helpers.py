@@ -14,6 +14,7 @@ import tifffile
 import yaml
 from PIL import Image, ImageCms
 
+from benchmark.datasets.cameras import load_camera
 from zoomkit.imaging.isp import SRGB_TO_XYZ
 
 ROOT = Path(__file__).parents[2]
@@ -125,3 +126,6 @@ def display_p3():
         start = int.from_bytes(profile[profile.index(tag) + 4 :][:4]) + 8
         profile[start : start + 12] = np.round(np.array(column) * 65536).astype(">i4").tobytes()
     return bytes(profile)
+
+
+CAMERAS = {name: load_camera(name) for name in ("dslr", "compact", "phone")}

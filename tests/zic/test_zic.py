@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import torchvision
-from helpers import photo
+from helpers import CAMERAS, photo
 
 from benchmark.config.loading import load_config
 from methods.inference import zoom
@@ -12,7 +12,7 @@ from methods.zic.parts import ImagePart, KernelPart
 from methods.zic.zoomer import ZicZoomer
 from zoomkit.imaging import isp
 from zoomkit.imaging.picture import Picture
-from zoomkit.imaging.simulate import CAMERAS, simulate_pair
+from zoomkit.imaging.simulation.capture import simulate_pair
 from zoomkit.nets import vgg
 
 CAMERA = CAMERAS["compact"]

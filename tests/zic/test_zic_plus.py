@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import photo
+from helpers import CAMERAS, photo
 from scipy.ndimage import gaussian_filter
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -13,7 +13,6 @@ from methods.catalogue import find_method
 from methods.interface import Batch, Input
 from zic import plus
 from zoomkit.imaging import bayer
-from zoomkit.imaging.simulate import CAMERAS
 from zoomkit.nets.precision import sped_up
 
 SCENE = gaussian_filter(photo()[:, 100:292, 150:342], (0, 1.2, 1.2))  # so that its planes do not alias
@@ -45,7 +44,7 @@ def test_inference_in_tiles_is_the_training_path():
     with torch.no_grad():
         output, direct, _ = network(y)
         assert (output - direct).abs().max() > 1e-3
-        assert (network.compose(y, network.coefficients(y, tile=30)) - output).abs().max() < 1e-4
+        assert (network.compose(y, network.coefficients(y, 30, 99)) - output).abs().max() < 1e-4
         assert network.coefficients(0 * y).isfinite().all()
 
 

@@ -4,14 +4,14 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from helpers import photo, save, stamps, texture
+from helpers import CAMERAS, photo, save, stamps, texture
 from views import Scene, zoomed
 
 from zoomkit.imaging import bayer, isp
 from zoomkit.imaging.alignment.pair import align, judge
 from zoomkit.imaging.picture import Picture, quantise
 from zoomkit.imaging.resize import resize
-from zoomkit.imaging.simulate import CAMERAS, simulate_pair
+from zoomkit.imaging.simulation.capture import simulate_pair
 
 SENSOR = CAMERAS["compact"].sensor
 

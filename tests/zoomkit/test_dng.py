@@ -8,7 +8,8 @@ import rawpy
 from helpers import SMOKE, photo, save, texture, write_dng, write_experiment
 from PIL import Image
 
-from zoomkit.imaging import bayer, dng
+from zoomkit.imaging import bayer
+from zoomkit.imaging.output import dng
 from zoomkit.imaging.raw import read_raw
 
 REAL = [

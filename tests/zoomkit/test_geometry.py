@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from helpers import CAMERAS
 from PIL import Image
 
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import reduce_bayer, resize
-from zoomkit.imaging.simulate import CAMERAS, simulate_pair
+from zoomkit.imaging.simulation.capture import simulate_pair
 from zoomkit.nets.rendering import bilinear_demosaic
 from zoomkit.nets.resample import Bicubic
 from zoomkit.tiling import tiles

@@ -2,13 +2,12 @@ import cv2
 import numpy as np
 import pytest
 import rawpy
-from helpers import photo, write_dng
+from helpers import CAMERAS, photo, write_dng
 
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer, isp
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.raw import read_raw
-from zoomkit.imaging.simulate import CAMERAS
 
 ORDERS = ["RGGB", "GRBG", "GBRG", "BGGR"]
 REAL = ["Blackmagic.dng", "CRW_0304.CRW", "P003917.KDC", "RAW_NIKON_D1.NEF", "colorchart.dng"]

@@ -185,12 +185,9 @@ def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
     return transform.apply(image)
 
 
-def write_png(path: Path, rgb: np.ndarray, profile: bytes | None = None) -> None:
-    """Write (3, H, W) of uint8 or uint16. With a profile, only uint8."""
-    if profile:
-        Image.fromarray(rgb.transpose(1, 2, 0)).save(path, "PNG", icc_profile=profile, compress_level=1)
-    else:
-        path.write_bytes(encode_png(rgb))
+def write_png(path: Path, rgb: np.ndarray) -> None:
+    """Write (3, H, W) of uint8 or uint16."""
+    path.write_bytes(encode_png(rgb))
 
 
 def encode_png(rgb: np.ndarray) -> bytes:

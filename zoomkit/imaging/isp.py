@@ -40,14 +40,16 @@ def render(picture: Picture) -> np.ndarray:
 
 
 def render_8_bits(picture: Picture) -> np.ndarray:
+    return render_whole(picture, np.uint8)
+
+
+def render_whole(picture: Picture, depth: type[np.uint8] | type[np.uint16]) -> np.ndarray:
     """`render`, quantised. It works in tiles, so a large frame needs no floating-point copy."""
-    shown = np.empty((3, *picture.size), np.uint8)
+    shown = np.empty((3, *picture.size), depth)
     _, height, width = picture.pixels.shape
     for core, outer in tiles(height, width, 256, REACH // 2):
         rendered = render(Picture(picture.pixels[outer.index], picture.sensor))
-        shown[core.times(picture.cell).index] = quantise(
-            rendered[core.within(outer).times(picture.cell).index], np.uint8
-        )
+        shown[core.times(picture.cell).index] = quantise(rendered[core.within(outer).times(picture.cell).index], depth)
     return shown
 
 

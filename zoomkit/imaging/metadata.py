@@ -95,15 +95,18 @@ def _ciff_tags(data: bytes) -> dict[str, object]:
     try:
         for kind, value in _ciff_entries(memoryview(data)[struct.unpack_from("<I", data, 2)[0] :], depth=4):
             if kind == 0x080A:
-                tags["Model"] = bytes(value).split(b"\0")[1].decode("latin-1")
+                tags["Make"], tags["Model"], *_ = bytes(value).decode("latin-1").split("\0")
             elif kind == 0x180E:
                 tags["DateTimeOriginal"] = (
                     f"{datetime.fromtimestamp(struct.unpack_from('<I', value)[0], UTC):{_EXIF_TIME}}"
                 )
+            elif kind == 0x1818:  # Stops of shutter speed and aperture follow the exposure compensation.
+                _, speed, aperture = struct.unpack_from("<3f", value)
+                tags["ExposureTime"], tags["FNumber"] = [2**-speed], [2 ** (aperture / 2)]
             elif kind == 0x5029:
                 lens, length = struct.unpack_from("<HH", value)
                 tags["FocalLength"] = [length / 32 if lens == 2 else length]  # A zoom lens counts in 32nds of a mm.
-    except (struct.error, IndexError):
+    except (struct.error, ValueError, OverflowError):
         return {}
     return tags
 
@@ -119,9 +122,3 @@ def _ciff_entries(heap: memoryview, depth: int) -> Iterator[tuple[int, memoryvie
             yield from _ciff_entries(heap[offset : offset + length], depth - 1)
         else:
             yield kind, heap[offset : offset + length]
-
-
-def pixel_aspect(path: Path) -> float:
-    """The width of a RAW file's upright pixels over their height."""
-    with open_raw(path) as raw:
-        return 1 / raw.sizes.pixel_aspect if raw.sizes.flip & 4 else raw.sizes.pixel_aspect

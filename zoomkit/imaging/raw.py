@@ -26,15 +26,17 @@ def read_raw(path: Path) -> Picture:
     """The visible area, normalised and upright, less at most one pixel a side so that it reads as RGGB."""
     with open_raw(path) as raw:
         mosaic, flip = raw.raw_image_visible.copy(), raw.sizes.flip
-        sensor = _sensor(raw, path)
+        sensor = read_sensor(raw, path)
     return develop(mosaic, sensor, flip)
 
 
-def develop(mosaic: np.ndarray, sensor: Sensor, flip: int = 0) -> Picture:
-    """Sensor counts (H, W) to a picture. `flip` is LibRaw's orientation code."""
+def develop(mosaic: np.ndarray, sensor: Sensor, flip: int = 0, gains: np.ndarray | None = None) -> Picture:
+    """Sensor counts (H, W) to a picture. `flip` is LibRaw's orientation code, and `gains` even out shading."""
     mosaic = mosaic.astype(np.float32)
     for (row, column), black in zip(bayer.CELL, sensor.black, strict=True):
         mosaic[row::2, column::2] = (mosaic[row::2, column::2] - black) / (sensor.white - black)
+    if gains is not None:
+        mosaic *= gains
     top, left = bayer.red_corner(sensor.cfa)
     if flip & 2:
         mosaic, top = mosaic[::-1], (mosaic.shape[0] - 1 - top) % 2
@@ -79,7 +81,7 @@ def _muted_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _sensor(raw: Any, path: Path) -> Sensor:
+def read_sensor(raw: Any, path: Path) -> Sensor:
     def refuse(kind: str) -> UserError:
         return UserError(f"{path} is {kind}, not a Bayer RAW: remove it, or export it as a 16-bit TIFF.")
 

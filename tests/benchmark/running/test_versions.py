@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SMOKE, read_manifest, save, texture, write_experiment
+from helpers import CAMERAS, SMOKE, read_manifest, save, texture, write_experiment
 from PIL import Image
 from views import Scene, zoomed
 
@@ -28,7 +28,6 @@ from benchmark.store.arrays import StoredArray
 from benchmark.store.records import ScoreRecord
 from zoomkit.imaging.isp import encode_srgb
 from zoomkit.imaging.picture import Picture, to_unit
-from zoomkit.imaging.simulate import CAMERAS
 
 FILE = Path(__file__).with_name("stage_outputs.json")
 METHOD = """

@@ -1,0 +1,1 @@
+"""`zoom`: a method applied to the user's own files."""

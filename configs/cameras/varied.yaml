@@ -1,0 +1,18 @@
+description: Ranges that span many cameras, for training. It has no diffraction or defocus, so that tests can.
+sensor:
+  cfa: RGGB
+  black: [512, 512, 512, 512]
+  white: 16383
+  white_balance: [2.0, 1, 1.6]
+  matrix: [[1.65, -0.55, -0.1], [-0.2, 1.55, -0.35], [0, -0.5, 1.5]]
+centre_blur: [0.15, 0.9]
+corner_blur: [0.2, 1.0]
+anti_aliasing: [0, 0.9]
+astigmatism: [0, 0.45]
+fringing: [-0.6, 0.6]
+green_imbalance: [-0.03, 0.03]
+exposure: [-2.5, 0.4]
+white_balance_error: [-0.5, 0.5]
+shot_noise: [1.0e-5, 4.0e-4]
+read_noise: [1.0e-4, 1.5e-3]
+row_noise: [1.0e-5, 2.0e-4]

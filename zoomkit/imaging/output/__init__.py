@@ -1,0 +1,1 @@
+"""Writing an enlarged picture so that it shows as its original does."""

@@ -1,0 +1,44 @@
+"""What a shorter lens would have recorded of a scene."""
+
+import numpy as np
+
+from zoomkit.imaging import bayer
+from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.raw import develop
+from zoomkit.imaging.simulation.camera import Camera
+from zoomkit.imaging.simulation.optics import through_lens
+
+
+def simulate_pair(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.Generator) -> tuple[Picture, Picture]:
+    """(input, target) from linear camera RGB (3, H, W). The target is the scene's own RGGB mosaic.
+
+    Exposure and the colour of the light belong to the scene, so the target has them too. Other faults are the input's.
+    """
+    sensor = camera.sensor
+    height, width = (side // (2 * scale) * 2 * scale for side in scene.shape[1:])
+    scene = scene[:, :height, :width]
+    if camera.exposure or camera.white_balance_error:
+        stops = np.array([camera.draw("white_balance_error", rng), 0, camera.draw("white_balance_error", rng)])
+        scene = scene * (2 ** (stops + camera.draw("exposure", rng))).astype(np.float32)[:, None, None]
+    light = np.stack([_collect(plane, scale) for plane in through_lens(scene, camera, scale, rng)]).clip(0)
+    imbalance = camera.draw("green_imbalance", rng)
+    light[1, ::2] *= 1 + imbalance / 2
+    light[1, 1::2] *= 1 - imbalance / 2
+    # Lay the filters so that the first red one is on the scene's corner, where `develop` starts.
+    top, left = bayer.red_corner(sensor.cfa)
+    signal = bayer.sample(np.pad(light, ((0, 0), (top, 0), (left, 0))), sensor.cfa)
+    shot_noise, read_noise, row_noise = camera.draw_noise(rng)
+    if shot_noise:
+        signal = rng.poisson(signal / shot_noise) * shot_noise
+    signal = signal + rng.normal(0, read_noise, signal.shape)
+    if row_noise:
+        signal += rng.normal(0, row_noise, (len(signal), 1))
+    for (row, column), black in zip(bayer.CELL, sensor.black, strict=True):
+        signal[row::2, column::2] = black + signal[row::2, column::2] * (sensor.white - black)
+    counts = signal.round().clip(0, sensor.white)
+    return develop(counts, sensor), Picture(bayer.pack(bayer.sample(scene)).clip(0, 1), sensor)
+
+
+def _collect(plane: np.ndarray, scale: int) -> np.ndarray:
+    """Each sensor pixel gathers the light on its whole area."""
+    return plane.reshape(plane.shape[0] // scale, scale, -1, scale).mean(axis=(1, 3))
