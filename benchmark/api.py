@@ -25,6 +25,7 @@ from benchmark.stages.tasks import MethodTask, Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
 from benchmark.system.device import name_device, using
+from benchmark.system.memory import collecting_seldom
 from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -59,7 +60,7 @@ class Finished:
 
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
-    with using(options.device):
+    with using(options.device), collecting_seldom():
         if config.experiment.study == "kernels":
             return _run_kernel_study(config, store, options)
         return _compare_methods(config, store, options, share)

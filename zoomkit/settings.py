@@ -60,8 +60,9 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        if isinstance(values, dict) and (strange := [key for key in values if key not in cls.model_fields]):
-            raise ValueError(unknown("key", str(strange[0]), cls.model_fields))
+        known = cls.model_fields
+        if isinstance(values, dict) and not values.keys() <= known.keys():
+            raise ValueError(unknown("key", str(next(key for key in values if key not in known)), known))
         return values
 
     def with_files_as(self, stand_in: Callable[[Path], Any], **dump_options: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -157,15 +157,15 @@ def _save_origins(dataset: Dataset, data: Data, store: Store) -> None:
     store.write("origins", key, Origins(pairs=pairs))
 
 
-def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute) -> Prepared:
-    failures = execute(Wave("prepare"), [task for task in tasks if not task.done(store)])
+def prepare(tasks: Sequence[Prepare], store: Store, execute: Execute, is_done: Callable[[Prepare], bool]) -> Prepared:
+    failures = execute(Wave("prepare"), [task for task in tasks if not is_done(task)])
     records = {task.key: store.get("pairs", task.key, PairRecord) for task in tasks if task.key not in failures}
     return Prepared(records, failures)
 
 
 def prepare_here(data: Data, store: Store, jobs: int = 1) -> Prepared:
     with locally(store, jobs) as execute:
-        return prepare(list(data.tasks.values()), store, execute)
+        return prepare(list(data.tasks.values()), store, execute, lambda task: task.done(store))
 
 
 def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]:

@@ -16,7 +16,7 @@ from benchmark.running import keys
 from benchmark.running.plan import Plan
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.dependencies import Code
-from benchmark.stages.tasks import Import, Measure, MethodTask, Predict, Score, Train, has_weights, task_key
+from benchmark.stages.tasks import Import, Measure, MethodTask, Predict, Prepare, Score, Train, has_weights, task_key
 from benchmark.store import Record, Store
 from benchmark.store.records import Dependencies, PartRecord, PredictionRecord
 
@@ -39,6 +39,7 @@ class Lookup:
     _predictions: dict[str, Stored[PredictionRecord] | None] = field(default_factory=dict)
     _dependencies: dict[str, list[str]] = field(default_factory=dict)
     _score_keys: dict[tuple[str, ...], str] = field(default_factory=dict)
+    _done: set[str] = field(default_factory=set)  # There are so many pairs and scores that each is looked for once.
     _sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def look_again(self) -> None:
@@ -167,6 +168,8 @@ class Lookup:
     def forget(self, predictions: Collection[str]) -> None:
         """For those that are made again after `clean`, which on a GPU may give other pixels."""
         self._predictions = {key: found for key, found in self._predictions.items() if key not in predictions}
+        if predictions:
+            self._done -= self.plan.score.keys()
 
     def measuring(self, row: str, scale: int) -> Measure | None:
         for key in self.plan.measure.get((row, scale), ()):
@@ -193,7 +196,18 @@ class Lookup:
         return replace(task, records=records)
 
     def is_scored(self, task: Score) -> bool:
-        return all(map(self.prediction, task.predictions)) and self.scoring(task).done(self.store)
+        if (
+            task.key not in self._done
+            and all(map(self.prediction, task.predictions))
+            and self.scoring(task).done(self.store)
+        ):
+            self._done.add(task.key)
+        return task.key in self._done
+
+    def is_prepared(self, task: Prepare) -> bool:
+        if task.key not in self._done and task.done(self.store):
+            self._done.add(task.key)
+        return task.key in self._done
 
     def _current(self, code: Code) -> list[str]:
         if code.key not in self._dependencies:

@@ -14,7 +14,7 @@ from benchmark.running.plan import Plan
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
-from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, Train, has_pixels
+from benchmark.stages.tasks import Import, MethodTask, Predict, Prepare, Score, Task, Train, has_pixels
 from benchmark.store.records import Failure, PredictionRecord
 from benchmark.terminal import say
 from methods.facts import PartSpec
@@ -69,6 +69,8 @@ def is_done(task: Task, lookup: Lookup) -> bool:
             return lookup.prediction(task.key) is not None
         case Score():
             return lookup.is_scored(task)
+        case Prepare():
+            return lookup.is_prepared(task)
     return task.done(lookup.store)
 
 
@@ -78,7 +80,9 @@ def fetch_weights(lookup: Lookup) -> dict[str, str]:
     tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if not isinstance(task, Import))
     for backbone in {need for task in tasks if task.needs and not is_done(task, lookup) for need in task.needs}:
         locate(backbone)
-    for task in (task for task in plan.score.values() if PROTOCOLS[task.protocol].renders):
+    for task in (
+        task for task in plan.score.values() if PROTOCOLS[task.protocol].renders and not lookup.is_scored(task)
+    ):
         metrics.update(*(wanted for key, wanted in task.predictions.items() if not lookup.prediction(key)))
         metrics.update(*lookup.scoring(task).missing(lookup.store).values())
     reasons = {}
@@ -98,7 +102,7 @@ def run_plan(
     plan, planned = lookup.plan, waves(lookup.plan)
     outcome = Outcome(lookup, Prepared({}, {}), {}, unavailable)
     _train(Wave("load"), planned[Wave("load")], outcome, execute)
-    outcome.pairs = prepare(list(plan.data.tasks.values()), lookup.store, execute)
+    outcome.pairs = prepare(list(plan.data.tasks.values()), lookup.store, execute, lookup.is_prepared)
     outcome.failures |= outcome.pairs.failures
     lookup.look_again()
     report_left_out(plan.data, outcome.pairs)
@@ -126,7 +130,11 @@ def _train_and_score(outcome: Outcome, execute: Execute) -> None:
             _predict(wave, untried, outcome, execute)
     measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
     outcome.failures |= execute(Wave("measure"), [task for task in measuring if task and not task.done(store)])
-    scoring = (_scoring(task, outcome) for task in plan.score.values() if outcome.pairs.usable(task.pair))
+    scoring = (
+        _scoring(task, outcome)
+        for task in plan.score.values()
+        if outcome.pairs.usable(task.pair) and not lookup.is_scored(task)
+    )
     outcome.failures |= execute(Wave("score"), [task for task in scoring if not task.done(store)])
 
 
@@ -181,7 +189,7 @@ def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
     shown = cache(lambda: named_records(lookup.store.out / config.name))
     for planned in (task for task in lookup.plan.score.values() if not freed.isdisjoint(task.predictions)):
         task = _scoring(planned, outcome)
-        lacking = set(task.missing(lookup.store))
+        lacking = set() if lookup.is_scored(planned) else set(task.missing(lookup.store))
         if task.protocol != "rgb-matched" or config.experiment.protocol == "rgb-matched":
             uncropped = (
                 key

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 from uuid import uuid4
@@ -149,7 +149,7 @@ class Store:
             if key not in journal.parsed:
                 journal.parsed[key] = kind.model_validate(_parse(line, journal.path))
             return journal.parsed[key]
-        with open(f"{self.out}/_store/{shelf}/{key}/record.json", "rb") as file:  # noqa: PTH123 (Path is slower.)
+        with open(f"{self._root}/{shelf}/{key}/record.json", "rb") as file:  # noqa: PTH123 (Path is slower.)
             return kind.model_validate(_parse(file.read(), file.name))
 
     def write(self, shelf: Shelf, key: str, record: Record) -> None:
@@ -159,7 +159,11 @@ class Store:
             write_text(self.folder(shelf, key) / "record.json", record.model_dump_json(indent=1))
 
     def _journal(self, shelf: Shelf, key: str) -> Journal:
-        return journal_at(f"{self.out}/_store/{shelf}/{key[:2]}.jsonl")
+        return journal_at(f"{self._root}/{shelf}/{key[:2]}.jsonl")
+
+    @cached_property
+    def _root(self) -> str:
+        return str(self.out / "_store")
 
     def arrays(self, shelf: Shelf, key: str) -> Path:
         """The one file that holds a result's arrays."""
@@ -168,7 +172,7 @@ class Store:
     def has_arrays(self, shelf: Shelf, key: str, size: int) -> bool:
         """Whether that file is there, to its last byte."""
         try:
-            is_whole = os.stat(f"{self.out}/_store/{shelf}/{key}.npy").st_size == size  # noqa: PTH116
+            is_whole = os.stat(f"{self._root}/{shelf}/{key}.npy").st_size == size  # noqa: PTH116
         except FileNotFoundError:
             return False
         if not is_whole:
