@@ -29,7 +29,7 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/python -m pip install -e '.[dev]'
 	touch $@
 
-# Only the tests need basicsr. It is source-only, and building it apart would download another torch.
+# The tests need basicsr, and NIQE its parameters. It is source-only, and building it apart would download another torch.
 $(VENV)/.basicsr: $(INSTALLED)
 	$(BIN)/python -m pip install -e '.[basicsr]' setuptools wheel cython
 	$(BIN)/python -m pip install --no-deps --no-build-isolation basicsr

@@ -124,12 +124,14 @@ def _show_first_seed(outcome: Outcome) -> None:
 
 
 def _refuse_in_memory(plan: Plan) -> None:
-    for task in (*plan.train.values(), *plan.predict.values()):
-        if isinstance(task, MethodTask) and task.code.in_memory:
-            raise UserError(
-                f"other processes cannot see {next(iter(task.code.in_memory))}, which only this Python has: "
-                "put it in a file, or run with one job and one device."
-            )
+    tasks = (*plan.train.values(), *plan.predict.values())
+    unseen = [name for task in tasks if isinstance(task, MethodTask) for name in task.code.in_memory]
+    unseen += [name for metric in plan.known_metrics.values() for name in metric.in_memory]
+    if unseen:
+        raise UserError(
+            f"other processes cannot see {unseen[0]}, which only this Python has: "
+            "put it in a file, or run with one job and one device."
+        )
 
 
 def _warn_of_inexact_tiling(manifest: Manifest) -> None:

@@ -66,7 +66,8 @@ def score(
     (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each.
     """
     chosen = metrics.split(",") if isinstance(metrics, str) else metrics
-    return score_pictures(predictions, targets, protocol, scale, chosen, masks, bits).values
+    with fresh_code():
+        return score_pictures(predictions, targets, protocol, scale, chosen, masks, bits).values
 
 
 def zoom(

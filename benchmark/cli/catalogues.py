@@ -66,11 +66,23 @@ def _protocols() -> Entries:
 
 def _metrics() -> Entries:
     from benchmark.scoring.catalogue import METRICS
+    from benchmark.scoring.finding import find_metric, installed_metrics
 
-    return [
-        {"name": name, "description": metric.description, "higher_is_better": metric.higher_is_better}
-        for name, metric in METRICS.items()
-    ]
+    entries: Entries = []
+    for name in (*METRICS, *installed_metrics()):
+        try:
+            metric = find_metric(name)
+        except UserError as error:  # One broken package must not hide the others.
+            entries.append({"name": name, "description": str(error)})
+            continue
+        notes = [
+            "higher is better" if metric.higher_is_better else "lower is better",
+            "defined under a mask" if metric.defined_under_mask else "not defined under a mask",
+            *([] if metric.needs_target else ["needs no target"]),
+        ]
+        facts = {key: getattr(metric, key) for key in ("higher_is_better", "defined_under_mask", "needs_target")}
+        entries.append({"name": name, "description": f"{metric.description} ({'; '.join(notes)})", **facts})
+    return entries
 
 
 _CATALOGUES: dict[str, Callable[[], Entries]] = {

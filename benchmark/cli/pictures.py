@@ -48,14 +48,13 @@ def score(
     scale: Annotated[
         int | None, typer.Option(min=1, help="Needed by classic, and to crop targets to a multiple.")
     ] = None,
-    metrics: Annotated[str, typer.Option(help="From `list metrics`.")] = "psnr,ssim",
+    metrics: Annotated[str, typer.Option(help="From `list metrics`, pyiqa:NAME or FILE.py:function.")] = "psnr,ssim",
     masks: Annotated[Path | None, typer.Option(help="A folder of masks, white where a pixel counts.")] = None,
     bits: Annotated[int | None, typer.Option(min=8, max=16, help="How many bits of 16-bit files count.")] = None,
     json: Json = False,
 ) -> None:
     """Score a folder of predictions against a folder of targets, paired by name."""
     from benchmark.commands.score import score as score_pictures
-    from benchmark.scoring.catalogue import METRICS
 
     scored = score_pictures(predictions, targets, protocol, scale, metrics.split(","), masks, bits)
     rules, name, values = scored.protocol, scored.protocol.name, scored.values
@@ -67,10 +66,11 @@ def score(
         described = {"name": name, "version": rules.version, "fingerprint": rules.fingerprint}
         print_json({"mean": mean, "images": images, "coverage": coverage, "protocol": described})
         return
+    facts = scored.metrics
     width = max(map(len, [*images, "mean"]))
     lines = [*zip(images, images.values(), coverage.values(), strict=True), ("mean", mean, fmean(coverage.values()))]
     for image, means, share in lines:
-        cells = [f"{METRICS[metric].heading} {value:.{METRICS[metric].digits}f}" for metric, value in means.items()]
+        cells = [f"{facts[metric].heading} {value:.{facts[metric].digits}f}" for metric, value in means.items()]
         if masks:
             cells.append(f"coverage {share:.1%}")
         results.print(f"{image:{width}}", *cells, sep="  ", soft_wrap=True)

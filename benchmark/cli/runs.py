@@ -12,7 +12,9 @@ from zoomkit.errors import UserError
 
 if TYPE_CHECKING:
     from benchmark.commands.compare import ScoreChange
+    from benchmark.results.manifest import Manifest
     from benchmark.results.runs import KeptRun
+    from benchmark.scoring.catalogue import MetricFacts
 
 RunName = Annotated[str, typer.Argument(help="NAME or NAME@N in --out, or a run's folder.")]
 
@@ -60,7 +62,8 @@ def compare(first: RunName, second: RunName, out: Out = RUNS, json: Json = False
     from benchmark.commands.compare import compare as compare_runs
     from benchmark.results.runs import find_run
 
-    found = compare_runs(find_run(first, out), find_run(second, out))
+    earlier, later = find_run(first, out), find_run(second, out)
+    found = compare_runs(earlier, later)
     if json:
         print_json(asdict(found))
         return
@@ -68,35 +71,36 @@ def compare(first: RunName, second: RunName, out: Out = RUNS, json: Json = False
     kinds = {"Settings": found.settings, "Code": found.code, "Data": found.data, "Libraries": found.libraries}
     for kind, changes in kinds.items():
         results.print("\n  ".join([f"{kind}:", *changes]) if changes else f"{kind}: the same", soft_wrap=True)
-    if found.scores:
-        _print_scores(found.scores)
+    if found.scores and later.manifest.study == "methods":
+        _print_scores(found.scores, later.manifest)
     else:
         results.print("Scores: the runs have no row, data and metric in common.")
 
 
-def _print_scores(changes: list["ScoreChange"]) -> None:
+def _print_scores(changes: list["ScoreChange"], manifest: "Manifest") -> None:
     from benchmark.reporting.formats.plain import to_terminal
     from benchmark.reporting.table import Cell, Table, heading, printed
 
     for data, metric in dict.fromkeys((change.data, change.metric) for change in changes):
+        facts = manifest.facts_of(metric)
         rows = [
-            [each.row, printed(each.before, metric), printed(each.after, metric), *_paired(each)]
+            [each.row, printed(each.before, facts), printed(each.after, facts), *_paired(each, facts)]
             for each in changes
             if (each.data, each.metric) == (data, metric)
         ]
-        headings = [(f"{data}: {heading(metric)}", ["First", "Second", "Difference", "Interval"])]
+        headings = [(f"{data}: {heading(facts)}", ["First", "Second", "Difference", "Interval"])]
         results.print(*to_terminal(Table("", "", ["Row"], headings, [list(map(Cell, row)) for row in rows])))
     results.print(
         "Differences are paired by scene, each with its own 95% interval over scenes and any seeds. "
-        "A dash: other pairs or another protocol, a missing score, or too few scenes."
+        "A dash: other pairs, another protocol, an edited metric, a missing score, or too few scenes."
     )
 
 
-def _paired(change: "ScoreChange") -> tuple[str, str]:
+def _paired(change: "ScoreChange", metric: "MetricFacts") -> tuple[str, str]:
     from benchmark.reporting.table import DASH, printed
 
     if change.difference is None:
         return DASH, DASH
-    mean = printed(change.difference, change.metric)
-    bounds = change.interval and (printed(each, change.metric) for each in (change.interval.low, change.interval.high))
+    mean = printed(change.difference, metric)
+    bounds = change.interval and (printed(each, metric) for each in (change.interval.low, change.interval.high))
     return mean if mean.startswith("-") else f"+{mean}", f"[{', '.join(bounds)}]" if bounds else DASH

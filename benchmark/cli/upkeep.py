@@ -73,13 +73,14 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
     from benchmark.config.loading import load_config
     from benchmark.config.values import parse_overrides
     from benchmark.scoring.availability import fetch_metric
-    from benchmark.scoring.catalogue import METRICS
+    from benchmark.scoring.finding import find_metrics
     from zoomkit.nets.pretrained import locate
 
     config = load_config(experiment, profile.lower(), parse_overrides(context.args))
     settings = config.experiment
     metrics = settings.metrics + (settings.no_reference if settings.lenses == 2 and find_spec("pyiqa") else ())
-    needs = {backbone for name in metrics if (backbone := METRICS[name].backbone)}
+    found = find_metrics(metrics).values()
+    needs = {metric.backbone for metric in found if metric.backbone}
     for method in (variant.method for variant in config.variants):
         specs = [
             spec for scale in settings.scales if not method.refusal(scale) for spec in method.parts(scale).values()
@@ -87,6 +88,6 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
         needs |= {*method.backbones(), *(need for spec in specs for need in spec.needs)}
     for name in sorted(needs):
         results.print(f"{name}: {locate(name)}", soft_wrap=True)
-    for name in metrics:
-        fetch_metric(name)
+    for metric in found:
+        fetch_metric(metric)
     say(f"All that {config.name} needs under profile {config.profile} is cached.")

@@ -21,7 +21,7 @@ class ScoreChange:
     metric: str
     before: float | None
     after: float | None
-    difference: float | None  # After minus before. None unless the pairs and the protocol are the same.
+    difference: float | None  # After minus before. None unless the pairs, the protocol and the metric are the same.
     interval: Interval | None  # At 95%, over scenes and any seeds.
 
 
@@ -47,7 +47,10 @@ def compare(first: KeptRun, second: KeptRun) -> Differences:
         first.name,
         second.name,
         settings=list(_settings(before, after)),
-        code=unrecorded or _code(before, after),
+        code=[
+            *(unrecorded or _code(before, after)),
+            *(f"the metric {name}" for name in _changed_metrics(before, after)),
+        ],
         data=list(_data(before, after)),
         libraries=_changes({k: v for k, v in before.versions.items() if k in after.versions}, after.versions),
         scores=list(_scores(before, after)),
@@ -102,6 +105,12 @@ def _code(before: Manifest, after: Manifest) -> list[str]:
     return changed_code({key: before.code[key] for key in both}, {key: after.code[key] for key in both})
 
 
+def _changed_metrics(before: Manifest, after: Manifest) -> list[str]:
+    """Those that have one name in both runs, and other code."""
+    then, now = ({name for dataset in each.datasets for name in dataset.metrics} for each in (before, after))
+    return [name for name in sorted(then & now) if before.facts_of(name).version != after.facts_of(name).version]
+
+
 def _data(before: Manifest, after: Manifest) -> Iterator[str]:
     then, now = ({dataset.name: dataset for dataset in each.datasets} for each in (before, after))
     yield from _one_sided("datasets", list(then), list(now))
@@ -137,8 +146,8 @@ def _scores(before: Manifest, after: Manifest) -> Iterator[ScoreChange]:
     then, now = Summary(before), Summary(after)
     rows = [row for row in after.variants if any(row.name == other.name for other in before.variants)]
     for group in (group for group in now.groups if group in then.groups):
-        alike = _are_alike(before, after, group)
         for metric in (metric for metric in now.metrics(group) if metric in then.metrics(group)):
+            alike = _are_alike(before, after, group) and metric not in _changed_metrics(before, after)
             for row in rows:
                 series = [summary.ranked(row, group, metric) for summary in (then, now)]
                 paired = Comparison([Scores.of(each) for each in series]).between(1, 0) if alike else None

@@ -12,7 +12,7 @@ from benchmark.datasets.pairs import OK, PairRecord, StoredPair
 from benchmark.running.executor import execute
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.availability import lacks_parameters
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.stages.cost import small_input
 from benchmark.stages.memory import step_memory
@@ -152,14 +152,14 @@ class _Rehearsal:
 
     def _score(self, metric: str) -> float:
         """Seconds for each target pixel."""
-        facts = METRICS[metric]
-        if facts.from_pyiqa or (facts.backbone and not is_cached(facts.backbone)):
+        facts = self.plan.known_metrics[metric]
+        if facts.source or lacks_parameters(facts) or (facts.backbone and not is_cached(facts.backbone)):
             self.total.not_counted.append(facts.heading)
             return 0
         target, *others = np.random.default_rng(0).integers(
             256, size=(3, 3, _SCORED_SIDE, _SCORED_SIDE), dtype=np.uint8
         )
-        return _timed(lambda: measure(PROTOCOLS["rgb"], metric, target, others, None, 1)) / 3 / _SCORED_SIDE**2
+        return _timed(lambda: measure(PROTOCOLS["rgb"], facts, target, others, None, 1)) / 3 / _SCORED_SIDE**2
 
 
 def _can_be_tried(spec: PartSpec, pair: StoredPair) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmark.scoring.availability import fetch_metric
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import Metric
+from benchmark.scoring.finding import find_metrics
 from benchmark.scoring.folders import find_partners, find_targets, score_shots, with_depth
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.terminal import working
@@ -25,6 +26,7 @@ Pictures = Picture | Sequence[Picture] | Mapping[str, Picture]
 class FolderScores:
     protocol: Protocol
     values: pd.DataFrame  # One line for each image, metric and window of the protocol.
+    metrics: dict[str, Metric]
 
 
 def score(
@@ -42,10 +44,8 @@ def score(
         raise UserError(unknown("protocol", name, PROTOCOLS))
     if PROTOCOLS[name].needs_scale and scale is None:
         raise UserError(f"the {name} protocol shaves a border as wide as the scale: pass --scale.")
-    chosen = list(dict.fromkeys(metric.strip().lower() for metric in metrics))
-    for metric in chosen:
-        if metric not in METRICS:
-            raise UserError(unknown("metric", metric, METRICS))
+    chosen = find_metrics(metrics)
+    for metric in chosen.values():
         fetch_metric(metric)
     given = _partners(wanted, predictions, "prediction", scale)
     counted = {} if masks is None else _partners(wanted, masks, "mask", scale)
@@ -56,9 +56,9 @@ def score(
             check_depth(target.picture, target.name)
         prediction, target = with_depth(prediction, bits), with_depth(target, bits)
         mask = _shot(counted[image], f"mask {image}", _read_mask) if counted else None
-        scored = score_shots(prediction, target, mask, PROTOCOLS[name], chosen, scale)
+        scored = score_shots(prediction, target, mask, PROTOCOLS[name], list(chosen.values()), scale)
         lines += [(image, metric, value, scored.coverage) for metric in chosen for value in scored.values[metric]]
-    return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]))
+    return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]), chosen)
 
 
 def _read_mask(path: Path) -> Shot:

@@ -18,7 +18,7 @@ from pydantic import (
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.simulated import Simulation
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.finding import checked, metric_name
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.system.wandb_client import Destination
 from methods.facts import Plugin
@@ -28,7 +28,9 @@ from zoomkit.settings import Domain, Listed, Settings, one_of
 MAX_TRIALS = 10_000
 Values = dict[str, Any]  # a method's settings, which its own class checks
 Profiles = dict[Literal["smoke", "quick", "paper"], Values]
-Metrics = Listed[Annotated[str, one_of("metric", METRICS)]]
+Metrics = Listed[Annotated[str, AfterValidator(checked)]]
+# One of those metrics, for which a file's name is enough.
+MetricName = Annotated[str, AfterValidator(checked), AfterValidator(metric_name)]
 MAIN = "main"
 
 
@@ -52,7 +54,7 @@ class Grid(Settings):
     method: str
     axes: Annotated[dict[str, Listed[int | float | bool | str]], Field(min_length=1)]
     seeds: PositiveInt | None = None  # These two can only narrow the experiment's.
-    metrics: Metrics | None = None
+    metrics: Listed[MetricName] | None = None
 
     @model_validator(mode="after")
     def _bounded(self) -> "Grid":
@@ -82,7 +84,7 @@ class Claim(Settings):
     source: str = ""
     better: RowName
     than: Listed[RowName]  # or `all` other rows of the table, or the other cells of the `grid`
-    metric: Annotated[str, one_of("metric", METRICS)] = "psnr"
+    metric: MetricName = "psnr"
     measure: Literal["score", "drop", "seen"] = "score"  # in a transfer: the drop, or the training sensor's score
     region: Literal["all", "inside", "outside"] = "all"
     table: str = MAIN
@@ -135,7 +137,7 @@ class Experiment(Settings):
     side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
     reference: RowName | None = None  # the row from which differences are taken; by default the first
     claims: tuple[Claim, ...] = ()
-    smallest_difference: dict[Annotated[str, one_of("metric", METRICS)], NonNegativeFloat] = {}  # That matters.
+    smallest_difference: dict[MetricName, NonNegativeFloat] = {}  # That matters.
     reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
     profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
@@ -156,6 +158,4 @@ class Experiment(Settings):
         named = {name for row in self.rows for name in row.tables} | {claim.table for claim in self.claims}
         if undeclared := sorted(named - {MAIN, *self.tables}):
             raise ValueError(unknown("table", undeclared[0], [MAIN, *self.tables]))
-        if misplaced := [name for name in self.no_reference if METRICS[name].needs_target]:
-            raise ValueError(f"{misplaced[0]} needs a target: move it from no_reference to metrics.")
         return self

@@ -117,12 +117,21 @@ def _in_experiment(values: Values, change: Change, kinds: Kinds) -> Values:
             layer[key] = _every_path(layer[key] if isinstance(layer[key], list) else [layer[key]], change)
         for key in (simulation := _mapping(layer.get("simulation"))).keys() & {"sensors", "training_sensors"}:
             simulation[key] = _camera_paths(simulation[key], change)
+        for key in layer.keys() & {"metrics", "no_reference"}:
+            layer[key] = _with_metric_files(layer[key], change)
         if "split_file" in layer:
             layer["split_file"] = _every_path(layer["split_file"], change)
         for name, settings in _mapping(layer.get("settings")).items():
             if name in kinds and isinstance(settings, dict):
                 settings.update(in_settings(kinds[name], settings, change))
     return values
+
+
+def _with_metric_files(metrics: Any, change: Change) -> Any:
+    listed = [each.strip() for each in metrics.split(",")] if isinstance(metrics, str) else metrics
+    if not isinstance(listed, list) or not any(is_file(str(each)) for each in listed):
+        return metrics
+    return [change(each) if isinstance(each, str) and is_file(each) else each for each in listed]
 
 
 def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Values:

@@ -111,7 +111,7 @@ def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> T
     rows = [
         [Cell(text) for text in (r.flagged_label, r.weights, r.size, entries[name].profile, name)] for name, r in ranked
     ]
-    columns = [Column(metric, [_series(board, row, metric) for _, row in ranked]) for metric in metrics]
+    columns = [Column(METRICS[metric], [_series(board, row, metric) for _, row in ranked]) for metric in metrics]
     for column in columns:
         for cells, cell in zip(rows, column.cells(), strict=True):
             cells.append(cell)
@@ -131,7 +131,11 @@ def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> T
         "Each entry lists how its rows depart from their papers."
     )
     return Table(
-        "board", text, ["Method", "Weights", "Size", "Profile", "Entry"], [(title, list(map(heading, metrics)))], rows
+        "board",
+        text,
+        ["Method", "Weights", "Size", "Profile", "Entry"],
+        [(title, [heading(METRICS[metric]) for metric in metrics])],
+        rows,
     )
 
 

@@ -109,6 +109,8 @@ def entry_of(manifest: Manifest) -> Entry:
         raise UserError(f"{manifest.experiment} scored validation scenes: enter a run on the test scenes.")
     if any(part.stale for part in manifest.parts.values()):
         raise UserError(f"{manifest.experiment} reused weights from earlier code: run it without --reuse-stale.")
+    if own := [name for dataset in manifest.datasets for name in dataset.metrics if name not in METRICS]:
+        raise UserError(f"a board ranks only built-in metrics: run {manifest.experiment} again without {own[0]}.")
     ranking = Ranking(manifest)
     values = {
         "experiment": manifest.experiment,

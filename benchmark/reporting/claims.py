@@ -12,7 +12,6 @@ from benchmark.reporting.transfer import scene_drops
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, Scores
 from benchmark.results.summary import Group
-from benchmark.scoring.catalogue import METRICS
 
 Word = Literal["supported", "contradicted", "no difference that matters", "undecided"]
 
@@ -49,7 +48,7 @@ def judge_claims(manifest: Manifest, rankings: list[Ranking]) -> list[Judgement]
         groups = [g for g, metric in ranking.columns if metric == claim.metric and g.region in (None, claim.region)]
         found += (_test(claim, ranking, group) for group in groups)
         if not groups:
-            found.append(Judgement(claim, DASH, "undecided", f"{METRICS[claim.metric].heading} was not measured"))
+            found.append(Judgement(claim, DASH, "undecided", f"{_metric_heading(manifest, claim)} was not measured"))
     tests = sum(isinstance(each, _Test) for each in found)
     return [_judge(each, LEVEL / tests) if isinstance(each, _Test) else each for each in found]
 
@@ -65,7 +64,7 @@ def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judge
         texts = {"Claim": said, "Data": each.data, "Verdict": each.verdict, "Evidence": each.evidence}
         rows.append([Cell(texts[heading]) for heading in headings])
     claimed = {each.claim.metric for each in judged}
-    columns = [column for ranking in rankings for column in ranking.columns.values() if column.metric in claimed]
+    columns = [column for ranking in rankings for column in ranking.columns.values() if column.metric.name in claimed]
     notes = [no_verdict(manifest), f"Data {data.pop()}." if len(data) == 1 else "", conditions(manifest)]
     notes.append(
         "The evidence is the difference from the rival that decides, with its interval over scenes and seeds, "
@@ -101,7 +100,8 @@ def _test(claim: Claim, ranking: Ranking, group: Group) -> _Test | Judgement:
     comparison, gaps = Comparison(scores), []
     for name in rivals:
         if difference := comparison.between(rows[claim.better], rows[name]):
-            gap = Gap.of(difference, claim.metric, smallest=ranking.columns[group, claim.metric].smallest)
+            column = ranking.columns[group, claim.metric]
+            gap = Gap.of(difference, column.metric, smallest=column.smallest)
             # A drop is always better small.
             gaps.append(
                 (variants[rows[name]], replace(gap, higher_is_better=False) if claim.measure == "drop" else gap)
@@ -144,7 +144,7 @@ def _judge(test: _Test, level: float) -> Judgement:
 
 
 def _evidence(claim: Claim, rival: VariantInfo, gap: Gap) -> str:
-    measure = METRICS[claim.metric].heading + (" drop" if claim.measure == "drop" else "")
+    measure = gap.metric.heading + (" drop" if claim.measure == "drop" else "")
     return f"{measure} {gap.mean_text} against {rival.label}"
 
 
@@ -168,3 +168,8 @@ def _scores(claim: Claim, ranking: Ranking, variant: VariantInfo, group: Group) 
     if claim.measure == "seen":
         return Scores.of([each for each in ranking.summary.series(variant, group, claim.metric) if each.sensor_seen])
     return Scores.of(ranking.summary.ranked(variant, group, claim.metric))
+
+
+def _metric_heading(manifest: Manifest, claim: Claim) -> str:
+    """Of a user's metric that the run left out, only the name is known."""
+    return manifest.facts_of(claim.metric).heading if manifest.has_facts(claim.metric) else claim.metric

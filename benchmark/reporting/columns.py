@@ -10,17 +10,15 @@ from benchmark.reporting.table import Cell, printed, rank
 from benchmark.results.manifest import Series
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, Scores
 from benchmark.results.summary import Mean
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import MetricFacts
 
 TIED = "≈"
 
 
 class Column:
-    def __init__(self, metric: str, rows: Sequence[Sequence[Series]], smallest: float | None = None) -> None:
+    def __init__(self, metric: MetricFacts, rows: Sequence[Sequence[Series]], smallest: float | None = None) -> None:
         self.metric, self.rows = metric, rows
-        self.smallest = (
-            METRICS[metric].smallest_difference if smallest is None else smallest
-        )  # The difference that matters.
+        self.smallest = metric.smallest_difference if smallest is None else smallest  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
 
     @cached_property
@@ -28,7 +26,7 @@ class Column:
         return Comparison([Scores.of(series) for series in self.rows])
 
     def cells(self, tested: bool = True) -> list[Cell]:
-        higher = METRICS[self.metric].higher_is_better
+        higher = self.metric.higher_is_better
         cells = rank([printed(mean.value, self.metric) for mean in self.means], higher)
         for row in (row for row, mean in enumerate(self.means) if mean.value is not None):
             tied = tested and cells[row].mark != "best" and self.comparison.may_be_best(row, higher, self.smallest)

@@ -8,7 +8,7 @@ from benchmark.reporting.columns import Column
 from benchmark.reporting.score_tables import MOST_COLUMNS, Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, numbered, with_unit
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import MetricFacts
 
 Standing = Literal["better", "worse", "negligible", "undecided"]
 _MOST_EXTRA_DIGITS = 12
@@ -19,20 +19,21 @@ class Gap:
     """A difference in one metric, judged at one level."""
 
     difference: Difference
-    metric: str
+    metric: MetricFacts
     level: float
     smallest: float
     higher_is_better: bool
 
     @classmethod
-    def of(cls, difference: Difference, metric: str, level: float = LEVEL, smallest: float | None = None) -> "Gap":
-        facts = METRICS[metric]
+    def of(
+        cls, difference: Difference, metric: MetricFacts, level: float = LEVEL, smallest: float | None = None
+    ) -> "Gap":
         return cls(
             difference,
             metric,
             level,
-            facts.smallest_difference if smallest is None else smallest,
-            facts.higher_is_better,
+            metric.smallest_difference if smallest is None else smallest,
+            metric.higher_is_better,
         )
 
     @property
@@ -53,14 +54,14 @@ class Gap:
 
     @property
     def mean_text(self) -> str:
-        return f"{self.difference.mean:+z.{METRICS[self.metric].digits}f}"
+        return f"{self.difference.mean:+z.{self.metric.digits}f}"
 
     @property
     def interval_text(self) -> str:
         """With as many digits as it takes to give the same verdict as the unrounded interval."""
         if (exact := self.interval) is None:
             return DASH
-        for digits in range(METRICS[self.metric].digits, METRICS[self.metric].digits + _MOST_EXTRA_DIGITS):
+        for digits in range(self.metric.digits, self.metric.digits + _MOST_EXTRA_DIGITS):
             if Interval(round(exact.low, digits), round(exact.high, digits)).verdict(self.smallest) == exact.verdict(
                 self.smallest
             ):
@@ -77,8 +78,7 @@ def gaps_from(reference: int, column: Column) -> dict[int, Gap]:
 
 def smallest_in_words(columns: list[Column]) -> str:
     sizes = {
-        each.metric: f"{with_unit(f'{each.smallest:g}', each.metric)} in {METRICS[each.metric].heading}"
-        for each in columns
+        each.metric: f"{with_unit(f'{each.smallest:g}', each.metric)} in {each.metric.heading}" for each in columns
     }
     return ", ".join(sizes.values())
 
@@ -107,7 +107,7 @@ def difference_tables(ranking: Ranking) -> list[Table]:
             f"Differences from {ranking.variants[ranking.reference].label} on {group.title}, paired over {scenes} "
             f"scene{'' if scenes == 1 else 's'}. {conditions(ranking.manifest)} {_meaning(ranking, columns, scenes)}"
         )
-        headings = [(heading(metric), ["Difference", "Interval", "Verdict"]) for metric in metrics]
+        headings = [(heading(column.metric), ["Difference", "Interval", "Verdict"]) for column in columns]
         tables.append(
             Table(numbered(f"{ranking.name}-differences", number, len(pages)), text, ["Method"], headings, rows)
         )

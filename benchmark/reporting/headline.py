@@ -8,7 +8,6 @@ from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import printed, with_unit
 from benchmark.results.statistics import FEWEST_SCENES
 from benchmark.results.summary import Group
-from benchmark.scoring.catalogue import METRICS
 
 _MOST_GROUPS, _MOST_NAMED = 4, 4
 
@@ -29,13 +28,13 @@ def headline(ranking: Ranking, judged: list[Judgement]) -> str:
 
 
 def _of_group(ranking: Ranking, group: Group) -> list[str]:
-    metric = ranking.summary.metrics(group)[0]
-    column, labels = ranking.columns[group, metric], [variant.label for variant in ranking.variants]
+    metric = ranking.summary.facts_of(ranking.summary.metrics(group)[0])
+    column, labels = ranking.columns[group, metric.name], [variant.label for variant in ranking.variants]
     means = {row: mean.value for row, mean in enumerate(column.means) if mean.value is not None}
     if not means:
         return []
-    best, *others = sorted(means, key=means.__getitem__, reverse=METRICS[metric].higher_is_better)
-    score = f"{with_unit(printed(means[best], metric), metric)} in {METRICS[metric].heading}"
+    best, *others = sorted(means, key=means.__getitem__, reverse=metric.higher_is_better)
+    score = f"{with_unit(printed(means[best], metric), metric)} in {metric.heading}"
     if not others:
         return [f"On {group.title}, {labels[best]} scores {score}."]
     if printed(means[best], metric) == printed(means[others[0]], metric):

@@ -99,7 +99,9 @@ def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: G
     manifest, summary, metrics = ranking.manifest, ranking.summary, ranking.summary.metrics(group)
     own = {variant.name: variant for variant in ranking.variants}
     variants = [own.get(row.ours) for row in reported.rows]
-    columns = [Column(m, [summary.ranked(v, group, m) if v else [] for v in variants]) for m in metrics]
+    columns = [
+        Column(summary.facts_of(m), [summary.ranked(v, group, m) if v else [] for v in variants]) for m in metrics
+    ]
     rows = []
     for index, (variant, (label, *cells)) in enumerate(zip(variants, table.rows, strict=True)):
         flag = flags(manifest, summary, variant, [group]) if variant else ""
@@ -113,6 +115,6 @@ def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: G
         table,
         caption=caption(manifest, summary, measured, [group], *notes, description=opening),
         facts=["Method", "Our weights", "Our size"],
-        groups=[(f"Measured: {group.data}", [heading(metric) for metric in metrics]), *table.groups],
+        groups=[(f"Measured: {group.data}", [heading(column.metric) for column in columns]), *table.groups],
         rows=rows,
     )

@@ -41,7 +41,7 @@ class Ranking:
     def columns(self) -> dict[tuple[Group, str], Column]:
         return {
             (group, metric): Column(
-                metric,
+                self.manifest.facts_of(metric),
                 [self.summary.ranked(variant, group, metric) for variant in self.variants],
                 self.manifest.smallest_difference.get(metric),
             )
@@ -92,7 +92,10 @@ def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
             row.append(cell)
     # A table of regions has one dataset, which its caption names.
     titles = [REGIONS[group.region].capitalize() if group.region else group.title for group in groups]
-    headings = [(t, [heading(metric) for metric in summary.metrics(g)]) for t, g in zip(titles, groups, strict=True)]
+    headings = [
+        (t, [heading(summary.facts_of(metric)) for metric in summary.metrics(g)])
+        for t, g in zip(titles, groups, strict=True)
+    ]
     notes = list(shared)
     if manifest.transfer:
         notes.append("A column is the mean over the models whose training read no pair of its sensor.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import MetricFacts
 
 DASH = "–"
 Mark = Literal["best", "second"]
@@ -42,12 +42,14 @@ class Table:
         return self.facts + [f"{group} {heading}" for group, headings in self.groups for heading in headings]
 
 
-def heading(metric: str) -> str:
-    return f"{METRICS[metric].heading} {'↑' if METRICS[metric].higher_is_better else '↓'}"
+def heading(metric: MetricFacts) -> str:
+    if not metric.has_direction:
+        return metric.heading
+    return f"{metric.heading} {'↑' if metric.higher_is_better else '↓'}"
 
 
-def printed(value: float | None, metric: str) -> str:
-    return DASH if value is None else f"{value:z.{METRICS[metric].digits}f}"
+def printed(value: float | None, metric: MetricFacts) -> str:
+    return DASH if value is None else f"{value:z.{metric.digits}f}"
 
 
 def rank(texts: list[str], higher_is_better: bool) -> list[Cell]:
@@ -68,8 +70,8 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
 
 
-def with_unit(text: str, metric: str) -> str:
-    return f"{text} {METRICS[metric].unit}".strip()
+def with_unit(text: str, metric: MetricFacts) -> str:
+    return f"{text} {metric.unit}".strip()
 
 
 def numbered(name: str, number: int, total: int) -> str:

@@ -14,7 +14,7 @@ from benchmark.results.manifest import Manifest, PartInfo, VariantInfo
 from benchmark.results.runs import VIEWS
 from benchmark.results.scores import COLUMNS, score_frame
 from benchmark.results.summary import Summary
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.finding import is_metric
 from benchmark.store import Record, Store, key_of
 from benchmark.system.wandb_client import Destination, agent_sweep, log_curve, service
 from benchmark.terminal import say
@@ -100,7 +100,7 @@ class TrialRun:
         self._sent[part] += 1
         if self._run:
             with self.destination.sparing_results():
-                scores = {name: value for name, value in point.items() if name.removeprefix("validation/") in METRICS}
+                scores = {name: value for name, value in point.items() if _is_score(name)}
                 self._log_point(self._run, part, point, scores)
 
     def _log_point(self, run: Any, part: str, point: dict[str, float], more: dict[str, float]) -> None:
@@ -136,6 +136,10 @@ class TrialRun:
             self.store.write("tracked", key, Record())
 
 
+def _is_score(name: str) -> bool:
+    return name.startswith("validation/") and is_metric(name.removeprefix("validation/"))
+
+
 def agents_metric() -> str | None:
     """The metric of the sweep that this agent works for, as its server has it."""
     if not (sweep := agent_sweep()):
@@ -150,7 +154,7 @@ def agents_metric() -> str | None:
     except Exception as error:
         say(f"The sweep's metric could not be read ({error!r}), so the first of `metrics` chooses the best trial.")
         return None
-    return metric if (metric := name.removeprefix("validation/")) in METRICS else None
+    return metric if is_metric(metric := name.removeprefix("validation/")) else None
 
 
 def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run]:

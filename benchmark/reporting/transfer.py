@@ -7,7 +7,6 @@ from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.statistics import Scores
 from benchmark.results.summary import Group, Mean, Summary
-from benchmark.scoring.catalogue import METRICS
 
 
 def matrix_table(ranking: Ranking) -> Table:
@@ -27,7 +26,7 @@ def matrix_table(ranking: Ranking) -> Table:
         "trained on the test sensor, on the same scenes. A cell marked seen is no transfer. A dash: there is no such "
         "model, as when a test-only dataset lends its pairs for training, or no score."
     )
-    columns = [(group.title, [heading(metric), "Drop"]) for group in ranking.groups]
+    columns = [(group.title, [heading(summary.facts_of(metric)), "Drop"]) for group in ranking.groups]
     text = caption(manifest, summary, ranking.variants, ranking.groups, meaning)
     return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows)
 
@@ -39,11 +38,11 @@ def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: st
     moved = Scores.of([each for each in series if each.sensor_seen is False])
     if not native or not moved:
         return None
-    return native.minus(moved) if METRICS[metric].higher_is_better else moved.minus(native)
+    return native.minus(moved) if summary.facts_of(metric).higher_is_better else moved.minus(native)
 
 
 def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric: str, training_set: str) -> list[Cell]:
-    means = summary.by_training(variant, group, metric)
+    means, facts = summary.by_training(variant, group, metric), summary.facts_of(metric)
     seen = {entry.train_data: entry.sensor_seen for entry in summary.series(variant, group, metric)}
     value = means[training_set].value if training_set in means else None
     native = Mean.of([each for each in summary.series(variant, group, metric) if each.native]).value
@@ -52,5 +51,5 @@ def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric
     elif value is None or native is None or seen[training_set] is None:
         drop = DASH
     else:
-        drop = printed(native - value if METRICS[metric].higher_is_better else value - native, metric)
-    return [Cell(printed(value, metric)), Cell(drop)]
+        drop = printed(native - value if facts.higher_is_better else value - native, facts)
+    return [Cell(printed(value, facts)), Cell(drop)]

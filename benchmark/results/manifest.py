@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from benchmark.config.experiment import MAIN, Claim, SideTable
+from benchmark.scoring.catalogue import METRICS, MetricFacts
 from benchmark.store import Record, read_values, write_text
 from benchmark.store.records import CostRecord, FindingsRecord, PartRecord
 from methods.facts import Paper
@@ -175,6 +176,7 @@ class _Saved(Record):
 class Manifest(_Saved):
     study: Literal["methods"] = "methods"
     metrics: tuple[str, ...]
+    metric_facts: dict[str, MetricFacts] = {}  # A manifest without them has only built-in metrics.
     scales: tuple[int, ...]
     seeds: int
     transfer: bool
@@ -204,6 +206,12 @@ class Manifest(_Saved):
     @property
     def grid_seeds(self) -> int:
         return len({model.seed for variant in self.variants if variant.cell for model in variant.models})
+
+    def facts_of(self, metric: str) -> MetricFacts:
+        return self.metric_facts.get(metric) or METRICS[metric].facts
+
+    def has_facts(self, metric: str) -> bool:
+        return metric in self.metric_facts or metric in METRICS
 
     def rows(self, table: str = MAIN) -> list[VariantInfo]:
         return [variant for variant in self.variants if table in variant.tables]

@@ -61,6 +61,7 @@ class Summary:
         """A `side` table has only the scenes on which its own rows ran."""
         datasets = {dataset.name: dataset for dataset in manifest.datasets}
         self._datasets, self._transfer = datasets, manifest.transfer
+        self.facts_of = manifest.facts_of
         self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
         self.infinite = _infinite_images(manifest.scores)  # By dataset and scale. They are left out for every row.
         for series in manifest.scores:

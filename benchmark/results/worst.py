@@ -7,7 +7,6 @@ import pandas as pd
 
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.summary import Group, Summary
-from benchmark.scoring.catalogue import METRICS
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,9 @@ def worst_images(
         scores = pd.DataFrame(rows, columns=["row", "image", "value", "record"]).drop_duplicates(["row", "image"])
         scores = scores.astype({"value": float})
         scores["gap"] = (scores["value"] - scores.groupby("image")["value"].transform("median")).fillna(0)
-        ordered = scores.sort_values(["gap", "value"], ascending=METRICS[metric].higher_is_better, kind="stable")
+        ordered = scores.sort_values(
+            ["gap", "value"], ascending=summary.facts_of(metric).higher_is_better, kind="stable"
+        )
         found |= {(group, variant.name): list[WorstImage]() for variant in variants}
         for row, image, value, record, gap in ordered.groupby("row").head(count).itertuples(index=False):
             found[group, row].append(WorstImage(image, value, gap, record))

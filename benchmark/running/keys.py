@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmark.config.values import flatten
 from benchmark.datasets.dataset import PairBuilder
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import MetricFacts
 from benchmark.scoring.protocols import Protocol
 from benchmark.store import key_of
 from benchmark.store.records import PartRecord, PredictionRecord
@@ -101,9 +101,9 @@ def import_key(file: str, pair: str) -> str:
     return key_of(VERSIONS["import"], file, pair)
 
 
-def score_key(prediction: PredictionRecord, pair: str, protocol: Protocol, region: str, metric: str) -> str:
+def score_key(prediction: PredictionRecord, pair: str, protocol: Protocol, region: str, metric: MetricFacts) -> str:
     """Equal pixels are scored once, whoever made them."""
-    rules = VERSIONS["score"], protocol.fingerprint, region, metric, METRICS[metric].version
+    rules = VERSIONS["score"], protocol.fingerprint, region, metric.name, metric.version
     return key_of(prediction.sha256, prediction.domain, pair, rules)
 
 
@@ -112,10 +112,10 @@ def scoring_key(pair: str, protocol: str, region: str) -> str:
     return f"{pair}-{protocol}-{region}"
 
 
-def harness_key(metrics: Sequence[str]) -> str:
+def harness_key(metrics: Sequence[MetricFacts]) -> str:
     """It changes with every version that these metrics' values depend on, apart from the pairs' and protocol's."""
     stages = {stage: VERSIONS[stage] for stage in ("train", "predict", "score")}
-    return key_of(stages, {metric: METRICS[metric].version for metric in metrics})
+    return key_of(stages, {metric.name: metric.version for metric in metrics})
 
 
 def cost_key(prediction: str, tile: int | None) -> str:

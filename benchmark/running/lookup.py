@@ -180,7 +180,9 @@ class Lookup:
             return None
         if (asked := (found.record.sha256, found.record.domain, task.key, metric)) not in self._score_keys:
             protocol = PROTOCOLS[task.protocol]
-            self._score_keys[asked] = keys.score_key(found.record, task.pair, protocol, task.region, metric)
+            self._score_keys[asked] = keys.score_key(
+                found.record, task.pair, protocol, task.region, task.metrics[metric]
+            )
         return self._score_keys[asked]
 
     def scoring(self, task: Score, without: Collection[str] = ()) -> Score:

@@ -111,7 +111,7 @@ class PartPlanner:
             keys.spec_key(spec, self.digest),
             inference,
             scenes,
-            validating.metric,
+            validating.metric.name,
             validating.tile,
             keys.harness_key([validating.metric]),
         )
@@ -138,7 +138,8 @@ class PartPlanner:
             )
         self._companions.update(others.values())
         chooses = train.keep == "best" or experiment.split == "validation"
-        return Validating(tuple(pairs), experiment.metrics[0] if chooses else "psnr", experiment.tile, dict(others))
+        metric = self.plan.first_metric if chooses else self.plan.known_metrics["psnr"]
+        return Validating(tuple(pairs), metric, experiment.tile, dict(others))
 
     def _usable(self, spec: PartSpec, sources: tuple[Source, ...]) -> list[Source]:
         """Their order affects the weights, so no name, order of --data or change of code affects it."""

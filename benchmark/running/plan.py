@@ -7,6 +7,8 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
+from benchmark.scoring.catalogue import METRICS, Metric
+from benchmark.scoring.finding import find_metrics, metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.tasks import Import, Predict, Score, Train
 from methods.exported import Start
@@ -44,6 +46,23 @@ class Plan:
     cases: list[Case] = field(default_factory=list)
     starts: dict[tuple[str, int, int], Start] = field(default_factory=dict)  # By row, scale and seed.
     may_be_stale: set[str] = field(default_factory=set)  # The trainings that `--reuse-stale` covers.
+    known_metrics: dict[str, Metric] = field(default_factory=dict)  # By name. They are found once for the whole run.
+
+    def __post_init__(self) -> None:
+        experiment = self.config.experiment
+        if not self.known_metrics:
+            # Validation and the check of tone use PSNR, whatever the tables show.
+            self.known_metrics = {"psnr": METRICS["psnr"]} | find_metrics(
+                (*experiment.metrics, *experiment.no_reference)
+            )
+        for name in map(metric_name, experiment.no_reference):
+            if self.known_metrics[name].needs_target:
+                raise UserError(f"{name} needs a target: move it from no_reference to metrics.")
+
+    @property
+    def first_metric(self) -> Metric:
+        """It chooses the best weights and the best trial."""
+        return self.known_metrics[metric_name(self.config.experiment.metrics[0])]
 
     def refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
         """Why the row cannot run on this data, if it cannot. Raises for what the user must put right."""
@@ -68,7 +87,8 @@ class Plan:
     def metrics(self, dataset: Dataset, variant: Variant | None = None) -> tuple[str, ...]:
         """A cell of the grid has those that the grid names too, or all if there are none such."""
         experiment = self.config.experiment
-        every = experiment.metrics if dataset.has_targets else experiment.no_reference
+        references = experiment.metrics if dataset.has_targets else experiment.no_reference
+        every = tuple(dict.fromkeys(map(metric_name, references)))
         named = experiment.grid.metrics if experiment.grid and variant and variant.cell else None
         return tuple(metric for metric in every if metric in (named or ())) or every
 

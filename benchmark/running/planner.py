@@ -201,5 +201,6 @@ class _Planner:
         for region in case.dataset.regions:
             key, source = keys.scoring_key(case.pair, protocol, region), case.source
             task = self.plan.score.setdefault(key, Score(key, source.name, case.pair, source.scale, protocol, region))
+            task.metrics.update({name: self.plan.known_metrics[name] for name in metrics})
             # A cell of the grid may share its prediction with a row that has more metrics.
             task.predictions[prediction] = tuple(dict.fromkeys((*task.predictions.get(prediction, ()), *metrics)))

@@ -12,7 +12,6 @@ from benchmark.running.executor import Execute, Wave, record_failure
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.scoring.availability import fetch_metric, why_missing
-from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, Train, has_pixels
 from benchmark.store.records import Failure, PredictionRecord
@@ -83,11 +82,12 @@ def fetch_weights(lookup: Lookup) -> dict[str, str]:
         metrics.update(*lookup.scoring(task).missing(lookup.store).values())
     reasons = {}
     for name in sorted(metrics):
+        metric = plan.known_metrics[name]
         try:
-            fetch_metric(name)
+            fetch_metric(metric)
         except MissingWeights as error:  # This is said before any training, so that the user can stop and fetch them.
-            say(f"{METRICS[name].heading} will show a dash until a later run fills it in, because {error}")
-            reasons[name] = why_missing(name)
+            say(f"{metric.heading} will show a dash until a later run fills it in, because {error}")
+            reasons[name] = why_missing(metric)
     return reasons
 
 

@@ -97,7 +97,8 @@ def fingerprint(plan: Plan) -> str:
     state = {
         key: (code.expected.digests, code.settings, list(code.named_files.values())) for key, code in codes.items()
     }
-    return key_of(sorted(task.key for task in tasks), state, keys.VERSIONS)
+    metrics = keys.harness_key(list(plan.known_metrics.values()))
+    return key_of(sorted(task.key for task in tasks), state, keys.VERSIONS, metrics)
 
 
 def saved_plans(store: Store) -> dict[str, SavedPlan]:

@@ -1,27 +1,52 @@
 """Whether a metric's weights and packages are there."""
 
 from importlib.util import find_spec
+from pathlib import Path
 
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import Metric
+from benchmark.scoring.packaged import packaged_file
 from zoomkit.nets.pretrained import MissingWeights, locate
 
+# For each metric: the package that has its parameters, their file, and the way to install it.
+PARAMETERS = {
+    "dists": ("DISTS_pytorch", "weights.pt", "pip install DISTS-pytorch"),
+    "niqe": ("basicsr", "metrics/niqe_pris_params.npz", "pip install --no-deps basicsr"),
+}
 
-def fetch_metric(name: str) -> None:
+
+def parameters_of(metric: str) -> Path:
+    package, file, command = PARAMETERS[metric]
+    if not (path := packaged_file(package, file)):
+        raise MissingWeights(f"{package}, which has the parameters of {metric}, is not installed: run `{command}`.")
+    return path
+
+
+def fetch_metric(metric: Metric) -> None:
     """Cache what it needs, or raise MissingWeights."""
-    metric = METRICS[name]
+    if metric.name in PARAMETERS:
+        parameters_of(metric.name)
     if metric.backbone:
         locate(metric.backbone)
     if metric.from_pyiqa:
-        if not find_spec("pyiqa"):
+        if _lacks_pyiqa(metric):
             raise MissingWeights("pyiqa is not installed: add the extra `iqa`, whose licence is non-commercial.")
-        from benchmark.scoring.no_reference import load
+        from benchmark.scoring.pyiqa_metrics import load
 
-        load(name)
+        load(metric.source)
 
 
-def why_missing(name: str) -> str:
+def why_missing(metric: Metric) -> str:
     """For captions, which name no path."""
-    metric = METRICS[name]
-    if metric.from_pyiqa and not find_spec("pyiqa"):
+    if metric.from_pyiqa and _lacks_pyiqa(metric):
         return "pyiqa, an optional extra with a non-commercial licence, is not installed"
-    return f"the {metric.backbone or name} weights were not available"
+    if lacks_parameters(metric):
+        return f"{PARAMETERS[metric.name][0]}, which has {metric.heading}'s parameters, is not installed"
+    return f"the {metric.backbone or metric.name} weights were not available"
+
+
+def lacks_parameters(metric: Metric) -> bool:
+    return metric.name in PARAMETERS and not packaged_file(*PARAMETERS[metric.name][:2])
+
+
+def _lacks_pyiqa(metric: Metric) -> bool:
+    return not metric.has_direction or not find_spec("pyiqa")

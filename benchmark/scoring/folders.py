@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.protocols import Protocol, measure
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -90,7 +91,7 @@ def _pictures(folder: Path) -> list[Path]:
 
 
 def score_shots(
-    prediction: Shot, target: Shot, mask: Shot | None, protocol: Protocol, metrics: Sequence[str], scale: int | None
+    prediction: Shot, target: Shot, mask: Shot | None, protocol: Protocol, metrics: Sequence[Metric], scale: int | None
 ) -> Scored:
     pictures = in_common_colours(prediction.picture, target.picture)
     ours, theirs = (
@@ -107,7 +108,7 @@ def score_shots(
         theirs, counted = theirs[divisible.index], None if counted is None else counted[divisible.index]
     try:
         ours = protocol.match(ours, theirs, counted)
-        values = {metric: measure(protocol, metric, theirs, [ours], counted, scale or 0)[0] for metric in metrics}
+        values = {metric.name: measure(protocol, metric, theirs, [ours], counted, scale or 0)[0] for metric in metrics}
     except UserError as error:
         raise UserError(f"{target.name}: {error}") from error
     return Scored(values, 1 if counted is None else float(counted.mean()))

@@ -17,13 +17,7 @@ class _Piq:
     compare: Callable[[Tensor, Tensor], Tensor]
     smallest: int
 
-    def __call__(
-        self, target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
-    ) -> list[float]:
-        if mask is not None:
-            raise Undefined(
-                f"{self.heading} is not defined under a mask", "use a protocol without one, such as classic."
-            )
+    def __call__(self, target: np.ndarray, predictions: Sequence[np.ndarray], mask: None, peak: float) -> list[float]:
         if min(target.shape[1:]) < self.smallest:
             raise Undefined(f"{self.heading} needs {self.smallest} pixels a side", "leave out the metric or the image.")
         reference = _tensor(target)

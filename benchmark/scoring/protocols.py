@@ -1,13 +1,13 @@
 """Protocols: which numbers of an image a metric sees. Raise a version whenever its scores would change."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pkgutil import resolve_name
 
 import numpy as np
 
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.undefined import Undefined
 from benchmark.store import key_of
 from zoomkit.imaging.colour import fit_colour
@@ -64,7 +64,7 @@ class Classic(Protocol):
         return [Box(scale, scale, height - scale, width - scale)]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return _luma(shown).astype(np.float32)
+        return luma(shown).astype(np.float32)
 
 
 class RealSr(Protocol):
@@ -79,7 +79,7 @@ class RealSr(Protocol):
         return [Box.at(top, left, 1200, 1200) for top in tops for left in lefts]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return np.floor(_luma(shown) + 0.5).astype(np.uint8)
+        return np.floor(luma(shown) + 0.5).astype(np.uint8)
 
 
 class Raw(Protocol):
@@ -92,7 +92,7 @@ class Raw(Protocol):
         return picture.pixels
 
 
-def _luma(rgb: np.ndarray) -> np.ndarray:
+def luma(rgb: np.ndarray) -> np.ndarray:
     """BT.601 Y from 16 to 235, as MATLAB's `rgb2ycbcr` has it: (1, H, W)."""
     return (16 + (65.481 * rgb[0] + 128.553 * rgb[1] + 24.966 * rgb[2]) / 255)[None]
 
@@ -111,14 +111,17 @@ PROTOCOLS = {
 
 def measure(
     protocol: Protocol,
-    metric: str,
+    metric: Metric | str,
     target: np.ndarray,
     predictions: Sequence[np.ndarray],
     mask: np.ndarray | None,
     scale: int,
 ) -> list[tuple[float, ...]]:
-    """Each prediction's values, one for each window. The images come from `show`, and predictions then `match`."""
-    facts, (_, height, width) = METRICS[metric], target.shape
+    """Each prediction's values, one for each window. The images come from `show`, and predictions then `match`.
+
+    A built-in metric may be given by its name.
+    """
+    facts, (_, height, width) = METRICS[metric] if isinstance(metric, str) else metric, target.shape
     if facts.needs_rgb and not protocol.renders:
         raise Undefined(f"{facts.heading} needs RGB, which the raw protocol does not give", "leave it out.")
     if any(prediction.shape != target.shape for prediction in predictions):
@@ -128,7 +131,16 @@ def measure(
         counted = None if mask is None or mask[window].all() else mask[window]
         if counted is not None and not counted.any():
             raise Undefined("the mask is empty, so there is nothing to score", "correct it or remove the image.")
+        if counted is not None and not facts.defined_under_mask:
+            raise Undefined(
+                f"{facts.heading} is not defined under a mask", "use a protocol without one, such as classic."
+            )
         images = [image[window] for image in (target, *predictions)]
         seen = images if facts.needs_rgb else [protocol.channels(image) for image in images]
-        values.append(resolve_name(facts.implementation)(seen[0], seen[1:], counted, protocol.peak))
+        values.append(_implementation(facts)(seen[0], seen[1:], counted, protocol.peak))
     return list(zip(*values, strict=True))
+
+
+def _implementation(metric: Metric) -> Callable[..., list[float]]:
+    function = resolve_name(metric.implementation)
+    return partial(function, metric.source) if metric.source else function

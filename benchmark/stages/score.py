@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.protocols import PROTOCOLS, Protocol, measure
 from benchmark.scoring.undefined import Undefined
 from benchmark.stages.tasks import Score, pixels_of
@@ -70,16 +70,32 @@ def score_pictures(
             picture, made = load(key)
             shown[key], digests[key] = protocol.match(protocol.show(picture), target, mask), made.sha256
             del picture
-        for metric in dict.fromkeys(metric for metrics in lacking.values() for metric in metrics):
-            keys, reason = [key for key in lacking if metric in lacking[key]], ""
-            try:
-                results = measure(protocol, metric, target, [shown[key] for key in keys], mask, task.scale)
-            except Undefined as undefined:
-                results, reason = [()] * len(keys), undefined.cause
-            versions = libraries.versions((*libraries.IMAGING, *METRICS[metric].libraries))
-            for key, values in zip(keys, results, strict=True):
+        wanted = dict.fromkeys(metric for metrics in lacking.values() for metric in metrics)
+        # Other people's code comes last, so that its failure leaves the built-in metrics scored.
+        for metric in sorted(wanted, key=lambda name: bool(task.metrics[name].source)):
+            keys = [key for key in lacking if metric in lacking[key]]
+            outcomes = _measured(protocol, task.metrics[metric], target, [shown[key] for key in keys], mask, task.scale)
+            versions = _versions(task.metrics[metric])
+            for key, (values, reason) in zip(keys, outcomes, strict=True):
                 done = record(
                     prediction=key, sha256=digests[key], metric=metric, values=values, reason=reason, versions=versions
                 )
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))
+
+
+def _versions(metric: Metric) -> dict[str, str]:
+    imported = (*metric.imports, *libraries.distributions_of(metric.imports))
+    return libraries.versions((*libraries.IMAGING, *metric.libraries, *imported))
+
+
+def _measured(
+    protocol: Protocol, metric: Metric, target: np.ndarray, shown: list[np.ndarray], mask: np.ndarray | None, scale: int
+) -> list[tuple[tuple[float, ...], str]]:
+    """Each prediction's values, or the reason why it has none. One that has no value takes none from the others."""
+    try:
+        return [(values, "") for values in measure(protocol, metric, target, shown, mask, scale)]
+    except Undefined as undefined:
+        if len(shown) == 1:
+            return [((), undefined.cause)]
+    return [_measured(protocol, metric, target, [each], mask, scale)[0] for each in shown]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from benchmark.config.experiment import Tracking
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.datasets.pairs import OK, PairRecord, is_whole, save_pair
+from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
 from benchmark.store import Store, key_of, say_damaged
@@ -128,7 +129,7 @@ class Validating:
     """How a part is scored as it trains: as one row's method, with that row's other parts."""
 
     pairs: tuple[ValidationPair, ...]
-    metric: str  # It chooses the best weights. PSNR and SSIM are logged too.
+    metric: Metric  # It chooses the best weights. PSNR and SSIM are logged too.
     tile: int | None
     others: dict[str, str]  # The task keys of those parts, which are trained first.
     stored_others: dict[str, str] | None = None  # Their keys in the store, once they all exist.
@@ -268,6 +269,7 @@ class Score(Task):
     protocol: str
     region: str
     predictions: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The metrics, by each one's task key.
+    metrics: dict[str, Metric] = field(default_factory=dict)  # Those same metrics, by name.
     # The key of each score, by its prediction's key in the store and its metric. Filled in once predictions exist.
     records: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -288,14 +290,16 @@ class ScoreAtOnce:
     """The scoring of a prediction that will not be kept, which its own task must therefore do."""
 
     tasks: tuple[Score, ...]  # Each is planned for this prediction alone.
-    score_key: Callable[[PredictionRecord, str, Protocol, str, str], str]
+    score_key: Callable[[PredictionRecord, str, Protocol, str, Metric], str]
 
     def of(self, prediction: str, record: PredictionRecord) -> list[Score]:
         """The tasks, ready to run."""
 
         def records(task: Score) -> dict[str, str]:
             (metrics,), protocol = task.predictions.values(), PROTOCOLS[task.protocol]
-            return {metric: self.score_key(record, task.pair, protocol, task.region, metric) for metric in metrics}
+            return {
+                name: self.score_key(record, task.pair, protocol, task.region, task.metrics[name]) for name in metrics
+            }
 
         return [replace(task, records={prediction: records(task)}) for task in self.tasks]
 

@@ -1,7 +1,6 @@
 """Scoring a part's weights while it trains, by the same inference, protocol and masks as a run's scores."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -10,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmark.datasets.pairs import StoredPair
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.scoring.undefined import Undefined
 from benchmark.stages.parts import assemble, build_part, load_parts
@@ -57,7 +56,10 @@ def plan_validation(task: Train, store: Store, train: Training, is_heard: bool) 
             return None
         steps = _spread(int(np.clip(budget // totals[len(pairs) - 1], 1, _MOST_VALIDATIONS)), train.steps)
     return Validation(
-        steps, _Scorer(task, wanted, store, pairs), wanted.metric, METRICS[wanted.metric].higher_is_better
+        steps,
+        _Scorer(task, wanted, store, pairs, train.keep == "best"),
+        wanted.metric.name,
+        wanted.metric.higher_is_better,
     )
 
 
@@ -71,6 +73,7 @@ class _Scorer:
     wanted: Validating
     store: Store
     pairs: list[tuple[ValidationPair, StoredPair]]
+    keeps_best: bool
 
     @cached_property
     def _zoomer(self) -> Zoomer:
@@ -82,7 +85,8 @@ class _Scorer:
         return assemble(task.method.load(), task.method.scale, {name: parts[name] for name in specs})
 
     def __call__(self, weights: State) -> Validated:
-        values: dict[str, list[float]] = {metric: [] for metric in (self.wanted.metric, "psnr", "ssim")}
+        chooser, causes = self.wanted.metric, {}
+        values: dict[Metric, list[float]] = {metric: [] for metric in (chooser, METRICS["psnr"], METRICS["ssim"])}
         pictures: dict[str, np.ndarray] = {}
         with torch.random.fork_rng(devices=[]):
             zoomer, scale = self._zoomer, self.task.method.scale
@@ -97,11 +101,17 @@ class _Scorer:
                 target, mask = protocol.show(pair.target.load()), counted_pixels(pair, protocol, planned.region, scale)
                 shown = protocol.match(protocol.show(zoomed.picture), target, mask)
                 for metric, found in values.items():
-                    with suppress(Undefined):
+                    try:
                         found += filter(math.isfinite, measure(protocol, metric, target, [shown], mask, scale)[0])
+                    except Undefined as undefined:
+                        causes[metric] = undefined.cause
                 if protocol.renders and len(pictures) < _PICTURES:
                     middle = Box(0, 0, *target.shape[1:]).middle(_PICTURE_SIDE, _PICTURE_SIDE).index
                     pictures[f"{planned.name}, and its target"] = np.dstack([shown[middle], target[middle]]).transpose(
                         1, 2, 0
                     )
-        return Validated({metric: fmean(found) for metric, found in values.items() if found}, pictures)
+        if self.keeps_best and chooser in causes and not values[chooser]:
+            raise UserError(
+                f"`keep: best` has nothing to choose by, since {causes[chooser]}: put another metric first."
+            )
+        return Validated({metric.name: fmean(found) for metric, found in values.items() if found}, pictures)

@@ -34,7 +34,7 @@ def loggers_for(task: Train, spec: PartSpec, store: Store, file: CurveFile) -> l
 
 
 def reporting(task: Train, store: Store, steps: int) -> Callable[[Curve], None]:
-    metric = task.validating.metric if task.validating else "psnr"
+    metric = task.validating.metric.name if task.validating else "psnr"
 
     def report(curve: Curve) -> None:
         Live(

@@ -23,11 +23,11 @@ class Live(Record):
             ("loss {:.4g}", self.loss),
             ("lr {:.2g}", self.lr),
             ("{:.3g} steps/s", self.steps_per_second),
-            (f"validation {self.metric} {{:.4g}}", self.validation),
+            ("validation {metric} {:.4g}", self.validation),
             ("{} left", None if self.seconds_left is None else timedelta(seconds=round(self.seconds_left))),
         ):
             if value is not None:
-                words.append(pattern.format(value))
+                words.append(pattern.format(value, metric=self.metric))
         return ", ".join(words)
 
     def save(self, store: Store, task: str) -> None:

@@ -8,7 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from benchmark.config.experiment import MAX_TRIALS, Values
 from benchmark.config.values import parse_overrides
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import METRICS, MetricFacts
+from benchmark.scoring.finding import checked, is_metric
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings
@@ -66,11 +67,19 @@ class Goal(_Supported):
 
     @model_validator(mode="after")
     def _logged(self) -> Self:
-        if self.name not in (names := [PREFIX + name for name in METRICS]):
-            raise ValueError(unknown("metric", self.name, names))
-        if (self.goal == "maximize") != METRICS[self.metric].higher_is_better:
-            raise ValueError(f"to {self.goal} {self.metric} would find the worst setting: turn the goal round.")
+        if not self.name.startswith(PREFIX) or not is_metric(self.metric):
+            raise ValueError(unknown("metric", self.name, [PREFIX + name for name in METRICS]))
+        if checked(self.metric) in METRICS and (fault := self.fault(METRICS[self.metric])):
+            raise ValueError(fault)
         return self
+
+    def fault(self, metric: MetricFacts) -> str:
+        """What is wrong with this goal for that metric, if anything is."""
+        if not metric.has_direction:
+            return f"the sweep chooses by {metric.name}, but pyiqa is not installed: add the extra `iqa`."
+        if (self.goal == "maximize") != metric.higher_is_better:
+            return f"to {self.goal} {metric.name} would find the worst setting: turn the goal round."
+        return ""
 
 
 class EarlyTerminate(_Supported):

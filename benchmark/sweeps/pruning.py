@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark.running import keys
 from benchmark.running.plan import Plan
-from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.catalogue import MetricFacts
 from benchmark.stages.tasks import MethodTask
 from benchmark.store import Record, key_of, read_values, write_text
 from benchmark.sweeps.file import EarlyTerminate
@@ -29,6 +29,7 @@ class Scores(Record):
     def none_yet(cls, plan: Plan) -> "Scores":
         tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if isinstance(task, MethodTask))
         code = {name: digest for task in tasks for name, digest in task.code.expected.digests.items()}
+        code[f"the metric {plan.first_metric.name}"] = str(plan.first_metric.version)
         data = key_of(sorted((key, source.split) for source, key in plan.data.keys.items()), keys.VERSIONS)
         return cls(started=time.time(), data=data, code=code)
 
@@ -44,16 +45,20 @@ def read_scores(sweep: Path, trial: str) -> Scores | None:
 
 class Pruner:
     def __init__(
-        self, rule: EarlyTerminate, metric: str, sweep: Path, trial: str, rivals: Collection[str], scores: Scores
+        self,
+        rule: EarlyTerminate,
+        metric: MetricFacts,
+        sweep: Path,
+        trial: str,
+        rivals: Collection[str],
+        scores: Scores,
     ) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.metric, self.path, self.scores = metric, sweep / "scores" / f"{trial}.json", scores
+        self.metric, self.path, self.scores = metric.name, sweep / "scores" / f"{trial}.json", scores
         pruner = optuna.pruners.SuccessiveHalvingPruner(rule.first_bracket, rule.eta)
-        study = optuna.create_study(
-            direction="maximize" if METRICS[metric].higher_is_better else "minimize", pruner=pruner
-        )
+        study = optuna.create_study(direction="maximize" if metric.higher_is_better else "minimize", pruner=pruner)
         earlier = (read_scores(sweep, rival) for rival in rivals if rival != trial)
         for rival in sorted(filter(scores.agrees_with, filter(None, earlier)), key=lambda rival: rival.started):
             replayed = study.ask()

@@ -7,7 +7,6 @@ import yaml
 
 from benchmark.config.experiment import MAIN
 from benchmark.results.manifest import Manifest, PartInfo, load_manifest
-from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, read_values, write_text
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -78,12 +77,13 @@ def write_best(folder: Path) -> TrialRecord | None:
     if not trials:
         best_file(folder).unlink(missing_ok=True)
         return None
-    metric = trials[0].metric
-    best = (max if METRICS[metric].higher_is_better else min)(trials, key=lambda trial: trial.means[metric])
+    manifest = load_manifest(next(path for path, trial in current.items() if trial is trials[0]))
+    assert isinstance(manifest, Manifest)
+    metric = manifest.facts_of(trials[0].metric)
+    best = (max if metric.higher_is_better else min)(trials, key=lambda trial: trial.means[metric.name])
     chosen = best.experiment["rows"][0] | {"variant": "chosen"}
     experiment = best.experiment | {
-        "description": f"The best of {len(trials)} trials by validation {METRICS[metric].heading}."
-        + _left_out(left_out),
+        "description": f"The best of {len(trials)} trials by validation {metric.heading}." + _left_out(left_out),
         "rows": [{"method": "bicubic"}, chosen],
     }
     heading = f"# Tests the sweep's choice. Run it with --profile {best.profile}.\n"

@@ -12,6 +12,7 @@ from benchmark.config.values import flatten
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.views import write_views
 from benchmark.running.executor import Wave, locally
+from benchmark.scoring.finding import find_metric, metric_name
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.file import Parameter, SweepFile
 from benchmark.sweeps.pruning import read_scores
@@ -95,6 +96,8 @@ class Search:
         values = tracking | flatten(file.fixed) | point | self.overrides
         values = {key: value for key, value in values.items() if key not in ("out", "wandb", "sweep")}
         values = choosing_by(file.metric.metric, values)
+        if fault := file.metric.fault(find_metric(values["metrics"][0])):
+            raise UserError(fault)
         varied = {key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1}
         shown = shown_values(values | varied)
         varied = {key: shown.get(key, value) for key, value in varied.items()}
@@ -140,7 +143,7 @@ class Search:
 
     def _score(self, trial: Trial) -> float | None:
         folder = self.store.out / trial_config(self.name, trial.values)[0].name
-        return read_values(folder / TRIAL_FILE)["means"].get(self.file.metric.metric)
+        return read_values(folder / TRIAL_FILE)["means"].get(metric_name(self.file.metric.metric))
 
 
 def _draw(asking: Any, name: str, parameter: Parameter) -> Any:

@@ -17,6 +17,7 @@ from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
 from benchmark.running import keys
 from benchmark.running.plan import Plan
+from benchmark.scoring.finding import metric_name
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of, write_text
@@ -64,6 +65,8 @@ def trial_config(sweep: str, values: Values) -> tuple[Config, Values]:
 def choosing_by(metric: str, values: Values) -> Values:
     """A trial's values with this metric first, since the first is the one that chooses."""
     others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
+    # A file's name is enough for a metric that is listed with its path.
+    metric = next((each for each in others if metric_name(each) == metric), metric)
     return values | {"metrics": list(dict.fromkeys((metric, *others)))}
 
 
@@ -125,10 +128,10 @@ class Trial(Task):
     def _listening(self, config: Config, store: Store, run: TrialRun) -> Iterator[None]:
         pruner, steps = None, dict[str, int]()
         if self.early_terminate:
-            plan, metric = api.plan(config, store, api.Options()).plan, config.experiment.metrics[0]
+            plan = api.plan(config, store, api.Options()).plan
             steps = {plan.train[key].part: spec.train.steps for key, spec in plan.specs.items() if spec.train}
             folder, scores = store.out / self.sweep, Scores.none_yet(plan)
-            pruner = Pruner(self.early_terminate, metric, folder, self.key, self.rivals, scores)
+            pruner = Pruner(self.early_terminate, plan.first_metric, folder, self.key, self.rivals, scores)
 
         def listen(part: str, point: dict[str, float]) -> None:
             run.add_point(part, point)
@@ -148,7 +151,7 @@ def _conditions(plan: Plan, manifest: Manifest) -> str:
         plan.config.experiment.model_dump(mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}),
         sorted((key, source.split) for source, key in plan.data.keys.items()),
         [dataset.protocol_fingerprint for dataset in manifest.datasets],
-        keys.harness_key(manifest.metrics),
+        keys.harness_key([manifest.facts_of(name) for name in manifest.metrics]),
     )
 
 

@@ -85,7 +85,7 @@ def _draw_panel(axes: Axes, summary: Summary, cells: list[VariantInfo], group: G
     if all(math.isnan(value) for points in lines.values() for _, value in points):
         axes.text(0.5, 0.5, mean.reason.replace(" were ", "\nwere "), ha="center", transform=axes.transAxes)
         axes.set_yticks([])
-    axes.set(xlabel=across, ylabel=heading(metric))
+    axes.set(xlabel=across, ylabel=heading(summary.facts_of(metric)))
     axes.set_title(group.title, fontsize=8)
     axes.grid(alpha=0.3)
 

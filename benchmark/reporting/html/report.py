@@ -15,7 +15,6 @@ from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import Manifest
 from benchmark.results.worst import worst_images
-from benchmark.scoring.catalogue import METRICS
 from benchmark.store import write_text
 
 FILE = "report.html"
@@ -57,7 +56,7 @@ def data_uri(path: Path) -> str:
 
 def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
     reference = ranking.variants[ranking.reference].label
-    for (group, metric), column in ranking.columns.items():
+    for (group, _), column in ranking.columns.items():
         rows = [
             {
                 "label": ranking.variants[row].label,
@@ -69,14 +68,14 @@ def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
         ]
         if rows:
             title = f"{ranking.name}: {group.title}"
-            yield {"title": title, "axis": f"{heading(metric)}, minus {reference}'s", "rows": rows}
+            yield {"title": title, "axis": f"{heading(column.metric)}, minus {reference}'s", "rows": rows}
 
 
 def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
     cells = [variant for variant in ranking.manifest.variants if variant.cell]
     if not cells or ranking.manifest.transfer:
         return
-    for group, metric in ranking.columns:
+    for (group, metric), column in ranking.columns.items():
         if not any(ranking.summary.series(variant, group, metric) for variant in cells):
             continue
         points = []
@@ -84,10 +83,12 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
             (across, x), *others = (variant.cell or {}).items()
             value = ranking.summary.mean(variant, group, metric).value
             y = ", ".join(f"{key} = {each}" for key, each in others)
-            points.append({"x": f"{across} = {x}", "y": y, "value": _finite(value), "text": printed(value, metric)})
+            points.append(
+                {"x": f"{across} = {x}", "y": y, "value": _finite(value), "text": printed(value, column.metric)}
+            )
         yield {
-            "title": f"{group.title}: {heading(metric)}",
-            "higher": METRICS[metric].higher_is_better,
+            "title": f"{group.title}: {heading(column.metric)}",
+            "higher": column.metric.higher_is_better,
             "cells": points,
         }
 
@@ -106,7 +107,7 @@ def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
                 if figure and _finite(mean.value) is not None:
                     axes.setdefault(name, []).append({"label": variant.label, "x": figure, "y": mean.value})
         for name, points in axes.items():
-            yield {"title": group.title, "x": name, "y": heading(metric), "points": points}
+            yield {"title": group.title, "x": name, "y": heading(ranking.summary.facts_of(metric)), "points": points}
 
 
 def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
@@ -116,7 +117,7 @@ def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
             for name in (name for name in point if name not in ("step", "train/lr")):
                 lines.setdefault(name, []).append((point["step"], float(f"{point[name]:.4g}")))
         thinned = {name: each[:: math.ceil(len(each) / _CURVE_POINTS)] for name, each in lines.items()}
-        scores = [name for name in lines if name.removeprefix("validation/") in METRICS]
+        scores = [name for name in lines if manifest.has_facts(name.removeprefix("validation/"))]
         yield {"title": part.title, "lines": {name: each for name, each in thinned.items() if name not in scores}}
         if scores and len(lines[scores[0]]) > 1:  # A score has its own scale, and so its own plot.
             yield {"title": part.title, "lines": {scores[0]: thinned[scores[0]]}}
@@ -124,9 +125,9 @@ def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
 
 def _worst(ranking: Ranking) -> Iterator[dict[str, Any]]:
     for (group, variant), cases in worst_images(ranking.summary, ranking.variants, _WORST).items():
-        metric = ranking.summary.metrics(group)[0]
+        metric = ranking.summary.facts_of(ranking.summary.metrics(group)[0])
         shown = [
-            {"image": case.image, "text": f"{printed(case.value, metric)} ({case.gap:+z.{METRICS[metric].digits}f})"}
+            {"image": case.image, "text": f"{printed(case.value, metric)} ({case.gap:+z.{metric.digits}f})"}
             for case in cases
         ]
         if cases:

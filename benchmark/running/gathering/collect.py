@@ -16,6 +16,7 @@ from benchmark.running.gathering.series import gather_series
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
 from benchmark.running.runner import Outcome
+from benchmark.scoring.finding import metric_name
 from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Dependencies, MethodRecord
 from benchmark.system import libraries
@@ -39,12 +40,15 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
     made = [found.record for found in (*trained.values(), *map(lookup.prediction, plan.predict)) if found]
     pairs = [record for record in outcome.pairs.records.values() if record.status == OK]
     costs = [record for variant in variants for record in variant.costs.values()]
+    metrics = tuple(dict.fromkeys(map(metric_name, experiment.metrics)))
+    shown = {*metrics, *(name for dataset in plan.data.datasets for name in plan.metrics(dataset))}
     manifest = Manifest(
         experiment=config.name,
         description=experiment.description,
         profile=config.profile,
         split=experiment.split,
-        metrics=experiment.metrics,
+        metrics=metrics,
+        metric_facts={name: metric.facts for name, metric in plan.known_metrics.items() if name in shown},
         scales=experiment.scales,
         seeds=experiment.seeds,
         transfer=experiment.train_on == "sensor",

@@ -15,7 +15,7 @@ from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.dual_lens import builders
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.simulated import Simulation
-from benchmark.scoring import no_reference
+from benchmark.scoring import pyiqa_metrics
 from zoomkit.imaging.alignment.geometry import Unaligned
 
 BICUBIC = {"method": "bicubic"}
@@ -145,11 +145,13 @@ def test_real_pairs_are_scored_reduced_and_without_a_reference(cli, tmp_path, mo
     assert "non-commercial" in (tmp_path / "runs/e/table.md").read_text()
 
     # A stand-in with pyiqa's interface, which shows only that it is handed the prediction in [0, 1].
-    stand_in = SimpleNamespace(
-        create_metric=lambda name, device: lambda image: image.mean(), __spec__=ModuleSpec("", None)
-    )
+    def mean(image):
+        return image.mean()
+
+    mean.metric_mode = "NR"
+    stand_in = SimpleNamespace(create_metric=lambda name, device: mean, __spec__=ModuleSpec("", None))
     monkeypatch.setitem(sys.modules, "pyiqa", stand_in)
-    monkeypatch.setattr(no_reference, "load", no_reference.load.__wrapped__)
+    monkeypatch.setattr(pyiqa_metrics, "load", pyiqa_metrics.load.__wrapped__)
     assert cli("run", "e.yaml", *SMOKE).code == 0
     value = next(row["value"] for row in read_scores("runs/e") if row["metric"] == "maniqa")
     assert float(value) == pytest.approx(texture(0, 384, 512).mean() / 255, abs=0.005)

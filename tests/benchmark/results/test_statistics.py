@@ -12,6 +12,7 @@ from benchmark.config.experiment import Claim
 from benchmark.reporting.differences import Gap
 from benchmark.reporting.views import Tables
 from benchmark.results.statistics import Comparison, Difference, Scores
+from benchmark.scoring.catalogue import METRICS
 
 SIMULATIONS = 10_000
 
@@ -55,7 +56,7 @@ def simulated(gains, by_seed, noise=0.0, scenes=32, seeds=3, count=SIMULATIONS):
 
 
 def share_judged(words, runs):
-    return np.mean([Gap.of(Difference.of(*run), "psnr").standing in words for run in runs])
+    return np.mean([Gap.of(Difference.of(*run), METRICS["psnr"]).standing in words for run in runs])
 
 
 @pytest.mark.parametrize(("by_seed", "noise"), [(0, 0), (0.03, 0), (0.1, 0), (0.3, 0), (0.1, 0.2), ([0, 0.3], 0.1)])
@@ -85,7 +86,7 @@ def test_as_many_scenes_or_seeds_as_it_asks_for_do_decide():
         run = simulated([0, 0], by_seed, count=1)[0]
         run[0] += gain - (run[0] - run[1]).mean()
         difference = Difference.of(*run)
-        assert Gap.of(difference, "psnr").standing == "undecided"
+        assert Gap.of(difference, METRICS["psnr"]).standing == "undecided"
         ((scenes, seeds),) = difference.enough(0.05, 0.05)
         assert (scenes is None) == (grows == "seeds")
         # The advice takes the spreads as measured, so the new runs have those.

@@ -131,9 +131,12 @@ def test_protocols(name):
 def test_metrics(name, request):
     if METRICS[name].backbone:
         request.getfixturevalue("vgg16")
-    target = texture(0, 168, 168).transpose(2, 0, 1)
+    if name == "niqe":
+        request.getfixturevalue("basicsr")
+    side = 288 if name == "niqe" else 168  # It needs several blocks of 96 pixels.
+    target = texture(0, side, side).transpose(2, 0, 1)
     values = measure(PROTOCOLS["rgb"], name, target, [np.roll(target, 1, axis=2)], None, 1)[0]
-    guard(f"metric: {name}", METRICS[name].version, list(values), 2e-5)
+    guard(f"metric: {name}", METRICS[name].version, list(values), 1e-3 if name == "niqe" else 2e-5)
 
 
 def stage_outputs(cli):

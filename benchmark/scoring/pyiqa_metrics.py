@@ -1,9 +1,8 @@
-"""MANIQA and PaQ-2-PiQ, from the optional pyiqa. They judge a prediction alone."""
+"""Metrics from the optional pyiqa, with its defaults, on 8-bit RGB."""
 
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -29,20 +28,17 @@ def load(name: str) -> Any:
         ) from error
 
 
-@dataclass(frozen=True)
-class _Judge:
-    name: str
-
-    def __call__(
-        self, target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
-    ) -> list[float]:
-        if mask is not None:
-            raise Undefined(f"{self.name} is not defined under a mask", "use a protocol without one, such as classic.")
-        values = []
-        for prediction in predictions:
-            torch.manual_seed(0)  # some versions crop at random
-            values.append(float(load(self.name)(torch.tensor(np.ascontiguousarray(prediction))[None] / 255)))
-        return values
+def score(name: str, target: np.ndarray, predictions: Sequence[np.ndarray], mask: None, peak: float) -> list[float]:
+    model, values = load(name), []
+    reference = [_tensor(target)] if model.metric_mode == "FR" else []
+    for prediction in predictions:
+        torch.manual_seed(0)  # Some crop at random.
+        with redirect_stdout(sys.stderr):
+            values.append(float(model(_tensor(prediction), *reference)))
+    if not np.isfinite(values).all():
+        raise Undefined(f"pyiqa's {name} gave no finite number", "leave out the metric or the image.")
+    return values
 
 
-maniqa, paq2piq = _Judge("maniqa"), _Judge("paq2piq")
+def _tensor(rgb: np.ndarray) -> torch.Tensor:
+    return torch.tensor(np.ascontiguousarray(rgb))[None] / 255
