@@ -123,7 +123,7 @@ METRICS = {
             higher_is_better=False,
             needs_target=False,
             implementation="benchmark.scoring.niqe:niqe",
-            libraries=("basicsr",),
+            libraries=("torch", "basicsr"),
         ),
         replace(pyiqa_metric("maniqa", "MANIQA", "MANIQA's KonIQ model", "maniqa"), smallest_difference=0.005),
         replace(pyiqa_metric("paq2piq", "PaQ-2-PiQ", "PaQ-2-PiQ", "paq2piq"), digits=2, smallest_difference=0.2),

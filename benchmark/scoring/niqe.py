@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import torch
 from scipy import ndimage
 from scipy.special import gamma
 
 from benchmark.scoring.availability import parameters_of
-from benchmark.scoring.protocols import luma
 from benchmark.scoring.undefined import Undefined
-from zoomkit.imaging.resize import resize
+from zoomkit.imaging.resize import cubic
 
 BLOCK = 96
 _SHAPES = np.arange(200, 10_001) / 1000  # The shape of a generalised Gaussian is chosen from these.
@@ -30,20 +30,38 @@ def niqe(target: np.ndarray, predictions: Sequence[np.ndarray], mask: None, peak
     rows, columns = (side // BLOCK for side in target.shape[1:])
     if rows * columns < 2:
         raise Undefined(f"NIQE needs two blocks of {BLOCK} pixels a side", "leave out the metric or the image.")
-    return [_distance(luma(each[:, : rows * BLOCK, : columns * BLOCK]).astype(np.float32)) for each in predictions]
+    return [_distance(_luma(each[:, : rows * BLOCK, : columns * BLOCK])) for each in predictions]
 
 
-def _distance(y: np.ndarray) -> float:
-    """Their Eq. 10, for (1, H, W)."""
+def _luma(rgb: np.ndarray) -> np.ndarray:
+    """Rounded Y (H, W), through float32 where BasicSR's is. Two ties rounded the other way can move NIQE by 0.02."""
+    red, green, blue = (rgb.astype(np.float32) / 255).astype(np.float64)
+    unit = ((24.966 * blue + 128.553 * green + 65.481 * red + 16) / 255).astype(np.float32)
+    return (unit * 255).round()
+
+
+def _distance(full: np.ndarray) -> float:
+    """Their Eq. 10, for (H, W)."""
     mean, covariance, window = _natural()
-    full = y.round()
-    half = resize(full / 255, full.shape[1] // 2, full.shape[2] // 2) * 255
-    features = np.hstack([_features(full[0], window, BLOCK), _features(half[0], window, BLOCK // 2)])
+    half = _halved(full / 255) * 255
+    features = np.hstack([_features(full, window, BLOCK), _features(half, window, BLOCK // 2)])
     complete = features[~np.isnan(features).any(axis=1)]
     if len(complete) < 2:
         raise Undefined("NIQE is not defined for an image without structure", "leave one of them out.")
     gap = mean - np.nanmean(features, axis=0)
     return float(np.sqrt(gap @ np.linalg.pinv((covariance + np.cov(complete, rowvar=False)) / 2) @ gap))
+
+
+def _halved(plane: np.ndarray) -> np.ndarray:
+    """MATLAB's bicubic reduction, summed line by line in float32 as BasicSR's is.
+
+    `zoomkit`'s resizer differs only in the last bit, but that alone moves NIQE by over 0.001 on some smooth images.
+    """
+    taps = torch.tensor(cubic((np.arange(8) - 3.5) / 2) / 2, dtype=torch.float32)
+    padded = torch.tensor(np.ascontiguousarray(np.pad(plane, ((3, 3), (0, 0)), mode="symmetric")))
+    rows = torch.stack([padded[top : top + 8].T.mv(taps) for top in range(0, plane.shape[0], 2)])
+    padded = torch.tensor(np.pad(rows.numpy(), ((0, 0), (3, 3)), mode="symmetric"))
+    return torch.stack([padded[:, left : left + 8].mv(taps) for left in range(0, plane.shape[1], 2)], dim=1).numpy()
 
 
 def _features(plane: np.ndarray, window: np.ndarray, side: int) -> np.ndarray:

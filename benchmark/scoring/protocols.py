@@ -64,7 +64,7 @@ class Classic(Protocol):
         return [Box(scale, scale, height - scale, width - scale)]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return luma(shown).astype(np.float32)
+        return _luma(shown).astype(np.float32)
 
 
 class RealSr(Protocol):
@@ -79,7 +79,7 @@ class RealSr(Protocol):
         return [Box.at(top, left, 1200, 1200) for top in tops for left in lefts]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return np.floor(luma(shown) + 0.5).astype(np.uint8)
+        return np.floor(_luma(shown) + 0.5).astype(np.uint8)
 
 
 class Raw(Protocol):
@@ -92,7 +92,7 @@ class Raw(Protocol):
         return picture.pixels
 
 
-def luma(rgb: np.ndarray) -> np.ndarray:
+def _luma(rgb: np.ndarray) -> np.ndarray:
     """BT.601 Y from 16 to 235, as MATLAB's `rgb2ycbcr` has it: (1, H, W)."""
     return (16 + (65.481 * rgb[0] + 128.553 * rgb[1] + 24.966 * rgb[2]) / 255)[None]
 

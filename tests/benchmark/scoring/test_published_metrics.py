@@ -30,6 +30,10 @@ def blurred(rgb):
     return resize(resize(rgb, height // 4, width // 4), height, width)
 
 
+def overexposed(rgb):
+    return quantise(rgb / 128, np.uint8)
+
+
 def noisy(rgb):
     return quantise(rgb / 255 + np.random.default_rng(0).normal(0, 0.05, rgb.shape), np.uint8)
 
@@ -58,7 +62,7 @@ def niqe_beside_basicsr(rgb):
     return ours, calculate_niqe(rgb[::-1].transpose(1, 2, 0), crop_border=4)
 
 
-@pytest.mark.parametrize("change", [np.copy, blurred, noisy, lambda rgb: cv2.add(rgb, rgb)])
+@pytest.mark.parametrize("change", [np.copy, blurred, noisy, overexposed])
 def test_niqe_equals_basicsrs(basicsr, change):
     ours, theirs = niqe_beside_basicsr(change(PHOTO[:, :420, :401].copy()))
     assert ours == pytest.approx(theirs, abs=1e-3)
