@@ -24,6 +24,7 @@ LENSES = np.linspace(0.35, 1.15, 9)  # deviations of Gaussians, in the input's p
 _MOST_BLURRED = 2  # places by which training may soften an input
 _TILE, _PIECE, _LENS_REACH = 256, 64, 7
 _MOST_TILES = 12  # Three coefficients need no more, and a second pass over a large picture would double its time.
+_CLIPPED = 0.99
 _GREEN_REACH, _MOST_IMBALANCE = 5, 0.03
 T = TypeVar("T")
 
@@ -80,6 +81,12 @@ def equal_greens(y: Tensor) -> Tensor:
     )
     share = (difference / level.clamp(min=1e-4)).clamp(-_MOST_IMBALANCE, _MOST_IMBALANCE)
     return torch.cat([y[:, :1], y[:, 1:2] * (1 - share), y[:, 2:3] * (1 + share), y[:, 3:]], dim=1)
+
+
+def keep_clipped(enlarged: Tensor, planes: Tensor) -> Tensor:
+    """A blown plane stays blown. Given the other planes' detail, it would develop with pink specks."""
+    clipped = F.interpolate((planes > _CLIPPED).float(), enlarged.shape[2:], mode="bilinear")
+    return enlarged.lerp(enlarged.clamp(min=1), clipped)
 
 
 def halo_of(blocks: int, demosaiced_skip: bool) -> int:

@@ -40,4 +40,5 @@ class ZicPlusZoomer(Zoomer[ZicPlus]):
         return self.network.coefficients(whole.pixels * whole.gains)
 
     def predict(self, tile: Input, state: Tensor) -> Tensor:
-        return self.network.compose(tile.pixels * tile.gains, state) / tile.gains
+        enlarged = self.network.compose(tile.pixels * tile.gains, state) / tile.gains
+        return plus.keep_clipped(enlarged, tile.pixels) if self.method.demosaiced_skip else enlarged

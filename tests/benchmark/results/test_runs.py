@@ -93,16 +93,16 @@ def test_clean_frees_the_pairs_of_changed_files_only(project, cli):
     project.run()
     project.run("--scales=2")
     cli("clean", "--yes")
-    before = set(stamps("runs", "pairs"))
+    before = set(Path("runs/_store/pairs").glob("*.npy"))
     assert len(before) == 6
     save(Path(PHOTO), texture(9, 96, 96))
     project.run()
     cli("clean", "--yes")
-    after = set(stamps("runs", "pairs"))
+    after = set(Path("runs/_store/pairs").glob("*.npy"))
     assert (len(before - after), len(after - before)) == (2, 1)
     Path("photos of mine").rename("elsewhere")
     cli("clean", "--yes")
-    assert set(stamps("runs", "pairs")) == after
+    assert set(Path("runs/_store/pairs").glob("*.npy")) == after
 
 
 def test_a_kill_while_a_run_is_put_aside_loses_and_repeats_nothing(project, cli, monkeypatch):

@@ -36,8 +36,8 @@ def _within(least: float, most: float) -> Any:
 
 Pixels = Annotated[Span, _within(0, 8)]
 Noise = Annotated[Span, _within(0, 0.2)]
-# These are drawn evenly in their logarithm, as ISO speeds are spaced.
-_LOGARITHMIC = ("shot_noise", "read_noise", "row_noise")
+# These are drawn evenly in their logarithm.
+_LOGARITHMIC = ("shot_noise", "read_noise", "row_noise", "haze")
 _ALWAYS_WRITTEN = ("sensor", "centre_blur", "corner_blur", "shot_noise", "read_noise")
 
 
@@ -83,6 +83,7 @@ class Camera(Settings):
     astigmatism: Pixels = 0  # A further Gaussian's deviation, along one direction that each pair draws.
     fringing: Annotated[Span, _within(-4, 4)] = 0  # How far out red lies in a corner. Blue lies as far in.
     green_imbalance: Annotated[Span, _within(-0.5, 0.5)] = 0  # By this share one green is brighter than the other.
+    haze: Annotated[Span, _within(0, 1)] = 0  # The share of the scene's light that is spread evenly over it.
     exposure: Annotated[Span, _within(-8, 4)] = 0  # In stops.
     white_balance_error: Annotated[Span, _within(-2, 2)] = 0  # In stops, for red and for blue.
 

@@ -12,11 +12,13 @@ from zoomkit.imaging.simulation.optics import through_lens
 def simulate_pair(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.Generator) -> tuple[Picture, Picture]:
     """(input, target) from linear camera RGB (3, H, W). The target is the scene's own RGGB mosaic.
 
-    Exposure and the colour of the light belong to the scene, so the target has them too. Other faults are the input's.
+    Haze, exposure and the light's colour belong to the scene, so the target has them too. Other faults are the input's.
     """
     sensor = camera.sensor
     height, width = (side // (2 * scale) * 2 * scale for side in scene.shape[1:])
     scene = scene[:, :height, :width]
+    if haze := camera.draw("haze", rng):
+        scene = (1 - haze) * scene + haze * scene.mean(axis=(1, 2), keepdims=True)
     if camera.exposure or camera.white_balance_error:
         stops = np.array([camera.draw("white_balance_error", rng), 0, camera.draw("white_balance_error", rng)])
         scene = scene * (2 ** (stops + camera.draw("exposure", rng))).astype(np.float32)[:, None, None]
