@@ -100,6 +100,10 @@ class Findings:
     pictures: dict[str, Tensor] = field(default_factory=dict)  # small, (1 or 3, H, W) in [0, 1]
     curves: dict[str, list[float]] = field(default_factory=dict)  # each over evenly spaced points from 0 to 1
     axes: tuple[str, str] = ("", "")
+    notes: dict[str, str] = field(default_factory=dict)  # What each picture shows, by its title.
+    output_pixels: dict[str, int] = field(
+        default_factory=dict
+    )  # How many one pixel of a kernel's picture spans, if not 1.
 
 
 class Part(LightningModule):

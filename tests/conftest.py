@@ -1,7 +1,6 @@
 import os
 import shutil
 import sys
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,7 +104,7 @@ def project(cli, monkeypatch):
 
     from benchmark.reporting import views
 
-    monkeypatch.setattr(views, "previewing", lambda floats, path: nullcontext())
+    monkeypatch.setattr(views, "write_preview", lambda *arguments: None)
     monkeypatch.setattr(views, "draw_crops", lambda *arguments: None)
     return Project(cli)
 

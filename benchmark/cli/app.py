@@ -30,6 +30,7 @@ for open_ended in (
     app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
 for command in (
     views.tables,
+    views.figure,
     views.report,
     runs.history,
     runs.compare,

@@ -88,7 +88,7 @@ def _metrics() -> Entries:
 _CATALOGUES: dict[str, Callable[[], Entries]] = {
     "methods": _methods,
     "datasets": _datasets,
-    **{kind: partial(_files, kind) for kind in ("experiments", "sweeps", "clusters", "cameras")},
+    **{kind: partial(_files, kind) for kind in ("experiments", "sweeps", "clusters", "cameras", "styles")},
     "protocols": _protocols,
     "metrics": _metrics,
 }

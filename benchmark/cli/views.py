@@ -1,21 +1,29 @@
-"""`tables` and `report`."""
+"""`tables`, `figure` and `report`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from benchmark.cli.options import RUNS, Out
-from benchmark.terminal import say
+from benchmark.terminal import results, say
+from zoomkit.errors import UserError
 
 Finished = Annotated[str | None, typer.Argument(help="NAME or NAME@N. Default: every experiment and sweep in --out.")]
+StyleFile = Annotated[str | None, typer.Option(help="A YAML file, or one from `list styles`.")]
 
 
 def tables(
     experiment: Finished = None,
     out: Out = RUNS,
     reported: Annotated[bool, typer.Option("--reported", help="Also set the papers' figures beside ours.")] = False,
+    style: StyleFile = None,
 ) -> None:
-    """Rebuild tables, figures and scores.csv from a run's manifest."""
+    """Rebuild tables, figures and scores.csv from a run's manifest, or set them for a paper by a style."""
+    if style:
+        from benchmark.commands.paper import apply_style
+
+        return _name(apply_style(experiment, out, style))
     from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import write_views
     from benchmark.sweeps.runs import latest_runs
@@ -28,6 +36,31 @@ def tables(
             write_kernel_views(manifest, folder)
         else:
             write_views(manifest, folder, reported=reported)
+
+
+def figure(
+    experiment: Annotated[str, typer.Argument(help="NAME or NAME@N.")],
+    out: Out = RUNS,
+    style: StyleFile = None,
+    scene: Annotated[list[str] | None, typer.Option(help="An image to show. May be repeated.")] = None,
+    box: Annotated[list[str] | None, typer.Option(help="LEFT,TOP,WIDTH,HEIGHT on the one scene's target.")] = None,
+    rows: Annotated[str | None, typer.Option(help="The rows to show, as in bicubic,edsr,zic.")] = None,
+) -> None:
+    """Draw a paper's figures: crops with their scores, quality against cost, and training curves."""
+    from benchmark.commands.paper import apply_style, draw_figures
+
+    if style and (scene or box or rows):
+        raise UserError("a style names its own scenes, boxes and rows: leave out --style, or those options.")
+    _name(
+        apply_style(experiment, out, style, as_figure=True)
+        if style
+        else draw_figures(experiment, out, scene or [], box or [], rows)
+    )
+
+
+def _name(files: list[Path]) -> None:
+    for file in files:
+        results.print(str(file), soft_wrap=True)
 
 
 def report(experiment: Finished = None, out: Out = RUNS) -> None:

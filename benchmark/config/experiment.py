@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from benchmark.config.style import Style
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.simulated import Simulation
@@ -139,6 +140,7 @@ class Experiment(Settings):
     claims: tuple[Claim, ...] = ()
     smallest_difference: dict[MetricName, NonNegativeFloat] = {}  # That matters.
     reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
+    style: Style | None = None  # How its results are set for a paper.
     profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
 

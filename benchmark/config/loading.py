@@ -82,6 +82,7 @@ def load_config(
         origin = f"{name}.yaml"
     _check_name(name, origin)
     overrides = dict(overrides or {})
+    typed = dict(overrides)
     if added:
         row = anchored({"rows": [added]}, Path())["rows"][0]
         rows = overrides.get("rows") or written.get("rows") or []
@@ -91,13 +92,21 @@ def load_config(
     config = assemble_config(name, profile, written, overrides, f"{origin} or its overrides" if overrides else origin)
     if overrides.keys().isdisjoint(("rows", "grid")):  # These may take away rows that the file names.
         _check_row_names(config.experiment, origin)
-    options = {"profile": profile} | flatten(portable(overrides, kinds=kinds))
+    options = {"profile": profile} | flatten(portable(anchored(typed, Path(), kinds), kinds=kinds))
+    if added:
+        shown = portable({"rows": [row]})["rows"][0]
+        options |= {"method": shown["method"]} | flatten(shown.get("settings", {}))
     pairs = [
         *(("data", path) for path in options.pop("data", ())),
-        *((key, value) for key, value in options.items() if key.partition(".")[0] != "tracking"),
+        *((key, _as_typed(key, value)) for key, value in options.items() if key.partition(".")[0] != "tracking"),
     ]
     named = experiment if isinstance(experiment, str) and experiment in shipped("experiments") else origin
     return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in pairs)))
+
+
+def _as_typed(key: str, value: object) -> object:
+    """One folder needs no list, whose quotes a shell would need quoted again."""
+    return value[0] if key == "train_data" and isinstance(value, list) and len(value) == 1 else value
 
 
 def added_row(method: str | None, weights: str | Path | None, overrides: Values) -> Values | None:

@@ -2,24 +2,31 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
+from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
-from benchmark.reporting.columns import Column, meaning_of_marks
+from benchmark.reporting.columns import Column, brief_marks, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.reported import reported_tables
-from benchmark.reporting.table import Cell, Table, heading
-from benchmark.results.manifest import Series
+from benchmark.reporting.table import DASH, Cell, Table, heading
+from benchmark.results.manifest import Series, own_name
 from benchmark.results.summary import REGIONS
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
 from zoomkit.errors import UserError
 
 _LEAD = (
-    "Rows are ranked together only when their test pairs, scale and protocol agree. A quick run has narrow networks "
-    "trained for seconds, and is no verdict on any paper."
+    "Rows are ranked together only when their test pairs, scale, protocol and kind of training agree. A quick run has "
+    "narrow networks trained for seconds, and is no verdict on any paper."
+)
+_REPORTED = "Reported by the papers"
+_NOT_OURS = (
+    "These are on other images, with other masks and training. No figure here can be compared with one on our boards."
 )
 _EARLIER_LAYOUTS = ("single pictures", "one stereo pair and single pictures")
 Entered = list[tuple[str, Section]]  # each with its entry's name
@@ -41,31 +48,32 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
         _refuse_unlike([each for entered in sections.values() for each in entered])
-        title, names = (
-            f"{dataset}, protocol {protocol}",
-            sorted({name for each in sections.values() for name, _ in each}),
-        )
-        by_sensor = len({sensors for _, sensors, _ in sections}) > 1
-        tables = [_table(sections[key], entries, by_sensor) for key in sorted(sections)]
-        boards[title] = [*tables, _provenance(names, entries)]
+        title, by_sensor = f"{dataset}, protocol {protocol}", len({sensors for _, sensors, _ in sections}) > 1
+        boards[title] = [table for key in sorted(sections) for table in _rankings(sections[key], entries, by_sensor)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
         if f"{stem}.md" in files:
             stem += f"-{key_of(dataset)[:6]}"
         files[f"{stem}.md"] = _markdown(title, boards[title])
-    reported = [table.alone(scale) for table in reported_tables().values() for scale in table.scales]
-    boards["Reported by the papers"] = reported
-    files["reported.md"] = _markdown("Reported by the papers", reported)
     links = "".join(f"- [{markdown_text(title)}]({file})\n" for title, file in zip(boards, files, strict=True))
+    described = [describe_entry(name, entry) for name, entry in entries.items()]
+    papers = {
+        f"{name}, ×{scale}": [table.alone(scale)] for name, table in reported_tables().items() for scale in table.scales
+    }
     return files | {
-        "README.md": f"# Leaderboards\n\n{_LEAD} `leaderboard build` writes these files.\n\n{links}",
-        "index.html": render("boards.html", title="Leaderboards", lead=_LEAD, sections=boards, pictures={}),
+        "entries.md": entries_markdown(described),
+        "reported.md": f"# {_REPORTED}\n\n{_NOT_OURS}\n\n" + "\n".join(to_markdown(own[0]) for own in papers.values()),
+        "README.md": f"# Leaderboards\n\n{_LEAD} `leaderboard build` writes these files.\n\n{links}\n"
+        f"Apart from the boards:\n\n- [How each entry was made](entries.md)\n- [{_REPORTED}](reported.md)\n",
+        "index.html": render("boards.html", title="Leaderboards", lead=_LEAD, sections=boards, entries=described),
+        "reported.html": render("plain.html", title=_REPORTED, lead=_NOT_OURS, sections=papers, pictures={}),
     }
 
 
 def _board_name(section: Section) -> str:
     """Release 0.1.0 gave the built-in data's names to scikit-image's photographs, whose results stand apart."""
     is_built_in = section.split_origin == "fixed"
-    return f"scikit-image {section.dataset}" if is_built_in and section.layout in _EARLIER_LAYOUTS else section.dataset
+    name = own_name(section.dataset, section.notes)
+    return f"scikit-image {name}" if is_built_in and section.layout in _EARLIER_LAYOUTS else name
 
 
 def _refuse_unlike(entered: Entered) -> None:
@@ -92,51 +100,72 @@ def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
     )
 
 
-def _table(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> Table:
+def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:
+    """One for each kind of training and profile. The rows that learn nothing are in all of them."""
     first, board = entered[0]
     found: dict[str, tuple[str, EntryRow]] = {}
     for name, section in entered:
         if section.scenes != board.scenes:
             raise _unlike(first, name, section, "their scenes have other names")
-        for row in section.rows:  # the same model in two runs is shown once
-            found.setdefault(key_of(row.name, row.may_have_seen_test, row.sha256, row.scores), (name, row))
-    metrics = [metric for metric in METRICS if any(metric in row.scores for _, row in found.values())]
+        for row in section.rows:
+            # The same model in two runs is shown once, with the run that has more of its metrics.
+            means = [round(fmean(map(fmean, seeds)), 3) for seeds in list(row.scores.values())[:1]]
+            key = key_of(row.name.partition("/")[0], row.may_have_seen_test, row.sha256, means)
+            if key not in found or len(row.scores) > len(found[key][1].scores):
+                found[key] = name, row
+    kinds: dict[str, list[tuple[str, EntryRow]]] = {}
+    for name, row in (each for each in found.values() if each[1].training):
+        budget = "" if row.training == "Given weights" else f", profile {entries[name].profile}"
+        kinds.setdefault(row.training + budget, []).append((name, row))
+    floors = [each for each in found.values() if not each[1].training]
+    sensors = " and ".join(each.sensor for each in board.pairs)
+    place = f"×{board.scale}" + (f", {REGIONS[board.region]}" if board.region != "all" else "")
+    place += f", tested on {sensors}" if by_sensor else ""
+    notes = ", ".join(dict.fromkeys(note for _, section in entered for note in section.notes))
+    about = f"{len(board.images)} images of {sensors}, protocol {board.protocol} (version {board.protocol_version}), {notes}."
+    for kind, rows in sorted(kinds.items()) or [("No training", [])]:
+        yield _table(f"{place}. {kind}", about, board, rows + floors)
+
+
+def _table(title: str, about: str, board: Section, entered: list[tuple[str, EntryRow]]) -> Table:
+    metrics = [metric for metric in METRICS if any(metric in row.scores for _, row in entered)]
     sign = -1 if METRICS[metrics[0]].higher_is_better else 1
 
     def order(item: tuple[str, EntryRow]) -> float:
         seeds = item[1].scores.get(metrics[0])
         return sign * math.fsum(map(math.fsum, seeds)) / len(seeds) if seeds else math.inf
 
-    ranked = sorted(found.values(), key=order)
+    ranked = sorted(entered, key=order)
     rows = [
-        [Cell(text) for text in (r.flagged_label, r.weights, r.size, entries[name].profile, name)] for name, r in ranked
+        [
+            Cell(row.label, flags="‡" * row.may_have_seen_test, link=f"#{row_anchor(name, row)}"),
+            Cell(_budget(row)),
+            Cell(row.size),
+        ]
+        for name, row in ranked
     ]
     columns = [Column(METRICS[metric], [_series(board, row, metric) for _, row in ranked]) for metric in metrics]
     for column in columns:
         for cells, cell in zip(rows, column.cells(), strict=True):
             cells.append(cell)
-    sensors = " and ".join(each.sensor for each in board.pairs)
-    title = f"×{board.scale}"
-    if board.region != "all":
-        title += f", {REGIONS[board.region]}"
-    if by_sensor:  # A row's weights may name another sensor.
-        title += f", tested on {sensors}"
-    notes = dict.fromkeys(note for _, section in entered for note in section.notes)
-    flagged = any(row.may_have_seen_test for _, row in ranked)
-    seen = " ‡ Its given weights may have seen the test scenes." if flagged else ""
-    where = title if by_sensor else f"{title}, sensor {sensors}"
-    text = (
-        f"{board.dataset} {where}: {len(board.images)} images, protocol {board.protocol} (version "
-        f"{board.protocol_version}), {', '.join(notes)}. {meaning_of_marks(columns, rows)}{seen} "
-        "Each entry lists how its rows depart from their papers."
+    seen = (
+        " ‡ Its given weights may have seen the test scenes."
+        if any(row.may_have_seen_test for _, row in ranked)
+        else ""
     )
-    return Table(
-        "board",
-        text,
-        ["Method", "Weights", "Size", "Profile", "Entry"],
-        [(title, [heading(METRICS[metric]) for metric in metrics])],
-        rows,
+    text = f"{about} {meaning_of_marks(columns, rows)}{seen}".replace(
+        "not run on this data", "its entry lacks this metric"
     )
+    headings = [("", [heading(METRICS[metric]) for metric in metrics])]
+    short = f"{len(board.images)} images. {brief_marks(rows)} A name leads to its entry and departures."
+    return Table(title, text, ["Method", "Weights", "Size"], headings, rows, brief=short)
+
+
+def _budget(row: EntryRow) -> str:
+    """What its ranking's title does not already say of its weights."""
+    if not row.training:
+        return DASH
+    return row.weights.rpartition(", ")[2] if row.has_weights and row.weights.endswith(" steps") else row.weights
 
 
 def _series(section: Section, row: EntryRow, metric: str) -> list[Series]:
@@ -147,22 +176,11 @@ def _series(section: Section, row: EntryRow, metric: str) -> list[Series]:
     ]
 
 
-def _provenance(names: list[str], entries: Mapping[str, Entry]) -> Table:
-    rows = [
-        [
-            name,
-            entry.command,
-            entry.hardware,
-            ", ".join(f"{p} {v}" for p, v in entry.versions.items() if p in ("zoombench", "torch")),
-        ]
-        for name in names
-        for entry in [entries[name]]
-    ]
-    text = "Each entry's file has its per-image scores, its settings, and the hashes of its data and weights."
-    return Table(
-        "entries", text, ["Entry", "Command", "Hardware", "Versions"], [], [list(map(Cell, row)) for row in rows]
-    )
-
-
 def _markdown(title: str, tables: list[Table]) -> str:
-    return f"# {markdown_text(title)}\n\n" + "\n".join(map(to_markdown, tables))
+    def linked(table: Table) -> Table:
+        return replace(
+            table, rows=[[replace(name, link=f"entries.md{name.link}"), *rest] for name, *rest in table.rows]
+        )
+
+    sections = (f"## {markdown_text(table.name)}\n\n{to_markdown(linked(table))}" for table in tables)
+    return f"# {markdown_text(title)}\n\n" + "\n".join(sections)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from benchmark.reporting.describe import may_have_seen_test, size, weights
+from benchmark.reporting.describe import may_have_seen_test, size, training_of, weights
 from benchmark.reporting.score_tables import Ranking
 from benchmark.results.manifest import Manifest, PairSet, Series, VariantInfo
 from benchmark.results.summary import Group
@@ -31,12 +31,9 @@ class EntryRow(Settings):
     departures: tuple[str, ...]
     sha256: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...]  # of every weight file, seed after seed
     scores: dict[str, tuple[tuple[Score, ...], ...]]  # metric -> seed -> image
+    training: str = ""  # Its kind, by which rankings are split. It is empty for a row that learns nothing.
     has_weights: bool = False
     may_have_seen_test: bool = False
-
-    @property
-    def flagged_label(self) -> str:
-        return f"{self.label} ‡" if self.may_have_seen_test else self.label
 
 
 class Section(Settings):
@@ -99,8 +96,17 @@ def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
         section["split_origin"] = "".join(section["notes"][:1]).removesuffix(" split")
     for row in (row for section in values["sections"] for row in section["rows"]):
         row["may_have_seen_test"], row["label"] = row["label"].endswith(" ‡"), row["label"].removesuffix(" ‡")
-        row["has_weights"] = bool(re.search(r", [\d,]+ steps(, then each input)?$", row["weights"]))
+        row["has_weights"] = bool(trained := re.search(r"(.*), [\d,]+ steps(, then each input)?$", row["weights"]))
+        if row["weights"] != "none":
+            is_fitted = row["weights"].endswith("each input")
+            row["training"] = _kind(trained[1] if trained else "", is_fitted, not trained and not is_fitted)
     return values
+
+
+def _kind(data: str, fits_each_image: bool, is_given: bool) -> str:
+    if is_given or fits_each_image:
+        return "Given weights" if is_given else "Trained on each input"
+    return f"Trained on {data.replace(', synthetic', ', with synthetic degradation')}"
 
 
 def entry_of(manifest: Manifest) -> Entry:
@@ -168,7 +174,11 @@ def _row(
     manifest = ranking.manifest
     models = [model for model in variant.models if (model.scale, model.train_data) == (group.scale, training_set)]
     label = variant.label if variant.title in variant.label else f"{variant.title}: {variant.label}"
+    trained = training_of(manifest, variant, [group.scale], training_set)
+    is_given = bool(variant.origin or variant.started_from)
+    learns = trained or is_given or variant.fits_each_image
     return EntryRow(
+        training=_kind(trained.data if trained else "", variant.fits_each_image, is_given) if learns else "",
         name=variant.name,
         label=label,
         has_weights=any(model.parts for model in models),

@@ -6,6 +6,13 @@ from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 
 _MOST_NAMED = 10
+_PROTOCOLS = {
+    "rgb": "sRGB",
+    "rgb-matched": "sRGB after colour matching",
+    "classic": "Y channel, {border}",
+    "realsr": "Y channel, RealSR's script",
+    "raw": "linear Bayer RAW",
+}
 
 
 def conditions(manifest: Manifest, seeds: int | None = None) -> str:
@@ -27,6 +34,36 @@ def caption(
     opening = (description or manifest.description).strip()
     data = _data_notes(manifest, summary, variants, groups)
     return " ".join(filter(None, [opening, *data, conditions(manifest), *_method_notes(manifest, variants), *last]))
+
+
+def brief(
+    manifest: Manifest, variants: list[VariantInfo], groups: list[Group], *last: str, description: str | None = None
+) -> str:
+    """Two or three lines in the field's words. The whole caption goes with it, in a comment."""
+    datasets = [dataset for dataset in manifest.datasets if any(group.dataset == dataset.name for group in groups)]
+    scales = {group.scale for group in groups}
+    border = f"{min(scales)}-pixel border" if len(scales) == 1 else "border as wide as the scale"
+    measured = (_PROTOCOLS.get(dataset.protocol, dataset.protocol).format(border=border) for dataset in datasets)
+    facts = list(dict.fromkeys(measured))
+    if any(
+        share is not None and share < 1 for each in manifest.scores for share in each.coverages if each.region == "all"
+    ):
+        facts.append("aligned pixels only")
+    if manifest.split != "test":
+        facts.append("validation set")
+    if any(dataset.split_origin == "unofficial" for dataset in datasets):
+        facts.append("our own split")
+    is_trained_here = any((variant.parts and not variant.origin) or variant.fits_each_image for variant in variants)
+    if is_trained_here and manifest.profile != "paper":
+        facts.append(
+            "reduced networks and training" if manifest.profile == "quick" else "a smoke test, which means nothing"
+        )
+    elif any(variant.departures and not variant.origin for variant in variants):
+        facts.append("our reimplementations")
+    if is_trained_here and manifest.seeds > 1:
+        facts.append(f"mean of {manifest.seeds} seeds")
+    opening, sentence = (description or manifest.description).strip(), ", ".join(facts)
+    return " ".join(filter(None, (opening, f"{sentence[:1].upper()}{sentence[1:]}.", *last)))
 
 
 def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:
@@ -59,7 +96,9 @@ def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo
             facts.append(f"{named} left out of every row for an infinite score")
         if dataset.left_out:
             facts.append(f"{len(dataset.left_out)} unusable files or pairs left out, of all splits and scales")
-        notes.append(f"Data {dataset.name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}.")
+        notes.append(
+            f"Data {dataset.shown_name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}."
+        )
     return notes
 
 
@@ -70,7 +109,7 @@ def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
         rows = [other for other in variants if other.method == variant.method]
         for note in variant.departures:
             without = [other.label for other in rows if note not in other.departures]
-            if 3 * len(without) > len(rows):
+            if 3 * len(without) > len(rows) or variant.title in without or any(o.title != variant.title for o in rows):
                 owner = variant.label
             else:
                 owner = f"{variant.title} (but not {', '.join(without)})" if without else variant.title
@@ -79,6 +118,8 @@ def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
     for note, names in owners.items():
         by_owners.setdefault(", ".join(names), []).append(note)
     notes = [f"{names}: {', '.join(own)}." for names, own in by_owners.items()]
+    notes += [f"{variant.label} uses {variant.origin}." for variant in variants if variant.origin]
+    notes += [f"{variant.label} starts from {variant.started_from}." for variant in variants if variant.started_from]
     if any(part.stale for part in manifest.parts.values()):
         notes.append("Some weights were trained by earlier code and reused.")
     if seamed := [variant.label for variant in variants if variant.tiling_error]:

@@ -13,6 +13,7 @@ from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import MetricFacts
 
 TIED = "≈"
+_FLAGS = {"†": "has a tone or colour shift", "‡": "may have seen the test set", "?": "may have seen this sensor"}
 
 
 class Column:
@@ -61,3 +62,21 @@ def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]],
 def dashes(columns: Sequence[Column]) -> str:
     reasons = dict.fromkeys(mean.reason for column in columns for mean in column.means if mean.reason)
     return f"A dash: {'; '.join(reasons)}." if reasons else ""
+
+
+def brief_marks(rows: Sequence[Sequence[Cell]]) -> str:
+    """What the marks that a table has mean, for a paper's caption."""
+    cells = [each for row in rows for cell in row for each in _with_following(cell)]
+    meanings = {
+        "best in bold": any(cell.mark == "best" for cell in cells),
+        "second underlined": any(cell.mark == "second" for cell in cells),
+        f"{TIED} not significantly worse than the best": any(cell.tied for cell in cells),
+        "± deviation over seeds": any(cell.spread for cell in cells),
+        **{f"{flag} {meaning}": any(flag in cell.flags for cell in cells) for flag, meaning in _FLAGS.items()},
+    }
+    text = ", ".join(meaning for meaning, is_used in meanings.items() if is_used)
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def _with_following(cell: Cell) -> list[Cell]:
+    return [cell, *_with_following(cell.then)] if cell.then else [cell]

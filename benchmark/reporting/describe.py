@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from benchmark.reporting.formats.bibliography import cite_keys
 from benchmark.reporting.table import DASH, Cell, count
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
@@ -19,35 +20,54 @@ def describe_rows(
 ) -> tuple[list[str], list[list[Cell]], list[str]]:
     """The headings and cells that describe the rows, and sentences for what would be the same in every row."""
     scales, notes = [group.scale for group in groups], list[str]()
-    columns = {"Method": [f"{each.label} {flags(manifest, summary, each, groups)}".strip() for each in variants]}
-    trainings = [_training(manifest, variant, scales) for variant in variants]
-    only_trained_here = not any(
-        variant.origin or variant.started_from or variant.fits_each_image for variant in variants
-    )
-    if only_trained_here and len(data := {each.data for each in trainings if each}) == 1:
-        notes.append(f"Trained on {data.pop()}.")
-        columns["Steps"] = [f"{each.steps:,}" if each else DASH for each in trainings]
-    else:
-        columns["Weights"] = [weights(manifest, variant, scales) for variant in variants]
+    sources = [trained_on(manifest, variant, scales) for variant in variants]
+    columns = {"Trained on": sources, "Steps": [steps(manifest, variant, scales) for variant in variants]}
+    if len(shared := set(sources) - {DASH}) == 1:
+        notes.append(f"Trained on {shared.pop()}.")
+        del columns["Trained on"]
     counts = [parameters(variant, scales) if with_parameters else "" for variant in variants]
-    if (
-        len(
-            sizes := {
-                variant.size for variant, counted in zip(variants, counts, strict=True) if counted or variant.size
-            }
-        )
-        == 1
-    ):
-        notes += [f"Size: {shared}." for shared in sizes if shared]
-        columns["Parameters"] = [counted or DASH for counted in counts]
-    else:
-        columns["Size"] = [", ".join(filter(None, (c, v.size))) or DASH for c, v in zip(counts, variants, strict=True)]
-    for heading, texts in list(columns.items())[1:]:
-        if len(set(texts)) == 1:
+    columns["Parameters"] = [counted or DASH for counted in counts]
+    sizes = {
+        size: [each.label for each in variants if each.size == size] for size in (v.size for v in variants) if size
+    }
+    for size, labels in sizes.items():
+        notes.append(f"Size: {size} ({', '.join(labels)})." if len(sizes) > 1 else f"Size: {size}.")
+    for heading, texts in list(columns.items()):
+        if len(shared := set(texts) - {DASH}) < 2:
             del columns[heading]
-            if texts[0] not in (DASH, "none"):
-                notes.append(f"{heading}: {texts[0]}.")
-    return list(columns), [list(map(Cell, row)) for row in zip(*columns.values(), strict=True)], notes
+            notes += [f"{heading}: {text}." for text in shared]
+    names = [
+        Cell(
+            variant.label,
+            flags=flags(manifest, summary, variant, groups),
+            cite=key,
+            link=f"#{anchor(manifest, variant)}",
+        )
+        for variant, key in zip(variants, cite_keys(variants), strict=True)
+    ]
+    rows = [[name, *map(Cell, row)] for name, *row in zip(names, *columns.values(), strict=True)]
+    return ["Method", *columns], rows, notes
+
+
+def anchor(manifest: Manifest, variant: VariantInfo) -> str:
+    """Where the report says all about a row."""
+    return f"row-{[each.name for each in manifest.variants].index(variant.name) + 1}"
+
+
+def trained_on(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
+    """In a few words, and without files' names."""
+    trained = training_of(manifest, variant, scales)
+    sources = [variant.trained_on or "not stated"] if variant.origin or variant.started_from else []
+    if trained and not variant.origin:
+        sources.append(trained.data)
+    if variant.fits_each_image:
+        sources.append("each input")
+    return ", then ".join(sources) or DASH
+
+
+def steps(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
+    trained = training_of(manifest, variant, scales)
+    return f"{trained.steps:,}" if trained and trained.steps else DASH
 
 
 def flag_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:
@@ -56,22 +76,24 @@ def flag_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo]
 
 
 @dataclass(frozen=True)
-class _Training:
+class Trained:
     data: str
     steps: int
 
 
-def _training(
+def training_of(
     manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None
-) -> _Training | None:
+) -> Trained | None:
     models = [model for model in variant.models if model.scale in scales and training_set in (None, model.train_data)]
     if not models or not variant.parts:
         return None
     specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
     is_of_every_sensor = manifest.transfer and not training_set
     data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
+    for dataset in manifest.datasets:
+        data = data.replace(dataset.name, dataset.shown_name)
     synthetic = ", synthetic" if any(spec["pairs"] == "bicubic" for spec in specs) else ""
-    return _Training(data + synthetic, sum(spec["train"]["steps"] for spec in specs if spec["train"]))
+    return Trained(data + synthetic, sum(spec["train"]["steps"] for spec in specs if spec["train"]))
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:
@@ -81,7 +103,7 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
     fitted = ", then each input" if variant.fits_each_image else ""
     if variant.origin:
         return variant.origin + fitted
-    if trained := _training(manifest, variant, scales, training_set):
+    if trained := training_of(manifest, variant, scales, training_set):
         start = f"{variant.started_from}, then " if variant.started_from else ""
         return f"{start}{trained.data}, {trained.steps:,} steps{fitted}"
     return "fitted to each input" if variant.fits_each_image else "none"

@@ -48,5 +48,5 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
             axes.plot(stages, errors[group].T, "k.", markersize=2)
             axes.set(ylabel="Gaussian fit error ×1000", xlabel=f"{group.title}; a dot for each pair")
     page = {"title": study.experiment, "lead": "", "sections": {"Kernels": [table]}}
-    write_text(folder / FILE, render("boards.html", **page, pictures={"kernels": data_uri(folder / "kernels.png")}))
+    write_text(folder / FILE, render("plain.html", **page, pictures={"kernels": data_uri(folder / "kernels.png")}))
     announce([table] if show else [], folder)

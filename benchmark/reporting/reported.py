@@ -15,6 +15,7 @@ from benchmark.yaml_files import read_yaml, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings
 
+_LOWER_IS_BETTER = ("LPIPS", "NIQE", "PI", "BRISQUE")
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package in a wheel; beside it in a checkout.
 REPORTED = _PACKAGE / "reported" if (_PACKAGE / "reported").is_dir() else _PACKAGE.parent / "leaderboards" / "reported"
@@ -50,7 +51,10 @@ class ReportedTable(Settings):
             f"Reported figures are from Table {self.number} of {self.source}, and were not measured here. {self.note}",
             ["Method"],
             [
-                (f"Reported: {group.data} ×{scale}", list(group.headings))
+                (
+                    f"Reported: {group.data} ×{scale}",
+                    [f"{each} {'↓' if each in _LOWER_IS_BETTER else '↑'}" for each in group.headings],
+                )
                 for group in self.groups
                 if group.scale == scale
             ],

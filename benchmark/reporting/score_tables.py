@@ -1,18 +1,19 @@
 """The score tables: a row for each variant, and columns for each dataset and scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
 from benchmark.config.experiment import MAIN
-from benchmark.reporting.captions import caption
-from benchmark.reporting.columns import Column, meaning_of_marks
+from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.columns import Column, brief_marks, meaning_of_marks
 from benchmark.reporting.describe import describe_rows, flag_notes
 from benchmark.reporting.table import DASH, Cell, Table, count, duration, heading, numbered
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import REGIONS, Group, Summary
 
 _COSTS = ["Parameters", "Multiply-adds", "Latency", "Peak memory"]
+UNSEEN = "Each model was trained on another sensor."
 MOST_COLUMNS = 9  # of numbers; more would not be readable on a page
 
 
@@ -107,7 +108,18 @@ def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
         notes.append(_add_costs(rows, headings, variants, scale))
     text = caption(manifest, summary, variants, groups, *notes, description=side.description if side else None)
     starts = [i for i, v in enumerate(variants) if v.section and (not i or v.section != variants[i - 1].section)]
-    return Table(name, text, facts, headings, rows, {} if side else {i: variants[i].section for i in starts})
+    sections = {} if side else {i: variants[i].section for i in starts}
+    table = Table(name, text, facts, headings, rows, sections).without_empty_columns()
+    last = [
+        f"{groups[0].data}." if groups[0].region else "",
+        UNSEEN if manifest.transfer else "",
+        brief_marks(table.rows),
+    ]
+    if costed and (cost := next(variant.costs[scale] for variant in variants if scale in variant.costs)):
+        last.append(f"Costs are for a {cost.size[1]}×{cost.size[0]} input.")
+    return replace(
+        table, brief=brief(manifest, variants, groups, *last, description=side.description if side else None)
+    )
 
 
 def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:

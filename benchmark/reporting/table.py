@@ -1,12 +1,23 @@
-"""The one table model that every format renders. Its strings are plain text."""
+"""The one table model that every format renders. Its strings are plain text, unless they are `Latex`."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from benchmark.scoring.catalogue import MetricFacts
 
-DASH = "–"
+DASH, TICK = "–", "✓"
 Mark = Literal["best", "second"]
+
+
+class Latex(str):
+    """Plain text for which a user has also given LaTeX. Joining it to other text leaves only the plain text."""
+
+    source: str
+
+    def __new__(cls, text: str, source: str = "") -> Self:
+        marked = super().__new__(cls, text)
+        marked.source = source
+        return marked
 
 
 @dataclass(frozen=True)
@@ -15,16 +26,42 @@ class Cell:
     mark: Mark | None = None
     tied: bool = False  # it cannot be told from the best
     spread: str = ""  # between seeds
+    difference: str = ""  # From the reference row.
+    flags: str = ""
+    cite: str = ""  # A key in the bibliography.
+    link: str = ""  # In a page.
+    then: "Cell | None" = None  # The next metric, where several share a cell.
+
+    @property
+    def plain(self) -> str:
+        own = " ".join(filter(None, (self.text, self.flags, self.difference and f"({self.difference})")))
+        return f"{own} / {self.then.plain}" if self.then else own
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    caption: str
+    caption: str  # All that must be said of its numbers.
     facts: list[str]  # headings of the columns that describe a row
     groups: list[tuple[str, list[str]]]  # each with the headings of its columns
     rows: list[list[Cell]]
     sections: dict[int, str] = field(default_factory=dict)  # a heading before the row of this index
+    brief: str = ""  # The caption for a paper, if that is shorter.
+    label: str = ""
+    width: Literal["column", "page"] | None = None
+    has_group_column: bool = False  # Whether equal cells of the first column, one after another, are shown once.
+    over: list[tuple[str, int]] = field(default_factory=list)  # Headings over so many groups each, if there are any.
+
+    def without_empty_columns(self) -> "Table":
+        """A table of nothing but dashes stays, so that its caption can say why."""
+        is_kept = [any(cell.text != DASH for cell in column) for column in zip(*self.rows, strict=True)]
+        if not any(is_kept[len(self.facts) :]):
+            return self
+        wanted = iter(is_kept)
+        facts = [heading for heading in self.facts if next(wanted)]
+        groups = [(title, [heading for heading in headings if next(wanted)]) for title, headings in self.groups]
+        rows = [[cell for cell, kept in zip(row, is_kept, strict=True) if kept] for row in self.rows]
+        return replace(self, facts=facts, groups=[group for group in groups if group[1]], rows=rows)
 
     @property
     def asides(self) -> list[int]:
@@ -32,14 +69,19 @@ class Table:
         found = [
             index
             for index, fact in enumerate(self.facts)
-            if fact.lower().endswith(("weights", "size", "steps", "parameters"))
+            if fact.lower().endswith(("weights", "size", "steps", "parameters", "trained on"))
         ]
-        names = {tuple(row[index] for index in range(len(self.facts)) if index not in found) for row in self.rows}
+        names = {tuple(row[index].text for index in range(len(self.facts)) if index not in found) for row in self.rows}
         return found if len(names) == len(self.rows) else []
 
     @property
     def flat_headings(self) -> list[str]:
-        return self.facts + [f"{group} {heading}" for group, headings in self.groups for heading in headings]
+        overs = [title for title, count in self.over for _ in range(count)] or [""] * len(self.groups)
+        return self.facts + [
+            " ".join(filter(None, (over, group, heading)))
+            for over, (group, headings) in zip(overs, self.groups, strict=True)
+            for heading in headings
+        ]
 
 
 def heading(metric: MetricFacts) -> str:

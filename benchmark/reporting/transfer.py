@@ -1,6 +1,6 @@
 """Transfer between sensors: the whole matrix, with each method's drop."""
 
-from benchmark.reporting.captions import caption
+from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.describe import size
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
@@ -28,7 +28,8 @@ def matrix_table(ranking: Ranking) -> Table:
     )
     columns = [(group.title, [heading(summary.facts_of(metric)), "Drop"]) for group in ranking.groups]
     text = caption(manifest, summary, ranking.variants, ranking.groups, meaning)
-    return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows)
+    short = brief(manifest, ranking.variants, ranking.groups, "The drop is against training on the test sensor.")
+    return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows, brief=short)
 
 
 def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> Scores | None:

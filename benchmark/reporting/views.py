@@ -10,14 +10,16 @@ from benchmark.reporting.figures.scores import draw_crops, draw_grid
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import floats_of, to_latex
 from benchmark.reporting.formats.plain import markdown_text, to_csv, to_frame, to_markdown, to_terminal
-from benchmark.reporting.formats.preview import previewing
+from benchmark.reporting.formats.preview import write_preview
 from benchmark.reporting.headline import headline
+from benchmark.reporting.paper.numbers import to_macros
+from benchmark.reporting.paper.writing import Paper
 from benchmark.reporting.reported import beside_measured
 from benchmark.reporting.score_tables import Ranking, rankings_of, score_tables
 from benchmark.reporting.table import Table
 from benchmark.reporting.transfer import matrix_table
 from benchmark.results.manifest import KernelManifest, Manifest
-from benchmark.results.runs import FIGURES, TABLE_LISTING, table_files
+from benchmark.results.runs import FIGURES, TABLE_LISTING, KeptRun, table_files
 from benchmark.results.scores import score_frame
 from benchmark.store import write_text
 from benchmark.terminal import results, say
@@ -52,14 +54,18 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
         "reported": beside_measured(manifest, tables.rankings) if reported and tables.rankings else [],
     }
     write_tables(files, folder, tables.headline)
-    with previewing([each for group in files.values() for t in group for each in floats_of(t)], folder / "preview.pdf"):
-        write_scores(manifest, folder)
-        write_text(folder / "references.bib", to_bibtex(manifest))
-        if not manifest.transfer and any(variant.cell for variant in manifest.variants):
-            draw_grid(manifest, folder / "grid")
-        if manifest.samples:
-            draw_crops(manifest, folder, folder / "crops")
-            draw_findings(manifest, folder, folder / "findings")
+    write_scores(manifest, folder)
+    write_text(folder / "references.bib", to_bibtex(manifest.variants))
+    write_text(folder / "numbers.tex", to_macros(manifest))
+    if not manifest.transfer and any(variant.cell for variant in manifest.variants):
+        draw_grid(manifest, folder / "grid")
+    if manifest.samples:
+        draw_crops(manifest, folder, folder / "crops")
+        draw_findings(manifest, folder, folder / "findings")
+    (paper := Paper(KeptRun(folder, manifest))).refresh()
+    floats = paper.floats + [each for group in files.values() for table in group for each in floats_of(table)]
+    figures = [folder / name for name in FIGURES if name.endswith(".pdf") and (folder / name).exists()]
+    write_preview(floats, paper.figures + figures, folder / "preview.pdf")
     if show and tables.headline:
         results.print(tables.headline, end="\n\n")
     announce(tables.scores + tables.claims + files["reported"] if show else [], folder)

@@ -9,6 +9,8 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from benchmark.config.experiment import MAIN, Claim, SideTable
+from benchmark.config.style import Style
+from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.scoring.catalogue import METRICS, MetricFacts
 from benchmark.store import Record, read_values, write_text
 from benchmark.store.records import CostRecord, FindingsRecord, PartRecord
@@ -46,6 +48,15 @@ class DatasetInfo(Settings):
     protocol: str
     protocol_version: int
     protocol_fingerprint: str
+
+    @property
+    def shown_name(self) -> str:
+        return own_name(self.name, self.notes)
+
+
+def own_name(dataset: str, notes: Collection[str]) -> str:
+    """Everybody knows that Set5's inputs are bicubic, so such a benchmark goes by its own name."""
+    return dataset.removesuffix(" (simulated)") if BICUBIC in notes else dataset
 
 
 class Model(Settings):
@@ -186,6 +197,7 @@ class Manifest(_Saved):
     claims: tuple[Claim, ...]
     smallest_difference: dict[str, float] = {}  # By metric, where the experiment gives its own.
     reported: tuple[str, ...]
+    style: Style | None = None
     config: dict[str, Any]  # It has files' names for their paths.
     code: dict[str, str] = {}  # The digests of the code and files that its methods loaded.
     data: str = ""  # A key of all its datasets' pairs, with their names and splits.

@@ -19,12 +19,13 @@ ManifestT = TypeVar("ManifestT", Manifest, KernelManifest)
 FIGURES = tuple(f"{name}.{kind}" for name in ("grid", "crops", "findings", "kernels") for kind in ("pdf", "png"))
 VIEWS = (
     *(f"{name}.{kind}" for name in ("table", "statistics", "reported") for kind in ("tex", "md")),
-    *("scores.csv", "references.bib", "preview.pdf", "report.html", *FIGURES),
+    *("scores.csv", "numbers.tex", "references.bib", "preview.pdf", "report.html", *FIGURES),
 )
 TABLE_LISTING = "tables/.written"
 # Two runs that differ only in these have the same results.
 _INCIDENTAL: dict = {
     **dict.fromkeys(("format", "number", "finished", "command", "request", "config", "hardware", "samples"), True),
+    "style": True,
     "variants": {"__all__": {"record"}},
     "parts": {"__all__": {"title"}},
 }

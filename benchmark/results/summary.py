@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from math import fsum, inf
 
@@ -33,10 +33,11 @@ class Group:
     scale: int
     sensor: str | None = None  # in a transfer, each sensor is tested apart
     region: str | None = None  # where the data has several
+    shown_name: str = field(default="", compare=False)  # Of the dataset, if that differs.
 
     @property
     def data(self) -> str:
-        return f"{self.dataset}{f': {self.sensor}' if self.sensor else ''} ×{self.scale}"
+        return f"{self.shown_name or self.dataset}{f': {self.sensor}' if self.sensor else ''} ×{self.scale}"
 
     @property
     def title(self) -> str:
@@ -74,7 +75,7 @@ class Summary:
             if left_out := self.infinite.get((series.dataset, series.scale)):
                 kept = kept.without(left_out)
             if kept.values:
-                group = Group(series.dataset, series.scale, sensor, region)
+                group = Group(series.dataset, series.scale, sensor, region, dataset.shown_name)
                 self._series[series.method, series.variant, group, series.metric].append(kept)
         order = list(datasets)
         self.groups = sorted(

@@ -55,4 +55,11 @@ def _save_findings(findings: Findings, folder: Path) -> FindingsRecord:
     for title, picture in findings.pictures.items():
         with atomic(folder / files[title]) as scratch:
             write_png(scratch, quantise(picture.float().cpu().numpy(), np.uint8))
-    return FindingsRecord(seconds=findings.seconds, pictures=files, curves=findings.curves, axes=findings.axes)
+    return FindingsRecord(
+        seconds=findings.seconds,
+        pictures=files,
+        curves=findings.curves,
+        axes=findings.axes,
+        notes=findings.notes,
+        output_pixels=findings.output_pixels,
+    )

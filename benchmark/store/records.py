@@ -79,6 +79,8 @@ class FindingsRecord(Settings):
     pictures: dict[str, str] = {}  # title -> PNG file
     curves: dict[str, list[float]] = {}
     axes: tuple[str, str] = ("", "")
+    notes: dict[str, str] = {}
+    output_pixels: dict[str, int] = {}
 
 
 class PredictionRecord(Result):

@@ -37,7 +37,18 @@ class ZicZoomer(Zoomer[Zic]):
         return Solved(c_x, found.features, kernel_picture(found, c_k))
 
     def findings(self, state: Solved) -> Findings:
-        return Findings(pictures={} if state.kernels is None else {"kernels": state.kernels})
+        if state.kernels is None:
+            return Findings()
+        where = (
+            "One kernel for the whole input"
+            if self.method.solver == "global"
+            else "At evenly spaced places of the input"
+        )
+        return Findings(
+            pictures={"kernels": state.kernels},
+            notes={"kernels": f"{where}, in green."},
+            output_pixels={"kernels": 2 if self.method.domain == "raw" else 1},
+        )
 
     def predict(self, tile: Input, state: Solved) -> Tensor:
         whole = state.features is not None and state.features.shape[2:] == tile.pixels.shape[2:]

@@ -35,13 +35,14 @@ _STYLE = {
 
 @contextmanager
 def saved_figure(
-    stem: Path, width: float, height: float, footer: str, pdf: bool = True, layout: str = "constrained"
+    stem: Path, width: float, height: float, footer: str = "", pdf: bool = True, layout: str = "constrained"
 ) -> Iterator[Figure]:
     """A figure that is written as PNG, and perhaps PDF, on leaving."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, height), layout=layout)  # type: ignore[arg-type]
-        figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
+        if footer:
+            figure.supxlabel(textwrap.fill(footer, int(17 * width)), fontsize=7)
         yield figure
         for suffix in (".pdf", ".png") if pdf else (".png",):
             metadata = {"CreationDate": None} if suffix == ".pdf" else {}

@@ -1,16 +1,29 @@
 """BibTeX for the methods that a run shows."""
 
 import re
+from collections.abc import Iterable
 
 from benchmark.reporting.formats.latex import escape
-from benchmark.results.manifest import Manifest
+from benchmark.results.manifest import VariantInfo
 from methods.facts import Paper
 
 
-def to_bibtex(manifest: Manifest) -> str:
-    """Each entry's key is its method's name."""
-    cited = {variant.method: variant.citation for variant in manifest.variants if variant.citation}
-    return "\n".join(_entry(re.sub(r"[^A-Za-z0-9-]", "-", name), citation) for name, citation in cited.items())
+def to_bibtex(variants: Iterable[VariantInfo]) -> str:
+    cited = {cite_key(variant): variant.citation for variant in variants if variant.citation}
+    return "\n".join(_entry(key, citation) for key, citation in cited.items())
+
+
+def cite_key(variant: VariantInfo) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "-", variant.method)
+
+
+def cite_keys(variants: Iterable[VariantInfo]) -> list[str]:
+    """For each row. A paper is cited once, and not from a row whose label names only a variant."""
+    keys: list[str] = []
+    for variant in variants:
+        is_named = variant.citation and variant.title.casefold() in variant.label.casefold()
+        keys.append(cite_key(variant) if is_named and cite_key(variant) not in keys else "")
+    return keys
 
 
 def _entry(key: str, citation: Paper | str) -> str:

@@ -13,8 +13,9 @@ from benchmark.reporting.table import Cell, Table
 
 def to_markdown(table: Table) -> str:
     def cell(item: Cell) -> str:
-        marked = {"best": "**{}**", "second": "<ins>{}</ins>", None: "{}"}[item.mark].format(markdown_text(item.text))
-        return marked + _notes(item)
+        text = f"[{markdown_text(item.text)}]({item.link})" if ".md" in item.link else markdown_text(item.text)
+        marked = {"best": "**{}**", "second": "<ins>{}</ins>", None: "{}"}[item.mark].format(text) + _notes(item)
+        return f"{marked} / {cell(item.then)}" if item.then else marked
 
     headings = [markdown_text(heading) for heading in table.flat_headings]
     left = len(table.facts)
@@ -31,7 +32,8 @@ def markdown_text(text: str) -> str:
 
 
 def _notes(cell: Cell) -> str:
-    return (" ≈" if cell.tied else "") + (f" {cell.spread}" if cell.spread else "")
+    notes = cell.flags, "≈" if cell.tied else "", cell.spread, cell.difference and f"({cell.difference})"
+    return "".join(f" {note}" for note in notes if note)
 
 
 def to_terminal(table: Table) -> list[RichTable]:
@@ -57,7 +59,7 @@ def to_terminal(table: Table) -> list[RichTable]:
 
 def to_frame(table: Table) -> pd.DataFrame:
     """The printed values, without marks."""
-    return pd.DataFrame([[cell.text for cell in row] for row in table.rows], columns=table.flat_headings)
+    return pd.DataFrame([[cell.plain for cell in row] for row in table.rows], columns=table.flat_headings)
 
 
 def to_csv(frame: pd.DataFrame) -> str:

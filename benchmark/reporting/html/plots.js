@@ -1,6 +1,6 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const $ = (id) => document.getElementById(id);
-const COLOURS = ["#1f5fbf", "#d9730d", "#2a8a4a", "#8a3fb0"];
+const COLOURS = ["#1f5fbf", "#d9730d", "#2a8a4a", "#8a3fb0", "#c0262d", "#0f8b8d", "#7a5c1e", "#55606e"];
 
 // Children that are strings become text nodes, so no name is ever parsed as markup.
 function make(tag, attributes = {}, ...children) {
@@ -58,48 +58,53 @@ for (const { title, axis, rows } of data.intervals) {
   });
 }
 
-for (const { title, higher, cells } of data.grids) {
+for (const { title, higher, cells, verdict } of data.grids) {
   const [xs, ys] = ["x", "y"].map((axis) => [...new Set(cells.map((cell) => cell[axis]))]);
   const values = cells.map((cell) => cell.value).filter((value) => value !== null);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const byPlace = new Map(cells.map((cell) => [`${cell.x}|${cell.y}`, cell]));
   const shade = (cell) => {
     const share = (cell?.value - low) / (high - low || 1), depth = cell?.value == null ? 0 : higher ? share : 1 - share;
-    return make("td", { style: `background: rgb(31 95 191 / ${0.6 * depth})` }, cell?.text ?? "–");
+    const look = { style: `background: rgb(31 95 191 / ${0.6 * depth})`, class: cell?.value === (higher ? high : low) ? "best" : "" };
+    return make("td", look, cell?.in_table ? "● " : "", cell?.text ?? "–");
   };
   const lines = xs.map((x) => make("tr", {}, make("th", {}, x), ...ys.map((y) => shade(byPlace.get(`${x}|${y}`)))));
   const table = make("table", {}, make("tr", {}, make("th"), ...ys.map((y) => make("th", {}, y))), ...lines);
-  $("grids").append(make("div", { class: "scrolls" }, make("h3", {}, title), table));
+  $("grids").append(make("div", { class: "scrolls" }, make("h3", {}, title), table, make("p", {}, verdict)));
 }
 
 for (const { title, x: across, y: up, points } of data.costs) {
-  const x = scale(points.map((point) => point.x), 52, 400, true), y = scale(points.map((point) => point.y), 268, 4);
-  const svg = frame($("costs"), title, 520, 300, x, y, `${across} (log scale)`, up);
-  // Labels stand in a column at the right, in the order of their points, so that none hides another.
+  const x = scale(points.map((point) => point.x), 52, 395, true), y = scale(points.map((point) => point.y), 268, 4);
+  const svg = frame($("costs"), title, 400, 300, x, y, `${across} (log scale)`, up), key = make("div", { class: "key" });
+  // Each dot holds its own number. Rows that fall on one spot share a dot.
+  const dots = [];
   [...points].sort((a, b) => b.y - a.y).forEach((point, index) => {
-    const row = 4 + ((index + 0.5) * 264) / points.length, [cx, cy] = [x(point.x), y(point.y)];
-    svg.append(
-      make("line", { x1: cx, y1: cy, x2: 404, y2: row, stroke: "#b9c2cd", "stroke-width": 0.6 }),
-      make("circle", { cx, cy, r: 4, fill: COLOURS[0] }, make("title", {}, point.label)),
-      make("text", { x: 407, y: row + 4 }, short(point.label, 20)),
-    );
+    const [cx, cy] = [x(point.x), y(point.y)], near = dots.find((dot) => Math.hypot(dot.cx - cx, dot.cy - cy) < 11);
+    if (near) near.numbers.push(index + 1);
+    else dots.push({ cx, cy, numbers: [index + 1] });
+    svg.append(make("circle", { cx, cy, r: 3.5, fill: COLOURS[0] }, make("title", {}, point.label)));
+    key.append(make("span", {}, make("b", {}, `${index + 1} `), point.label));
   });
+  for (const { cx, cy, numbers } of dots) svg.append(make("text", { x: cx + 6, y: cy + 4 }, numbers.join(", ")));
+  svg.after(key);
 }
 
 function drawLines(parent, title, lines, across, up) {
-  const points = Object.values(lines).flat();
+  const points = Object.values(lines).flat(), key = make("div", { class: "key" });
   const x = scale(points.map((point) => point[0]), 52, 295), y = scale(points.map((point) => point[1]), 148, 4);
   const svg = frame(parent, title, 300, 180, x, y, across, up);
   Object.entries(lines).forEach(([name, line], index) => {
     const colour = COLOURS[index % COLOURS.length];
-    svg.append(
-      make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour }),
-      make("text", { x: 293, y: 15 + 13 * index, "text-anchor": "end", fill: colour, class: "legend" }, name),
-    );
+    svg.append(make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour }));
+    if (line.length < 8) svg.append(...line.map(([a, b]) => make("circle", { cx: x(a), cy: y(b), r: 2, fill: colour })));
+    key.append(make("span", {}, make("i", { style: `background: ${colour}` }), name));
   });
+  svg.after(key);
 }
 
-for (const { title, lines } of data.curves) drawLines($("curves"), title, lines, "step");
+for (const { anchor, label, curves } of data.cards) {
+  for (const { title, lines, up } of curves) drawLines($(anchor).querySelector(".curves"), `${label}: ${title}`, lines, "step", up);
+}
 
 document.querySelectorAll("section > h2").forEach((heading, index) => {
   heading.id = `section-${index}`;

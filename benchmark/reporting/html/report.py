@@ -8,18 +8,19 @@ from typing import Any
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
+from benchmark.reporting.columns import Column
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
+from benchmark.reporting.html.rows import cards, scene_tables
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import Manifest
-from benchmark.results.worst import worst_images
+from benchmark.results.summary import Mean
 from benchmark.store import write_text
 
 FILE = "report.html"
 _PICTURE_BYTES = 18_000_000  # a third more once encoded
-_MOST_CURVES, _CURVE_POINTS, _WORST = 200, 100, 3
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
@@ -29,8 +30,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         "intervals": [] if manifest.sweep else [plot for ranking in tables.rankings for plot in _intervals(ranking)],
         "grids": list(_grids(rankings[0])),
         "costs": list(_costs(rankings[0])),
-        "curves": list(_curves(manifest)),
-        "worst": list(_worst(rankings[0])),
+        "cards": list(cards(manifest, tables.rankings)),
         "samples": samples,
         "pictures": pictures,
         "labels": {variant.name: variant.label for variant in manifest.variants},
@@ -45,6 +45,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         tables=tables,
         data=data,
         left_out=left_out,
+        scenes=[table for ranking in tables.rankings[:1] for table in scene_tables(ranking)],
         grid_conditions=conditions(manifest, manifest.grid_seeds),
     )
     write_text(folder / FILE, page)
@@ -83,14 +84,32 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
             (across, x), *others = (variant.cell or {}).items()
             value = ranking.summary.mean(variant, group, metric).value
             y = ", ".join(f"{key} = {each}" for key, each in others)
-            points.append(
-                {"x": f"{across} = {x}", "y": y, "value": _finite(value), "text": printed(value, column.metric)}
-            )
+            is_in_table = any(row.settings == variant.settings for row in ranking.variants)
+            place = {"x": f"{across} = {x}", "y": y, "in_table": is_in_table}
+            points.append(place | {"value": _finite(value), "text": printed(value, column.metric)})
         yield {
             "title": f"{group.title}: {heading(column.metric)}",
             "higher": column.metric.higher_is_better,
             "cells": points,
+            "verdict": _grid_verdict(points, column, ranking),
         }
+
+
+def _grid_verdict(cells: list[dict[str, Any]], column: Column, ranking: Ranking) -> str:
+    """The cells may have fewer seeds than the table, so its rows are taken with as many."""
+    seeds, sign = ranking.manifest.grid_seeds, 1 if column.metric.higher_is_better else -1
+    means = (Mean.of([each for each in own if each.seed < seeds]).value for own in column.rows)
+    rows = [(sign * value, row.label) for row, value in zip(ranking.variants, means, strict=True) if value is not None]
+    if not rows or not (scored := [cell for cell in cells if cell["value"] is not None]):
+        return ""
+    best, (value, label) = max(scored, key=lambda cell: sign * cell["value"]), max(rows)
+    name, lead = ", ".join(filter(None, (best["x"], best["y"]))), sign * best["value"] - value
+    if round(lead, column.metric.digits) <= 0:
+        return f"The best cell, {name}, does not beat the table's best row, {label}."
+    return (
+        f"The best cell, {name}, beats the table's best row, {label}, by {printed(lead, column.metric)}. "
+        "It was chosen on these very scenes, which flatters it."
+    )
 
 
 def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
@@ -108,31 +127,6 @@ def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
                     axes.setdefault(name, []).append({"label": variant.label, "x": figure, "y": mean.value})
         for name, points in axes.items():
             yield {"title": group.title, "x": name, "y": heading(ranking.summary.facts_of(metric)), "points": points}
-
-
-def _curves(manifest: Manifest) -> Iterator[dict[str, Any]]:
-    for part in [part for part in manifest.parts.values() if part.record.curve][:_MOST_CURVES]:
-        lines: dict[str, list[tuple[float, float]]] = {}
-        for point in part.record.curve:
-            for name in (name for name in point if name not in ("step", "train/lr")):
-                lines.setdefault(name, []).append((point["step"], float(f"{point[name]:.4g}")))
-        thinned = {name: each[:: math.ceil(len(each) / _CURVE_POINTS)] for name, each in lines.items()}
-        scores = [name for name in lines if manifest.has_facts(name.removeprefix("validation/"))]
-        yield {"title": part.title, "lines": {name: each for name, each in thinned.items() if name not in scores}}
-        if scores and len(lines[scores[0]]) > 1:  # A score has its own scale, and so its own plot.
-            yield {"title": part.title, "lines": {scores[0]: thinned[scores[0]]}}
-
-
-def _worst(ranking: Ranking) -> Iterator[dict[str, Any]]:
-    for (group, variant), cases in worst_images(ranking.summary, ranking.variants, _WORST).items():
-        metric = ranking.summary.facts_of(ranking.summary.metrics(group)[0])
-        shown = [
-            {"image": case.image, "text": f"{printed(case.value, metric)} ({case.gap:+z.{metric.digits}f})"}
-            for case in cases
-        ]
-        if cases:
-            place = {"group": f"{group.title}: {heading(metric)}", "dataset": group.dataset, "scale": group.scale}
-            yield place | {"variant": variant, "cases": shown}
 
 
 def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 // Every pane shows the same part of the same crop: `view` is their one zoom, and the centre in shares of a side.
 const view = { zoom: 1, x: 0.5, y: 0.5 };
+const KERNEL_ZOOM = 3;  // Screen pixels for each pixel of the output.
 let layers = new Map(), showing = 0;
 
 async function load(file) {
@@ -36,6 +37,41 @@ function place() {
   const transform = `scale(${view.zoom}) translate(${100 * (half - view.x)}%, ${100 * (half - view.y)}%)`;
   for (const canvas of document.querySelectorAll(".pane canvas")) canvas.style.transform = transform;
   $("before").style.clipPath = `inset(0 ${100 - $("slider").value}% 0 0)`;
+  $("divider").style.left = `${$("slider").value}%`;
+  $("viewer").classList.toggle("zoomed", view.zoom > 1);
+  const { box, scale } = data.samples[$("sample").value], side = scale * (box.right - box.left);
+  setBox(scale * box.left + side * (view.x - half), scale * box.top + side * (view.y - half), side / view.zoom);
+}
+
+// The box for a paper's figure, in the target's pixels.
+function setBox(left, top, side) {
+  const { size, scale } = data.samples[$("sample").value], [height, width] = size.map((length) => scale * length);
+  side = Math.max(Math.round(Math.min(side, height, width)), 1);
+  [left, top] = [[left, width], [top, height]].map(([at, length]) => Math.round(Math.min(Math.max(at, 0), length - side)));
+  [$("box-left").value, $("box-top").value, $("box-side").value] = [left, top, side];
+  const style = `top: ${(100 * top) / height}%; left: ${(100 * left) / width}%; height: ${(100 * side) / height}%; width: ${(100 * side) / width}%`;
+  document.querySelector(".overview .chosen").style = $("chooser").open ? style : "display: none";
+}
+
+const chosenBox = () => ["left", "top", "side"].map((name) => +$(`box-${name}`).value);
+const chosenScenes = new Map();
+
+function writeStyle() {
+  const rows = [...$("shown-rows").querySelectorAll(":checked")].map((each) => each.value), scenes = [...chosenScenes.values()];
+  $("style").value = [
+    "kind: crops",
+    `scales: ${data.samples[$("sample").value].scale}`,
+    `rows: ${JSON.stringify(rows)}`,
+    scenes.length ? "scenes:" : "",
+    ...scenes.map((scene) => `  - ${JSON.stringify(scene)}`),
+  ].join("\n");
+}
+
+function addBox() {
+  const { image, dataset } = data.samples[$("sample").value], [left, top, side] = chosenBox(), key = `${dataset}/${image}`;
+  if (!chosenScenes.has(key)) chosenScenes.set(key, { image, dataset, boxes: [] });
+  chosenScenes.get(key).boxes = [...chosenScenes.get(key).boxes, [left, top, side, side]].slice(-4);
+  writeStyle();
 }
 
 function overview(sample) {
@@ -43,7 +79,11 @@ function overview(sample) {
   const outline = (box, kind) => make("i", { class: kind, style: `top: ${(100 * box.top) / height}%; left: ${(100 * box.left) / width}%;
     height: ${(100 * (box.bottom - box.top)) / height}%; width: ${(100 * (box.right - box.left)) / width}%` });
   const picture = make("img", { src: data.pictures[sample.overview] ?? "data:,", alt: "" });
-  const boxes = [outline(sample.box, ""), ...(sample.overlap ? [outline(sample.overlap, "overlap")] : [])];
+  picture.onclick = ({ offsetX, offsetY }) => {
+    const side = chosenBox()[2], unit = (sample.scale * width) / picture.clientWidth;
+    setBox(unit * offsetX - side / 2, unit * offsetY - side / 2, side);
+  };
+  const boxes = [outline(sample.box, ""), make("i", { class: "chosen" }), ...(sample.overlap ? [outline(sample.overlap, "overlap")] : [])];
   return make("div", {}, make("div", { class: "overview" }, picture, ...boxes), sample.overlap ? "Crop and overlap" : "The crop");
 }
 
@@ -57,20 +97,30 @@ function redraw() {
   const [right, left] = $("compare").querySelectorAll("canvas");
   paint(left, $("left").value);
   paint(right, $("right").value);
+  $("errors").hidden = $("mode").value !== "error";
   place();
 }
 
 function showFindings(sample) {
-  const pictures = make("div", { class: "pictures" }), plots = make("div", { class: "plots" });
+  const kernels = make("div", { class: "kernels" }), pictures = make("div", { class: "pictures" }), plots = make("div", { class: "plots" });
   for (const [name, found] of Object.entries(sample.findings)) {
     for (const [title, file] of Object.entries(found.pictures).filter(([, file]) => data.pictures[file])) {
-      pictures.append(make("div", {}, make("img", { src: data.pictures[file], alt: title }), `${data.labels[name]}: ${title}`));
+      const image = make("img", { src: data.pictures[file], alt: title }), words = `${data.labels[name]}: ${title}. ${found.notes[title] ?? ""}`;
+      if (!title.toLowerCase().includes("kernel")) {
+        pictures.append(make("div", {}, image, words));
+        continue;
+      }
+      image.onload = () => { image.width = image.naturalWidth * KERNEL_ZOOM * (found.output_pixels[title] ?? 1); };
+      const ruler = make("div", { class: "ruler", style: `width: ${8 * KERNEL_ZOOM}px` });
+      kernels.append(make("div", {}, make("div", { class: "scrolls" }, image), ruler, make("small", {}, "8 output pixels"), make("br"), words));
     }
     const lines = Object.entries(found.curves).map(([title, ys]) => [title, ys.map((y, n) => [n / (ys.length - 1 || 1), y])]);
     if (lines.length) drawLines(plots, data.labels[name], Object.fromEntries(lines), ...found.axes);
   }
-  const any = pictures.childElementCount + plots.childElementCount;
-  $("findings").replaceChildren(...(any ? [make("h3", {}, "What the methods found in this input"), pictures, plots] : []));
+  const any = kernels.childElementCount + pictures.childElementCount + plots.childElementCount;
+  const meaning = "A kernel is the blur by which a method explains this input: the weight of each output pixel in one input pixel, " +
+    "with rows down and columns across, from black (0) to white (its largest). All have one magnification.";
+  $("findings").replaceChildren(...(any ? [make("h3", {}, "What the methods found in this input"), make("p", {}, kernels.childElementCount ? meaning : ""), kernels, pictures, plots] : []));
 }
 
 async function show(index, right) {
@@ -96,6 +146,7 @@ async function show(index, right) {
   }
   redraw();
   showFindings(sample);
+  writeStyle();
 }
 
 if (data.samples.length) {
@@ -111,18 +162,28 @@ if (data.samples.length) {
     view.y -= event.movementY / pane.clientHeight / view.zoom;
     place();
   };
+  $("compare").onkeydown = (event) => {
+    const [across, down, closer] = { ArrowLeft: [-1, 0, 0], ArrowRight: [1, 0, 0], ArrowUp: [0, -1, 0], ArrowDown: [0, 1, 0],
+      "+": [0, 0, 1], "=": [0, 0, 1], "-": [0, 0, -1] }[event.key] ?? [];
+    if (across === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    $("zoom").value = view.zoom + closer / 2;
+    Object.assign(view, { zoom: +$("zoom").value, x: view.x + across / 8 / view.zoom, y: view.y + down / 8 / view.zoom });
+    place();
+  };
+  $("shown-rows").append(...data.cards.map(({ name, label }) => make("label", {}, make("input", { type: "checkbox", value: name, checked: "" }), label)));
+  $("shown-rows").onchange = writeStyle;
+  $("chooser").ontoggle = $("box-left").onchange = $("box-top").onchange = $("box-side").onchange = () => setBox(...chosenBox());
+  $("add").onclick = addBox;
   show(0);
 }
 
-for (const group of new Set(data.worst.map((row) => row.group))) {
-  const lines = data.worst.filter((row) => row.group === group).map(({ dataset, scale, variant, cases }) => {
-    const cells = cases.map(({ image, text }) => {
-      const named = (each) => each.image === image || each.image === image.replace(/#\d+$/, "");
-      const index = data.samples.findIndex((each) => each.dataset === dataset && each.scale === scale && named(each));
-      const name = index < 0 ? image : Object.assign(make("a", { href: "#viewer" }, image), { onclick: () => show(index, variant) });
-      return make("td", { class: "text" }, name, ` ${text}`);
-    });
-    return make("tr", {}, make("td", { class: "text" }, data.labels[variant]), ...cells);
-  });
-  $("worst").append(make("figure", { class: "scrolls" }, make("h3", {}, group), make("table", {}, make("tbody", {}, ...lines))));
+for (const { anchor, name, worst } of data.cards) {
+  for (const { dataset, scale, image, before, after } of worst) {
+    const named = (each) => each.image === image || each.image === image.replace(/#\d+$/, "");
+    const index = data.samples.findIndex((each) => each.dataset === dataset && each.scale === scale && named(each));
+    const open = async () => { await show(index, name); $("compare").focus({ preventScroll: true }); };
+    const link = index < 0 ? image : Object.assign(make("a", { href: "#viewer" }, image), { onclick: open });
+    $(anchor).querySelector(".worst").append(make("li", {}, before, link, after));
+  }
 }

@@ -57,8 +57,11 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
         claims=experiment.claims,
         smallest_difference=experiment.smallest_difference,
         reported=experiment.reported,
+        style=experiment.style,
         command=config.command,
-        config=portable(experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims"})),
+        config=portable(
+            experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims", "style"})
+        ),
         code=_code(lookup.store, {record.dependencies for record in made}),
         data=plan.data.fingerprint,
         failures=len(outcome.failures),

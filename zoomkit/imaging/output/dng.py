@@ -59,7 +59,7 @@ def write_dng(
         subfiletype=0,
         software="zoombench",
         metadata=None,
-        extratags=[(*tag, True) for tag in tags],
+        extratags=[(code, kind, count, value, True) for code, kind, count, value in tags],
     )
     exif.finish_tiff(path)
 

@@ -1,0 +1,151 @@
+"""What a style file may say: how a run's results are set for a paper."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+
+from benchmark.yaml_files import read_yaml, shipped, validate
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Listed, Settings
+
+
+class Marked(Settings):
+    """LaTeX that goes into the paper as it is written."""
+
+    latex: str
+    text: str = ""  # For Markdown, CSV and figures. By default the LaTeX itself.
+
+
+def _as_words(value: Any) -> Any:
+    return (
+        Marked.model_validate(value) if isinstance(value, dict) else value if isinstance(value, Marked) else str(value)
+    )
+
+
+def _named_alike(value: Any) -> Any:
+    """A list of names is a mapping in which each keeps its own label."""
+    if isinstance(value, dict):
+        return {str(name): label for name, label in value.items()}
+    return dict.fromkeys(map(str, value if isinstance(value, list | tuple) else map(str.strip, str(value).split(","))))
+
+
+def _or_name(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: value if isinstance(value, dict | Settings) else {key: str(value)})
+
+
+Words = Annotated[str | Marked, BeforeValidator(_as_words)]
+Labelled = Annotated[dict[str, Words | None], BeforeValidator(_named_alike)]
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$")]
+Label = Annotated[str, StringConstraints(pattern=r"^[\w:.+-]+$")]
+Fact = Literal["trained-on", "steps", "parameters", "multiply-adds", "latency", "memory"]
+
+
+class StyledRow(Settings):
+    row: str  # As method/variant, or the method alone for its full row.
+    run: str = ""  # Another run to take it from.
+    label: Words | None = None
+    group: Words = ""
+    cite: Label | bool = True  # Or a key of the user's own bibliography.
+    optional: bool = False  # Whether a run may lack it.
+
+
+Rows = tuple[Annotated[StyledRow, _or_name("row")], ...]
+
+
+class Marks(Settings):
+    best: bool = True
+    second: bool = True
+    ties: bool = True
+    spread: bool = True
+    flags: bool = True
+    arrows: bool = True
+
+
+class _Float(Settings):
+    name: Name | None = None  # Of its files.
+    caption: Words | None = None
+    label: Label | None = None
+    width: Literal["column", "page"] | None = None
+    rows: Rows = ()
+    datasets: Labelled = {}
+    scales: Listed[int] | tuple[()] = ()
+    metrics: Labelled = {}
+    decimals: dict[str, Annotated[int, Field(ge=0, le=8)]] = {}
+
+
+class Tick(Settings):
+    label: Words
+    setting: str
+    value: Any = None  # With none, any value but false, 0 or nothing gives a tick.
+
+
+class TableStyle(_Float):
+    heading: Words = "Method"
+    group_heading: Words | None = None  # With one, groups are a column, and otherwise lines of their own.
+    together: bool = False  # Whether a dataset's metrics share a cell.
+    scales_as: Literal["columns", "rows"] = "columns"
+    transpose: bool = False
+    region: Literal["outside", "inside", "all"] | None = None
+    ticks: tuple[Tick, ...] = ()
+    columns: Annotated[dict[Fact, Words | None], BeforeValidator(_named_alike)] = {}
+    output_size: tuple[PositiveInt, PositiveInt] | None = None  # The width and height that multiply-adds are for.
+    differences: str | None = None  # The row from which they are taken.
+    marks: Annotated[
+        Marks,
+        BeforeValidator(lambda value: dict.fromkeys(Marks.model_fields, value) if isinstance(value, bool) else value),
+    ] = Marks()
+    cite: bool = True
+
+
+Place = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]  # Left, top, width and height on the target.
+
+
+class Scene(Settings):
+    image: Annotated[str, BeforeValidator(str)]
+    dataset: str | None = None
+    boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
+
+
+class FigureStyle(_Float):
+    kind: Literal["crops", "cost", "curves"] = "crops"
+    scenes: Annotated[tuple[Annotated[Scene, _or_name("image")], ...], Field(max_length=12)] = ()
+    across: Annotated[int, Field(ge=1, le=12)] | None = None  # Crops in a line.
+    cost: Literal["parameters", "multiply-adds", "latency", "memory"] | None = None
+    curve: str | None = None  # What training logged, such as train/loss.
+
+
+class Style(Settings):
+    description: str = ""
+    tables: tuple[TableStyle, ...] = ()
+    figures: tuple[FigureStyle, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_one_table(cls, values: Any) -> Any:
+        """A style of one table or one figure needs no list."""
+        if not isinstance(values, dict) or not values.keys().isdisjoint(("tables", "figures")):
+            return values
+        own = {key: value for key, value in values.items() if key != "description"}
+        kind = (
+            "tables"
+            if own.keys().isdisjoint(FigureStyle.model_fields.keys() - _Float.model_fields.keys())
+            else "figures"
+        )
+        return {"description": values.get("description", ""), kind: [own]}
+
+
+def find_style(name: str | Path) -> Path:
+    if path := shipped("styles").get(str(name)):
+        return path
+    if not Path(name).is_file():
+        raise UserError(unknown("style", str(name), shipped("styles"))[:-1] + ", or give the path of a YAML file.")
+    return Path(name)
+
+
+def read_style(path: Path, as_figure: bool = False) -> Style:
+    """A style file, or an experiment file with a `style`. Rows alone make a table, unless they are read `as_figure`."""
+    values = (whole := read_yaml(path)).get("style", whole)
+    if as_figure and isinstance(values, dict) and values.keys().isdisjoint(("tables", "figures")):
+        values = {"kind": "crops"} | values
+    return validate(Style, values, path.name)

@@ -1,0 +1,1 @@
+"""Tables, figures and numbers as a style sets them for a paper."""

@@ -1,0 +1,132 @@
+"""Quality against cost, and training curves, as vector drawings of a column's width."""
+
+from collections import defaultdict
+from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from benchmark.config.style import FigureStyle
+from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.paper.crops import WIDTHS
+from benchmark.reporting.paper.selection import Row, Selection
+from benchmark.reporting.table import count, heading
+from benchmark.results.summary import Group
+from zoomkit.errors import UserError, unknown
+
+_AXES = {"parameters": "Parameters", "multiply-adds": "Multiply-adds", "latency": "Seconds", "memory": "Peak bytes"}
+_MARKERS, _DASHES = "osD^v<>PX", ("-", "--", ":")
+
+
+class NothingToDraw(UserError):
+    """The run has no costs, or no curves."""
+
+
+def _group(chosen: Selection) -> Group:
+    """The first dataset, at its largest scale."""
+    return max((group for group in chosen.groups if group.dataset == chosen.groups[0].dataset), key=lambda g: g.scale)
+
+
+def _cost(row: Row, scale: int, which: str) -> float | None:
+    if cost := row.variant.costs.get(scale):
+        return {"parameters": cost.parameters, "multiply-adds": cost.multiply_adds, "latency": cost.seconds}.get(
+            which, cost.peak_bytes
+        )
+    counted = (model.parameters for model in row.variant.models if model.scale == scale)
+    return next(counted, None) if which == "parameters" else None
+
+
+def draw_cost(chosen: Selection, style: FigureStyle, stem: Path) -> str:
+    """Returns what its caption must say."""
+    group = _group(chosen)
+    which = style.cost or (
+        "multiply-adds" if any(group.scale in row.variant.costs for row in chosen.rows) else "parameters"
+    )
+    column = chosen.column(group, chosen.metrics(group)[0])
+    points = [
+        (row.label, cost, mean.value)
+        for row, mean in zip(chosen.rows, column.means, strict=True)
+        if mean.value is not None and (cost := _cost(row, group.scale, which))
+    ]
+    if not points:
+        raise NothingToDraw(f"no row has its {which} measured: run the experiment with --costs=true.")
+    with saved_figure(stem, WIDTHS[style.width or "column"], _height(len(points))) as figure:
+        axes = figure.subplots()
+        for (label, cost, value), marker in zip(points, cycle(_MARKERS), strict=False):
+            axes.plot(cost, value, marker, markersize=4.5, label=label)
+        axes.set(xscale="log", xlabel=_AXES[which], ylabel=heading(column.metric))
+        axes.xaxis.set_major_formatter(FuncFormatter(_short))
+        is_narrow = max(point[1] for point in points) < 8 * min(point[1] for point in points)
+        axes.xaxis.set_minor_formatter(FuncFormatter(_short) if is_narrow else NullFormatter())
+        _finish(axes)
+    sizes = [each.size for row in chosen.rows if (each := row.variant.costs.get(group.scale)) and which != "parameters"]
+    measured = " for a {1}×{0} input".format(*sizes[0]) if sizes else ""
+    return f"{column.metric.heading} on {chosen.dataset_label(group)} ×{group.scale} against {which}{measured}."
+
+
+def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
+    """Returns what its caption must say. A row's line is of its part that logged most, averaged over seeds."""
+    scale, logged = _group(chosen).scale, list[tuple[str, dict[str, dict[str, dict[float, list[float]]]]]]()
+    for row in chosen.rows:
+        curves: dict[str, dict[str, dict[float, list[float]]]] = defaultdict(
+            lambda: defaultdict(lambda: defaultdict(list))
+        )
+        parts = (
+            (part, key) for model in row.variant.models if model.scale == scale for part, key in model.parts.items()
+        )
+        for part, key in ((part, key) for part, key in parts if key in chosen.manifest.parts):
+            for point in chosen.manifest.parts[key].record.curve:
+                for name in point.keys() - {"step"}:
+                    curves[name][part][point["step"]].append(point[name])
+        logged.append((row.label, curves))
+    if not (names := sorted({name for _, curves in logged for name in curves})):
+        raise NothingToDraw("no row was trained in this run, so there are no curves.")
+    has_course = any(len(steps) > 1 for _, curves in logged for steps in curves.get("validation/psnr", {}).values())
+    if (name := style.curve or ("validation/psnr" if has_course else "train/loss")) not in names:
+        raise (UserError if style.curve else NothingToDraw)(unknown("curve", name, names))
+    lines = [(label, max(curves[name].values(), key=len)) for label, curves in logged if name in curves]
+    split, _, what = name.partition("/")
+    what = chosen.manifest.facts_of(what).heading if chosen.manifest.has_facts(what) else what
+    title = f"{'Training' if split == 'train' else split.capitalize()} {what}".strip()
+    with saved_figure(stem, WIDTHS[style.width or "column"], _height(len(lines))) as figure:
+        axes = figure.subplots()
+        for index, (label, steps) in enumerate(lines):
+            points = sorted((step, fmean(values)) for step, values in steps.items())
+            axes.plot(
+                *zip(*points, strict=True),
+                _DASHES[index // 10 % 3],
+                marker="." if len(points) < 10 else "",
+                lw=1,
+                label=label,
+            )
+        axes.set(xlabel="Step", ylabel=title)
+        _finish(axes)
+    return f"{title} at ×{scale}." + (" Rows may have different losses." if "loss" in name else "")
+
+
+def _short(value: float, place: int) -> str:
+    return count(value).replace(".00", "").replace(".0k", "k")
+
+
+def _height(entries: int) -> float:
+    return 2.1 + 0.14 * -(-entries // 3)
+
+
+def _finish(axes: Axes) -> None:
+    axes.grid(alpha=0.3, lw=0.5)
+    axes.tick_params(which="both", labelsize=6.5)
+    labels = [str(line.get_label()) for line in axes.lines]
+    columns = 3 if max(map(len, labels), default=0) < 18 else 2
+    # Lines are passed by hand, since matplotlib would leave out a label that starts with an underscore.
+    axes.figure.legend(
+        axes.lines,
+        labels,
+        loc="outside lower center",
+        ncols=columns,
+        fontsize=6.5,
+        frameon=False,
+        columnspacing=1,
+        handletextpad=0.3,
+    )

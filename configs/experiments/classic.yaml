@@ -1,0 +1,12 @@
+description: Networks trained on bicubic pairs, on RGB test sets.
+train_data: [photos]
+scales: [4]
+protocol: classic
+metrics: [psnr, ssim]
+parallel: true
+rows:
+  - {method: bicubic, settings: {domain: rgb}}
+  - {method: lapsrn}
+  - {method: edsr}
+  - {method: rcan}
+  - {method: vdsr}
