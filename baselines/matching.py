@@ -1,21 +1,15 @@
-"""What the reference-based networks share: patch matching, and their input's normalisation."""
+"""What the reference-based networks share: finding like patches and windows, and starting a matcher from VGG."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoomkit.nets.blocks import conv
 from zoomkit.nets.vgg import feature_weights
+from zoomkit.tiling import Box
 
-_SCORES_AT_ONCE = 2**22
-
-
-def imagenet_normalisation() -> nn.Conv2d:
-    """A frozen convolution, as in the published networks, whose parameter counts include it."""
-    layer = conv(3, 3, 1).requires_grad_(False)
-    mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
-    layer.load_state_dict({"weight": torch.diag(1 / deviation)[..., None, None], "bias": -mean / deviation})
-    return layer
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_SCORES_AT_ONCE = 2**20
+_PLACES = 32  # A search tries at most this many windows along each axis, which bounds its cost on a large view.
 
 
 @torch.no_grad()
@@ -29,22 +23,28 @@ def start_from_vgg(stem: nn.Module, backbone: str) -> None:
         layer.get_parameter("bias").copy_(weights[f"{index}.bias"][:outputs])
 
 
-def best_matches(queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """For each 3x3 patch of queries (B, C, h, w), the most like in keys (B, C, H, W).
+@torch.no_grad()
+def best_matches(queries: Tensor, keys: Tensor) -> Tensor:
+    """Returns, for each of the queries (B, C, n), the index (B, n) of the key (B, C, m) of greatest dot product."""
+    pieces = queries.mT.split(max(_SCORES_AT_ONCE // keys.shape[2], 64), dim=1)
+    return torch.cat([(piece @ keys).max(dim=2).indices for piece in pieces], dim=1)
 
-    Returns the shift (B, 2, h, w) to it, x first, and the cosine (B, 1, h, w), which alone has a gradient.
+
+def most_alike_window(tile: Tensor, tele: Tensor, zoom: int, by_histogram: bool) -> Box:
+    """Returns the window of the tele view (1, 3, H, W), `zoom` times the tile's size, that differs least from it.
+
+    The tile (1, 3, h, w) is judged at an eighth of its size. With `by_histogram`, each channel's values are sorted
+    first. A window is no larger than the tele view.
     """
-    (height, width), across = queries.shape[2:], keys.shape[3]
-    ours, theirs = (F.normalize(F.unfold(F.pad(x, [1] * 4, "replicate"), 3), dim=1) for x in (queries, keys))
-    with torch.no_grad():
-        pieces = ours.mT.split(max(_SCORES_AT_ONCE // theirs.shape[2], 1), dim=1)
-        index = torch.cat([(piece @ theirs).max(dim=2).indices for piece in pieces], dim=1)
-    cosine = (ours * theirs.gather(2, index[:, None].expand_as(ours))).sum(dim=1).view(-1, 1, height, width)
-    index = index.view(-1, height, width)
-    rows, columns = (torch.arange(side, device=index.device) for side in (height, width))
-    return torch.stack([index % across - columns, index // across - rows[:, None]], dim=1).float(), cosine
-
-
-def spread(shift: Tensor, factor: int) -> Tensor:
-    """The same shifts for an image with `factor` times the pixels a side."""
-    return F.interpolate(shift, scale_factor=factor) * factor
+    cell, (height, width) = 8 * zoom, tele.shape[2:]
+    rows, columns = min(zoom * tile.shape[2], height), min(zoom * tile.shape[3], width)
+    size = max(rows // cell, 1), max(columns // cell, 1)
+    wanted = F.interpolate(tile, size, mode="area")[0].flatten(1)
+    small = F.interpolate(tele, (max(height // cell, 1), max(width // cell, 1)), mode="area")[0]
+    down, across = ((whole - part) // _PLACES + 1 for whole, part in zip(small.shape[1:], size, strict=True))
+    windows = small.unfold(1, size[0], down).unfold(2, size[1], across).flatten(3)  # (3, rows, columns, values)
+    if by_histogram:
+        wanted, windows = wanted.sort().values, windows.sort().values
+    errors = (windows - wanted[:, None, None]).abs().mean(dim=(0, 3))
+    row, column = divmod(int(errors.argmin()), errors.shape[1])
+    return Box.at(min(row * down * cell, height - rows), min(column * across * cell, width - columns), rows, columns)

@@ -94,7 +94,7 @@ class PartSpec(Settings):
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
     pairs: Pairs = "dataset"
     reads_input: bool = True  # False if its loss degrades the target itself, so that no input need be made.
-    tele: bool = False  # whether each crop comes with a tele view of its middle
+    tele: bool | Literal["whole"] = False  # whether each crop comes with a tele view of its middle, or of all of it
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
 
 

@@ -81,6 +81,8 @@ class Crops(Dataset[Batch]):
         sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and domain == "raw")
         if not tele:
             return Batch(Input(low, domain, sensors), high, confidence)
+        if self.spec.tele == "whole":
+            return Batch(Input(low, domain, sensors, tele[0], Box(0, 0, patch, patch)), high, confidence)
         # As in a whole pair, the tele view shows only the middle.
         middle = Box(0, 0, patch, patch).middle(*[max(patch // self.spec.scale, 8)] * 2)
         return Batch(

@@ -9,6 +9,9 @@ profiles:
   paper:
     scales: [2, 4]
     dual_lens: {degradations: [isotropic, anisotropic, jpeg], tele_share: 0.75, training_pairs: 100}
+# These two helps are ours, and no rival has them, so only the row that names them does.
+settings:
+  zedusr: {keep_colours: false, mirror_edges: false}
 rows:
   - {method: bicubic, section: &alone From the wide view alone}
   - {method: rcan, section: *alone}
@@ -24,6 +27,8 @@ rows:
      settings: {alignment: {flow: dis}}}
   - {method: zedusr, variant: homography, label: "ZeDuSR, homography alone", section: *own, tables: [main, alignment],
      settings: {alignment: {flow: none}}}
+  - {method: zedusr, variant: helped, label: "ZeDuSR, kept colours and mirrored edges", section: *own,
+     settings: {keep_colours: true, mirror_edges: true}}
   - {method: zedusr, variant: hr-to-lr, label: HR warped to LR, tables: [alignment],
      settings: {alignment: {direction: hr-to-lr}}}
   - {method: zedusr, variant: no-spatial, label: No spatial loss, tables: [alignment],

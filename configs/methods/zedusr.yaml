@@ -1,5 +1,5 @@
 smoke:
-  {width: 16, groups: 1, blocks: 1, layers: 3, warm_start: true, keep_colours: true,
+  {width: 16, groups: 1, blocks: 1, layers: 3, warm_start: true, keep_colours: true, mirror_edges: true,
    fit: {steps: 4, batch: 2, patch: 16},
    alignment: {width: 2, critic_width: 2, steps: 3, contrastive: 0, warm_start: true, most_pixels: 16384}}
 quick:
@@ -9,6 +9,7 @@ quick:
   layers: 6
   warm_start: true
   keep_colours: true
+  mirror_edges: true
   train: {steps: 900, patch: 24, lr: 2.0e-3}
   fit: {steps: 800, batch: 4, patch: 24, lr: 3.0e-3}
   alignment:

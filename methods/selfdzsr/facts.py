@@ -1,9 +1,14 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
+
+CENTRE_SIDE = 512  # The predictor runs for every tile, so it sees at most this many of the tele view's pixels a side.
+FLOW_MARGIN = 8  # A crop is drawn with this many more input pixels on each side, for the flow to read.
+_MATCHER_FILE = "Student_model_400.pth"
 
 
 class SelfDzsr(NetworkMethod):
@@ -22,9 +27,8 @@ class SelfDzsr(NetworkMethod):
         ),
         licence="none stated (cszhilu1998/SelfDZSR)",
         notes=(
-            "The depths of the reference extractor, the predictor and the generator's tail are inferred from the "
-            "published parameter counts.",
-            "It cannot load the official files.",
+            "Its tiles are the harness's, and are blended.",
+            "Training crops are aligned by OpenCV's DIS flow in place of PWC-Net.",
         ),
     )
     part = "methods.selfdzsr.modules:SelfDzsrPart"
@@ -37,6 +41,8 @@ class SelfDzsr(NetworkMethod):
     blocks: PositiveInt = 16
     matcher_width: Annotated[int, Field(ge=1, le=64)] = 64
     generator_steps: PositiveFloat = 1.0  # as a share of train.steps
+    matcher_weights: Path | None = None  # By default it is the official file beside `weights`, or else VGG-16.
+    generator_weights: Path | None = None  # The official `KernelGen_model` takes the place of its first training.
     perceptual: Perceptual = "vgg19"
     warm_start: bool = False
 
@@ -47,20 +53,33 @@ class SelfDzsr(NetworkMethod):
         return 4
 
     def needs(self) -> tuple[str, ...]:
-        return ("vgg16", *perceptual_needs(self.perceptual))
+        return (*(() if self.matcher_weights else ("vgg16",)), *perceptual_needs(self.perceptual))
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
-        network = self.spec(self.part, scale)
-        if self.weights:
-            return {"network": network}
-        generator = network.but(
-            implementation="methods.selfdzsr.modules:GeneratorPart",
-            train=share_of(self.train, self.generator_steps).but(lr=self.train.lr / 2),
-            needs=(),
-            inference=False,
-        )
-        return {"generator": generator, "network": network.but(starts_from=("generator",))}
+        train = self.train.but(patch=self.train.patch + 2 * FLOW_MARGIN)
+        network = self.but(train=train).spec(self.part, scale).but(tele=False)  # Its reference is cut from its target.
+        helper, earlier = network.but(train=None, needs=(), inference=False), {}
+        if matcher := self.matcher_weights or (network.weights and network.weights.with_name(_MATCHER_FILE)):
+            earlier["matcher"] = helper.but(implementation="methods.selfdzsr.modules:MatcherPart", weights=matcher)
+        if not self.weights:
+            first_training = share_of(train, self.generator_steps).but(lr=train.lr / 2)
+            earlier["generator"] = helper.but(
+                implementation="methods.selfdzsr.modules:GeneratorPart",
+                train=None if self.generator_weights else first_training,
+                weights=self.generator_weights,
+            )
+        return earlier | {"network": network.but(starts_from=tuple(earlier))}
+
+    def refusal(self, scale: int) -> str:
+        if self.weights and self.generator_weights:
+            return "`generator_weights` is only for training, and `weights` are used as they are"
+        return super().refusal(scale)
 
     def departures(self) -> list[str]:
-        always = ["a reimplementation", "ImageNet's VGG-16 as its matcher"]
-        return [*always, *super().departures(), *perceptual_departures(self.perceptual)]
+        found = ["a reimplementation", "the harness's tiles", f"a centre pair of at most {CENTRE_SIDE} pixels a side"]
+        if self.weights:
+            return found
+        found.append("training crops aligned by DIS flow")
+        if not self.matcher_weights:
+            found.append("ImageNet's VGG-16 as its matcher")
+        return [*found, *super().departures(), *perceptual_departures(self.perceptual)]

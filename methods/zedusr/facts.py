@@ -23,8 +23,8 @@ class ZeDuSr(NetworkMethod):
         notes=("See docs/dual-lens.md for where it departs from the released code.",),
     )
     part = "methods.zedusr.modules:BackbonePart"
-    beside_weights = ("alignment", "fit", "keep_colours")
-    only_inference = ("alignment", "fit", "pretrained", "tuning_steps", "tuning_lr", "ensemble", "keep_colours")
+    beside_weights = ("alignment", "fit", "keep_colours", "mirror_edges")
+    only_inference = (*beside_weights, "pretrained", "tuning_steps", "tuning_lr", "ensemble")
 
     pairs: Literal["dataset", "bicubic"] = "bicubic"  # of the pretraining
     backbone: Literal["rcan", "vdsr"] = "rcan"
@@ -40,6 +40,7 @@ class ZeDuSr(NetworkMethod):
     tuning_lr: PositiveFloat = 1.0
     ensemble: bool = False  # the mean over four turns
     keep_colours: bool = False  # the output takes its broad colours from the wide view
+    mirror_edges: bool = False  # The input is padded, since the network's own zero padding rings at its edges.
 
     def contract(self, scale: int, data: Domain) -> Contract:
         return Contract("rgb", "rgb", halo=24, tiling="blended", tele=True)
@@ -69,7 +70,7 @@ class ZeDuSr(NetworkMethod):
         return "" if self.weights else size_of(self, sizes)
 
     def departures(self) -> list[str]:
-        flow, fit, found = self.alignment, self.fitting(), ["a reimplementation", "mirrored edges"]
+        flow, fit, found = self.alignment, self.fitting(), ["a reimplementation"]
         found += super().departures()
         if (fit.steps, fit.batch, fit.patch) != (3000, 8, 48):
             found.append(f"{fit.steps} steps of {fit.batch} {fit.patch}-pixel patches for each pair")
@@ -79,6 +80,8 @@ class ZeDuSr(NetworkMethod):
             found.append(f"a flow network of width {flow.width} and {flow.steps} steps")
         if self.keep_colours:
             found.append("broad colours kept from the wide view")
+        if self.mirror_edges:
+            found.append("mirrored edges")
         if flow.warm_start or flow.levels > 0:
             found.append("a coarse-to-fine flow")
         if flow.judged_side:

@@ -1,3 +1,4 @@
+import re
 import time
 from copy import deepcopy
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from zoomkit.nets.resample import pad_mirrored
 from zoomkit.tiling import Box
 
 _RINGS = 24
-_MARGIN = 8  # against the network's own zero padding, which rings at the picture's edge
+_MARGIN = 8  # `mirror_edges` adds this many input pixels.
 
 
 def backbone(settings: ZeDuSr, scale: int) -> nn.Module:
@@ -28,7 +29,7 @@ def backbone(settings: ZeDuSr, scale: int) -> nn.Module:
 
 
 class BackbonePart(NetworkPart[ZeDuSr]):
-    """Where ZeDuSR* starts: trained on other scenes, or RCAN's official weights."""
+    """Where ZeDuSR* starts: trained on other scenes, or given as RCAN's or ZeDuSR's own file."""
 
     def build(self) -> nn.Module:
         return backbone(self.settings, self.spec.scale)
@@ -37,13 +38,16 @@ class BackbonePart(NetworkPart[ZeDuSr]):
         return soft_l1_loss(self(batch.input), batch.target)
 
     def fit_to(self, state: State) -> None:
-        if any(name.endswith("sub_mean.bias") for name in state):
-            sizes = self.settings.width, self.settings.groups, self.settings.blocks
-            self.network = RcanBackbone(self.spec.scale, *sizes, warm_start=False, mean_shift=True)
+        """The file decides RCAN's depth: ZeDuSR's authors save 5 groups of 3 blocks, and RCAN's have 10 of 20."""
+        found = [match for name in state if (match := re.match(r"body\.body\.(\d+)\.body\.(\d+)\.body\.", name))]
+        if found and self.settings.backbone == "rcan":
+            groups, blocks = (1 + max(int(match[level]) for match in found) for level in (1, 2))
+            mean_shift = "body.sub_mean.bias" in state
+            self.network = RcanBackbone(self.spec.scale, self.settings.width, groups, blocks, False, mean_shift)
 
     def read_weights(self, path: Path) -> State:
-        state = read_state(path)
-        return {f"body.{name}": tensor for name, tensor in state.items()} if "sub_mean.bias" in state else state
+        state = {name.removeprefix("srmodel."): tensor for name, tensor in read_state(path).items()}
+        return {f"body.{name}": tensor for name, tensor in state.items()} if "head.0.weight" in state else state
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,10 @@ class ZeDuSrZoomer(Zoomer[ZeDuSr]):
 
     def predict(self, tile: Input, state: Fitted) -> Tensor:
         turns = range(4 if self.method.ensemble else 1)
-        padded, margin = pad_mirrored(tile.pixels, *[_MARGIN] * 4), _MARGIN * self.scale
+        margin = _MARGIN if self.method.mirror_edges else 0
+        padded, inner = pad_mirrored(tile.pixels, *[margin] * 4), Box.at(margin, margin, *tile.pixels.shape[2:])
         outputs = [state.network(padded.rot90(turn, (2, 3))).rot90(-turn, (2, 3)) for turn in turns]
-        output = torch.stack(outputs).mean(dim=0)[..., margin:-margin, margin:-margin]
+        output = torch.stack(outputs).mean(dim=0)[inner.times(self.scale).index]
         return with_colours_of(tile.pixels, output) if self.method.keep_colours else output
 
     def findings(self, state: Fitted) -> Findings:

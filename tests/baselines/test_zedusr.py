@@ -6,10 +6,20 @@ import pytest
 import torch
 from helpers import photo, texture
 from scipy.ndimage import map_coordinates
+from torch.nn.functional import avg_pool2d
 from torchvision.ops import deform_conv2d
 
-from baselines import dcsr, selfdzsr
-from baselines.matching import best_matches
+from baselines.dcsr.network import Dcsr
+from baselines.matching import most_alike_window
+from baselines.selfdzsr.generator import AuxiliaryGenerator
+from baselines.selfdzsr.layers import TAPS, DeformableConv
+from baselines.selfdzsr.matcher import Matcher
+from baselines.selfdzsr.network import SelfDzsr
+from baselines.selfdzsr.training import aligned_pair, noisy_guide, random_views
+from methods.dcsr.facts import Dcsr as DcsrMethod
+from methods.dcsr.modules import training_views
+from methods.interface import Batch, Input
+from zoomkit.tiling import Box
 from baselines.zedusr import networks
 from baselines.zedusr.alignment import _Keeper, learn_flow
 from baselines.zedusr.fitting import align, draw_boxes
@@ -30,12 +40,12 @@ from zoomkit.nets.resample import sample_at
         (lambda: networks.RcanBackbone(4, 64, 10, 20, False), 15_592_355),
         (lambda: networks.RcanBackbone(2, 64, 5, 3, False), 1_489_343),
         (lambda: networks.VdsrBackbone(2, 64, 20), 667_008),
-        (lambda: dcsr.Dcsr(64, 4), 3_193_384),
-        (lambda: selfdzsr.SelfDzsr(2, 64, 16), 1_885_817),
-        (lambda: selfdzsr.SelfDzsr(4, 64, 16), 2_054_265),
-        (lambda: selfdzsr.AuxiliaryGenerator(2, 64), 515_727),
-        (lambda: selfdzsr.AuxiliaryGenerator(4, 64), 630_927),
-        (lambda: selfdzsr.Matcher(64), 1_110_656),
+        (lambda: Dcsr(64, 4), 3_193_384),
+        (lambda: SelfDzsr(2, 64, 16), 1_885_817),
+        (lambda: SelfDzsr(4, 64, 16), 2_054_265),
+        (lambda: AuxiliaryGenerator(2, 64), 515_727),
+        (lambda: AuxiliaryGenerator(4, 64), 630_927),
+        (lambda: Matcher(64), 1_110_656),
     ],
 )
 def test_published_sizes(build, published):
@@ -50,19 +60,53 @@ def test_warping_agrees_with_scipy_up_to_the_edges():
     assert (sample_at(image, 0 * flow) - image).abs().max() < 1e-5
 
 
-def test_deformable_taps_agree_with_torchvision():
+def test_the_deformable_convolution_agrees_with_torchvision():
     torch.manual_seed(0)
-    x, weight, offsets = torch.rand(2, 3, 7, 8), torch.rand(4, 3, 3, 3), torch.randn(2, 9, 2, 7, 8)
-    grid = torch.tensor(selfdzsr._GRID)[..., None, None]
-    ours = torch.einsum("bcthw,oct->bohw", selfdzsr.taps(x, grid + offsets), weight.flatten(2))
-    assert (ours - deform_conv2d(x, offsets.flip(2).flatten(1, 2), weight, padding=1)).abs().max() < 1e-4
+    x, layer, offsets = torch.rand(2, 3, 7, 8), DeformableConv(3, bias=True), torch.randn(2, 9, 2, 7, 8)
+    ours = layer(x, torch.tensor(TAPS)[..., None, None] + offsets)
+    assert (ours - deform_conv2d(x, offsets.flatten(1, 2), layer.weight, layer.bias, padding=1)).abs().max() < 1e-4
 
 
-def test_matching_finds_a_crop():
-    keys = torch.randn(1, 4, 20, 31, generator=torch.Generator().manual_seed(0))
-    shift, cosine = (each[0, :, 1:-1, 1:-1] for each in best_matches(keys[..., 5:15, 9:22], keys))
-    assert shift.flatten(1).unique(dim=1).flatten().tolist() == [9, 5]
-    assert cosine.min() > 0.9999
+def scene(seed, height, width):
+    return torch.tensor(texture(seed, height, width)).permute(2, 0, 1)[None] / 255
+
+
+def test_a_tile_finds_its_window_of_the_tele_view():
+    tele, box = scene(0, 192, 320), Box.at(48, 160, 64, 96)
+    assert most_alike_window(avg_pool2d(tele[box.index], 2), tele, zoom=2, by_histogram=False) == box
+    assert most_alike_window(tele[box.index].flip(3), tele, zoom=1, by_histogram=True) == box
+    assert most_alike_window(scene(1, 200, 100), tele, zoom=1, by_histogram=True).shape == (192, 100)
+
+
+def test_dcsrs_reference_is_as_large_as_its_target_and_at_most_30_pixels_from_it():
+    crop = DcsrMethod(train={"patch": 128}).parts(2)["network"].train.patch
+    places = torch.tensor(np.indices((2 * crop, 2 * crop), np.int16)).expand(300, -1, -1, -1)
+    torch.manual_seed(0)
+    low, reference, target = training_views(Batch(Input(places[..., ::2, ::2], "rgb", tele=places), places, places))
+    assert (low.shape[2:], reference.shape[2:], target.shape[2:]) == ((128, 128), (256, 256), (256, 256))
+    assert {tuple(shift) for shift in (reference - target)[..., 9, 9].tolist()} == {(n, n) for n in range(31)}
+
+
+def test_selfdzsrs_target_is_warped_onto_its_input():
+    truth = scene(2, 128, 128)
+    low, target = aligned_pair(avg_pool2d(truth, 2), truth.roll((3, -5), (2, 3)), 8)
+    assert low.shape[2:] == (48, 48)
+    assert (target - truth[..., 16:-16, 16:-16]).abs().mean() < 0.2 * (truth.roll((3, -5), (2, 3)) - truth).abs().mean()
+
+
+def test_selfdzsr_trains_with_a_random_piece_of_its_target_and_a_noisy_guide():
+    torch.manual_seed(0)
+    target = torch.rand(200, 3, 32, 32)
+    low = avg_pool2d(target, 2)
+    views = random_views(low, target)
+    assert views.reference.shape == low.shape
+    assert torch.allclose(views.centre_pair[0], avg_pool2d(views.reference, 2))
+    pasted = {sample: place for sample, place in enumerate(views.places) if place}
+    assert 40 < len(pasted) < 80
+    assert len(set(pasted.values())) > 20
+    assert all(torch.equal(views.pasted[n], target[n][place.times(2).index]) for n, place in pasted.items())
+    noise = 255 * noisy_guide(torch.full_like(low, 0.5), torch.full_like(target, 0.5)).std(dim=(1, 2, 3))
+    assert noise.min() < 3 < 20 < noise.max() < 33
 
 
 def test_the_learned_warp_halves_a_planted_misalignment(vgg16):
@@ -97,9 +141,9 @@ def test_patches_follow_their_weights_on_an_image_that_is_not_square():
 
 
 def test_windows_of_a_large_overlap_follow_their_parallax():
-    scene = torch.tensor(texture(5, 600, 840)).permute(2, 0, 1)[None] / 255
-    wide = torch.nn.functional.avg_pool2d(scene, 2).roll(6, 3)
-    pair = align(wide, scene, Alignment(flow="dis", most_pixels=2 * 128**2), lambda done, total: None)
+    tele = scene(5, 600, 840)
+    wide = avg_pool2d(tele, 2).roll(6, 3)
+    pair = align(wide, tele, Alignment(flow="dis", most_pixels=2 * 128**2), lambda done, total: None)
     assert pair.low.shape == (3, 3, 96, 96)
     assert (pair.moving - torch.nn.functional.avg_pool2d(pair.high, 2)).abs().max() < 1e-5
 
