@@ -42,6 +42,8 @@ class Dcsr(NetworkMethod):
     blocks: PositiveInt = 4
     perceptual: Perceptual = "vgg19"  # also starts the matcher
     warm_start: bool = False
+    # This share of the training references is turned upside down, so that the network learns when not to copy.
+    mismatched: Annotated[float, Field(ge=0, le=1)] = 0
     sra: bool = False
     sra_steps: PositiveFloat = 0.03  # as shares of train.steps and train.lr
     sra_lr: PositiveFloat = 1.0
@@ -87,6 +89,8 @@ class Dcsr(NetworkMethod):
 
     def departures(self) -> list[str]:
         found = ["a reimplementation", "the harness's tiles", *super().departures()]
+        if self.mismatched and not self.weights:
+            found.append(f"{self.mismatched:.0%} of its training references mismatched")
         if self.sra or not self.weights:
             found += perceptual_departures(self.perceptual)
         if (self.sra or self._has_adapted_weights()) and not self.at_full_resolution():

@@ -31,6 +31,8 @@ class DcsrPart(DualLensPart[Dcsr]):
 
     def loss(self, batch: Batch) -> Tensor:
         low, reference, target = training_views(batch)
+        turned = torch.rand(len(low), 1, 1, 1, device=low.device) < self.settings.mismatched
+        reference = torch.where(turned, reference.flip(2, 3), reference)
         output = self.network(low, reference)
         loss = blurred_l1(output, target)
         if not self.features:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from helpers import SMOKE, read_manifest, read_scores, save, texture, write_experiment
 from PIL import Image
 
@@ -16,6 +17,9 @@ from benchmark.datasets.dual_lens import builders
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring import pyiqa_metrics
+from benchmark.stages.parts import start_parts
+from methods.catalogue import find_method
+from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.geometry import Unaligned
 
 BICUBIC = {"method": "bicubic"}
@@ -132,6 +136,44 @@ def test_the_whole_experiment(cli, tmp_path, vgg16):
         if v["method"] == "dcsr"
     }
     assert sizes["full"] == sizes["sra"]
+    helped = [
+        variant["variant"]
+        for variant in read_manifest("runs/dual-lens")["variants"]
+        if variant["settings"].get("keep_colours") or variant["settings"].get("mirror_edges")
+    ]
+    assert helped == ["helped"]
+
+
+@pytest.mark.parametrize(
+    ("method", "part", "key"),
+    [
+        ("dcsr", "network", "network.matcher.0.weight"),
+        ("selfdzsr", "generator", "network.normalise.weight"),
+        ("selfdzsr", "network", "network.zoom.normalise.weight"),
+    ],
+)
+def test_weights_of_the_earlier_networks_are_refused_with_the_remedy(method, part, key):
+    parts = start_parts(find_method(method)(width=8, blocks=1).parts(2))
+    with pytest.raises(UserError, match=r"earlier zoombench.*run the experiment again"):
+        parts[part].load_state_dict({key: torch.zeros(3, 3, 1, 1)})
+
+
+@pytest.mark.slow
+def test_official_files_load_alike_in_a_row_and_in_zoom(cli, tmp_path, golden):
+    """The weights are random, so only the agreement of the two ways of loading them means anything."""
+    lenses(tmp_path)
+    for method in ("dcsr", "selfdzsr"):
+        weights = golden(method).write(tmp_path)[0]
+        write_experiment(f"{method}.yaml", {"method": method, "settings": {"weights": weights.name}}, data="m", **DUAL)
+        stereo(tmp_path / "m/a", "im0.png", "im1.png")
+        result = cli("run", f"{method}.yaml", *SMOKE)
+        assert result.code == 0, result.err
+        save(tmp_path / "w.png", np.asarray(Image.open("wide/a.png"))[32:160, 48:208])
+        for name, source in (("file", weights), ("run", f"runs/{method}")):
+            given = "--method", method, "--weights", source, "--reference", "tele/a.png", "--overwrite"
+            result = cli("zoom", "w.png", f"{name}.png", *given)
+            assert result.code == 0, result.err
+        assert np.array_equal(Image.open("file.png"), Image.open("run.png"))
 
 
 def test_real_pairs_are_scored_reduced_and_without_a_reference(cli, tmp_path, monkeypatch):
@@ -201,7 +243,7 @@ def test_steps_at_the_published_sizes(cli, tmp_path, vgg16):
     for name, seed in (("b", 1), ("c", 2)):
         stereo(tmp_path / "views/data" / name, "im0.png", "im1.png", seed)
     write_experiment("e.yaml", *rows, data="views", metrics="psnr", **DUAL)
-    few = "--train.steps=2", "--train.batch=1", "--train.patch=32"
+    few = "--train.steps=2", "--train.batch=1", "--train.patch=24"
     result = cli("run", "e.yaml", "--profile", "paper", "--wandb", "disabled", *few)
     assert result.code == 0, result.err
     assert {variant["size"] for variant in read_manifest("runs/e")["variants"]} == {"published"}
