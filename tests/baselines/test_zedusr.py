@@ -16,18 +16,18 @@ from baselines.selfdzsr.layers import TAPS, DeformableConv
 from baselines.selfdzsr.matcher import Matcher
 from baselines.selfdzsr.network import SelfDzsr
 from baselines.selfdzsr.training import aligned_pair, noisy_guide, random_views
-from methods.dcsr.facts import Dcsr as DcsrMethod
-from methods.dcsr.modules import training_views
-from methods.interface import Batch, Input
-from zoomkit.tiling import Box
 from baselines.zedusr import networks
 from baselines.zedusr.alignment import _Keeper, learn_flow
 from baselines.zedusr.fitting import align, draw_boxes
 from baselines.zedusr.settings import Alignment
 from benchmark.config.loading import profile_settings
+from methods.dcsr.facts import Dcsr as DcsrMethod
+from methods.dcsr.modules import training_views
+from methods.interface import Batch, Input
 from zoomkit.imaging.alignment.tele import match_covariance
 from zoomkit.imaging.degrade import degrade, gaussian
 from zoomkit.nets.resample import sample_at
+from zoomkit.tiling import Box
 
 
 @pytest.mark.parametrize(
