@@ -5,7 +5,7 @@ protocol: classic
 metrics: [psnr, ssim]
 profiles:
   smoke: {photo_scenes: 3, side_scenes: 1, dual_lens: {max_side: 400, training_pairs: 1}}
-  quick: {photo_scenes: 5, side_scenes: 1, dual_lens: {max_side: 960}}
+  quick: {parallel: true, photo_scenes: 5, side_scenes: 1, dual_lens: {max_side: 960}}
   paper:
     scales: [2, 4]
     dual_lens: {degradations: [isotropic, anisotropic, jpeg], tele_share: 0.75, training_pairs: 100}
@@ -25,9 +25,9 @@ rows:
      settings: {pretrained: true}}
   - {method: zedusr, variant: dis, label: "ZeDuSR, DIS flow", section: *own, tables: [main, alignment],
      settings: {alignment: {flow: dis}}}
-  - {method: zedusr, variant: homography, label: "ZeDuSR, homography alone", section: *own, tables: [main, alignment],
+  - {method: zedusr, variant: homography, label: "ZeDuSR, homography alone", tables: [alignment],
      settings: {alignment: {flow: none}}}
-  - {method: zedusr, variant: helped, label: "ZeDuSR, kept colours and mirrored edges", section: *own,
+  - {method: zedusr, variant: helped, label: "ZeDuSR, kept colours and mirrored edges", tables: [backbone],
      settings: {keep_colours: true, mirror_edges: true}}
   - {method: zedusr, variant: hr-to-lr, label: HR warped to LR, tables: [alignment],
      settings: {alignment: {direction: hr-to-lr}}}
@@ -44,7 +44,7 @@ rows:
      settings: {backbone: vdsr, pretrained: true}}
 tables:
   alignment: {description: "ZeDuSR's alignment: the direction of the warp, and each of its losses."}
-  backbone: {description: "ZeDuSR's backbone, with the time that each pair takes.", timings: true}
+  backbone: {description: "ZeDuSR's backbone and our two helps, with the time that each pair takes.", timings: true}
 reported: [zedusr-1, zedusr-2, zedusr-3]
 claims:
   - {text: Warping LR to HR beats the reverse, source: ZeDuSR supplement Table 1, better: zedusr,

@@ -9,7 +9,7 @@ from golden import TOLERANCE
 from baselines.dcsr.losses import blurred_l1, contextual_loss
 from baselines.selfdzsr.network import TeleViews
 from baselines.zedusr import networks
-from benchmark.commands.zoom import Choice
+from benchmark.commands.zoom.choice import Choice
 from benchmark.stages.parts import start_parts
 from methods.catalogue import find_method
 from methods.inference import zoom
