@@ -17,7 +17,7 @@ from benchmark.terminal import say
 from benchmark.yaml_files import validate
 from methods.catalogue import find_method
 from methods.facts import Method
-from methods.interface import Zoomer
+from methods.interface import Part, Zoomer
 from zoomkit.errors import UserError, unknown
 
 
@@ -66,9 +66,8 @@ class TrainedModel:
         if method.start_from:  # Given weights may have decided its size, which the stored ones then do.
             specs = {name: spec.but(weights=method.start_from) for name, spec in specs.items()}
         self._say_what_changed(method)
-        return assemble(
-            method, scale, load_parts(store, specs, {n: k for n, k in self.model.parts.items() if n in specs})
-        )
+        parts = load_parts(store, specs, {n: k for n, k in self.model.parts.items() if n in specs})
+        return announced(assemble(method, scale, parts))
 
     def _say_what_changed(self, method: Method) -> None:
         store, specs, changes = self.run.store, method.parts(self.model.scale), list[str]()
@@ -88,6 +87,14 @@ class TrainedModel:
             say(
                 f"{', '.join(dict.fromkeys(changes))} changed after the training, so results may differ from the run's."
             )
+
+
+def announced(zoomer: Zoomer) -> Zoomer:
+    """Says the departures that only the weights show, since no table will, and returns the zoomer."""
+    notes = (note for part in zoomer.parts.values() if isinstance(part, Part) for note in part.found_departures)
+    for note in dict.fromkeys(notes):
+        say(f"{zoomer.method.facts.name}: {note}.")
+    return zoomer
 
 
 def find_model(path: Path, wanted: Wanted) -> TrainedModel:

@@ -96,3 +96,13 @@ class Dcsr(NetworkMethod):
         if (self.sra or self._has_adapted_weights()) and not self.at_full_resolution():
             found.append("SRA outside the full-resolution mode")
         return found
+
+
+class Format1Dcsr(Dcsr):
+    """Release 0.1.0 cut other tiles, and its weights need those to give the same picture."""
+
+    def halo(self, scale: int) -> int:
+        return 16
+
+    def multiple(self, scale: int) -> int:
+        return 1

@@ -1,11 +1,15 @@
+from collections.abc import Mapping
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from baselines.dcsr import network
 from baselines.dcsr.losses import blurred_l1, contextual_loss
+from baselines.format_1 import dcsr as format_1
 from baselines.matching import most_alike_window, start_from_vgg
-from methods.dcsr.facts import Dcsr, crop_margin
+from methods.dcsr.facts import Dcsr, Format1Dcsr, crop_margin
 from methods.dual_lens import DualLensPart
 from methods.interface import Batch, Input, Zoomer
 from zoomkit.nets.vgg import VggFeatures
@@ -20,6 +24,9 @@ class DcsrPart(DualLensPart[Dcsr]):
         if self.settings.warm_start:
             built.start_as_interpolator()
         return built
+
+    def build_format_1(self) -> nn.Module:
+        return format_1.Dcsr(self.settings.width, self.settings.blocks, self.settings.warm_start)
 
     def setup(self, stage: str) -> None:
         """Only training needs VGG."""
@@ -77,8 +84,16 @@ def reference_for(tile: Input) -> Tensor:
 
 
 class DcsrZoomer(Zoomer[Dcsr]):
+    def __init__(self, method: Dcsr, scale: int, parts: Mapping[str, nn.Module]) -> None:
+        super().__init__(method, scale, parts)
+        if cast(DcsrPart, parts["network"]).is_format_1:
+            self.method = Format1Dcsr(**dict(method))
+
     def predict(self, tile: Input, state: None) -> Tensor:
+        network = self.parts.get_submodule("network.network")
+        if isinstance(network, format_1.Dcsr):
+            return network(tile.pixels, tile.nearest_tele()[0])
         full_resolution, reference = self.method.at_full_resolution(), reference_for(tile)
         if full_resolution:
             reference = reference[..., : reference.shape[2] // 4 * 4, : reference.shape[3] // 4 * 4]
-        return self.parts.get_submodule("network.network")(tile.pixels, reference, full_resolution)
+        return network(tile.pixels, reference, full_resolution)

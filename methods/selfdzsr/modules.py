@@ -5,6 +5,7 @@ from typing import Any, cast
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from baselines.format_1 import selfdzsr as format_1
 from baselines.matching import most_alike_window, start_from_vgg
 from baselines.selfdzsr import network
 from baselines.selfdzsr.generator import AuxiliaryGenerator
@@ -20,6 +21,7 @@ from zoomkit.nets.vgg import VggFeatures
 from zoomkit.tiling import Box
 
 _PUBLISHED_WIDTH = 64
+_FORMAT_1_CENTRE = 256  # Release 0.1.0's predictor saw this many input pixels a side.
 
 
 class MatcherPart(DualLensPart[SelfDzsr]):
@@ -41,6 +43,13 @@ class GeneratorPart(DualLensPart[SelfDzsr]):
         if settings.warm_start:
             built.start_as_average()
         return built
+
+    def build_format_1(self) -> nn.Module:
+        """It never runs, so it keeps only the layer by which its weights are recognised when they are stored again."""
+        return nn.ModuleDict({"normalise": nn.Conv2d(3, 3, 1)})
+
+    def is_of_generator(self, name: str) -> bool:
+        return True
 
     def load_given(self, path: Path) -> None:
         load_whole(self.network, read_state(path), path, f"SelfDZSR's generator x{self.spec.scale}")
@@ -68,6 +77,11 @@ class SelfDzsrPart(DualLensPart[SelfDzsr]):
             built.start_as_interpolator()
         matcher = Matcher(_PUBLISHED_WIDTH if settings.matcher_weights else settings.matcher_width)
         return nn.ModuleDict({"zoom": built, "matcher": matcher})
+
+    def build_format_1(self) -> nn.Module:
+        settings = self.settings
+        built = format_1.SelfDzsr(self.spec.scale, settings.width, settings.blocks, settings.warm_start)
+        return nn.ModuleDict({"zoom": built, "matcher": format_1.Matcher(settings.matcher_width)})
 
     def load_given(self, path: Path) -> None:
         load_whole(self.network.get_submodule("zoom"), read_state(path), path, f"SelfDZSR x{self.spec.scale}")
@@ -115,13 +129,19 @@ class SelfDzsrPart(DualLensPart[SelfDzsr]):
 
 
 class SelfDzsrZoomer(Zoomer[SelfDzsr]):
-    def adapt(self, whole: Input) -> tuple[Tensor, Tensor]:
-        """Returns the centre pair, which every tile shares."""
+    def adapt(self, whole: Input) -> tuple[Tensor, Tensor] | Tensor:
+        """Returns the centre pair, which every tile shares, or for release 0.1.0's network the vector made of it."""
         assert whole.tele is not None and whole.overlap is not None
-        box = whole.overlap.middle(CENTRE_SIDE // self.scale, CENTRE_SIDE // self.scale)
-        return whole.pixels[box.index], whole.tele[box.within(whole.overlap).times(self.scale).index]
+        zoom = self.parts.get_submodule("network.network.zoom")
+        side = _FORMAT_1_CENTRE if isinstance(zoom, format_1.SelfDzsr) else CENTRE_SIDE // self.scale
+        box = whole.overlap.middle(side, side)
+        pair = whole.pixels[box.index], whole.tele[box.within(whole.overlap).times(self.scale).index]
+        return zoom.describe(*pair) if isinstance(zoom, format_1.SelfDzsr) else pair
 
-    def predict(self, tile: Input, state: tuple[Tensor, Tensor]) -> Tensor:
+    def predict(self, tile: Input, state: tuple[Tensor, Tensor] | Tensor) -> Tensor:
+        if isinstance(state, Tensor):
+            zoom, matcher = self.parts.get_submodule("network.network").children()
+            return zoom(tile.pixels, *tile.nearest_tele(), state, matcher)
         assert tile.tele is not None and tile.overlap is not None
         reference = tile.tele[most_alike_window(tile.pixels, tile.tele, zoom=1, by_histogram=True).index]
         place = tile.overlap.clipped(Box(0, 0, *tile.pixels.shape[2:]))

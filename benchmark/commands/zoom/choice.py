@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmark.commands.trained import Wanted, find_model
+from benchmark.commands.trained import Wanted, announced, find_model
 from benchmark.config.loading import exported_method, profile_settings
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.config.values import merge
@@ -16,7 +16,7 @@ from benchmark.yaml_files import CONFIGS, validate
 from methods.catalogue import find_method
 from methods.exported import parts_of, read_card
 from methods.facts import Method
-from methods.interface import Part, Zoomer
+from methods.interface import Zoomer
 from zoomkit.errors import UserError
 
 
@@ -56,7 +56,7 @@ class Choice:
                 raise UserError(f"{weights} is for x{card.scale}, not x{scale}: correct the file or the scale.")
             method = exported_method(kind, weights, card, settings, name)
             say(f"Using {name}/{card.variant} x{card.scale} of {card.run} (profile {card.profile}).")
-            return assemble(method, card.scale, start_parts(parts_of(method, card.scale, weights)))
+            return announced(assemble(method, card.scale, start_parts(parts_of(method, card.scale, weights))))
         if weights and "weights" not in kind.model_fields:
             raise UserError(
                 f"{weights} is not the folder of a run, nor a file from `export`: "
@@ -85,7 +85,4 @@ def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict
         say(f"Using {name} with the weights {origin}.")
     if departures := method.departures():
         say(f"{kind.facts.title} under profile {profile}: {', '.join(departures)}.")
-    parts = start_parts(specs)
-    for note in (note for part in parts.values() if isinstance(part, Part) for note in part.found_departures):
-        say(f"{name}: {note}.")
-    return assemble(method, scale, parts)
+    return announced(assemble(method, scale, start_parts(specs)))

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from helpers import SMOKE, read_manifest, read_scores, save, texture, write_experiment
 from PIL import Image
 
@@ -17,9 +16,6 @@ from benchmark.datasets.dual_lens import builders
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.simulated import Simulation
 from benchmark.scoring import pyiqa_metrics
-from benchmark.stages.parts import start_parts
-from methods.catalogue import find_method
-from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.geometry import Unaligned
 
 BICUBIC = {"method": "bicubic"}
@@ -142,20 +138,6 @@ def test_the_whole_experiment(cli, tmp_path, vgg16):
         if variant["settings"].get("keep_colours") or variant["settings"].get("mirror_edges")
     ]
     assert helped == ["helped"]
-
-
-@pytest.mark.parametrize(
-    ("method", "part", "key"),
-    [
-        ("dcsr", "network", "network.matcher.0.weight"),
-        ("selfdzsr", "generator", "network.normalise.weight"),
-        ("selfdzsr", "network", "network.zoom.normalise.weight"),
-    ],
-)
-def test_weights_of_the_earlier_networks_are_refused_with_the_remedy(method, part, key):
-    parts = start_parts(find_method(method)(width=8, blocks=1).parts(2))
-    with pytest.raises(UserError, match=r"earlier zoombench.*run the experiment again"):
-        parts[part].load_state_dict({key: torch.zeros(3, 3, 1, 1)})
 
 
 @pytest.mark.slow
