@@ -8,7 +8,7 @@ from baselines.degradation import gaussians, principal_axes
 from zoomkit.nets.blocks import conv
 
 CODE = 10
-ROUNDS = 7
+ROUNDS = 7  # In training. At test the seventh correction is never used.
 
 
 def blurs(deviations: Tensor) -> Tensor:

@@ -32,6 +32,21 @@ class ColourMapping(nn.Module):
         return demosaiced + self.tail(self.head(torch.cat([demosaiced, places], dim=1)) * (1 + guide))
 
 
+def official_gains(planes: Tensor, as_shot: Tensor, daylight: Tensor, matrix: Tensor) -> Tensor:
+    """The gains (B, 4, 1, 1) that the released weights expect, since they have learned the daylight balance.
+
+    Each is the mean of one colour of a linear rendering with the camera's balance, over its mean with LibRaw's
+    daylight balance. Planes are (B, 4, h, w), both balances (B, 4, 1, 1), and the colour matrix (B, 3, 3).
+    """
+
+    def mean_colour(balance: Tensor) -> Tensor:
+        red, first, second, blue = (planes * balance / balance.amin(dim=1, keepdim=True)).clamp(max=1).unbind(dim=1)
+        camera = torch.stack([red, (first + second) / 2, blue], dim=1)
+        return torch.einsum("bij,bjhw->bihw", matrix, camera).clamp(0, 1).mean(dim=(2, 3), keepdim=True) + 1e-9
+
+    return (mean_colour(as_shot) / mean_colour(daylight))[:, [0, 1, 1, 2]]
+
+
 def optical_flow(first: Tensor, second: Tensor) -> Tensor:
     """(B, 2, H, W) in pixels, x first. OpenCV's DIS stands in for the paper's PWC-Net."""
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
@@ -49,9 +64,10 @@ def warp(image: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def ssim(a: Tensor, b: Tensor) -> Tensor:
-    """Differentiable, with the usual Gaussian window."""
+    """Differentiable, with the usual Gaussian window, which sees zeros beyond the edge as the authors' does."""
     line = torch.tensor(cv2.getGaussianKernel(11, 1.5)).to(a).expand(12, 1, 11, 1)
     stack = torch.cat([a, b, a * a + b * b, a * b], dim=1).contiguous(memory_format=torch.channels_last)
-    mean_a, mean_b, squares, product = F.conv2d(F.conv2d(stack, line, groups=12), line.mT, groups=12).chunk(4, dim=1)
+    means = F.conv2d(F.conv2d(stack, line, padding=(5, 0), groups=12), line.mT, padding=(0, 5), groups=12)
+    mean_a, mean_b, squares, product = means.chunk(4, dim=1)
     both, each = mean_a * mean_b, mean_a**2 + mean_b**2
     return ((2 * both + 1e-4) * (2 * (product - both) + 9e-4) / ((each + 1e-4) * (squares - each + 9e-4))).mean()

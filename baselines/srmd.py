@@ -11,11 +11,16 @@ from baselines.vdsr import plain_stack
 SIZE, CODE = 15, 15
 
 
-def random_blurs(count: int, scale: int, generator: torch.Generator | None = None) -> Tensor:
-    """Gaussians with deviations from 0.2 to the scale. Half are isotropic."""
+def random_blurs(count: int, widest: float | None = None, generator: torch.Generator | None = None) -> Tensor:
+    """Gaussians at any angle. As published, one variance is from 0.1 to 10.1, and the other from 0.1 to that.
+
+    With `widest`, their deviations are instead from 0.2 to that, and half are isotropic.
+    """
     first, second, angle, kind = torch.rand(4, count, generator=generator)
+    if widest is None:
+        return gaussians(SIZE, (0.1 + 10 * first).sqrt(), (0.1 + 10 * first * second).sqrt(), torch.pi * angle)
     second = torch.where(kind < 0.5, first, first * second)
-    return gaussians(SIZE, 0.2 + (scale - 0.2) * first, 0.2 + (scale - 0.2) * second, torch.pi * angle)
+    return gaussians(SIZE, 0.2 + (widest - 0.2) * first, 0.2 + (widest - 0.2) * second, torch.pi * angle)
 
 
 def delta() -> Tensor:
@@ -24,7 +29,7 @@ def delta() -> Tensor:
 
 
 def nearest_blur(kernel: Tensor, scale: int) -> Tensor:
-    """The blur (1, 15, 15) of SRMD's family that, followed by bicubic, is nearest to a whole reducing kernel."""
+    """The blur (1, 15, 15) with a deviation of at most the scale that, followed by bicubic, is nearest to a whole reducing kernel."""
     blurs = torch.cat([delta(), random_blurs(2000, scale, torch.Generator().manual_seed(0))]).to(kernel)
     whole = compose(blurs, scale)
     fitted = F.pad(kernel, [(whole.shape[-1] - len(kernel)) // 2] * 4)
@@ -36,12 +41,15 @@ class Srmd(nn.Module):
 
     projection: Tensor
 
-    def __init__(self, scale: int, width: int, layers: int, noisy: bool) -> None:
+    def __init__(self, scale: int, width: int, layers: int, noisy: bool, widest: float | None = None) -> None:
         super().__init__()
         self.scale, self.noisy = scale, noisy
         self.model = plain_stack([3 + CODE + noisy, *[width] * (layers - 1), 3 * scale**2])
+        for layer in self.model[::2]:
+            nn.init.orthogonal_(layer.get_parameter("weight"), gain=0.2)
+            nn.init.zeros_(layer.get_parameter("bias"))
         self.register_buffer(
-            "projection", principal_axes(random_blurs(1000, scale, torch.Generator().manual_seed(0)), CODE)
+            "projection", principal_axes(random_blurs(1000, widest, torch.Generator().manual_seed(0)), CODE)
         )
 
     def forward(self, x: Tensor, blurs: Tensor, noise: Tensor) -> Tensor:
@@ -51,6 +59,7 @@ class Srmd(nn.Module):
         return F.pixel_shuffle(self.model(torch.cat([x, maps], dim=1)), self.scale)
 
     def start_as_interpolator(self) -> None:
+        nn.init.kaiming_uniform_(self.model[0].get_parameter("weight"), a=5**0.5)
         for layer in self.model[2::2]:
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
         start_passing(*self.model[:-1:2])

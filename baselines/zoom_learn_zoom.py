@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.common import start_passing
+from baselines.common import OfficialLayers, start_passing
 from zoomkit.imaging.resize import cubic
 from zoomkit.nets.blocks import Residual, conv
 
@@ -37,8 +37,16 @@ class Norm(nn.Module):
         return F.group_norm(x, len(gain), gain, self.bias, self.eps)
 
 
+def rgb_gains(gains: Tensor) -> Tensor:
+    """The planes' linear gains (B, 4, 1, 1) as factors (B, 3, 1, 1) for an image under a gamma curve."""
+    return gains[:, [0, 1, 3]] ** (1 / 2.2)
+
+
 class RawResNet(nn.Module):
-    """RGGB planes (B, 4, h, w), not white-balanced, and their gains (B, 4, 1, 1) to sRGB (B, 3, 2sh, 2sw)."""
+    """RGGB planes (B, 4, h, w), not white-balanced, and their gains (B, 4, 1, 1) to sRGB (B, 3, 2sh, 2sw).
+
+    With `instance_norm` it is RAW-to-sRGB's port to PyTorch, and otherwise the original in TensorFlow.
+    """
 
     def __init__(self, scale: int, width: int, blocks: int, up_width: int, instance_norm: bool) -> None:
         super().__init__()
@@ -51,9 +59,13 @@ class RawResNet(nn.Module):
         self.resblock_output = nn.Sequential(conv(width, width, bias=False), norm(width))
         self.stages = [f"deconv_stage{index}" for index in range(1, scale.bit_length() + 1)]
         for index, name in enumerate(self.stages):
-            grow = nn.ConvTranspose2d(up_width, up_width, 3, 2, 1, 1)
+            grow = nn.ConvTranspose2d(up_width, up_width, 3, 2)
             self.add_module(name, nn.Sequential(conv(up_width if index else width, up_width), grow, nn.PReLU(up_width)))
         self.deconv_output_stage = conv(up_width, 3, 9)
+        self.official_layers = None if instance_norm else OfficialLayers()
+        if not instance_norm:
+            for parameter in self.parameters():  # Those with one axis are biases and PReLU slopes.
+                (nn.init.zeros_ if parameter.ndim == 1 else nn.init.xavier_uniform_)(parameter)
 
     def _norms(self) -> list[Norm]:
         return [module for module in self.modules() if isinstance(module, Norm)]
@@ -74,19 +86,23 @@ class RawResNet(nn.Module):
         return self.enlarge(self._trunk(planes, statistics), gains)
 
     def enlarge(self, x: Tensor, gains: Tensor) -> Tensor:
+        # A doubling gives one line too many. TensorFlow drops the last, which centres sample n on pixel 2n + 1.
+        kept = slice(None, -1) if self.official_layers else slice(1, None)
         for name in self.stages:
-            x = self.get_submodule(name)(x)
-        return self.deconv_output_stage(x) * gains[:, [0, 1, 3]] ** (1 / 2.2)
+            mix, grow, activation = self.get_submodule(name).children()
+            x = activation(grow(mix(x))[..., kept, kept])
+        return self.deconv_output_stage(x) * rgb_gains(gains)
 
     @torch.no_grad()
     def start_as_interpolator(self) -> None:
         """Begin as an interpolating demosaic under a gamma curve, which a few hinges for each colour draw."""
         first, carried, scale = self.get_parameter("input_stage.0.weight"), 3 * len(_KNEES), 2 ** (len(self.stages) - 1)
         first[:carried] = 0
+        pixel = 2 * scale - 1 if self.official_layers else 0
         for plane, (colour, row, column) in enumerate(((0, 0, 0), (1, 0, 1), (2, 1, 1), (1, 1, 0))):
-            # Each doubling puts sample n on pixel 2n, so read every plane where pixel 0 lies.
+            # Read every plane at the pixel on which the doublings put sample 0.
             down, across = (
-                cubic(np.arange(-4, 5) + (at * scale + (scale - 1) / 2) / (2 * scale)) for at in (row, column)
+                cubic(np.arange(-4, 5) + (at * scale + (scale - 1) / 2 - pixel) / (2 * scale)) for at in (row, column)
             )
             first[colour:carried:3, plane] = _BOOST * torch.tensor(np.outer(down, across)) / (2 if colour == 1 else 1)
         self.get_parameter("input_stage.0.bias")[:carried] = -_BOOST * torch.tensor(_KNEES).repeat_interleave(3)

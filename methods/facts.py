@@ -50,6 +50,7 @@ class Training(Settings):
     lr: PositiveFloat = 1e-3
     accumulate: PositiveInt = 1  # A step sees this many batches, one after another.
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"  # SGD has momentum 0.9
+    beta2: Annotated[float, Field(ge=0, lt=1)] = 0.99  # Adam's second beta.
     weight_decay: NonNegativeFloat = 0
     clip: PositiveFloat | None = None  # on the gradient's norm
     # By default the rate follows `drops`, or with none it ramps up and then down.
@@ -57,6 +58,9 @@ class Training(Settings):
     # The shares of the steps at which the rate is multiplied by `drop`.
     drops: tuple[float, ...] | None = None
     drop: PositiveFloat = 0.5
+    cycles: PositiveInt = 1  # The cosine runs this many times.
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0  # The share of the steps for which the rate rises before it.
+    min_lr: NonNegativeFloat = 0  # The cosine ends at this rate, and drops stop at it.
     # Both apply to the layers that a part calls `inner`. Mixed precision is used only where the hardware has it.
     precision: Literal["mixed", "float32"] = "mixed"
     compile: bool = False
@@ -75,6 +79,12 @@ class Training(Settings):
     def _can_choose(self) -> Self:
         if self.keep == "best" and self.validate_every == 0:
             raise ValueError("`keep: best` chooses by validation: leave out `validate_every: 0`.")
+        return self
+
+    @model_validator(mode="after")
+    def _shapes_a_cosine(self) -> Self:
+        if (self.cycles > 1 or self.warmup) and self.schedule != "cosine":
+            raise ValueError("`cycles` and `warmup` shape a cosine: set `schedule: cosine`, or leave them out.")
         return self
 
 

@@ -166,13 +166,20 @@ def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[st
         optimiser = torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
     else:
         kind = torch.optim.AdamW if train.optimiser == "adamw" else torch.optim.Adam
-        optimiser = kind(learned, train.lr, (0.9, 0.99), weight_decay=train.weight_decay, fused=True)
+        optimiser = kind(learned, train.lr, (0.9, train.beta2), weight_decay=train.weight_decay, fused=True)
 
     def rate(step: int) -> float:
-        if train.schedule:
-            return 1 if train.schedule == "constant" else (1 + math.cos(math.pi * step / train.steps)) / 2
+        floor, rising = min(train.min_lr / train.lr, 1), round(train.warmup * train.steps)
+        if train.schedule == "constant":
+            return 1
+        if train.schedule == "cosine":
+            if step < rising:
+                return (step + 1) / rising
+            period = max(train.steps - rising, 1) / train.cycles
+            elapsed = (step - rising) % period if step < train.steps else period
+            return floor + (1 - floor) * (1 + math.cos(math.pi * elapsed / period)) / 2
         if train.drops is not None:
-            return train.drop ** sum(step >= share * train.steps for share in train.drops)
+            return max(train.drop ** sum(step >= share * train.steps for share in train.drops), floor)
         return min((step + 1) / (0.1 * train.steps), (train.steps - step) / (0.9 * train.steps), 1)
 
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)

@@ -2,6 +2,8 @@ description: ZIC against the baselines of its paper.
 scales: [2, 4]
 costs: true
 tone_check: true
+profiles:
+  quick: {parallel: true}
 rows:
   - {method: bicubic}
   - {method: bicubic, variant: rgb, label: Bicubic after the ISP, only_on: raw, settings: {domain: rgb}}

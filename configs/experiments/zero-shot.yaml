@@ -4,10 +4,11 @@ simulation: {sensors: [dslr, compact, phone]}
 scales: [4]
 rows:
   - {method: bicubic}
-  - {method: zoom-learn-zoom, only_on: raw}
-  - {method: raw-to-srgb, only_on: raw}
+  # These two must learn the ISP, since how that transfers is the question.
+  - {method: zoom-learn-zoom, only_on: raw, profiles: &own_isp {quick: {isp_skip: false, warm_start: true}}}
+  - {method: raw-to-srgb, only_on: raw, profiles: *own_isp}
   - {method: zic, only_on: raw}
-  - {method: edsr, only_on: rgb, settings: {pairs: dataset}, profiles: {quick: {train: {steps: 1500}}}}
+  - {method: edsr, only_on: rgb, settings: {pairs: dataset}, profiles: {quick: {train: {steps: 1500, patch: 24}}}}
   - {method: lp-kpn, only_on: rgb}
   - {method: mirnet, only_on: rgb}
   - {method: zic, variant: rgb, label: ZIC (RGB), only_on: rgb, settings: {domain: rgb}}

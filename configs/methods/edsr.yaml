@@ -1,3 +1,3 @@
 smoke: {width: 8, blocks: 1, warm_start: true}
-quick: {width: 32, blocks: 4, warm_start: true, train: {steps: 900, patch: 24, lr: 1.5e-3}}
-paper: {train: {steps: 300000, batch: 16, patch: 48, lr: 1.0e-4, drops: [0.667]}}
+quick: {width: 32, blocks: 4, warm_start: true, train: {steps: 600, patch: 16, lr: 1.5e-3}}
+paper: {train: {steps: 300000, batch: 16, patch: 48, lr: 1.0e-4, beta2: 0.999, drops: [0.667]}}

@@ -19,7 +19,7 @@ class Edsr(NetworkMethod):
             2017,
         ),
         licence="MIT (sanghyun-son/EDSR-PyTorch)",
-        notes=("x4 is trained from scratch, not from x2.",),
+        notes=("Larger scales are trained from scratch, not from x2.",),
     )
     part = "methods.edsr.modules:EdsrPart"
     sizes = ("width", "blocks")
@@ -32,3 +32,6 @@ class Edsr(NetworkMethod):
 
     def halo(self, scale: int) -> int:
         return 2 * self.blocks + 5
+
+    def departures(self) -> list[str]:
+        return [] if self.weights else [*super().departures(), "no start from x2 at larger scales"]

@@ -14,8 +14,6 @@ from methods.modules import NetworkPart
 from zoomkit.nets.checkpoints import State, read_state
 from zoomkit.tiling import Box
 
-_SEEN = 256
-
 
 class IkcPart(NetworkPart[Ikc]):
     def setup(self, stage: str) -> None:
@@ -76,10 +74,11 @@ class IkcZoomer(Zoomer[Ikc]):
         return self.parts.get_submodule(f"{name}.network")
 
     def adapt(self, whole: Input) -> Tensor:
-        height, width = whole.pixels.shape[2:]
-        low = whole.pixels[Box.at(height // 2, width // 2, 0, 0).grown(_SEEN // 2, height, width).index]
+        low, (height, width) = whole.pixels, whole.pixels.shape[2:]
+        if side := self.method.code_side:
+            low = low[Box.at(height // 2, width // 2, 0, 0).grown(side // 2, height, width).index]
         code = self._network("predictor")(low)
-        for _ in range(ikc.ROUNDS):
+        for _ in range(self.method.corrections):
             code = self._network("corrector")(self._network("sftmd")(low, code).clamp(0, 1), code)
         return code
 

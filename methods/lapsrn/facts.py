@@ -20,6 +20,7 @@ class LapSrn(NetworkMethod):
             2017,
         ),
         licence="none stated (phoenix104104/LapSRN)",
+        notes=("Training images are not shrunk at random before they are cropped.",),
     )
     part = "methods.lapsrn.modules:LapSrnPart"
     sizes = ("width", "depth")
@@ -30,3 +31,6 @@ class LapSrn(NetworkMethod):
 
     def halo(self, scale: int) -> int:
         return 2 * self.depth + 5
+
+    def departures(self) -> list[str]:
+        return [] if self.weights else [*super().departures(), "no random shrinking of training images"]

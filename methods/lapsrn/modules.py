@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from baselines.lapsrn import LapSrn as Network
 from methods.interface import Batch, Input
 from methods.lapsrn.facts import LapSrn
 from methods.modules import NetworkPart
+from methods.slow_biases import optimiser_with_slow_biases
 from zoomkit.nets.checkpoints import State, from_matlab, read_matlab, read_state
 
 
@@ -27,6 +29,15 @@ class LapSrnPart(NetworkPart[LapSrn]):
             error = charbonnier(output, reduce(target, bicubic_kernel(factor), factor))
             losses.append((F.avg_pool2d(batch.confidence, factor) * error).sum())
         return torch.stack(losses).sum() / len(target)  # summed over pixels, which the published rate assumes
+
+    def configure_optimizers(self) -> Any:
+        return optimiser_with_slow_biases(self.network, self.spec)
+
+    def fit_to(self, state: State) -> None:
+        """The official x8 file has five layers in a level, and the others ten."""
+        depth = sum(name.startswith("level1_conv") and name.endswith(".weight") for name in state)
+        if 0 < depth <= self.settings.depth:  # The halo covers no more.
+            self.network = Network(self.spec.scale, self.settings.width, depth)
 
     def read_weights(self, path: Path) -> State:
         if path.suffix.lower() != ".mat":

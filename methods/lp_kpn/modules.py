@@ -1,12 +1,13 @@
-import torch
+from typing import Any, cast
+
 from torch import Tensor, nn
 
 from baselines.common import luma, with_luma
 from baselines.lp_kpn import LpKpn as Network
-from baselines.lp_kpn import gaussian_pyramid
 from methods.interface import Batch, Input
 from methods.lp_kpn.facts import LpKpn
 from methods.modules import NetworkPart
+from methods.slow_biases import optimiser_with_slow_biases
 
 
 class LpKpnPart(NetworkPart[LpKpn]):
@@ -18,10 +19,11 @@ class LpKpnPart(NetworkPart[LpKpn]):
 
     def forward(self, low: Input) -> Tensor:
         enlarged = self.enlarge(low.pixels)
-        return with_luma(enlarged, self.network(luma(enlarged))[-1])
+        return with_luma(enlarged, self.network(luma(enlarged)))
 
     def loss(self, batch: Batch) -> Tensor:
-        outputs = self.network(luma(self.enlarge(batch.input.pixels)))
-        levels = zip(outputs, gaussian_pyramid(luma(batch.target)), gaussian_pyramid(batch.confidence), strict=True)
-        errors = torch.stack([(weight * (ours - wanted).square()).mean() for ours, wanted, weight in levels])
-        return errors.sum() * batch.target[0, 0].numel() / 2  # at a sum's size, or weight decay would swamp it
+        enlarged = luma(self.enlarge(batch.input.pixels))
+        return cast(Network, self.network).loss(enlarged, luma(batch.target), batch.confidence)
+
+    def configure_optimizers(self) -> Any:
+        return optimiser_with_slow_biases(self.network, self.spec)

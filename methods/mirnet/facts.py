@@ -23,7 +23,7 @@ class MirNet(NetworkMethod):
         ),
         licence="academic, non-commercial (swz30/MIRNet)",
         notes=(
-            "The recipe is its denoising one; none was published for this task.",
+            "The recipe is its denoising one; none was published for this task. It has no mix-up here.",
             "The input is enlarged by bicubic first.",
             "The loss is weighted by confidence.",
         ),
@@ -37,6 +37,7 @@ class MirNet(NetworkMethod):
     groups: PositiveInt = 3
     blocks: PositiveInt = 2
     warm_start: bool = False
+    subtract_mean: bool = False  # The network has no biases, and learns sooner without the mean colour.
 
     def blind_to_scale(self) -> bool:
         return isinstance(self.weights, Path)
@@ -46,3 +47,9 @@ class MirNet(NetworkMethod):
 
     def multiple(self, scale: int) -> int:
         return 4 // math.gcd(4, scale)
+
+    def departures(self) -> list[str]:
+        found = [] if self.weights else [*super().departures(), "no mix-up"]
+        if self.subtract_mean:
+            found.append("the mean colour subtracted")
+        return found

@@ -18,10 +18,11 @@ class MirNetPart(NetworkPart[MirNet]):
         return network
 
     def forward(self, low: Input) -> Tensor:
-        return self.network(self.enlarge(low.pixels))
+        mean = low.pixels.mean(dim=(2, 3), keepdim=True) if self.settings.subtract_mean else 0
+        return self.network(self.enlarge(low.pixels) - mean) + mean
 
     def loss(self, batch: Batch) -> Tensor:
-        return (batch.confidence * charbonnier(self(batch.input), batch.target)).mean()
+        return (batch.confidence * charbonnier(self(batch.input).clamp(0, 1), batch.target)).mean()
 
     def read_weights(self, path: Path) -> State:
         """The official file also stores each blur-pool's fixed filter."""

@@ -20,6 +20,7 @@ class Rcan(NetworkMethod):
             2018,
         ),
         licence="none stated (yulunzhang/RCAN)",
+        notes=("Larger scales are trained from scratch, not from x2.",),
     )
     part = "methods.rcan.modules:RcanPart"
     tiling = "blended"
@@ -36,3 +37,6 @@ class Rcan(NetworkMethod):
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
         return {"network": self.spec(Spandrel.part if self.weights else self.part, scale)}
+
+    def departures(self) -> list[str]:
+        return [] if self.weights else [*super().departures(), "no start from x2 at larger scales"]

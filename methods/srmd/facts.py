@@ -24,7 +24,7 @@ class Srmd(NetworkMethod):
         ),
         licence="MIT (cszn/KAIR)",
         notes=(
-            "Training draws its own Gaussians, of 0.2 pixels up to the scale, and their principal axes.",
+            "Weights trained here have their own principal axes for the blur.",
             "KernelGAN's kernel is replaced by the Gaussian that, followed by bicubic, is nearest to it.",
         ),
     )
@@ -39,6 +39,7 @@ class Srmd(NetworkMethod):
     max_noise: NonNegativeFloat = 50  # in training, of 255; 0 gives the noise-free SRMDNF
     pca: Path | None = None  # srmd_pca_matlab.mat, which given weights need
     warm_start: bool = False
+    mild_blurs: bool = False  # It trains on deviations of 0.2 up to the scale, so that it often sees little blur.
     kernel: Literal["bicubic", "kernelgan"] = "bicubic"
     search: KernelSearch = KernelSearch()
     noise: NonNegativeFloat = 0  # assumed in the input, of 255
@@ -62,6 +63,9 @@ class Srmd(NetworkMethod):
         found = super().departures()
         if not self.max_noise and not self.weights:
             found.append("the noise-free SRMDNF")
+        if self.mild_blurs and not self.weights:
+            found.append("trained on milder blurs")
         if self.fits_each_image():
+            found.append("the Gaussian nearest to KernelGAN's kernel")
             found += self.search.departures()
         return found

@@ -31,3 +31,6 @@ class Vdsr(NetworkMethod):
 
     def halo(self, scale: int) -> int:
         return math.ceil(self.layers / scale) + 2
+
+    def departures(self) -> list[str]:
+        return [] if self.weights else [*super().departures(), "one network for each scale"]

@@ -13,9 +13,15 @@ class KernelSearch(Settings):
     width: PositiveInt = 64
     steps: PositiveInt = 3000
     lr: PositiveFloat = 2e-4
+    warm_start: bool = False  # The generator starts larger, and is drawn toward each colour's own bicubic reduction.
 
     def departures(self) -> list[str]:
-        return [] if self == KernelSearch() else [f"a KernelGAN of width {self.width} and {self.steps} steps"]
+        found = []
+        if self.but(warm_start=False) != KernelSearch():
+            found.append(f"a KernelGAN of width {self.width} and {self.steps} steps at rate {self.lr:g}")
+        if self.warm_start:
+            found.append("KernelGAN's search warm-started toward bicubic")
+        return found
 
 
 class Zssr(Method):
@@ -74,10 +80,12 @@ class KernelGan(Zssr):
             2019,
         ),
         licence="non-commercial (sefibk/KernelGAN)",
-        notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
+        notes=("The authors have no x8: here it follows x4 as x4 follows x2.",),
     )
 
     search: KernelSearch = KernelSearch()
+    gradual: bool = True  # Each doubling is trained in turn, and its result joins the training images.
 
     def departures(self) -> list[str]:
-        return super().departures() + self.search.departures()
+        found = super().departures() + self.search.departures()
+        return found if self.gradual else [*found, "larger scales trained without x2 first"]

@@ -2,7 +2,7 @@ import time
 
 from torch import Tensor
 
-from baselines.kernelgan import estimate_kernel
+from baselines.kernelgan import estimate_kernel, for_scale
 from baselines.zssr import Zssr as Network
 from methods.interface import Findings, Input, Zoomer
 from methods.zssr.facts import KernelGan, Zssr
@@ -10,15 +10,21 @@ from methods.zssr.facts import KernelGan, Zssr
 
 class ZssrZoomer(Zoomer[Zssr]):
     def adapt(self, whole: Input) -> tuple[Network, Findings]:
-        zssr, kernel, started = self.method, None, time.perf_counter()
-        if isinstance(zssr, KernelGan):
-            kernel = estimate_kernel(whole.pixels, self.scale, **zssr.search.model_dump())
+        zssr, image, started = self.method, whole.pixels, time.perf_counter()
+        if not isinstance(zssr, KernelGan):
+            network = Network(self.scale, zssr.width, zssr.layers, None, zssr.real).to(image.device)
+            network.fit([image], zssr.steps, zssr.crop, zssr.lr)
+            return network, Findings({"Training": time.perf_counter() - started})
+        half = estimate_kernel(image, real=zssr.real, **zssr.search.model_dump())
         estimated = time.perf_counter()
-        network = Network(self.scale, zssr.width, zssr.layers, kernel, zssr.real).to(whole.pixels.device)
-        network.fit(whole.pixels, zssr.steps, zssr.crop, zssr.lr)
-        seconds = {} if kernel is None else {"Kernel": estimated - started}
-        pictures = {} if kernel is None else {"kernel": kernel[None] / kernel.max()}
-        return network, Findings(seconds | {"Training": time.perf_counter() - estimated}, pictures)
+        network, images = Network(2, zssr.width, zssr.layers, half, zssr.real).to(image.device), [image]
+        for scale in [each for each in (2, 4) if each < self.scale and zssr.gradual] + [self.scale]:
+            network.set_scale(scale, for_scale(half, scale))
+            network.fit(images, zssr.steps, zssr.crop, zssr.lr)
+            if scale < self.scale:
+                images.append(network.zoom(image))
+        seconds = {"Kernel": estimated - started, "Training": time.perf_counter() - estimated}
+        return network, Findings(seconds, {"kernel": network.kernel[None] / network.kernel.max()})
 
     def findings(self, state: tuple[Network, Findings]) -> Findings:
         return state[1]

@@ -28,9 +28,10 @@ class VggFeatures(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, layers: Sequence[str], normalise: bool = True) -> None:
+    def __init__(self, name: str, layers: Sequence[str], normalise: bool = True, average_pooling: bool = False) -> None:
         super().__init__()
         self.layers, self.normalise = tuple(layers), normalise
+        self.pool = nn.AvgPool2d(2) if average_pooling else nn.MaxPool2d(2)
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), persistent=False)
         self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False)
         weights, index = feature_weights(name), 0
@@ -50,7 +51,7 @@ class VggFeatures(nn.Module):
         found = {}
         for step in self.steps:
             if step.endswith("_1") and step != "1_1":
-                x = F.max_pool2d(x, 2)
+                x = self.pool(x)
             x = F.conv2d(x, self.get_buffer(f"weight{step}"), self.get_buffer(f"bias{step}"), padding=1)
             found[f"conv{step}"], x = x, F.relu(x)
             found[f"relu{step}"] = x
