@@ -29,7 +29,7 @@ def delta() -> Tensor:
 
 
 def nearest_blur(kernel: Tensor, scale: int) -> Tensor:
-    """The blur (1, 15, 15) with a deviation of at most the scale that, followed by bicubic, is nearest to a whole reducing kernel."""
+    """The Gaussian blur (1, 15, 15) that, followed by bicubic, is nearest to a whole reducing kernel."""
     blurs = torch.cat([delta(), random_blurs(2000, scale, torch.Generator().manual_seed(0))]).to(kernel)
     whole = compose(blurs, scale)
     fitted = F.pad(kernel, [(whole.shape[-1] - len(kernel)) // 2] * 4)

@@ -5,7 +5,9 @@ scales: [4]
 rows:
   - {method: bicubic}
   # These two must learn the ISP, since how that transfers is the question.
-  - {method: zoom-learn-zoom, only_on: raw, profiles: &own_isp {quick: {isp_skip: false, warm_start: true}}}
+  - method: zoom-learn-zoom
+    only_on: raw
+    profiles: &own_isp {quick: {isp_skip: false, warm_start: true, train: {steps: 700, patch: 48}}}
   - {method: raw-to-srgb, only_on: raw, profiles: *own_isp}
   - {method: zic, only_on: raw}
   - {method: edsr, only_on: rgb, settings: {pairs: dataset}, profiles: {quick: {train: {steps: 1500, patch: 24}}}}

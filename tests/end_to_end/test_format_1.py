@@ -17,8 +17,9 @@ from methods.inference import zoom
 from zoomkit.imaging.isp import render_8_bits
 
 RUN = "run", "study.yaml", "--wandb", "disabled"
-# ZIC's recipe has changed since.
+# These recipes have changed since.
 RUN += ("--settings.zic={kernel_softmax: true, kernel_steps: 0.2, demosaiced_skip: false, detail_gate: false}",)
+RUN += ("--settings.zoom-learn-zoom={isp_skip: false, warm_start: true, margin: 4}",)
 TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
 
 
@@ -44,13 +45,14 @@ def test_it_gives_its_views_and_appears_in_history(cli):
     assert (run["run"], run["profile"], run["command"]) == ("study@1", "quick", "run study.yaml --profile=quick")
 
 
-def test_its_zic_still_predicts_what_it_did():
+@pytest.mark.parametrize("method", ["zic", "zoom-learn-zoom"])
+def test_its_models_still_predict_what_they_did(method):
     run, scale, store = zoombench.load("study"), 4, Store(Path("runs"))
     (saved,) = saved_plans(store).values()
     (pair,) = (task.key.partition("-")[0] for task in saved.tasks if task.stage == "score")
-    zoomer = run.model("zic")
+    zoomer = run.model(method)
     picture = zoom(zoomer, zoomer.method.contract(scale, "raw"), StoredPair(store, pair).input.load(), 256).picture
-    assert abs(render_8_bits(picture).transpose(1, 2, 0).astype(int) - run.prediction("zic", "scene2")).max() <= 1
+    assert abs(render_8_bits(picture).transpose(1, 2, 0).astype(int) - run.prediction(method, "scene2")).max() <= 1
 
 
 def test_it_survives_clean_and_zooms_as_it_did(cli):
