@@ -20,11 +20,11 @@ _SHAVED = 10
 class Generator(nn.Module):
     """Six linear convolutions. Together they are one kernel, and applying that is far cheaper than applying them."""
 
-    def __init__(self, width: int, gain: float = 0.1) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         shapes = zip((7, 5, 3, 1, 1, 1), (1, *[width] * 5), (*[width] * 5, 1), strict=True)
         self.layers = nn.ParameterList(
-            nn.init.xavier_normal_(torch.empty(outputs, inputs, size, size), gain) for size, inputs, outputs in shapes
+            nn.init.xavier_normal_(torch.empty(outputs, inputs, size, size), 0.1) for size, inputs, outputs in shapes
         )
 
     def forward(self) -> Tensor:
@@ -48,19 +48,12 @@ def discriminator(width: int) -> nn.Sequential:
 
 
 @torch.enable_grad()
-def estimate_kernel(
-    image: Tensor, width: int, steps: int, lr: float, warm_start: bool = False, real: bool = False
-) -> Tensor:
-    """The kernel (14, 14) that halves image (1, 3, H, W). Unless the image is `real`, its edges are not trusted.
-
-    The authors' generator starts near zero, and is first drawn toward the sum of the three colours' bicubic
-    reductions. With `warm_start` it starts larger and is drawn toward each colour's own, which takes fewer steps.
-    """
+def estimate_kernel(image: Tensor, width: int, steps: int, lr: float, real: bool = False) -> Tensor:
+    """The kernel (14, 14) that halves image (1, 3, H, W). Unless the image is `real`, its edges are not trusted."""
     if not real and min(image.shape[2:]) > 2 * _SHAVED:
         image = image[..., _SHAVED:-_SHAVED, _SHAVED:-_SHAVED]
     image = 2 * pad_mirrored(image, 0, max(_CROP - image.shape[2], 0), 0, max(_CROP - image.shape[3], 0)) - 1
-    generator = Generator(width, 0.1 ** (1 / 6) if warm_start else 0.1).to(image.device)
-    critic = discriminator(width).to(image.device)
+    generator, critic = Generator(width).to(image.device), discriminator(width).to(image.device)
     optimisers = [torch.optim.Adam(each.parameters(), lr, (0.5, 0.999), fused=True) for each in (generator, critic)]
     schedules = [torch.optim.lr_scheduler.StepLR(each, max(steps // 4, 1), 0.1) for each in optimisers]
     bicubic = F.pad(bicubic_kernel(2), (3, 2, 3, 2)).to(image)
@@ -68,8 +61,9 @@ def estimate_kernel(
     crops = zip(_crops(image, _CROP, steps, 2), _crops(image, _REDUCED, steps, 1), strict=True)
     for step, (large, small) in enumerate(crops):
         kernel, large = generator(), large.clone()
-        fake, plain = _halve(large, kernel), _halve(large, bicubic)
-        distance = (fake - (plain if warm_start else plain.sum(dim=1, keepdim=True))).square().mean()
+        fake = _halve(large, kernel)
+        # As in the authors' code, every colour is drawn toward the sum of the three colours' reductions.
+        distance = (fake - _halve(large, bicubic).sum(dim=1, keepdim=True)).square().mean()
         loss = (1 - critic(fake)).mean() + pull * distance + _priors(kernel, released=pull < 5e-3)
         _descend(optimisers[0], loss)
         small += 2 * torch.randn_like(small) / 255  # As in the authors' code, this noise builds up in the image.

@@ -63,7 +63,7 @@ class Zssr(nn.Module):
                 low = low + 0.0125 * torch.randn_like(low)
             (weight * (self(low.clamp(0, 1)) - target).abs()).mean().backward()
             optimiser.step()
-            # The rule first looks after step 256, and then only at the last five errors.
+            # The rule first looks at step 300, so a shorter training needs no errors.
             if step % 50 == 0 and steps > 300:
                 with torch.no_grad():
                     errors.append(F.mse_loss(self(reduce(checked, self.kernel, self.scale)), checked).item())

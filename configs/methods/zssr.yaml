@@ -1,3 +1,3 @@
 smoke: {width: 8, layers: 3, steps: 4, crop: 32}
-quick: {width: 24, layers: 4, steps: 400, crop: 64, lr: 2.0e-3}
+quick: {width: 16, layers: 4, steps: 150, crop: 48, lr: 2.0e-3}
 paper: {}

@@ -13,15 +13,11 @@ class KernelSearch(Settings):
     width: PositiveInt = 64
     steps: PositiveInt = 3000
     lr: PositiveFloat = 2e-4
-    warm_start: bool = False  # The generator starts larger, and is drawn toward each colour's own bicubic reduction.
 
     def departures(self) -> list[str]:
-        found = []
-        if self.but(warm_start=False) != KernelSearch():
-            found.append(f"a KernelGAN of width {self.width} and {self.steps} steps at rate {self.lr:g}")
-        if self.warm_start:
-            found.append("KernelGAN's search warm-started toward bicubic")
-        return found
+        if self == KernelSearch():
+            return []
+        return [f"a KernelGAN of width {self.width} and {self.steps} steps at rate {self.lr:g}"]
 
 
 class Zssr(Method):
@@ -54,15 +50,18 @@ class Zssr(Method):
     def fits_each_image(self) -> bool:
         return True
 
+    def is_gradual(self) -> bool:
+        """Whether each doubling is trained in turn."""
+        return False
+
     def size(self) -> str:
         return size_of(self, ("width", "layers"))
 
     def departures(self) -> list[str]:
-        return (
-            []
-            if (self.steps, self.crop, self.lr) == (3000, 128, 1e-3)
-            else [f"at most {self.steps} steps on {self.crop}-pixel crops at rate {self.lr:g} for each image"]
-        )
+        found = [] if self.is_gradual() else ["trained at its scale in one step"]
+        if (self.steps, self.crop, self.lr) != (3000, 128, 1e-3):
+            found.append(f"at most {self.steps} steps on {self.crop}-pixel crops at rate {self.lr:g} for each image")
+        return found
 
 
 class KernelGan(Zssr):
@@ -84,8 +83,9 @@ class KernelGan(Zssr):
     )
 
     search: KernelSearch = KernelSearch()
-    gradual: bool = True  # Each doubling is trained in turn, and its result joins the training images.
+
+    def is_gradual(self) -> bool:
+        return True
 
     def departures(self) -> list[str]:
-        found = super().departures() + self.search.departures()
-        return found if self.gradual else [*found, "larger scales trained without x2 first"]
+        return super().departures() + self.search.departures()

@@ -18,7 +18,7 @@ class ZssrZoomer(Zoomer[Zssr]):
         half = estimate_kernel(image, real=zssr.real, **zssr.search.model_dump())
         estimated = time.perf_counter()
         network, images = Network(2, zssr.width, zssr.layers, half, zssr.real).to(image.device), [image]
-        for scale in [each for each in (2, 4) if each < self.scale and zssr.gradual] + [self.scale]:
+        for scale in (each for each in (2, 4, 8) if each <= self.scale):
             network.set_scale(scale, for_scale(half, scale))
             network.fit(images, zssr.steps, zssr.crop, zssr.lr)
             if scale < self.scale:
