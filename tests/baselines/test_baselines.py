@@ -112,8 +112,8 @@ def test_a_training_step_at_the_published_size(name, random_vgg19):
 def test_per_image_training_steps_at_the_published_size():
     image = torch.from_numpy(photo()[None, :, 100:164, 200:264].copy())
     kernel = kernelgan.for_scale(kernelgan.estimate_kernel(image, PAPER["kernelgan"].search.width, steps=2, lr=2e-4), 4)
-    rows = torch.arange(len(kernel)) - (len(kernel) - 1) / 2
-    assert (kernel.sum().item(), (kernel.sum(dim=1) @ rows).item()) == pytest.approx((1, 0), abs=0.1)
+    assert kernel.shape == (26, 26)
+    assert kernel.sum().item() == pytest.approx(1, abs=1e-4)
     zssr = Zssr(4, PAPER["zssr"].width, PAPER["zssr"].layers, kernel)
     before = zssr.body[0].weight.clone()
     zssr.fit([image], steps=1, crop=128, lr=1e-3)

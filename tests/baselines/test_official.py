@@ -5,7 +5,7 @@ import pytest
 import rawpy
 import torch
 from golden import TOLERANCE
-from helpers import photo, save, texture
+from helpers import CAMERAS, photo, save, texture
 from scipy import ndimage
 from scipy.io import savemat
 from torch import nn
@@ -21,7 +21,6 @@ from methods.interface import Batch, Input
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import IDENTITY, Picture
-from zoomkit.imaging.simulate import CAMERAS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SMALL_RAW = {"width": 12, "blocks": 1, "up_width": 4}
