@@ -15,7 +15,9 @@ class KernelSearch(Settings):
     lr: PositiveFloat = 2e-4
 
     def departures(self) -> list[str]:
-        return [] if self == KernelSearch() else [f"a KernelGAN of width {self.width} and {self.steps} steps"]
+        if self == KernelSearch():
+            return []
+        return [f"a KernelGAN of width {self.width} and {self.steps} steps at rate {self.lr:g}"]
 
 
 class Zssr(Method):
@@ -48,15 +50,18 @@ class Zssr(Method):
     def fits_each_image(self) -> bool:
         return True
 
+    def is_gradual(self) -> bool:
+        """Whether each doubling is trained in turn."""
+        return False
+
     def size(self) -> str:
         return size_of(self, ("width", "layers"))
 
     def departures(self) -> list[str]:
-        return (
-            []
-            if (self.steps, self.crop, self.lr) == (3000, 128, 1e-3)
-            else [f"at most {self.steps} steps on {self.crop}-pixel crops at rate {self.lr:g} for each image"]
-        )
+        found = [] if self.is_gradual() else ["trained at its scale in one step"]
+        if (self.steps, self.crop, self.lr) != (3000, 128, 1e-3):
+            found.append(f"at most {self.steps} steps on {self.crop}-pixel crops at rate {self.lr:g} for each image")
+        return found
 
 
 class KernelGan(Zssr):
@@ -74,10 +79,13 @@ class KernelGan(Zssr):
             2019,
         ),
         licence="non-commercial (sefibk/KernelGAN)",
-        notes=("Above x2, ZSSR goes to the scale in one step with the composed kernel.",),
+        notes=("The authors have no x8: here it follows x4 as x4 follows x2.",),
     )
 
     search: KernelSearch = KernelSearch()
+
+    def is_gradual(self) -> bool:
+        return True
 
     def departures(self) -> list[str]:
         return super().departures() + self.search.departures()
