@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-.PHONY: ablations test test-slow test-gpu lint
+.PHONY: ablations test test-slow test-gpu lint docs
 
 ablations: $(INSTALLED)
 	$(BIN)/python -m benchmark run ablations $(ARGS)
@@ -22,6 +22,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	rm -rf site && mkdir -p site/source
+	tar -c README.md CHANGELOG.md docs leaderboards/entries leaderboards/boards/*.md benchmark/datasets/corpus/*.* \
+		| tar -x -C site/source
+	$(BIN)/mkdocs build
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "zoombench needs Python 3.11 or later: set PYTHON=...")'

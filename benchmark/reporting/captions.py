@@ -63,7 +63,9 @@ def brief(
     if is_trained_here and manifest.seeds > 1:
         facts.append(f"mean of {manifest.seeds} seeds")
     opening, sentence = (description or manifest.description).strip(), ", ".join(facts)
-    return " ".join(filter(None, (opening, f"{sentence[:1].upper()}{sentence[1:]}.", *last)))
+    if not sentence.startswith("sRGB"):
+        sentence = sentence[:1].upper() + sentence[1:]
+    return " ".join(filter(None, (opening, f"{sentence}.", *last)))
 
 
 def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:

@@ -44,7 +44,8 @@ def to_terminal(table: Table) -> list[RichTable]:
         rich = RichTable(title=Text(title), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         facts = [index for index in range(len(table.facts)) if not shown or index not in table.asides]
         for index in facts:
-            rich.add_column(Text(table.facts[index]), overflow="fold")
+            longest = max((len(word) for row in table.rows for word in row[index].text.split()), default=0)
+            rich.add_column(Text(table.facts[index]), overflow="fold", min_width=min(longest, 12))
         for heading in headings:
             rich.add_column(Text(heading), justify="right", no_wrap=True)
         for index, row in enumerate(table.rows):

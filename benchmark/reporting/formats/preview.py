@@ -20,6 +20,7 @@ _PAGE = r"""\documentclass[10pt,twocolumn,letterpaper]{article}
 \setlength{\textwidth}{6.875in}\setlength{\textheight}{8.875in}\setlength{\columnsep}{0.3125in}
 \setlength{\oddsidemargin}{-0.19in}\setlength{\topmargin}{0in}\setlength{\headheight}{0in}\setlength{\headsep}{0in}
 \extrafloats{50}\pdftrailerid{}\pdfsuppressptexinfo=-1
+CITATIONS
 \begin{document}
 FLOATS
 \end{document}
@@ -38,7 +39,7 @@ def write_preview(floats: list[str], figures: list[Path], path: Path) -> None:
             floats.append(_FIGURE.replace("FILE", str(number)).replace("NAME", escape(figure.name)))
         keys = dict.fromkeys(re.findall(r"\\zoomcite\{([\w:.+-]+)\}", body := "\n".join(floats)))
         numbers = "".join(rf"\bibcite{{{key}}}{{{number}}}" for number, key in enumerate(keys, start=1))
-        Path(folder, "preview.tex").write_text(_PAGE.replace("FLOATS", f"{numbers}\n{body}"), "utf-8")
+        Path(folder, "preview.tex").write_text(_PAGE.replace("CITATIONS", numbers).replace("FLOATS", body), "utf-8")
         command = ["pdflatex", "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", "preview"]
         undated = os.environ | {"SOURCE_DATE_EPOCH": "0", "FORCE_SOURCE_DATE": "1"}
         if subprocess.run(command, cwd=folder, env=undated, stdout=subprocess.DEVNULL).returncode:

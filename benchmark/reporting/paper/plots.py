@@ -1,5 +1,6 @@
 """Quality against cost, and training curves, as vector drawings of a column's width."""
 
+import textwrap
 from collections import defaultdict
 from itertools import cycle
 from pathlib import Path
@@ -86,20 +87,23 @@ def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
     has_course = any(len(steps) > 1 for _, curves in logged for steps in curves.get("validation/psnr", {}).values())
     if (name := style.curve or ("validation/psnr" if has_course else "train/loss")) not in names:
         raise (UserError if style.curve else NothingToDraw)(unknown("curve", name, names))
-    lines = [(label, max(curves[name].values(), key=len)) for label, curves in logged if name in curves]
+    # Rows that share a training would hide each other, so they share a line.
+    lines: dict[tuple[tuple[float, float], ...], list[str]] = defaultdict(list)
+    for label, curves in (each for each in logged if name in each[1]):
+        steps = max(curves[name].values(), key=len)
+        lines[tuple(sorted((step, fmean(values)) for step, values in steps.items()))].append(label)
     split, _, what = name.partition("/")
     what = chosen.manifest.facts_of(what).heading if chosen.manifest.has_facts(what) else what
     title = f"{'Training' if split == 'train' else split.capitalize()} {what}".strip()
     with saved_figure(stem, WIDTHS[style.width or "column"], _height(len(lines))) as figure:
         axes = figure.subplots()
-        for index, (label, steps) in enumerate(lines):
-            points = sorted((step, fmean(values)) for step, values in steps.items())
+        for index, (points, labels) in enumerate(lines.items()):
             axes.plot(
                 *zip(*points, strict=True),
                 _DASHES[index // 10 % 3],
                 marker="." if len(points) < 10 else "",
                 lw=1,
-                label=label,
+                label=textwrap.fill(", ".join(labels), 32),
             )
         axes.set(xlabel="Step", ylabel=title)
         _finish(axes)

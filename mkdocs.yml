@@ -1,0 +1,33 @@
+# `make docs` gathers the pages into site/source, so that the same links work here and in the repository.
+site_name: zoombench
+docs_dir: site/source
+site_dir: site/html
+use_directory_urls: false
+strict: true
+theme: {name: readthedocs, highlightjs: false}
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+not_in_nav: /leaderboards/boards/*.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options: {show_root_heading: true, show_root_full_path: false, show_source: false, heading_level: 3, show_if_no_docstring: true}
+nav:
+  - README.md
+  - Start: [docs/tutorial.md, docs/glossary.md, docs/why-numbers-differ.md]
+  - Use:
+      - docs/experiments.md
+      - docs/data.md
+      - docs/cameras.md
+      - docs/protocols.md
+      - docs/training.md
+      - docs/runs.md
+      - docs/sweeps.md
+      - docs/clusters.md
+      - docs/your-method.md
+      - docs/python.md
+  - Publish: [docs/publishing.md, docs/styles.md, leaderboards/boards/README.md]
+  - Methods: [docs/zic.md, docs/zic-plus.md, docs/methods.md, docs/comparisons.md, docs/dual-lens.md]
+  - Reference: [docs/api.md, docs/architecture.md, docs/speed.md, CHANGELOG.md, benchmark/datasets/corpus/README.md]
