@@ -60,8 +60,15 @@ def meaning_of_marks(columns: Sequence[Column], cells: Sequence[Sequence[Cell]],
 
 
 def dashes(columns: Sequence[Column]) -> str:
-    reasons = dict.fromkeys(mean.reason for column in columns for mean in column.means if mean.reason)
-    return f"A dash: {'; '.join(reasons)}." if reasons else ""
+    """A column of nothing but dashes is not shown."""
+    shown, absent = dict[str, None](), dict[str, None]()
+    for column in columns:
+        reasons = [mean.reason for mean in column.means if mean.reason]
+        if any(mean.value is not None for mean in column.means):
+            shown |= dict.fromkeys(reasons)
+        else:
+            absent |= dict.fromkeys(f"No {column.metric.heading}: {reason}." for reason in reasons)
+    return " ".join([*([f"A dash: {'; '.join(shown)}."] if shown else []), *absent])
 
 
 def brief_marks(rows: Sequence[Sequence[Cell]]) -> str:

@@ -1,7 +1,8 @@
 """What would spoil a whole run, and so stops it before anything is trained."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
+from pathlib import Path
 
 from benchmark.datasets import leaks
 from benchmark.datasets.pairs import landmarks_of, signature_of
@@ -48,14 +49,16 @@ def _check_leaks(plan: Plan, pairs: Prepared, store: Store) -> None:
             continue
         first, second = seen[found[0]], tested[found[1]]
         use = "training" if first in task.training else "validation"
-        names = _file_of(plan, first, ("train", "validation")), _file_of(plan, second, (plan.config.experiment.split,))
-        raise UserError(f"{names[0]} and {names[1]} {how}, in {use} and in {plan.config.experiment.split}: {remedy}.")
+        trained = _file_of(plan, first, ("train", "validation"))
+        tested_file = _file_of(plan, second, (split := plan.config.experiment.split,), besides=trained)
+        raise UserError(f"{trained} and {tested_file} {how}, in {use} and in {split}: {remedy}.")
 
 
-def _file_of(plan: Plan, pair: str, splits: Iterable[str]) -> str:
+def _file_of(plan: Plan, pair: str, splits: Collection[str], besides: Path | None = None) -> Path:
     """Copies of a file share a key, so the one in these splits is preferred."""
     sources = [source for source, key in plan.data.keys.items() if key == pair]
-    return str(next((source for source in sources if source.split in splits), sources[0]).files[:2][-1])
+    files = [source.files[:2][-1] for source in sorted(sources, key=lambda source: source.split not in splits)]
+    return next((file for file in files if file != besides), files[0])
 
 
 def _check_starts(plan: Plan, pairs: Prepared, store: Store) -> None:

@@ -90,7 +90,7 @@ def fetch_weights(lookup: Lookup) -> dict[str, str]:
         try:
             fetch_metric(metric)
         except MissingWeights as error:  # This is said before any training, so that the user can stop and fetch them.
-            say(f"{metric.heading} will show a dash until a later run fills it in, because {error}")
+            say(f"{metric.heading} is left out until a later run fills it in, because {error}")
             reasons[name] = why_missing(metric)
     return reasons
 

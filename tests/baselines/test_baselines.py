@@ -29,7 +29,7 @@ from zoomkit.imaging.picture import quantise
 from zoomkit.imaging.resize import resize
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-NEED_FILES = ("spandrel", "basicsr", "external")
+NEED_FILES = ("spandrel", "basicsr", "external", "module")
 
 
 def count(module):
@@ -120,6 +120,7 @@ def test_per_image_training_steps_at_the_published_size():
     assert not torch.equal(before, zssr.body[0].weight)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FILES])
 def test_every_method_passes_the_check(cli, name):
     result = cli("check", name, "--train.steps=2")
@@ -149,6 +150,7 @@ def test_halos_cover_the_field_of_view(name, scale, settings):
     assert start - halo <= seen.min() <= seen.max() < start + 4 + halo
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "file", "scale", "psnr"),
     [

@@ -85,7 +85,7 @@ def test_the_drop_is_native_minus_transferred(cli, tmp_path):
     drop = mean("phone", "phone") - mean("dslr", "phone")
     on_dslr = next(row for row in table if row[2].endswith(": dslr"))
     assert on_dslr[3:] == [f"{mean('dslr', 'dslr'):.2f}", "seen", f"{mean('dslr', 'phone'):.2f}", f"{drop:z.2f}"]
-    assert f"{mean('phone', 'dslr'):.2f}" in next(row for row in table if row[0] == "ZIC")[3]
+    assert f"{mean('phone', 'dslr'):.2f}" in next(row for row in table if row[0] == "ZIC")[1]
 
 
 def test_a_test_only_dataset_transfers_between_its_sensors(cli, tmp_path):

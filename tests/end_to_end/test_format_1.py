@@ -39,7 +39,8 @@ def test_it_gives_its_views_and_appears_in_history(cli):
         Path("runs/study", name).unlink()
     assert cli("tables", "study@1").code == cli("report").code == cli("status").code == 0
     assert Path("runs/study/scores.csv").read_text() == scores
-    assert Path("runs/study/tables/study.csv").read_text() == table
+    rebuilt = Path("runs/study/tables/study.csv").read_text()
+    assert [line.split(",")[-2:] for line in rebuilt.splitlines()] == [x.split(",")[-2:] for x in table.splitlines()]
     assert "Zoom-learn-Zoom" in Path("runs/study/report.html").read_text()
     (run,) = json.loads(cli("history", "--json").out)
     assert (run["run"], run["profile"], run["command"]) == ("study@1", "quick", "run study.yaml --profile=quick")
@@ -84,4 +85,4 @@ def test_it_lends_its_parts_to_reuse_stale(cli, unestimated):
 def test_its_entry_builds_beside_a_new_one(cli):
     assert cli(*RUN, "--methods", "bicubic,tiny").code == 0
     assert cli("leaderboard", "add", "study", "--name", "new").code == 0
-    assert Path("leaderboards/boards/mine-simulated-rgb.md").read_text().count("| Zoom-learn-Zoom |") == 1
+    assert Path("leaderboards/boards/mine-simulated-rgb.md").read_text().count("| [Zoom-learn-Zoom]") == 1

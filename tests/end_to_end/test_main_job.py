@@ -112,6 +112,7 @@ def test_a_second_run_does_nothing_and_imports_no_torch(home, out):
     assert not re.search(r"\| +(torch|wandb)$", result.stderr, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_tables_need_only_the_runs_own_folder(home, out):
     shutil.copytree(
         out,
@@ -190,6 +191,7 @@ def test_the_page_on_adding_a_method(home):
     assert str(home) not in (home / "runs/study/manifest.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_comment_in_every_file_and_a_new_harness_cost_nothing(home, out, tmp_path):
     shutil.copytree(home / "site", site := tmp_path / "site")
     for path in (*site.rglob("*.py"), *site.rglob("*.yaml")):

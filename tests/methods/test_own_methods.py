@@ -26,7 +26,7 @@ OUTPUT = "return self.bicubic(low.pixels) +"
             "return self.bicubic(low.pixels) if self.training and 0 else low.pixels if not self.training else",
             "shapes",
         ),
-        ("        return 2\n", "        return 0\n", "tiling"),
+        ("    width: int", "    def halo(self, scale):\n        return 0\n\n    width: int", "tiling"),
         (
             "self.bicubic = Bicubic",
             "self.unsaved = [nn.Conv2d(4, 4, 1)]\n        self.bicubic = Bicubic",

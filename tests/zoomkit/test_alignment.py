@@ -88,6 +88,7 @@ def prepared(cli, *arguments):
     return {pair["name"]: pair for pair in json.loads(result.out)["pairs"]}
 
 
+@pytest.mark.slow
 def test_the_real_raw_pair(cli, real, tmp_path):
     for view, name in (("wide", "CRW_0119.CRW"), ("tele", "CRW_0117.CRW")):
         (tmp_path / "s40" / view).mkdir(parents=True)
@@ -98,6 +99,7 @@ def test_the_real_raw_pair(cli, real, tmp_path):
     assert 0.5 < pair["coverage"] < 0.97  # a flash's highlight is in one view only
 
 
+@pytest.mark.slow
 def test_the_real_phone_pair(cli, real):
     pair = prepared(cli, real / "pairs/CameraFusion", "--scale", 2)["IMG_20"]
     assert pair["zoom"] == pytest.approx(1.95, abs=0.01)

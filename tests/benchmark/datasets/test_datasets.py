@@ -255,6 +255,7 @@ def test_aligned_raw_pairs_stay_aligned_in_any_cfa_order(tmp_path, cfa, scale):
     assert abs(reduced - low)[:, 3:-3, 3:-3].max() < 1e-3
 
 
+@pytest.mark.slow
 def test_crops_come_from_prepared_files_alone(series, tmp_path):
     store = Store(tmp_path)
     data = plan_data([find(series / "SR-RAW/test")], store)

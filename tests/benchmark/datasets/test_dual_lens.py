@@ -108,6 +108,7 @@ def test_each_degradation_is_a_dataset_and_each_image_has_its_own_kernel(cli, tm
     assert len({row["psnr"] for row in means[0]}) == 9
 
 
+@pytest.mark.slow
 def test_the_whole_experiment(cli, tmp_path, vgg16):
     for seed in range(4):
         stereo(tmp_path / f"m/{seed}", "im0.png", "im1.png", seed)

@@ -2,6 +2,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from helpers import ROOT, photo_folder, read_scores, save, texture, write_experiment
@@ -23,11 +24,13 @@ def test_the_committed_boards_match_their_entries(cli):
     assert result.code == 0, result.err
 
 
-def test_a_board_names_its_test_sensor_and_keeps_rows_apart_on_a_phone():
-    files = build(read_entries(ROOT / "leaderboards"))
-    assert "×4, tested on Canon PSNR" in files["realsr-crop128-classic.md"]
-    assert '<td class="text"><span>photos (simulated): dslr, 1,000 steps' in files["index.html"]
-    assert '<td class="text wide"><span>RealSR_crop128: Canon' in files["index.html"]
+def test_entries_of_format_1_keep_their_rows_and_stand_apart():
+    entries = read_entries(ROOT / "leaderboards") | (earlier := read_entries(ROOT / "tests/support/format-1-boards"))
+    files = build(entries)
+    assert "×4, tested on Canon" in files["realsr-crop128-classic.md"]
+    for row in earlier["earlier-ablations"].sections[0].rows:
+        assert f"{fmean(row.scores['psnr'][0]):.2f}" in files["scikit-image-photos-simulated-rgb.md"]
+    assert "earlier-ablations" not in files.get("photos-simulated-rgb.md", "")
 
 
 def test_an_entry_reproduces_from_its_command(cli, tmp_path):
@@ -59,8 +62,8 @@ def test_entries_share_a_board_in_order_of_score(cli, tmp_path):
     scores = normal_scores([0, 2, 1], 8, 1)
     assert enter(cli, "a", manifest_of(scores[:2], labels=["Low", "<script>"])).code == 0
     assert enter(cli, "b", manifest_of(scores[::2], labels=["Low", "Middle"])).code == 0
-    lines = (tmp_path / "leaderboards/boards/d-rgb.md").read_text().splitlines()[4:8]
-    assert [line[2:].partition(" |")[0] for line in lines] == [r"\<script\>", "Middle", "Low", ""]
+    lines = (tmp_path / "leaderboards/boards/d-rgb.md").read_text().splitlines()[6:10]
+    assert [line[3:].partition("](")[0] for line in lines] == [r"\<script\>", "Middle", "Low", ""]
     assert f"**{scores[1].mean():.2f}**" in lines[0]
     assert "&lt;script&gt;" in (tmp_path / "leaderboards/boards/index.html").read_text()
 

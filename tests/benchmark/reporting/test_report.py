@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import SMOKE, photo_folder, read_scores, save, write_experiment
+from helpers import ROOT, SMOKE, photo_folder, read_scores, save, write_experiment
 from manifests import manifest_of, normal_scores
 from playwright.sync_api import expect, sync_playwright
 
@@ -50,19 +50,19 @@ def test_the_report(cli, tmp_path, browse):
     write_experiment("e.yaml", *rows, data="mine", split_file="s.yaml", grid=grid, description=HOSTILE)
     assert cli("run", "e.yaml", *SMOKE).code == 0
     written = (tmp_path / "runs/e/report.html").read_bytes()
-    shutil.rmtree(tmp_path / "runs/_store")
+    (tmp_path / "runs/_store").rename(tmp_path / "store")
     assert cli("report").code == 0
     assert (tmp_path / "runs/e/report.html").read_bytes() == written
     page = browse(shutil.move(tmp_path / "runs/e/report.html", tmp_path / "alone.html"))
 
     table = page.locator("table").first
-    scores = table.locator("tbody td:nth-child(4) span")
+    scores = table.locator("tbody td:nth-last-child(2) span")
     original = scores.all_inner_texts()
     for expected in (sorted(original, key=float, reverse=True), sorted(original, key=float), original):
         table.get_by_role("button", name="PSNR").click()
         assert scores.all_inner_texts() == expected
     assert table.locator("tbody td").first.inner_text() == HOSTILE
-    for plots, count in (("#intervals circle", 4), ("#grids td", 8), ("#costs circle", 2), ("#curves svg", 5)):
+    for plots, count in (("#intervals circle", 4), ("#grids td", 8), ("#costs circle", 2)):
         expect(page.locator(plots)).to_have_count(count)
     expect(page.locator("#findings")).to_contain_text("ZIC: kernels")
 
@@ -96,8 +96,29 @@ def test_the_report(cli, tmp_path, browse):
         if (row["variant"], row["metric"]) == ("full", "psnr"):
             by_image.setdefault(row["image"], []).append(float(row["value"]))
     worst = min(by_image, key=lambda image: by_image[image][0] - np.median(by_image[image]))
-    page.locator("#worst a").first.click()
-    expect(page.locator("#sample option:checked")).to_contain_text(worst)
+    for width in (1200, 375):
+        page.set_viewport_size({"width": width, "height": 700})
+        table.get_by_role("link", name="ZIC").press("Enter")
+        card = page.locator(".card:target")
+        expect(card).to_be_in_viewport()
+        expect(card).to_contain_text("Weights: mine")
+        expect(card.locator("svg").first).to_be_visible()
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.locator("#sample option:checked")).to_contain_text(worst)
+        expect(compare).to_be_focused()
+    before = compare.screenshot()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    assert compare.screenshot() != before
+
+    page.locator("#chooser summary").click()
+    page.locator("#add").click()
+    (tmp_path / "crops.yaml").write_text(page.locator("#style").input_value())
+    (tmp_path / "store").rename(tmp_path / "runs/_store")
+    assert cli("figure", "e", "--style", "crops.yaml").code == 0
+    assert "We chose the scenes and crops" in (tmp_path / "runs/e/paper/crops.tex").read_text()
 
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -134,3 +155,13 @@ def test_100_scenes_by_15_methods_stay_under_30_mb(tmp_path):
     write_report(manifest.but(samples=samples), Tables.of(manifest), tmp_path)
     assert 10e6 < (tmp_path / "report.html").stat().st_size < 30e6
     assert "more images were left out" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_a_board_leads_from_a_row_to_its_entry(browse, width):
+    page = browse(ROOT / "leaderboards/boards/index.html")
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.locator("tbody a").first.press("Enter")
+    expect(page.locator(":target")).to_be_in_viewport()
+    expect(page.locator(":target")).to_contain_text("Weights")

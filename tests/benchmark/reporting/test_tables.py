@@ -1,38 +1,18 @@
 import csv
 import io
-import re
 import subprocess
 
 import pytest
 from helpers import SMOKE, photo_folder, write_experiment
+from latex import compile_paper
 from manifests import manifest_of, normal_scores
 
 from benchmark.reporting.table import DASH, rank
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import load_manifest
 from benchmark.scoring.catalogue import METRICS
-from benchmark.yaml_files import shipped
 
 HOSTILE = r"a_b & 50% #1 {x}~^\ <script> $x$ |--|"
-
-
-def compile_paper(folder, definitions=""):
-    """Every fragment on CVPR's page, with the bibliography. Returns the text."""
-    fragments = [rf"\input{{{path.stem}}}\clearpage" for path in sorted(folder.glob("*.tex"))]
-    cited = (folder / "references.bib").exists() and (folder / "references.bib").read_text()
-    (folder / "page.ltx").write_text(
-        r"\documentclass[10pt,twocolumn]{article}\usepackage{times,booktabs,multirow,xcolor,graphicx}\extrafloats{99}"
-        rf"\textwidth6.875in \textheight8.875in \columnsep0.3125in \hoffset-0.4in \voffset-0.6in {definitions}"
-        rf"\begin{{document}}{''.join(fragments)}"
-        + r"\nocite{*}\bibliographystyle{plain}\bibliography{references}" * bool(cited)
-        + r"\end{document}"
-    )
-    latex = ["pdflatex", "-halt-on-error", "page.ltx"]
-    for step in (latex, ["bibtex", "page"], latex) if cited else (latex,):
-        done = subprocess.run(step, cwd=folder, capture_output=True, text=True, errors="replace", input="")
-        assert done.returncode == 0, done.stdout
-    assert not re.findall(r"Overfull.*|Float too large.*", done.stdout)
-    return subprocess.check_output(["pdftotext", folder / "page.pdf", "-"], text=True)
 
 
 def test_marks_follow_the_printed_value():
@@ -70,25 +50,6 @@ def test_a_narrow_table_takes_one_column_and_its_marks_can_be_restyled(cli, tmp_
     cli("tables")
     assert r"\begin{table}" in (tmp_path / "runs/e/table.tex").read_text()
     assert "WINNER" in compile_paper(tmp_path / "runs/e", r"\newcommand{\zoombest}[1]{WINNER}")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", shipped("experiments"))
-def test_every_experiment_compiles(cli, tmp_path, pdflatex, vgg16, name):
-    result = cli(
-        "run",
-        name,
-        "--profile",
-        "smoke",
-        "--wandb",
-        "disabled",
-        "--train.steps=2",
-        "--simulation.max_side=96",
-        "--photo_scenes=3",
-    )
-    assert result.code == 0, result.err
-    assert cli("tables", "--reported").code == 0
-    assert "smoke" in compile_paper(tmp_path / "runs" / name)
 
 
 def test_names_stay_text_in_markdown_and_csv(folder):

@@ -111,7 +111,7 @@ def test_a_damaged_record_is_redone(run, tmp_path):
     run(BICUBIC)
     scores = read_scores("runs/e")
     for stage in ("pairs", "predictions", "scores"):
-        next((tmp_path / "runs/_store" / stage).glob("*/record.json")).write_text('{"form')
+        next((tmp_path / "runs/_store" / stage).glob("*.jsonl")).write_text('{"form')
     run(BICUBIC)
     assert read_scores("runs/e") == scores
 
@@ -135,8 +135,8 @@ def test_lpips_is_filled_in_later_without_training(run, tmp_path, monkeypatch, v
     with monkeypatch.context() as patch:
         patch.setattr(availability, "locate", offline)
         err = run(ZIC, options=["--metrics=psnr,lpips"]).err
-    assert err.index("LPIPS-VGG will show a dash") < err.index("train")
-    assert "| – |" in (tmp_path / "runs/e/table.md").read_text()
+    assert err.index("LPIPS-VGG is left out") < err.index("train")
+    assert "No LPIPS-VGG: the vgg16 weights" in (tmp_path / "runs/e/table.md").read_text()
     before = everything()[:3]
     means = json.loads(run(ZIC, options=["--metrics=psnr,lpips", "--json"]).out)
     assert 0 < means[0]["lpips"] < 1

@@ -141,7 +141,7 @@ def test_without_pyiqa_a_kept_run_reads_and_a_new_one_guesses_no_direction(proje
     assert "Gap (pyiqa) ↓" in (tmp_path / "runs/e/table.md").read_text()
     project.run("--metrics=psnr,pyiqa:Gap")
     table = (tmp_path / "runs/e/table.md").read_text()
-    assert "is not installed" in table and "Gap (pyiqa) |" in table
+    assert "is not installed" in table and "No Gap (pyiqa):" in table
     assert not any(row["value"] for row in read_scores("runs/e") if row["metric"] == "pyiqa:Gap")
     save(tmp_path / "a/x.png", texture(0))
     project.cli("score", "a", "a", "--metrics", "pyiqa:Gap").refused("pyiqa is not installed")

@@ -54,6 +54,7 @@ def harmless_edits(number):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_random_edits(project, seed):
     rng, values = (

@@ -1,0 +1,133 @@
+"""Style files, figures, and numbers in prose."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import SMOKE, photo_folder, read_scores, write_experiment
+from latex import compile_paper
+from manifests import manifest_of, normal_scores
+from PIL import Image
+
+SCORES = normal_scores([0, 1, 0.5], 12, 2)
+MEANS = SCORES.mean(axis=(1, 2))
+
+
+@pytest.fixture
+def style(cli):
+    """Call it with a style's text. It gives the lines of its table, or the failure."""
+    manifest = manifest_of(SCORES, ("psnr", "ssim"))
+    variants = [each.but(settings={"gate": n == 1}) for n, each in enumerate(manifest.variants)]
+    manifest.but(variants=tuple(variants)).save(Path("runs/e"))
+
+    def apply(text):
+        Path("s.yaml").write_text(text, "utf-8")
+        if (result := cli("tables", "e", "--style", "s.yaml")).code:
+            return result
+        return list(csv.reader(Path("runs/e/paper/s.csv").read_text("utf-8").splitlines()))
+
+    return apply
+
+
+def test_rows_labels_decimals_and_ticks(style):
+    table = style(
+        "{rows: [m2, {row: m1, label: Ours}], metrics: psnr, decimals: {psnr: 3}, ticks: [{label: G, setting: gate}]}"
+    )
+    assert table[1:] == [["M2", "", f"{MEANS[2]:.3f}"], ["Ours", "✓", f"{MEANS[1]:.3f}"]]
+
+
+def test_one_cell_transposing_and_differences(style, pdflatex):
+    assert style("{together: true, decimals: {ssim: 1}}")[1] == ["M0", f"{MEANS[0]:.2f} / {MEANS[0]:.1f}"]
+    headings, psnr, _ = style("{transpose: true, differences: m0}")
+    assert (headings[2:], psnr[2:]) == (["M0", "M1", "M2"], [f"{mean:.2f}" for mean in MEANS])
+    assert f"(+{MEANS[1] - MEANS[0]:.2f})" in compile_paper(Path("runs/e/paper"))
+
+
+def test_marks_compare_the_rows_shown_and_can_be_off(style):
+    style("{rows: [m0, m2], metrics: psnr}")
+    assert rf"\zoombest{{{MEANS[2]:.2f}}}" in Path("runs/e/paper/s.tex").read_text()
+    style("{marks: false}")
+    assert r"\zoom" not in Path("runs/e/paper/s.tex").read_text().partition(r"\toprule")[2]
+
+
+def test_text_stays_text_unless_it_is_marked(style, pdflatex):
+    style(r"{rows: [{row: m0, label: '$\alpha$ 5%'}, {row: m1, label: {latex: '$\beta$'}}], caption: 'a_b & \c'}")
+    text = compile_paper(Path("runs/e/paper"))
+    assert all(words in text for words in (r"$\alpha$ 5%", "β", r"& \c"))
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("rows: [m7]", "m7"),
+        ("metrics: [lpips]", "lpips"),
+        ("datasets: [Set5]", "Set5"),
+        ("transpos: true", "transpose"),
+    ],
+)
+def test_a_missing_name_is_one_line_and_writes_nothing(style, text, named):
+    (result := style(text)).refused("s.yaml", named)
+    assert len(result.err.splitlines()) == 1
+    assert not Path("runs/e/paper/s.tex").exists()
+
+
+def test_rows_of_another_run_must_be_of_the_same_pairs(style):
+    other = manifest_of(SCORES + 2, ("psnr", "ssim"), experiment="f")
+    other.save(Path("runs/f"))
+    text = "{rows: [m0, {row: m0, run: f}], metrics: psnr}"
+    assert [row[1] for row in style(text)[1:]] == [f"{MEANS[0]:.2f}", f"{MEANS[0] + 2:.2f}"]
+    other.but(datasets=(other.datasets[0].but(protocol="classic"),)).save(Path("runs/f"))
+    style(text).refused("cannot share a table")
+
+
+def test_a_styled_table_follows_its_run_or_goes(cli, style):
+    style("{rows: [m2], metrics: psnr}")
+    manifest_of(SCORES + 1).save(Path("runs/e"))
+    cli("tables")
+    assert f"{MEANS[2] + 1:.2f}" in Path("runs/e/paper/s.tex").read_text()
+    manifest_of(SCORES[:2]).save(Path("runs/e"))
+    assert "does not fit" in cli("tables").err
+    assert not Path("runs/e/paper/s.tex").exists()
+
+
+def test_restyling_needs_no_torch_and_changes_no_record(style):
+    before = Path("runs/e/manifest.json").read_bytes()
+    Path("s.yaml").write_text("{together: true}")
+    command = [sys.executable, "-X", "importtime", "-m", "benchmark", "tables", "e", "--style", "s.yaml"]
+    assert "torch" not in subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert Path("runs/e/manifest.json").read_bytes() == before
+    assert not list(Path("runs").glob("_store/*/*"))
+
+
+def test_numbers_in_prose(cli, style, pdflatex):
+    cli("tables")
+    Path("runs/e/prose.tex").write_text(r"Is \zoomscore{d/x4/psnr}{m1} by \zoomdiff{d/x4/psnr}{m1}{m0}.")
+    assert f"Is {MEANS[1]:.2f} by {MEANS[1] - MEANS[0]:.2f}." in compile_paper(Path("runs/e"))
+    Path("runs/e/prose.tex").write_text(r"\zoomscore{d/x4/psnr}{m9}")
+    with pytest.raises(AssertionError, match="has no number"):
+        compile_paper(Path("runs/e"))
+
+
+def test_a_chosen_crop_is_the_pictures_own_and_says_that_it_was_chosen(cli, pdflatex):
+    import zoombench
+
+    photo_folder(Path("mine"))
+    write_experiment("e.yaml", {"method": "bicubic"}, {"method": "edsr"}, data="mine", train={"steps": 2})
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    assert len(cli("figure", "e").out.splitlines()) == 3
+    assert "We chose" not in Path("runs/e/paper/crops.tex").read_text()
+
+    first = read_scores("runs/e")[0]
+    chosen = "figure", "e", "--scene", first["image"], "--rows", "bicubic", "--box"
+    assert cli(*chosen, "8,16,40,24").code == 0
+    text = compile_paper(Path("runs/e/paper"))
+    assert "We chose the scenes and crops" in text
+    assert f"{float(first['value']):.2f}/" in text
+    subprocess.run(["pdfimages", "-png", "runs/e/paper/crops.pdf", "in"], check=True)
+    drawn = np.asarray(Image.open(max(Path().glob("in-*.png"))).convert("RGB"))
+    expected = zoombench.load("e").prediction("bicubic", first["image"])[16:40, 8:48]
+    assert any(np.array_equal(drawn, each) for each in (expected, expected[::-1]))
+    cli(*chosen, "100,0,40,24").refused("leaves")

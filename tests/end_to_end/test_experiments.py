@@ -1,0 +1,46 @@
+"""Each leaderboard entry's command and each shipped experiment at smoke size, with the styles that suit it."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, read_scores
+from latex import compile_paper
+
+from benchmark.leaderboards.boards import read_entries
+from benchmark.yaml_files import shipped
+
+ENTERED = {name: shlex.split(entry.command)[3:] for name, entry in read_entries(ROOT / "leaderboards").items()}
+OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values()}
+COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
+SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
+STYLES = {
+    "ablations": ["zic-table-4"],
+    "comparison": ["zic-table-1", "zic-figure-3", "lightweight"],
+    "zero-shot": ["zic-table-3"],
+}
+
+
+def test_every_shipped_style_is_tried():
+    assert {style for styles in STYLES.values() for style in styles} == set(shipped("styles"))
+    assert STYLES.keys() <= COMMANDS.keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", COMMANDS)
+def test_it_runs_and_its_tables_compile(cli, real, pdflatex, vgg16, name):
+    command = COMMANDS[name]
+    # An entry names its files without their folders.
+    for path in (*real.glob("pairs/*"), *real.glob("classic/*"), *real.parent.glob("weights/*")):
+        Path(path.name).symlink_to(path)
+    result = cli(*command, *SMALL)
+    assert result.code == 0, result.err
+    folder = Path("runs", command[1])
+    assert cli("tables", "--reported").code == 0
+    assert "smoke" in compile_paper(folder)
+    assert command[1] == "kernels" or any(row["value"] for row in read_scores(folder))
+    for style in STYLES.get(name, ()):
+        result = cli("tables", name, "--style", style)
+        assert result.code == 0, result.err
+    if name in STYLES:
+        assert "[?]" not in compile_paper(folder / "paper")
