@@ -4,6 +4,7 @@ import sys
 
 import batches
 import commands
+import datasets
 import inference
 import scoring
 import torch
@@ -23,6 +24,9 @@ MEASURES = {
     "start": commands.start_up,
     "zoom": commands.zoom,
     "ablations": commands.ablations,
+    "pairs": datasets.many_pairs,
+    "raw-files": datasets.many_raw_files,
+    "budget": datasets.budget,
 }
 
 if __name__ == "__main__":

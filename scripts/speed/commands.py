@@ -37,17 +37,15 @@ def start_up() -> str:
 
 
 def zoom() -> str:
-    """ZIC at quick size. A few steps of training are enough to time it."""
+    """By the zic+ that comes with the package."""
     with TemporaryDirectory() as name:
         folder, found = Path(name), []
-        (folder / "e.yaml").write_text("{rows: [{method: zic}], scales: 2, metrics: psnr, train: {steps: 5}}")
-        _run("run", folder / "e.yaml", "--out", folder, "--wandb", "disabled", "--simulation.training_pairs=1")
         scene = np.tile(bayer.sample((skimage.data.astronaut().transpose(2, 0, 1) / np.float32(400)) ** 2.2), (8, 12))
         for height, width in ((1264, 1898), (4000, 6000)):
             picture = Picture(bayer.pack(scene[:height, :width]), load_camera("dslr").sensor)
             write_dng(folder / "in.dng", picture, picture.frame)
             files = folder / "in.dng", folder / f"{height}.dng"
-            found.append(_run("zoom", *files, "--method", "zic", "--scale", 2, "--weights", folder / "e"))
+            found.append(_run("zoom", *files, "--method", "zic+", "--scale", 2))
     (short, _), (long, memory) = found
     return f"24 megapixels at x2 in {long:.0f} s and {memory:.1f} GB, {long / short:.1f}x the time of a tenth of them"
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,28 +33,52 @@ def write_pairs(folder: Path, count: int, side: int = 96) -> None:
         )
 
 
-def run(folder: Path, *arguments: str) -> tuple[float, float]:
+def _start(folder: Path, *arguments: str) -> subprocess.Popen:
+    command = [sys.executable, "-m", "benchmark", "run", "e.yaml", "--profile=smoke", "--wandb=disabled", "--data=data"]
+    return subprocess.Popen([*command, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _run(folder: Path, *arguments: str) -> tuple[float, float]:
     """Seconds, and the peak GB of its largest process."""
-    command = [sys.executable, "-m", "benchmark", "run", "e.yaml", "--profile=smoke", "--wandb=disabled", *arguments]
     started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
+    _, status, usage = os.wait4(_start(folder, *arguments).pid, 0)
+    if status:
+        sys.exit("the run failed")
     return time.perf_counter() - started, usage.ru_maxrss / 1e6
 
 
-def many_pairs() -> None:
+def many_pairs() -> str:
+    found = []
     for count in (3000, 30_000):
         with TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_pairs(folder / "data", count)
             (folder / "e.yaml").write_text(_EXPERIMENT)
-            (first, memory), (second, _) = run(folder, "--data=data", "--jobs=2"), run(folder, "--data=data")
+            (first, memory), (second, _) = _run(folder, "--jobs=2"), _run(folder)
             inodes = sum(1 for _ in (folder / "runs/_store").rglob("*"))
-            print(f"{count} pairs: {first:.0f} s, {memory:.1f} GB, {inodes} inodes; again {second:.1f} s")
+            found.append(f"{count} pairs in {first:.0f} s, {memory:.1f} GB and {inodes} inodes, again in {second:.1f} s")
+    return "; ".join(found)
 
 
-def many_raw_files() -> None:
+def budget() -> str:
+    """70 predictions of 12 megapixels are 5 GB. The run is killed once it is past its budget, and started again."""
+    with TemporaryDirectory() as scratch:
+        folder, most = Path(scratch), 0
+        write_pairs(folder / "data/test", 70, side=3456)
+        (folder / "e.yaml").write_text("{rows: [{method: bicubic}], metrics: [psnr], predictions_gb: 1}")
+        for is_first in (True, False):
+            process = _start(folder)
+            while process.poll() is None:
+                with suppress(FileNotFoundError):
+                    most = max(most, sum(path.stat().st_size for path in folder.glob("runs/_store/predictions/*")))
+                if is_first and len(list(folder.glob("runs/_store/crops/*.png"))) > 5:
+                    process.kill()
+                time.sleep(0.1)
+        scores = len((folder / "runs/e/scores.csv").read_text().splitlines()) - 1
+    return f"at most {most / 1e9:.2f} GB of predictions, and {scores} of 70 scores after a kill"
+
+
+def many_raw_files() -> str:
     """500 scenes of seven shots, as in SR-RAW. The files are tiny, so the first plan's reading of them is not shown."""
     with TemporaryDirectory() as scratch:
         data, store = Path(scratch, "SR-RAW"), Store(Path(scratch, "runs"))
@@ -69,7 +94,9 @@ def many_raw_files() -> None:
                     subfiletype=0,
                     extratags=[*tags, (37386, "2I", 1, (length, 1))],
                 )
-        for which in ("first", "second"):
+        seconds = []
+        for _ in range(2):
             started = time.perf_counter()
             planned = plan_data([find_dataset(data, Simulation(), [4], index=FileIndex(data, store))], store)
-            print(f"{which} plan of {len(planned.tasks)} pairs in 3,500 files: {time.perf_counter() - started:.1f} s")
+            seconds.append(time.perf_counter() - started)
+    return f"{len(planned.tasks)} pairs in 3,500 files planned in {seconds[0]:.1f} s, and again in {seconds[1]:.1f} s"

@@ -73,6 +73,14 @@ def test_entries_share_a_board_in_order_of_score(cli, tmp_path):
     assert cli("leaderboard", "build", "--check").code == 1
 
 
+def test_rows_of_one_run_stay_apart_although_they_score_alike(cli):
+    manifest = manifest_of(normal_scores([0], 8, 1))
+    twin = manifest.variants[0].but(variant="twin", label="Twin")
+    scores = (*manifest.scores, manifest.scores[0].but(variant="twin"))
+    assert enter(cli, "a", manifest.but(variants=(*manifest.variants, twin), scores=scores)).code == 0
+    assert Path("leaderboards/boards/d-rgb.md").read_text().count("](entries.md") == 2
+
+
 def test_unlike_and_incomplete_runs_are_refused(cli):
     good = manifest_of(normal_scores([0, 1], 8, 1))
     assert enter(cli, "good", good).code == 0

@@ -84,12 +84,12 @@ def test_the_report(cli, tmp_path, browse):
         page.select_option("#left", left)
         page.select_option("#right", right)
         page.locator("#slider").fill(str(slider))
-        return compare.screenshot()
+        return hash(compare.screenshot(style="#divider { display: none }"))
 
     assert shown("input", "target", 0) == shown("target", "input", 100) != shown("input", "target", 100)
     picture = shown("zic/full", "zic/full", 50)
     page.select_option("#mode", "error")
-    assert compare.screenshot() != picture
+    assert shown("zic/full", "zic/full", 50) != picture
 
     by_image = {}
     for row in read_scores(tmp_path / "runs/e"):
