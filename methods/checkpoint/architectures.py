@@ -13,7 +13,9 @@ from zoomkit.errors import UserError, unknown
 _RGB = {"num_in_ch": 3, "num_out_ch": 3}
 # What the classes need, or leave at values with which they do not enlarge RGB.
 _ARGUMENTS: dict[str, dict[str, Any]] = {
-    **{name: {"upsampler": "pixelshuffle"} for name in ("SwinIR", "Swin2SR", "GRL", "ATD", "DRCT")},
+    **{name: {"upsampler": "pixelshuffle"} for name in ("GRL", "ATD", "DRCT")},
+    **{name: {"upsampler": "pixelshuffle", "window_size": 8} for name in ("SwinIR", "Swin2SR")},
+    "HAT": {"window_size": 16},
     "SPAN": _RGB,
     "MMRealSR": _RGB,
     "SAFMN": {"dim": 36},
@@ -51,6 +53,8 @@ def build_architecture(architecture: Architecture, args: Mapping[str, Any], scal
         if scale > 4:
             raise UserError(f"RealCUGAN has no x{scale}: choose 2, 3 or 4.")
         kind = defined[f"UpCunet{scale}x"]
+    elif architecture.id == "MMRealSR" and scale != 4:  # Its other scales give one branch the wrong channels.
+        raise UserError(f"MMRealSR has no x{scale}: choose 4.")
     elif architecture.id == "IPT":  # It can hold several scales.
         arguments = {"scale": [scale]} | arguments
     return build_network(kind, arguments, 2 if architecture.id == "SAFMNBCIE" else scale)

@@ -20,8 +20,10 @@ from methods.interface import Batch, Input
 @pytest.mark.slow
 @pytest.mark.parametrize("name", trainable())
 def test_every_architecture_takes_a_step(name):
-    part = start_part(Spandrel(architecture=name.lower()).parts(2)["network"], {})
-    batch = Batch(Input(torch.rand(1, 3, 20, 20), "rgb"), torch.rand(1, 3, 40, 40), torch.ones(1, 1, 40, 40))
+    scale = 4 if name == "MMRealSR" else 2
+    part = start_part(Spandrel(architecture=name.lower()).parts(scale)["network"], {})
+    side = 20 * scale
+    batch = Batch(Input(torch.rand(2, 3, 20, 20), "rgb"), torch.rand(2, 3, side, side), torch.ones(2, 1, side, side))
     part.loss(batch).backward()
     gradients = [each.grad for each in part.parameters() if each.grad is not None]
     assert all(each.isfinite().all() for each in gradients)
