@@ -26,7 +26,8 @@ def validate(kind: type[SettingsT], values: Any, origin: str, *within: str) -> S
         return kind.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, (*within, *first["loc"])))
+        # For a union, pydantic also names the member that it tried, as in function-after[...].
+        key = ".".join(str(each) for each in (*within, *first["loc"]) if not str(each).startswith("function-"))
         message = first["msg"].removeprefix("Value error, ")
         if first["type"] not in ("value_error", "missing"):
             message += f", not {repr(first['input'])[:60]}."

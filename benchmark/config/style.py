@@ -1,11 +1,14 @@
 """What a style file may say: how a run's results are set for a paper."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
+import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
-from benchmark.yaml_files import read_yaml, shipped, validate
+from benchmark.yaml_files import parse_yaml, read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Listed, Settings
 
@@ -17,26 +20,57 @@ class Marked(Settings):
     text: str = ""  # For Markdown, CSV and figures. By default the LaTeX itself.
 
 
+def _as_text(value: Any) -> Any:
+    """In an experiment's file, YAML has already turned No into False and 0010 into 8."""
+    if not isinstance(value, str):
+        raise ValueError(f"this was read as {value!r:.40}, not as text: put it in quotes.")
+    return value
+
+
 def _as_words(value: Any) -> Any:
-    return (
-        Marked.model_validate(value) if isinstance(value, dict) else value if isinstance(value, Marked) else str(value)
-    )
+    return Marked.model_validate(value) if isinstance(value, dict | Marked) else _as_text(value)
+
+
+def _as_value(value: Any) -> Any:
+    """A style's file is read as text, and this is one of its few places for anything else."""
+    if isinstance(value, list):
+        return [_as_value(each) for each in value]
+    with suppress(yaml.YAMLError, ValueError):
+        return parse_yaml(value) if isinstance(value, str) and re.fullmatch(r"[\w.+-]+", value) else value
+    return value
 
 
 def _named_alike(value: Any) -> Any:
     """A list of names is a mapping in which each keeps its own label."""
     if isinstance(value, dict):
-        return {str(name): label for name, label in value.items()}
-    return dict.fromkeys(map(str, value if isinstance(value, list | tuple) else map(str.strip, str(value).split(","))))
+        return {_as_text(name): label for name, label in value.items()}
+    names = value if isinstance(value, list | tuple) else _as_text(value or "").split(",")
+    return dict.fromkeys(filter(None, (_as_text(name).strip() for name in names)))
+
+
+def _as_marks(value: Any) -> Any:
+    if isinstance(value := _as_value(value), bool):
+        return dict.fromkeys(Marks.model_fields, value)
+    if isinstance(value, list | str):
+        return dict.fromkeys(Marks.model_fields, False) | dict.fromkeys(_named_alike(value), True)
+    return value
+
+
+def _as_citation(value: Any) -> Any:
+    if isinstance(switch := _as_value(value), bool):
+        return switch
+    if not re.fullmatch(r"[\w:./+,-]+", _as_text(value)):
+        raise ValueError("give false, or BibTeX keys with only commas between them.")
+    return value
 
 
 def _or_name(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: value if isinstance(value, dict | Settings) else {key: str(value)})
+    return BeforeValidator(lambda value: value if isinstance(value, dict | Settings) else {key: _as_text(value)})
 
 
 Words = Annotated[str | Marked, BeforeValidator(_as_words)]
 Labelled = Annotated[dict[str, Words | None], BeforeValidator(_named_alike)]
-Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$")]
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$", max_length=60)]
 Label = Annotated[str, StringConstraints(pattern=r"^[\w:.+-]+$")]
 Fact = Literal["trained-on", "steps", "parameters", "multiply-adds", "latency", "memory"]
 
@@ -46,7 +80,7 @@ class StyledRow(Settings):
     run: str = ""  # Another run to take it from.
     label: Words | None = None
     group: Words = ""
-    cite: Label | bool = True  # Or a key of the user's own bibliography.
+    cite: Annotated[str | bool, BeforeValidator(_as_citation)] = True  # Or a key of the user's own bibliography.
     optional: bool = False  # Whether a run may lack it.
 
 
@@ -77,7 +111,9 @@ class _Float(Settings):
 class Tick(Settings):
     label: Words
     setting: str
-    value: Any = None  # With none, any value but false, 0 or nothing gives a tick.
+    value: Annotated[Any, BeforeValidator(_as_value)] = (
+        None  # With none, any value but false, 0 or nothing gives a tick.
+    )
 
 
 class TableStyle(_Float):
@@ -91,18 +127,21 @@ class TableStyle(_Float):
     columns: Annotated[dict[Fact, Words | None], BeforeValidator(_named_alike)] = {}
     output_size: tuple[PositiveInt, PositiveInt] | None = None  # The width and height that multiply-adds are for.
     differences: str | None = None  # The row from which they are taken.
-    marks: Annotated[
-        Marks,
-        BeforeValidator(lambda value: dict.fromkeys(Marks.model_fields, value) if isinstance(value, bool) else value),
-    ] = Marks()
+    marks: Annotated[Marks, BeforeValidator(_as_marks)] = Marks()
     cite: bool = True
+
+    @model_validator(mode="after")
+    def _has_one_grouping(self) -> Self:
+        if self.scales_as == "rows" and (self.group_heading is not None or any(row.group for row in self.rows)):
+            raise ValueError("with `scales_as: rows` the scales are the groups: leave out the rows' own.")
+        return self
 
 
 Place = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]  # Left, top, width and height on the target.
 
 
 class Scene(Settings):
-    image: Annotated[str, BeforeValidator(str)]
+    image: Annotated[str, BeforeValidator(_as_text)]
     dataset: str | None = None
     boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
 
@@ -145,7 +184,7 @@ def find_style(name: str | Path) -> Path:
 
 def read_style(path: Path, as_figure: bool = False) -> Style:
     """A style file, or an experiment file with a `style`. Rows alone make a table, unless they are read `as_figure`."""
-    values = (whole := read_yaml(path)).get("style", whole)
+    values = (whole := read_yaml(path, as_text=True)).get("style", whole)
     if as_figure and isinstance(values, dict) and values.keys().isdisjoint(("tables", "figures")):
         values = {"kind": "crops"} | values
     return validate(Style, values, path.name)

@@ -1,7 +1,9 @@
 """What a table or figure must say of its numbers."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
+from benchmark.reporting.formats.latex import joined
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 
@@ -15,12 +17,29 @@ _PROTOCOLS = {
 }
 
 
-def conditions(manifest: Manifest, seeds: int | None = None) -> str:
+def conditions(manifest: Manifest, seeds: int | None = None, variants: Sequence[VariantInfo] = ()) -> str:
     """`seeds` is for what shows fewer than the experiment has."""
-    seeds = seeds or manifest.seeds
     protocols = dict.fromkeys(f"{data.protocol} (version {data.protocol_version})" for data in manifest.datasets)
-    averaged = "one seed" if seeds == 1 else f"mean of {seeds} seeds"
+    averaged = _averaged({seeds} if seeds else _seed_counts(manifest, variants))
     return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {averaged}."
+
+
+def _is_trained_here(variant: VariantInfo) -> bool:
+    return bool(variant.parts and not variant.origin) or variant.fits_each_image
+
+
+def _seed_counts(manifest: Manifest, variants: Sequence[VariantInfo]) -> set[int]:
+    """A grid's cell, or a row of another run, may have its own number of seeds."""
+    seeds: dict[tuple[str, str], set[int]] = {(v.method, v.variant): set() for v in variants if _is_trained_here(v)}
+    for series in manifest.scores:
+        seeds.get((series.method, series.variant), set()).add(series.seed)
+    return {len(each) for each in seeds.values() if each} or {manifest.seeds}
+
+
+def _averaged(counts: set[int]) -> str:
+    if len(counts) > 1:
+        return f"{min(counts)} to {max(counts)} seeds for each row"
+    return "one seed" if counts == {1} else f"mean of {max(counts)} seeds"
 
 
 def caption(
@@ -33,7 +52,8 @@ def caption(
 ) -> str:
     opening = (description or manifest.description).strip()
     data = _data_notes(manifest, summary, variants, groups)
-    return " ".join(filter(None, [opening, *data, conditions(manifest), *_method_notes(manifest, variants), *last]))
+    notes = conditions(manifest, variants=variants), *_method_notes(manifest, variants)
+    return " ".join(filter(None, [opening, *data, *notes, *last]))
 
 
 def brief(
@@ -53,19 +73,19 @@ def brief(
         facts.append("validation set")
     if any(dataset.split_origin == "unofficial" for dataset in datasets):
         facts.append("our own split")
-    is_trained_here = any((variant.parts and not variant.origin) or variant.fits_each_image for variant in variants)
+    is_trained_here = any(map(_is_trained_here, variants))
     if is_trained_here and manifest.profile != "paper":
         facts.append(
             "reduced networks and training" if manifest.profile == "quick" else "a smoke test, which means nothing"
         )
     elif any(variant.departures and not variant.origin for variant in variants):
         facts.append("our reimplementations")
-    if is_trained_here and manifest.seeds > 1:
-        facts.append(f"mean of {manifest.seeds} seeds")
-    opening, sentence = (description or manifest.description).strip(), ", ".join(facts)
+    if is_trained_here and (counts := _seed_counts(manifest, variants)) != {1}:
+        facts.append(_averaged(counts))
+    opening, sentence = description or manifest.description.strip(), ", ".join(facts)
     if not sentence.startswith("sRGB"):
         sentence = sentence[:1].upper() + sentence[1:]
-    return " ".join(filter(None, (opening, f"{sentence}.", *last)))
+    return joined([text for text in (opening, f"{sentence}.", *last) if text], " ")
 
 
 def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:

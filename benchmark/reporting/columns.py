@@ -77,7 +77,7 @@ def brief_marks(rows: Sequence[Sequence[Cell]]) -> str:
     meanings = {
         "best in bold": any(cell.mark == "best" for cell in cells),
         "second underlined": any(cell.mark == "second" for cell in cells),
-        f"{TIED} not significantly worse than the best": any(cell.tied for cell in cells),
+        f"{TIED} gap to the best insignificant or negligible": any(cell.tied for cell in cells),
         "± deviation over seeds": any(cell.spread for cell in cells),
         **{f"{flag} {meaning}": any(flag in cell.flags for cell in cells) for flag, meaning in _FLAGS.items()},
     }

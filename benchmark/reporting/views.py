@@ -13,7 +13,7 @@ from benchmark.reporting.formats.plain import markdown_text, to_csv, to_frame, t
 from benchmark.reporting.formats.preview import write_preview
 from benchmark.reporting.headline import headline
 from benchmark.reporting.paper.numbers import to_macros
-from benchmark.reporting.paper.writing import Paper
+from benchmark.reporting.paper.writing import Paper, refresh_borrowers
 from benchmark.reporting.reported import beside_measured
 from benchmark.reporting.score_tables import Ranking, rankings_of, score_tables
 from benchmark.reporting.table import Table
@@ -63,6 +63,7 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
         draw_crops(manifest, folder, folder / "crops")
         draw_findings(manifest, folder, folder / "findings")
     (paper := Paper(KeptRun(folder, manifest))).refresh()
+    refresh_borrowers(paper.run)
     floats = paper.floats + [each for group in files.values() for table in group for each in floats_of(table)]
     figures = [folder / name for name in FIGURES if name.endswith(".pdf") and (folder / name).exists()]
     write_preview(floats, paper.figures + figures, folder / "preview.pdf")

@@ -56,7 +56,9 @@ def many_pairs() -> str:
             (folder / "e.yaml").write_text(_EXPERIMENT)
             (first, memory), (second, _) = _run(folder, "--jobs=2"), _run(folder)
             inodes = sum(1 for _ in (folder / "runs/_store").rglob("*"))
-            found.append(f"{count} pairs in {first:.0f} s, {memory:.1f} GB and {inodes} inodes, again in {second:.1f} s")
+            found.append(
+                f"{count} pairs in {first:.0f} s, {memory:.1f} GB and {inodes} inodes, again in {second:.1f} s"
+            )
     return "; ".join(found)
 
 

@@ -9,6 +9,7 @@ from helpers import SMOKE, photo, save, texture, write_dng, write_experiment
 from PIL import Image
 
 from zoomkit.imaging import bayer
+from zoomkit.imaging.isp import render
 from zoomkit.imaging.output import dng
 from zoomkit.imaging.raw import read_raw
 
@@ -23,6 +24,14 @@ REAL = [
 
 def thumbnail(pixels):
     return np.asarray(Image.fromarray(pixels).resize((24, 24), Image.BOX), float)
+
+
+def in_darktable(path):
+    private = ["--configdir", "dt", "--cachedir", "dt", "--conf", "plugins/darkroom/workflow=none"]
+    private += ["--conf", "plugins/darkroom/chromatic-adaptation=legacy", "--conf", "plugins/imageio/format/png/bpp=8"]
+    picture = f"{path.stem}.png"
+    subprocess.run(["darktable-cli", path, picture, "--width", "300", "--core", *private], check=True, timeout=120)
+    return np.asarray(Image.open(picture).convert("RGB"))
 
 
 def developed(path):
@@ -61,13 +70,17 @@ def test_real_files_keep_their_colours_and_orientation(cli, real, needs, tmp_pat
     assert zoomed.shape[:2] == pytest.approx(2 * np.array(original.shape[:2]), abs=4)
     assert abs(thumbnail(zoomed) - thumbnail(original)).mean() < 1.5
 
-    private = ["--configdir", "dt", "--cachedir", "dt", "--conf", "plugins/darkroom/workflow=none"]
-    private += ["--conf", "plugins/darkroom/chromatic-adaptation=legacy", "--conf", "plugins/imageio/format/png/bpp=8"]
-    subprocess.run(["darktable-cli", output, "dt.png", "--width", "300", "--core", *private], check=True, timeout=120)
-    assert cli("zoom", source, "ours.png", "--scale", 2).code == 0
-    theirs, ours = (np.asarray(Image.open(path).convert("RGB")) for path in ("dt.png", "ours.png"))
+    theirs = in_darktable(output)
     assert (theirs.shape[0] > theirs.shape[1]) == (original.shape[0] > original.shape[1])
-    assert abs(thumbnail(theirs) - thumbnail(ours)).mean() < 3  # darktable averages light, and Pillow values
+    # These two have a baseline exposure, which our PNG applies and darktable does not.
+    if "pixel7" in name:
+        expected = in_darktable(source)
+    elif "Blackmagic" in name:  # darktable cannot open the original.
+        expected = render(read_raw(source)).transpose(1, 2, 0)
+    else:
+        assert cli("zoom", source, "ours.png", "--scale", 2).code == 0
+        expected = np.asarray(Image.open("ours.png"))
+    assert abs(thumbnail(theirs) - thumbnail(expected)).mean() < 3  # darktable averages light, and Pillow values
 
 
 def test_zic_zooms_a_folder_and_overwrites_nothing(cli, tmp_path):

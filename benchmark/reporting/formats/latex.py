@@ -3,11 +3,18 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from benchmark.reporting.table import TICK, Cell, Latex, Table
 
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.lower() if letter.islower() else name.capitalize()
+
+
+_SIGNS = "leq", "geq", "neq", "rightarrow", "leftarrow", "infty", "cdot"
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*`"},  # which `\\`, or a ligature, would swallow
@@ -32,6 +39,13 @@ _SYMBOLS = {
     "≈": r"$\approx$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
+    "−": "$-$",
+    "°": r"$^\circ$",
+    "…": r"\dots{}",
+    "✗": r"$\times$",
+    "µ": r"$\mu$",
+    **{sign: f"$\\{name}$" for sign, name in zip("≤≥≠→←∞·", _SIGNS, strict=True)},
+    **{letter: f"$\\{_greek_name(letter)}$" for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"},
     **{
         letter: f"{{\\{name}}}"
         for letter, name in zip("ßøØłŁæÆœŒ", ["ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE"], strict=True)
@@ -60,6 +74,14 @@ def escape(text: str) -> str:
         return text.source
     escaped = "".join(map(_escape_character, unicodedata.normalize("NFC", " ".join(text.split()))))
     return re.sub(r"(?<![{-])-{2,}", lambda run: "{}".join(run[0]), escaped)
+
+
+def joined(texts: Sequence[str], between: str) -> str:
+    """Keeps what is marked as LaTeX."""
+    if not any(isinstance(text, Latex) for text in texts):
+        return between.join(texts)
+    sources = (" " * (text.startswith(" ") and not isinstance(text, Latex)) + escape(text) for text in texts)
+    return Latex(between.join(texts), between.join(sources))
 
 
 def _escape_character(character: str) -> str:
@@ -220,7 +242,9 @@ def _breakable(word: str) -> str:
 
 
 def _row(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+    """A bracket or a star would be taken by the line before."""
+    line = " & ".join(cells)
+    return "{}" * line.startswith(("[", "*")) + line + r" \\"
 
 
 def figure_float(file: str, caption: str, provenance: str, label: str, is_wide: bool) -> str:

@@ -21,7 +21,7 @@ def to_markdown(table: Table) -> str:
     left = len(table.facts)
     lines = [headings, [":--"] * left + ["--:"] * (len(headings) - left)]
     for index, row in enumerate(table.rows):
-        if index in table.sections:
+        if table.sections.get(index):
             lines.append([f"*{markdown_text(table.sections[index])}*"] + [""] * (len(headings) - 1))
         lines.append([cell(item) for item in row])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{markdown_text(table.caption)}\n"

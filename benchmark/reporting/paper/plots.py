@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchmark.config.style import FigureStyle
 from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.paper.crops import WIDTHS
 from benchmark.reporting.paper.selection import Row, Selection
 from benchmark.reporting.table import count, heading
@@ -64,7 +65,8 @@ def draw_cost(chosen: Selection, style: FigureStyle, stem: Path) -> str:
         _finish(axes)
     sizes = [each.size for row in chosen.rows if (each := row.variant.costs.get(group.scale)) and which != "parameters"]
     measured = " for a {1}×{0} input".format(*sizes[0]) if sizes else ""
-    return f"{column.metric.heading} on {chosen.dataset_label(group)} ×{group.scale} against {which}{measured}."
+    words = [column.metric.heading, "on", chosen.dataset_label(group), f"×{group.scale} against {which}{measured}."]
+    return joined(words, " ")
 
 
 def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
@@ -85,8 +87,9 @@ def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
     if not (names := sorted({name for _, curves in logged for name in curves})):
         raise NothingToDraw("no row was trained in this run, so there are no curves.")
     has_course = any(len(steps) > 1 for _, curves in logged for steps in curves.get("validation/psnr", {}).values())
-    if (name := style.curve or ("validation/psnr" if has_course else "train/loss")) not in names:
-        raise (UserError if style.curve else NothingToDraw)(unknown("curve", name, names))
+    asked = style.curve or next((f"validation/{metric.lower()}" for metric in style.metrics), None)
+    if (name := asked or ("validation/psnr" if has_course else "train/loss")) not in names:
+        raise (UserError if asked else NothingToDraw)(unknown("curve", name, names))
     # Rows that share a training would hide each other, so they share a line.
     lines: dict[tuple[tuple[float, float], ...], list[str]] = defaultdict(list)
     for label, curves in (each for each in logged if name in each[1]):

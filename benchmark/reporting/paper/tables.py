@@ -10,7 +10,7 @@ from benchmark.config.values import flatten
 from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.columns import Column, brief_marks, dashes
 from benchmark.reporting.describe import flag_notes, flags, parameters, steps, trained_on
-from benchmark.reporting.formats.latex import escape
+from benchmark.reporting.formats.latex import escape, joined
 from benchmark.reporting.paper.selection import Selection, text_of
 from benchmark.reporting.score_tables import UNSEEN
 from benchmark.reporting.table import DASH, TICK, Cell, Latex, Table, count, duration, heading
@@ -48,7 +48,8 @@ def styled_table(chosen: Selection, style: TableStyle, name: str) -> Table:
     if style.region and any(group.region for group in groups):
         last.insert(0, f"{REGIONS[style.region].capitalize()}.")
     if style.differences:
-        last.append(f"In brackets, the difference from {chosen.rows[chosen.place_of(style.differences)].label}.")
+        label = chosen.rows[chosen.place_of(style.differences)].label
+        last.append(joined([joined(["In brackets, the difference from", label], " "), "."], ""))
     if "multiply-adds" in style.columns and (cost := next((c for v in variants for c in v.costs.values()), None)):
         size = "{}×{} output".format(*style.output_size) if style.output_size else "{1}×{0} input".format(*cost.size)
         last.append(f"Multiply-adds are for a {size}.")
@@ -57,7 +58,9 @@ def styled_table(chosen: Selection, style: TableStyle, name: str) -> Table:
     table = replace(
         table,
         name=name,
-        caption=caption(manifest, summary, variants, groups, *notes, *last),
+        caption=caption(
+            manifest, summary, variants, groups, *notes, *last, description=style.caption and text_of(style.caption)
+        ),
         brief=text_of(style.caption) if style.caption else brief(manifest, variants, groups, *last),
         label=style.label or "",
         width=style.width,
@@ -76,22 +79,12 @@ def _block(chosen: Selection, style: TableStyle, columns: list[Column]) -> _Bloc
         else reduce(lambda rest, cell: replace(cell, then=rest), line[::-1])
         for line in lines
     ]
-    return _Block([_joined(headings, "/")], [[cell] for cell in shared])
+    return _Block([joined(headings, "/")], [[cell] for cell in shared])
 
 
 def _heading(column: Column, with_arrow: bool) -> str:
     label = column.metric.heading
-    return _joined([label, heading(column.metric).removeprefix(label)], "") if with_arrow else label
-
-
-def _joined(texts: list[str], between: str) -> str:
-    """Keeps what is marked as LaTeX."""
-    sources = (escape(text) if isinstance(text, Latex) else " " * text.startswith(" ") + escape(text) for text in texts)
-    return (
-        Latex(between.join(texts), between.join(sources))
-        if any(isinstance(t, Latex) for t in texts)
-        else between.join(texts)
-    )
+    return joined([label, heading(column.metric).removeprefix(label)], "") if with_arrow else label
 
 
 def _cells(chosen: Selection, style: TableStyle, column: Column) -> list[Cell]:
@@ -148,7 +141,7 @@ def _by_scale(chosen: Selection, style: TableStyle, blocks: dict[Group, _Block])
 
 def _title(chosen: Selection, group: Group, style: TableStyle) -> str:
     label = chosen.dataset_label(group)
-    return _joined([label, f", {REGIONS[group.region]}"], "") if group.region and not style.region else label
+    return joined([label, f", {REGIONS[group.region]}"], "") if group.region and not style.region else label
 
 
 def _facts(chosen: Selection, style: TableStyle, scales: list[int]) -> tuple[list[str], list[list[Cell]]]:
@@ -213,7 +206,7 @@ def _transposed(table: Table) -> Table:
     ]
     overs = [title for title, number in table.over for _ in range(number)] or [""] * len(table.groups)
     labels = [("", fact) for fact in table.facts[first + 1 :]] + [
-        (_joined([over, f" {title}"], "") if over else title, each)
+        (joined([over, f" {title}"], "") if over else title, each)
         for over, (title, headings) in zip(overs, table.groups, strict=True)
         for each in headings
     ]

@@ -1,10 +1,11 @@
 """The folder `paper` of a run. It remembers its styles, so that a later run leaves nothing stale there."""
 
-import json
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from benchmark.config.style import FigureStyle, Style, TableStyle
@@ -17,16 +18,56 @@ from benchmark.reporting.paper.tables import styled_table
 from benchmark.reporting.table import Table, numbered
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, find_run
-from benchmark.store import write_text
+from benchmark.store import atomic, write_text
 from benchmark.terminal import say
 from zoomkit.errors import UserError
+from zoomkit.settings import Settings
 
 if TYPE_CHECKING:
     from benchmark.reporting.paper.crops import MakeAgain
 
 FOLDER = "paper"
 _LISTING = ".styles.json"
-_OWN = "experiment"  # The name of the style that the experiment itself has.
+_RENDERERS: dict[str, Callable[[Table], str]] = {
+    "tex": to_latex,
+    "md": to_markdown,
+    "csv": lambda table: to_csv(to_frame(table)),
+}
+
+
+class _Remembered(Settings):
+    """One table or figure."""
+
+    style: Style
+    is_the_experiments: bool = False
+    files: tuple[str, ...] = ()  # None while it does not fit the run.
+    entries: tuple[str, ...] = ()  # For the bibliography.
+    experiments: tuple[str, ...] = ()  # Those whose rows it shows.
+
+
+class _Listing(Settings):
+    by_name: dict[str, _Remembered] = {}
+
+
+def _listed(folder: Path) -> dict[str, _Remembered]:
+    with suppress(FileNotFoundError, ValueError):
+        return dict(_Listing.model_validate_json((folder / _LISTING).read_bytes()).by_name)
+    return {}
+
+
+def _one_by_one(name: str, style: Style) -> dict[str, Style]:
+    """Each table and figure as a style of its own, by the name of its files."""
+    stem = f"{name}-figure" if style.tables else name
+    singles = [
+        *((t.name or numbered(name, n, len(style.tables)), Style(tables=(t,))) for n, t in enumerate(style.tables, 1)),
+        *(
+            (f.name or numbered(stem, n, len(style.figures)), Style(figures=(f,)))
+            for n, f in enumerate(style.figures, 1)
+        ),
+    ]
+    if len({own.casefold() for own, _ in singles}) < len(singles):
+        raise UserError("two tables or figures have one `name`: rename one.")
+    return dict(singles)
 
 
 @dataclass
@@ -44,90 +85,94 @@ class Paper:
     def floats(self) -> list[str]:
         return [each for table in self.tables for each in floats_of(table)]
 
-    def _listing(self) -> dict[str, dict]:
-        """By each style's name: the style, the files that it wrote, and its entries for the bibliography."""
-        with suppress(FileNotFoundError, ValueError):
-            return json.loads((self.folder / _LISTING).read_bytes())
-        return {}
-
     def apply(self, name: str, style: Style) -> list[Path]:
-        """Writes nothing unless every row, metric and dataset that it names is there. Returns its LaTeX files."""
-        of_tables = {each.name or numbered(name, n, len(style.tables)): each for n, each in enumerate(style.tables, 1)}
-        stem = f"{name}-figure" if style.tables else name
-        of_figures = {
-            each.name or numbered(stem, n, len(style.figures)): each for n, each in enumerate(style.figures, 1)
+        """Writes all of it or nothing. Returns its LaTeX files."""
+        singles = _one_by_one(name, style)
+        self._write({own: _Remembered(style=each) for own, each in singles.items()})
+        return [self.folder / f"{own}.tex" for own in singles]
+
+    def refresh(self) -> None:
+        """Applies the experiment's own style, and every other whose LaTeX file the user has not deleted."""
+        own = self.run.manifest.style if isinstance(self.run.manifest, Manifest) else None
+        wanted = {
+            name: each
+            for name, each in _listed(self.folder).items()
+            if not each.is_the_experiments and (not each.files or (self.folder / f"{name}.tex").exists())
         }
-        every: dict[str, TableStyle | FigureStyle] = {**of_tables, **of_figures}
-        if len({own.casefold() for own in every}) < len(style.tables) + len(style.figures):
-            raise UserError("two tables or figures have one `name`: rename one.")
-        chosen = {own: select(each, self.run, self._find) for own, each in every.items()}
-        tables = [styled_table(chosen[own], each, own) for own, each in of_tables.items()]
-        written = [file for own, each in of_figures.items() for file in self._draw(chosen[own], each, own)]
-        renderers: dict[str, Callable[[Table], str]] = {
-            "tex": to_latex,
-            "md": to_markdown,
-            "csv": lambda table: to_csv(to_frame(table)),
-        }
-        for table in tables:
-            for suffix, render in renderers.items():
-                write_text(self.folder / f"{table.name}.{suffix}", render(table))
-                written.append(f"{table.name}.{suffix}")
-        self.tables += tables
-        entries = [to_bibtex([variant]) for selection in chosen.values() for variant in selection.variants]
-        self._remember(
-            name, {"style": style.model_dump(mode="json", exclude_defaults=True), "files": written, "entries": entries}
+        for name, style in _one_by_one("experiment", own or Style()).items():
+            wanted[name] = _Remembered(style=style, is_the_experiments=True)
+        for name in _listed(self.folder).keys() - wanted.keys():
+            self._remember(name, None)
+        for name, each in wanted.items():
+            try:
+                self._write({name: each})
+            except UserError as error:
+                say(f"The style of {self.folder / name} does not fit this run, so its files were removed: {error}")
+                self._remember(name, each.but(files=(), entries=()))
+
+    def _write(self, wanted: dict[str, _Remembered]) -> None:
+        ours = {file for each in _listed(self.folder).values() for file in each.files}
+        with TemporaryDirectory() as scratch:
+            made = {name: self._make(Path(scratch), name, each) for name, each in wanted.items()}
+            for file in (file for each in made.values() for file in each.files):
+                if file not in ours and (self.folder / file).exists():
+                    raise UserError(f"no style wrote {self.folder / file}: move it, or choose another `name`.")
+            for name, each in made.items():
+                self._remember(name, each)
+                for file in each.files:
+                    with atomic(self.folder / file) as target:
+                        shutil.copyfile(Path(scratch, file), target)
+                self.figures += [self.folder / file for file in each.files if file.endswith(".pdf")]
+
+    def _make(self, folder: Path, name: str, wanted: _Remembered) -> _Remembered:
+        style = wanted.style.tables[0] if wanted.style.tables else wanted.style.figures[0]
+        chosen = select(style, self.run, lambda other: find_run(other, self.run.store.out))
+        if isinstance(style, TableStyle):
+            self.tables.append(table := styled_table(chosen, style, name))
+            for suffix, render in _RENDERERS.items():
+                write_text(folder / f"{name}.{suffix}", render(table))
+        else:
+            self._draw(chosen, style, folder / name)
+        return wanted.but(
+            files=tuple(f"{name}.{kind}" for kind in (_RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
+            entries=tuple(filter(None, (to_bibtex([variant]) for variant in chosen.variants))),
+            experiments=tuple(sorted({row.run.experiment for row in chosen.rows})),
         )
-        return [self.folder / file for file in written if file.endswith(".tex")]
 
-    def _find(self, other: str) -> KeptRun:
-        return find_run(other, self.run.store.out)
-
-    def _draw(self, chosen: Selection, style: FigureStyle, name: str) -> list[str]:
+    def _draw(self, chosen: Selection, style: FigureStyle, stem: Path) -> None:
         from benchmark.reporting.paper.crops import draw_crops
         from benchmark.reporting.paper.plots import draw_cost, draw_curves
 
-        stem, manifest = self.folder / name, chosen.manifest
+        manifest, variants, groups, name = chosen.manifest, chosen.variants, chosen.groups, stem.name
         if style.kind == "crops":
             said = draw_crops(chosen, style, self.run, stem, self.make_again)
-            manifest = manifest.but(seeds=1)
+            manifest = manifest.but(seeds=1, scores=tuple(each for each in manifest.scores if each.seed == 0))
         else:
             said = (draw_cost if style.kind == "cost" else draw_curves)(chosen, style, stem)
-        words = (
-            text_of(style.caption)
-            if style.caption
-            else brief(manifest, chosen.variants, chosen.groups, description=said)
-        )
-        provenance = caption(manifest, chosen.summary, chosen.variants, chosen.groups, description=said)
+        words = text_of(style.caption) if style.caption else brief(manifest, variants, groups, description=said)
+        provenance = caption(manifest, chosen.summary, variants, groups, description=said)
         is_wide = (style.width or ("page" if style.kind == "crops" else "column")) == "page"
-        write_text(
-            self.folder / f"{name}.tex",
-            figure_float(f"{name}.pdf", words, provenance, style.label or label_for("fig", name), is_wide),
-        )
-        self.figures.append(self.folder / f"{name}.pdf")
-        return [f"{name}.{suffix}" for suffix in ("pdf", "png", "tex")]
+        label = style.label or label_for("fig", name)
+        write_text(stem.with_name(f"{name}.tex"), figure_float(f"{name}.pdf", words, provenance, label, is_wide))
 
-    def _remember(self, name: str, entry: dict | None) -> None:
-        listing = self._listing()
-        before = listing.pop(name, {"files": []})["files"]
-        listing |= {name: entry} if entry else {}
-        for file in set(before).difference(*(each["files"] for each in listing.values())):
+    def _remember(self, name: str, entry: _Remembered | None) -> None:
+        """Entries that the user added to the bibliography stay."""
+        before, bibliography = _listed(self.folder), self.folder / "references.bib"
+        listing = before | {name: entry} if entry else {own: each for own, each in before.items() if own != name}
+        for file in set(before[name].files if name in before else ()).difference(entry.files if entry else ()):
             (self.folder / Path(file).name).unlink(missing_ok=True)
-        write_text(self.folder / _LISTING, json.dumps(listing, indent=1))
-        entries = dict.fromkeys(text for each in listing.values() for text in each["entries"] if text)
-        write_text(self.folder / "references.bib", "\n".join(entries))
+        added = bibliography.read_text("utf-8") if bibliography.exists() else ""
+        entries = dict.fromkeys(text for each in listing.values() for text in each.entries)
+        for text in (*entries, *(text for each in before.values() for text in each.entries)):
+            added = added.replace(text, "")
+        write_text(self.folder / _LISTING, _Listing(by_name=listing).model_dump_json(indent=1, exclude_defaults=True))
+        write_text(bibliography, "\n".join([*entries, *([f"{added.strip()}\n"] if added.strip() else [])]))
 
-    def refresh(self) -> None:
-        """Applies the experiment's own style, and every style that was applied here before."""
-        styles = {name: Style.model_validate(each["style"]) for name, each in self._listing().items() if name != _OWN}
-        if isinstance(self.run.manifest, Manifest) and self.run.manifest.style:
-            styles[_OWN] = self.run.manifest.style
-        elif _OWN in self._listing():
-            self._remember(_OWN, None)
-        for name, style in styles.items():
-            try:
-                self.apply(name, style)
-            except UserError as error:
-                say(f"The style {name} does not fit this run, so its files in {self.folder} were removed: {error}")
-                self._remember(
-                    name, {"style": style.model_dump(mode="json", exclude_defaults=True), "files": [], "entries": []}
-                )
+
+def refresh_borrowers(run: KeptRun) -> None:
+    """The other runs beside it whose tables or figures show its rows."""
+    for folder in run.folder.parent.glob(f"*/{FOLDER}"):
+        if folder.parent != run.folder and any(
+            run.folder.name in each.experiments for each in _listed(folder).values()
+        ):
+            Paper(find_run(folder.parent, run.folder.parent)).refresh()

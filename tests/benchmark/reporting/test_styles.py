@@ -42,7 +42,10 @@ def test_rows_labels_decimals_and_ticks(style):
 def test_one_cell_transposing_and_differences(style, pdflatex):
     assert style("{together: true, decimals: {ssim: 1}}")[1] == ["M0", f"{MEANS[0]:.2f} / {MEANS[0]:.1f}"]
     headings, psnr, _ = style("{transpose: true, differences: m0}")
-    assert (headings[2:], psnr[2:]) == (["M0", "M1", "M2"], [f"{mean:.2f}" for mean in MEANS])
+    assert (headings[2:], [cell.split()[0] for cell in psnr[2:]]) == (
+        ["M0", "M1", "M2"],
+        [f"{mean:.2f}" for mean in MEANS],
+    )
     assert f"(+{MEANS[1] - MEANS[0]:.2f})" in compile_paper(Path("runs/e/paper"))
 
 
@@ -74,11 +77,14 @@ def test_a_missing_name_is_one_line_and_writes_nothing(style, text, named):
     assert not Path("runs/e/paper/s.tex").exists()
 
 
-def test_rows_of_another_run_must_be_of_the_same_pairs(style):
+def test_rows_of_another_run_must_be_of_the_same_pairs(cli, style):
     other = manifest_of(SCORES + 2, ("psnr", "ssim"), experiment="f")
     other.save(Path("runs/f"))
     text = "{rows: [m0, {row: m0, run: f}], metrics: psnr}"
     assert [row[1] for row in style(text)[1:]] == [f"{MEANS[0]:.2f}", f"{MEANS[0] + 2:.2f}"]
+    manifest_of(SCORES + 3, ("psnr", "ssim"), experiment="f").save(Path("runs/f"))
+    cli("tables", "f")
+    assert f"{MEANS[0] + 3:.2f}" in Path("runs/e/paper/s.csv").read_text()
     other.but(datasets=(other.datasets[0].but(protocol="classic"),)).save(Path("runs/f"))
     style(text).refused("cannot share a table")
 
@@ -91,6 +97,37 @@ def test_a_styled_table_follows_its_run_or_goes(cli, style):
     manifest_of(SCORES[:2]).save(Path("runs/e"))
     assert "does not fit" in cli("tables").err
     assert not Path("runs/e/paper/s.tex").exists()
+
+
+def test_labels_print_as_they_were_typed(style, pdflatex):
+    rows = "[{row: m0, label: No}, {row: m1, label: 0.10, cite: no}, {row: m2, label: {latex: '[$x$]'}}]"
+    table = style(f"{{rows: {rows}, heading: λ ≤ 1, differences: m2, marks: [best], metrics: }}")
+    assert [row[0] for row in table[1:3]] == ["No", "0.10"]
+    text = compile_paper(Path("runs/e/paper"))
+    assert "λ" in text
+    assert "from [x]." in " ".join(text.split())
+
+
+def test_a_users_files_stay_and_a_failure_leaves_none_of_ours(style):
+    style("rows: [m0]")
+    Path("runs/e/paper/main.tex").write_text("Mine.")
+    Path("runs/e/paper/references.bib").write_text("@misc{mine}")
+    style("name: main").refused("main.tex")
+    style("{tables: [{name: first}], figures: [{kind: curves}]}").refused("no curves")
+    style("name: second")
+    assert {path.stem for path in Path("runs/e/paper").glob("*.tex")} == {"s", "main", "second"}
+    assert Path("runs/e/paper/main.tex").read_text() == "Mine."
+    assert Path("runs/e/paper/references.bib").read_text().strip() == "@misc{mine}"
+
+
+def test_a_caption_counts_the_seeds_of_the_rows_shown(style):
+    manifest = manifest_of(SCORES)
+    scores = tuple(each for each in manifest.scores if each.seed == 0 or each.method != "m0")
+    variants = tuple(each.but(fits_each_image=True) for each in manifest.variants)
+    manifest.but(scores=scores, variants=variants).save(Path("runs/e"))
+    for rows, said in (("m0", "one seed"), ("m1", "mean of 2 seeds"), ("m0, m1", "1 to 2 seeds")):
+        style(f"rows: [{rows}]")
+        assert said in Path("runs/e/paper/s.md").read_text()
 
 
 def test_restyling_needs_no_torch_and_changes_no_record(style):

@@ -23,7 +23,7 @@ from methods.catalogue import BUILT_IN, find_method
 from methods.interface import Batch, Input
 
 GIB = 2**30
-NEED_FILES = ("spandrel", "basicsr", "external")
+NEED_FILES = ("spandrel", "basicsr", "external", "module")
 WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 
 

@@ -47,6 +47,7 @@ def write_dng(
         (50718, "2I", 2, _rationals(np.array([aspect, 1]) / min(aspect, 1))),  # DefaultScale
         (50719, "I", 2, (crop.left, crop.top)),  # DefaultCropOrigin
         (50720, "I", 2, crop.shape[::-1]),  # DefaultCropSize
+        (50734, "2I", 1, (1, 1)),  # LinearResponseLimit, without which LibRaw guesses one from a Nikon's name.
     ]
     tifffile.imwrite(
         path,
