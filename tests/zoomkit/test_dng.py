@@ -76,7 +76,7 @@ def test_real_files_keep_their_colours_and_orientation(cli, real, needs, tmp_pat
     if "pixel7" in name:
         expected = in_darktable(source)
     elif "Blackmagic" in name:  # darktable cannot open the original.
-        expected = render(read_raw(source)).transpose(1, 2, 0)
+        expected = np.uint8(255 * render(read_raw(source)).transpose(1, 2, 0) + 0.5)
     else:
         assert cli("zoom", source, "ours.png", "--scale", 2).code == 0
         expected = np.asarray(Image.open("ours.png"))

@@ -44,6 +44,8 @@ class Series:
     @cached_property
     def _shared_ending(self) -> str:
         """Only one that tells a role, since `train/zoom_in.png` alone is a photograph."""
+        if re.search(r"(?i)(^|[_-])(lr|hr|gt|lq|hq)$", "".join(self.folder.parts[-1:])):
+            return ""  # Targets often keep their inputs' names, as in HR/a_LR4.png.
         first = next(iter(self.files))
         endings = (each.ending for each in patterns_of(first) if re.search(r"lr|hr|gt|lq|hq", each.ending))
         return next((ending for ending in endings if all(name.endswith(ending) for name in self.files)), "")
