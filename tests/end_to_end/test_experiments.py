@@ -31,8 +31,12 @@ def test_every_shipped_style_is_tried():
 def test_it_runs_and_its_tables_compile(cli, real, pdflatex, vgg16, name):
     command = COMMANDS[name]
     # An entry names its files without their folders.
-    for path in (*real.glob("pairs/*"), *real.glob("classic/*"), *real.parent.glob("weights/*")):
+    for path in (*real.glob("classic/*"), *real.parent.glob("weights/*")):
         Path(path.name).symlink_to(path)
+    for folder in real.glob("pairs/*_crop128/test_?R"):
+        (few := Path(*folder.parts[-2:])).mkdir(parents=True)
+        for path in sorted(folder.iterdir())[:3]:
+            (few / path.name).symlink_to(path)
     result = cli(*command, *SMALL)
     assert result.code == 0, result.err
     folder = Path("runs", command[1])

@@ -49,9 +49,7 @@ def draw_crops(chosen: Selection, style: FigureStyle, run: KeptRun, stem: Path, 
     panels = [_panel(chosen, run, scene, group, make_again) for scene, group in _scenes(chosen, style)]
     width, count = WIDTHS[style.width or "page"], len(panels[0].crops)
     most = 6 if width > 4 else 3
-    across = style.across or math.ceil(
-        count / max(math.ceil(count / most), 2 if len(panels[0].boxes) == 1 and count > 3 else 1)
-    )
+    across = style.across or math.ceil(count / math.ceil(count / most))
     lines = math.ceil(count / across)
     side = (width * 0.72 - across * _GAP) / across
     letters = max(int(side / 0.052), 8)
