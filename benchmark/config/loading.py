@@ -120,6 +120,8 @@ def added_row(method: str | None, weights: str | Path | None, overrides: Values)
     row: Values = {"method": method, "section": "Added", "added": True}
     if weights:
         row["variant"], settings["weights"] = "given", str(weights)
+        if method in ("spandrel", "basicsr"):  # These name a library, and only the file names the network.
+            row["label"] = Path(weights).stem
     return row | {"settings": settings} if settings else row
 
 

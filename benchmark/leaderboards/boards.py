@@ -125,7 +125,7 @@ def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -
     place += f", tested on {sensors}" if by_sensor else ""
     notes = ", ".join(dict.fromkeys(note for _, section in entered for note in section.notes))
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"
-    about = f"{len(board.images)} images of {sensors}, {protocol}, {notes}."
+    about = f"{len(board.images)} images, {protocol}, {notes}."
     for kind, rows in sorted(kinds.items()) or [("No training", [])]:
         yield _table(f"{place}. {kind}", about, board, rows + floors)
 
