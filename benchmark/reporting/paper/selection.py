@@ -11,7 +11,7 @@ from benchmark.reporting.table import Latex
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.runs import KeptRun
 from benchmark.results.summary import Group, Summary
-from benchmark.scoring.catalogue import MetricFacts
+from benchmark.scoring.catalogue import METRICS, MetricFacts
 from zoomkit.errors import UserError, unknown
 
 FindRun = Callable[[str], KeptRun]
@@ -75,9 +75,9 @@ class Selection:
 
     def metrics(self, group: Group) -> list[str]:
         known = dict.fromkeys(metric for each in self.groups for metric in self.summary.metrics(each))
-        if missing := [
-            name for name in (*self.style.metrics, *self.style.decimals) if name.lower() not in map(str.lower, known)
-        ]:
+        # Decimals only say how to print a metric, so they may name a built-in one that this run lacks.
+        named = (*self.style.metrics, *(name for name in self.style.decimals if name.lower() not in METRICS))
+        if missing := [name for name in named if name.lower() not in map(str.lower, known)]:
             raise UserError(unknown("metric", missing[0], known))
         own = {metric.lower(): metric for metric in self.summary.metrics(group)}
         return [own[name.lower()] for name in self.style.metrics or own if name.lower() in own]

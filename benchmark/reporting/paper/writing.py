@@ -99,7 +99,7 @@ class Paper:
             for name, each in _listed(self.folder).items()
             if not each.is_the_experiments and (not each.files or (self.folder / f"{name}.tex").exists())
         }
-        for name, style in _one_by_one("experiment", own or Style()).items():
+        for name, style in _one_by_one("experiment", own).items() if own else ():
             wanted[name] = _Remembered(style=style, is_the_experiments=True)
         for name in _listed(self.folder).keys() - wanted.keys():
             self._remember(name, None)

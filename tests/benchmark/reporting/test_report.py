@@ -95,7 +95,7 @@ def test_the_report(cli, tmp_path, browse):
     for row in read_scores(tmp_path / "runs/e"):
         if (row["variant"], row["metric"]) == ("full", "psnr"):
             by_image.setdefault(row["image"], []).append(float(row["value"]))
-    worst = min(by_image, key=lambda image: by_image[image][0] - np.median(by_image[image]))
+    worst = min(by_image, key=lambda image: by_image[image][-1] - np.median(by_image[image]))
     for width in (1200, 375):
         page.set_viewport_size({"width": width, "height": 700})
         table.get_by_role("link", name="ZIC").press("Enter")

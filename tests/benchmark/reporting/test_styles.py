@@ -34,7 +34,8 @@ def style(cli):
 
 def test_rows_labels_decimals_and_ticks(style):
     table = style(
-        "{rows: [m2, {row: m1, label: Ours}], metrics: psnr, decimals: {psnr: 3}, ticks: [{label: G, setting: gate}]}"
+        "{rows: [m2, {row: m1, label: Ours}], metrics: psnr, decimals: {psnr: 3, lpips: 2},\n"
+        "ticks: [{label: G, setting: gate}]}"
     )
     assert table[1:] == [["M2", "", f"{MEANS[2]:.3f}"], ["Ours", "✓", f"{MEANS[1]:.3f}"]]
 
@@ -128,6 +129,15 @@ def test_a_caption_counts_the_seeds_of_the_rows_shown(style):
     for rows, said in (("m0", "one seed"), ("m1", "mean of 2 seeds"), ("m0, m1", "1 to 2 seeds")):
         style(f"rows: [{rows}]")
         assert said in Path("runs/e/paper/s.md").read_text()
+
+
+def test_an_experiment_may_hold_its_style(project):
+    project.experiment({"method": "bicubic"}, style={"rows": [{"row": "bicubic", "label": "Floor"}]})
+    project.run()
+    assert "Floor" in Path("runs/e/paper/experiment.tex").read_text()
+    project.experiment({"method": "bicubic"})
+    project.run()
+    assert not list(Path("runs/e/paper").glob("*.tex"))
 
 
 def test_restyling_needs_no_torch_and_changes_no_record(style):
