@@ -55,13 +55,12 @@ def styled_table(chosen: Selection, style: TableStyle, name: str) -> Table:
         last.append(f"Multiply-adds are for a {size}.")
     every = [column for own in columns.values() for column in own]
     notes = *flag_notes(manifest, summary, variants, groups), dashes(every)
+    given = text_of(style.caption) if style.caption else None
     table = replace(
         table,
         name=name,
-        caption=caption(
-            manifest, summary, variants, groups, *notes, *last, description=style.caption and text_of(style.caption)
-        ),
-        brief=text_of(style.caption) if style.caption else brief(manifest, variants, groups, *last),
+        caption=caption(manifest, summary, variants, groups, *notes, *last, description=given),
+        brief=given or brief(manifest, variants, groups, *last),
         label=style.label or "",
         width=style.width,
     )
