@@ -131,7 +131,9 @@ def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -
 
 
 def _table(title: str, about: str, board: Section, entered: list[tuple[str, EntryRow]]) -> Table:
-    metrics = [metric for metric in METRICS if any(metric in row.scores for _, row in entered)]
+    # Bicubic is in every ranking, and must not win a column only because no trained row was scored in it.
+    rivals = [row for _, row in entered if row.training] or [row for _, row in entered]
+    metrics = [metric for metric in METRICS if any(metric in row.scores for row in rivals)]
     sign = -1 if METRICS[metrics[0]].higher_is_better else 1
 
     def order(item: tuple[str, EntryRow]) -> float:
