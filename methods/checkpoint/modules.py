@@ -1,6 +1,7 @@
 import warnings
 from pathlib import Path
 
+import torch
 from spandrel import ImageModelDescriptor, ModelLoader
 from torch import Tensor, nn
 
@@ -45,8 +46,15 @@ def _run(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor) -> Ten
     right, down = sizes.get_padding(width, height)
     if right or down:
         pixels = _padded_as_spandrel(pixels, down, right)
+    batches = pixels.split(1) if _takes_one_image(model) else [pixels]
     # Calling the descriptor would clamp the output and turn off gradients, and it has no public way round that.
-    return model._call_fn(network, pixels)[..., : height * model.scale, : width * model.scale]
+    output = torch.cat([model._call_fn(network, batch) for batch in batches])
+    return output[..., : height * model.scale, : width * model.scale]
+
+
+def _takes_one_image(model: ImageModelDescriptor) -> bool:
+    """spandrel makes these networks' noise maps, or cuts their patches, for a batch of one."""
+    return model.architecture.id in ("DRUNet", "IPT") or "FDnCNN" in model.tags
 
 
 def _padded_as_spandrel(pixels: Tensor, down: int, right: int) -> Tensor:

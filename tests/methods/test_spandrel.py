@@ -30,6 +30,15 @@ def test_every_architecture_takes_a_step(name):
     assert sum(bool(each.any()) for each in gradients) > 0
 
 
+@pytest.mark.parametrize(
+    ("name", "args"), [("drunet", {"nc": [4, 4, 4, 4], "nb": 2}), ("dncnn", {"in_nc": 4, "nb": 3, "mode": "FDnCNN"})]
+)
+def test_a_network_with_a_noise_map_takes_a_batch(name, args):
+    part = start_part(Spandrel(architecture=name, args=args).parts(2)["network"], {}).eval()
+    pixels = torch.rand(2, 3, 16, 16)
+    torch.testing.assert_close(part(Input(pixels, "rgb"))[1:], part(Input(pixels[1:], "rgb")))
+
+
 def test_from_scratch_and_from_a_checkpoint(project, cli):
     torch.save({"params": Compact(num_feat=8, num_conv=1).state_dict()}, "given.pth")
     photo_folder(Path("photos4"))
