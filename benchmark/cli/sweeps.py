@@ -34,7 +34,6 @@ def sweep(
     from benchmark.reporting.tracking import choose_mode
     from benchmark.store import Store
     from benchmark.sweeps.file import read_sweep
-    from benchmark.sweeps.results import best_file
     from benchmark.sweeps.search import Search
 
     name, parsed = read_sweep(file)
@@ -58,15 +57,16 @@ def sweep(
             print_json({"jobs": [job]})
         say(f"Submitted Slurm job {job}. You may log out; `status` shows how it stands.")
         return
-    failed, folder = search.run(trials), store.out / name
+    failed = search.run(trials)
     best = search.write_results(show=not json)
     if json:
         counts = {"trials": trials, "failed": failed, "stopped": search.stopped_early}
-        print_json(counts | {"best": best and best.model_dump(include={"values", "means"})})
+        chosen = [trial.model_dump(include={"values", "means"}) for trial in best.values()]
+        print_json(counts | {"best": chosen[0] if len(chosen) == 1 else None, "best_by_camera": chosen})
     if search.stopped_early:
         say(f"{search.stopped_early} of {trials} trials were stopped early, and are in no table.")
-    if best:
-        say(f"To test the best trial, run {best_file(folder)} with --profile {best.profile} --out {store.out}")
+    for path, record in best.items():
+        say(f"To test the best trial, run {path} with --profile {record.profile} --out {store.out}")
     if failed:
         say(f"{failed} trials failed. The same command retries them and keeps the rest.")
         raise typer.Exit(1)

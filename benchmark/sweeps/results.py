@@ -1,13 +1,15 @@
 """What a sweep's trials add up to: one manifest, and the experiment that tests the best."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from benchmark.config.experiment import MAIN
-from benchmark.results.manifest import Manifest, PartInfo, load_manifest
-from benchmark.store import Record, read_values, write_text
+from benchmark.results.manifest import DatasetInfo, Manifest, PartInfo, Series, VariantInfo, load_manifest
+from benchmark.store import Record, file_name, read_values, write_text
+from benchmark.sweeps.cameras import camera_changes, is_camera_field, through_camera
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -27,7 +29,7 @@ class TrialRecord(Record):
     values: dict[str, Any]  # by dotted key, with files' names for their paths
     profile: str
     experiment: dict[str, Any]  # with paths from the sweep's folder
-    conditions: str  # of the data and the protocol
+    conditions: str  # of the data and the protocol, whatever the trial changes in the camera
     code: dict[str, str]  # The digests of the code and files that decided its scores.
     metric: str  # by which the sweep chooses
     means: dict[str, float]
@@ -62,56 +64,88 @@ def current_trials(folder: Path) -> tuple[dict[Path, TrialRecord], int]:
     return kept, every - len(kept)
 
 
-def best_file(folder: Path) -> Path:
+def _varied(trials: Iterable[TrialRecord]) -> list[str]:
+    """The keys in which the trials differ."""
+    values = [trial.values for trial in trials]
+    keys = dict.fromkeys(key for each in values for key in each)
+    return [key for key in keys if len({repr(each.get(key)) for each in values}) > 1]
+
+
+def _by_camera(trials: dict[Path, TrialRecord]) -> dict[str, dict[Path, TrialRecord]]:
+    """A camera is named by the fields in which it differs from the others, so a sweep's only one has no name."""
+    fields = list(filter(is_camera_field, _varied(trials.values())))
+    groups: dict[str, dict[Path, TrialRecord]] = {}
+    for path, trial in sorted(trials.items(), key=lambda each: [_order(each[1].values.get(key)) for key in fields]):
+        changes = camera_changes({key: trial.values[key] for key in fields if key in trial.values})
+        name = " ".join(f"{key}={value}" for key, value in changes.items()) or "camera unchanged"
+        groups.setdefault(name if fields else "", {})[path] = trial
+    return groups
+
+
+def _best_file(folder: Path, camera: str = "") -> Path:
     """Named for its sweep, as its results will be."""
-    return folder / f"{folder.name}-best.yaml"
+    return folder / (file_name(f"{folder.name}-best+{camera}.yaml") if camera else f"{folder.name}-best.yaml")
 
 
 def _left_out(count: int) -> str:
     return f" {count} trials on other data, by earlier code or of an earlier sweep are left out." if count else ""
 
 
-def write_best(folder: Path) -> TrialRecord | None:
+def write_best(folder: Path) -> dict[Path, TrialRecord]:
+    """Writes the experiment that tests the best trial, for each camera. Returns those trials, by their files."""
     current, left_out = current_trials(folder)
-    trials = [trial for trial in current.values() if trial.metric in trial.means]
-    if not trials:
-        best_file(folder).unlink(missing_ok=True)
-        return None
-    manifest = load_manifest(next(path for path, trial in current.items() if trial is trials[0]))
-    assert isinstance(manifest, Manifest)
-    metric = manifest.facts_of(trials[0].metric)
-    best = (max if metric.higher_is_better else min)(trials, key=lambda trial: trial.means[metric.name])
-    chosen = best.experiment["rows"][0] | {"variant": "chosen"}
-    experiment = best.experiment | {
-        "description": f"The best of {len(trials)} trials by validation {metric.heading}." + _left_out(left_out),
-        "rows": [{"method": "bicubic"}, chosen],
-    }
-    heading = f"# Tests the sweep's choice. Run it with --profile {best.profile}.\n"
-    write_text(best_file(folder), heading + yaml.safe_dump(experiment, sort_keys=False, allow_unicode=True))
-    return best
+    written = {}
+    for camera, own in _by_camera(current).items():
+        if not (trials := {path: trial for path, trial in own.items() if trial.metric in trial.means}):
+            continue
+        path, first = next(iter(trials.items()))
+        manifest = load_manifest(path)
+        assert isinstance(manifest, Manifest)
+        metric = manifest.facts_of(first.metric)
+        best = (max if metric.higher_is_better else min)(trials.values(), key=lambda trial: trial.means[metric.name])
+        chosen = best.experiment["rows"][0] | {"variant": "chosen"}
+        experiment = best.experiment | {
+            "description": f"The best of {len(trials)} trials by validation {metric.heading}." + _left_out(left_out),
+            "rows": [{"method": "bicubic"}, chosen],
+        }
+        heading = f"# Tests the sweep's choice. Run it with --profile {best.profile}.\n"
+        written[file := _best_file(folder, camera)] = best
+        write_text(file, heading + yaml.safe_dump(experiment, sort_keys=False, allow_unicode=True))
+    for file in folder.glob("*.yaml"):  # An earlier choice must not pass for this sweep's.
+        if file not in written and (file == _best_file(folder) or file.name.startswith(f"{folder.name}-best+")):
+            file.unlink()
+    return written
 
 
 def merge_trials(folder: Path) -> Manifest:
-    """A row for each trial, named by the values in which the trials differ."""
+    """A row for each setting, named by the values in which the settings differ, and a dataset for each camera."""
     trials, left_out = current_trials(folder)
-    keys = dict.fromkeys(key for trial in trials.values() for key in trial.values)
-    varied = [key for key in keys if len({repr(trial.values.get(key)) for trial in trials.values()}) > 1]
+    varied = [key for key in _varied(trials.values()) if not is_camera_field(key)]
     cells = {path: {key: trial.values.get(key) for key in varied} for path, trial in trials.items()}
     gridded = 0 < len(varied) <= 2 and not any(isinstance(v, float) for cell in cells.values() for v in cell.values())
-    variants, scores, parts, names = [], [], dict[str, PartInfo](), set()
-    manifests = {path: each for path in trials if isinstance(each := load_manifest(path), Manifest)}
-    for path in sorted(cells, key=lambda path: [_order(value) for value in cells[path].values()]):
-        manifest, cell = manifests[path], cells[path]
-        name = title_of(cell)
-        names.add(name := f"{name} ({path.name[:6]})" if name in names else name)
-        shown = {"variant": name, "label": name, "cell": cell if gridded else None, "tables": (MAIN,)}
-        variants.append(manifest.variants[0].but(**shown))
-        scores += [series.but(variant=name) for series in manifest.scores]
-        parts |= manifest.parts
+    rows, datasets, parts = dict[str, VariantInfo](), dict[str, DatasetInfo](), dict[str, PartInfo]()
+    scores, names = list[Series](), dict[str, str]()
+    for camera, own in _by_camera(trials).items():
+        for path in sorted(own, key=lambda path: [_order(value) for value in cells[path].values()]):
+            manifest, cell = load_manifest(path), cells[path]
+            assert isinstance(manifest, Manifest)
+            manifest = through_camera(manifest, camera) if camera else manifest
+            variant = manifest.variants[0]
+            if (setting := repr(cell)) not in names:
+                name = title_of(cell) if cell else variant.label
+                names[setting] = f"{name} ({path.name[:6]})" if name in names.values() else name
+            name = names[setting]
+            models = (*rows[name].models, *variant.models) if name in rows else variant.models
+            rows[name] = variant.but(
+                variant=name, label=name, cell=cell if gridded else None, tables=(MAIN,), models=models
+            )
+            scores += [series.but(variant=name) for series in manifest.scores]
+            datasets |= {dataset.name: dataset for dataset in manifest.datasets}
+            parts |= manifest.parts
     description = "The trials of a sweep. The best was chosen on these scenes, so its score here flatters it."
     description += _left_out(left_out)
-    whole = {"variants": tuple(variants), "scores": tuple(scores), "parts": parts}
-    return manifest.but(experiment=folder.name, description=description, sweep=True, number=1, **whole)
+    whole = {"variants": tuple(rows.values()), "datasets": tuple(datasets.values()), "scores": tuple(scores)}
+    return manifest.but(experiment=folder.name, description=description, sweep=True, number=1, parts=parts, **whole)
 
 
 def _order(value: Any) -> tuple[float, str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from benchmark.config.experiment import Values
@@ -14,6 +15,7 @@ from benchmark.reporting.views import write_views
 from benchmark.running.executor import Wave, locally
 from benchmark.scoring.finding import find_metric, metric_name
 from benchmark.store import Record, Store, key_of, read_values, write_text
+from benchmark.sweeps.cameras import is_camera_field
 from benchmark.sweeps.file import Parameter, SweepFile
 from benchmark.sweeps.pruning import read_scores
 from benchmark.sweeps.results import (
@@ -51,11 +53,20 @@ class Search:
 
     def first(self) -> Config:
         """A trial with each parameter's first value, by which the file is checked."""
-        for key, parameter in self.file.parameters.items():
-            if key.partition(".")[0] in CONDITIONS and len(parameter.choices) != 1:
+        varied = [key for key, parameter in self.file.parameters.items() if len(parameter.choices) != 1]
+        for key in varied:
+            if is_camera_field(key) and self.file.method != "grid":
+                raise UserError(f"every setting must meet every {key}, or the easiest would win: use `method: grid`.")
+            if key.partition(".")[0] in CONDITIONS and not is_camera_field(key):
                 raise UserError(f"trials that differ in {key} cannot be ranked together: run one sweep for each value.")
         point = {key: each.choices[0] if each.choices else each.min for key, each in self.file.parameters.items()}
-        return trial_config(self.name, self._trial(point).values)[0]
+        config = trial_config(self.name, self._trial(point).values)[0]
+        if config.experiment.simulation.training_sensors and any(map(is_camera_field, varied)):
+            raise UserError(
+                "with `training_sensors`, `simulation.camera` changes only the test scenes, which a sweep never "
+                "scores: leave one of them out."
+            )
+        return config
 
     def run(self, count: int) -> int:
         """Returns the number of trials that failed."""
@@ -72,10 +83,10 @@ class Search:
         scores = read_scores(self.store.out / self.name, trial) if self.file.early_terminate else None
         return scores is not None and scores.stopped
 
-    def write_results(self, show: bool) -> TrialRecord | None:
-        """The tables, and the experiment that tests the best trial, which is returned."""
+    def write_results(self, show: bool) -> dict[Path, TrialRecord]:
+        """Writes the tables, and the experiments that test the best trials. Returns those trials, by their files."""
         if not is_sweep(folder := self.store.out / self.name):
-            return None
+            return {}
         with self.store.lock(key_of("views", self.name)):
             manifest = merge_trials(folder)
             write_report(manifest, write_views(manifest, folder, show), folder)

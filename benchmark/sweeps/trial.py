@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -16,6 +16,7 @@ from benchmark.reporting.tracking import TrialRun
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
 from benchmark.running import keys
+from benchmark.running.data import find_datasets, plan_data
 from benchmark.running.plan import Plan
 from benchmark.scoring.finding import metric_name
 from benchmark.stages.listening import LISTENER
@@ -113,7 +114,7 @@ class Trial(Task):
                 values=shown,
                 profile=config.profile,
                 experiment=portable(written, store.out / self.sweep),
-                conditions=_conditions(finished.plan, manifest),
+                conditions=_conditions(finished.plan, manifest, store),
                 code=manifest.code,
                 metric=manifest.metrics[0],
                 means=_means(manifest),
@@ -145,11 +146,18 @@ class Trial(Task):
             LISTENER.reset(token)
 
 
-def _conditions(plan: Plan, manifest: Manifest) -> str:
-    """A key of the data, the protocol and the harness's versions. Only trials that share it are ranked together."""
+def _conditions(plan: Plan, manifest: Manifest, store: Store) -> str:
+    """A key of the data, the protocol and the harness's versions. Only trials that share it are in one table.
+
+    It leaves out the trial's changes to the camera, since the table gives each camera its own columns.
+    """
+    experiment, data = plan.config.experiment, plan.data
+    if experiment.simulation.camera:
+        experiment = experiment.but(simulation=experiment.simulation.but(camera={}))
+        data = plan_data(find_datasets(replace(plan.config, experiment=experiment), store), store, dry=True)
     return key_of(
-        plan.config.experiment.model_dump(mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}),
-        sorted((key, source.split) for source, key in plan.data.keys.items()),
+        experiment.model_dump(mode="json", include=set(CONDITIONS) - {"data", "train_data", "split_file"}),
+        sorted((key, source.split) for source, key in data.keys.items()),
         [dataset.protocol_fingerprint for dataset in manifest.datasets],
         keys.harness_key([manifest.facts_of(name) for name in manifest.metrics]),
     )

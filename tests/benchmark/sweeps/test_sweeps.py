@@ -218,3 +218,26 @@ def test_no_path_reaches_wandb():
         "split_file.mine": "s.yaml",
         "weights.4": "w.pth",
     }
+
+
+def test_each_swept_camera_is_ranked_apart(cli):
+    parameters = {"domain": {"values": ["raw", "rgb"]}, "simulation.camera.defocus": {"values": [0, 3]}}
+    sweep = "sweep", sweep_file("s.yaml", parameters), *SMALL, "--method=bicubic", "--wandb", "disabled", "--json"
+    printed = json.loads(cli(*sweep).out)
+    psnr = {
+        (r["dataset"], r["variant"]): float(r["value"]) for r in read_scores("runs/sweep-s") if r["metric"] == "psnr"
+    }
+    sharp, soft = (f"mine (simulated), defocus={value}" for value in (0, 3))
+    assert list(psnr) == [(data, f"domain={domain}") for data in (sharp, soft) for domain in ("raw", "rgb")]
+    assert psnr[sharp, "domain=rgb"] > psnr[soft, "domain=rgb"]
+    assert printed["best"] is None
+    assert [each["means"]["psnr"] for each in printed["best_by_camera"]] == pytest.approx(
+        [max(psnr[data, "domain=raw"], psnr[data, "domain=rgb"]) for data in (sharp, soft)]
+    )
+    best = yaml.safe_load(Path("runs/sweep-s/sweep-s-best+defocus=3.yaml").read_text())
+    assert best["simulation"]["camera"] == {"defocus": 3}
+
+    assert cli(*sweep, "--simulation.camera.defocus=3").code == 0
+    assert [path.name for path in Path("runs/sweep-s").glob("*.yaml")] == ["sweep-s-best.yaml"]
+    cli(*sweep, "--simulation.training_sensors=varied").refused("only the test scenes")
+    cli("sweep", sweep_file("s.yaml", parameters, method="bayes", run_cap=2), *SMALL).refused("easiest would win")
