@@ -60,7 +60,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        known = cls.model_fields
+        known = cls.__pydantic_fields__  # `model_fields` is the same, but slow for every record of a large run.
         if isinstance(values, dict) and not values.keys() <= known.keys():
             raise ValueError(unknown("key", str(next(key for key in values if key not in known)), known))
         return values

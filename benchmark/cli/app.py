@@ -1,11 +1,14 @@
 """The commands, and the one place where a user's mistake becomes a line and exit status 2."""
 
+import atexit
 import errno
+import gc
 import sys
 
 import typer
 
 from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, sweeps, upkeep, views
+from benchmark.system.memory import collecting_seldom
 from benchmark.terminal import say
 from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError
@@ -47,8 +50,9 @@ app.command("list")(catalogues.list_catalogue)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python's last search for garbage takes over a second after a large run.
     try:
-        with fresh_code():
+        with fresh_code(), collecting_seldom():
             app(prog_name="zoombench")
     except UserError as error:
         say(f"error: {error}")

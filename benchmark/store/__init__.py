@@ -18,7 +18,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 from pydantic import ConfigDict
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from benchmark.store.journal import Journal, journal_at
 from benchmark.terminal import say
@@ -104,10 +104,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def _parse(text: bytes, path: Path | str) -> dict[str, Any]:
-    try:
-        values = json.loads(text)
-    except RecursionError:
-        raise ValueError(f"{path} is nested too deeply") from None
+    values = from_json(text)
     if not isinstance(values, dict) or not isinstance(found := values.get("format"), int):
         raise ValueError(f"{path} is no record")
     if found > FORMAT:

@@ -1,7 +1,7 @@
 """Refining the map between two views on the pixels themselves, by robust Gauss-Newton from coarse to fine."""
 
 import numpy as np
-from scipy.ndimage import map_coordinates
+import scipy  # It loads a submodule on first use, which keeps this out of every command's start.
 
 from zoomkit.imaging.alignment.geometry import Unaligned, Warp, blur, shift, transform
 
@@ -28,7 +28,7 @@ def refine(fixed: np.ndarray, moving: np.ndarray) -> Warp:
         for _ in range(_STEPS):
             mapped = Warp(homography, bend=tuple(bend))(points)
             at = transform(to_pixels, mapped)[:, ::-1].T
-            seen, down, across = (map_coordinates(layer, at, order=1, mode="nearest") for layer in layers)
+            seen, down, across = (scipy.ndimage.map_coordinates(layer, at, order=1, mode="nearest") for layer in layers)
             residual = values - gain * seen
             # Judge misfit against the local contrast, or flat areas would make every edge an outlier.
             relative = residual / (np.hypot(down, across) * gain * sigma + abs(values).mean() + 1e-12)

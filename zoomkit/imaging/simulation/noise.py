@@ -1,7 +1,7 @@
 """Measuring a sensor's noise from an ordinary RAW picture."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # It loads a submodule on first use, which keeps this out of every command's start.
 
 _BLOCK = 16
 _LEVELS, _LEAST_BLOCKS = 16, 12
@@ -31,5 +31,7 @@ def measure_noise(planes: np.ndarray) -> tuple[float, float] | None:
     if not variances.all():
         return None
     # Each point's error is taken relative to it, or the bright ones would decide the read noise.
-    (shot, read), _ = nnls(np.stack([levels, np.ones_like(levels)], axis=1) / variances[:, None], np.ones_like(levels))
+    (shot, read), _ = scipy.optimize.nnls(
+        np.stack([levels, np.ones_like(levels)], axis=1) / variances[:, None], np.ones_like(levels)
+    )
     return float(shot), float(read**0.5)
