@@ -14,9 +14,11 @@ rows:
   - {method: vdsr, section: *synthetic}
   - {method: ikc, section: *synthetic}
   - {method: srmd, section: &kernel Needing a kernel}
-  - {method: srmd, variant: kernelgan, label: KernelGAN + SRMD, section: *kernel, settings: {kernel: kernelgan}}
+  # The usual search of `quick` would add half an hour for these two rows' 128 images.
+  - {method: srmd, variant: kernelgan, label: KernelGAN + SRMD, section: *kernel, settings: {kernel: kernelgan},
+     profiles: &short_search {quick: {search: {steps: 300, lr: 2.0e-3}}}}
   - {method: zssr, section: *kernel}
-  - {method: kernelgan, section: *kernel, settings: {real: true}}
+  - {method: kernelgan, section: *kernel, settings: {real: true}, profiles: *short_search}
   - {method: lp-kpn, section: &pairs "Trained on the data's own pairs"}
   - {method: mirnet, section: *pairs}
   - {method: zoom-learn-zoom, section: *pairs}
