@@ -46,6 +46,18 @@ def test_the_crop_and_baseline_exposure(cli, orientation):
     assert (again.shape[0], abs(again - shown[0, 0]).max() <= 1) == (2 * len(shown), True)
 
 
+def test_baseline_exposure_clips_no_highlight(cli):
+    """Three stops would take everything above an eighth of this ramp to white."""
+    ramp = np.tile(np.linspace(0, 16383, 256).round(), (32, 1))
+    write_dng("a.dng", ramp, tags=[(50730, "2i", 1, rationals([3]))])
+    write_dng("plain.dng", ramp)
+    lifted, plain = (tifffile.imread(zoomed(cli, f"{name}.dng", f"{name}.tif"))[32, ::8, 1] for name in ("a", "plain"))
+    is_unclipped = plain < 60000
+    assert is_unclipped.sum() > 20
+    assert (np.diff(lifted[is_unclipped].astype(int)) > 0).all()
+    assert (lifted >= plain).all()
+
+
 def test_oblong_pixels_become_square(cli):
     write_dng("a.dng", np.full((64, 64), 900), tags=[(50718, "2I", 2, rationals([1.5, 1]))])
     assert zoomed(cli, "a.dng", "a.png").shape == (128, 192, 3)

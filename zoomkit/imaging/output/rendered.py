@@ -1,6 +1,5 @@
 """An enlarged picture as it is to be seen, and as a PNG or a TIFF."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,8 +11,10 @@ from zoomkit.imaging.bayer import fill_frame
 from zoomkit.imaging.isp import decode_srgb, encode_srgb, render_whole
 from zoomkit.imaging.output.development import Development
 from zoomkit.imaging.output.exif import Exif
-from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.picture import Picture, quantise
 from zoomkit.tiling import Box
+
+_KNEE = 0.5  # Of white, in linear light.
 
 
 def shown(
@@ -21,19 +22,28 @@ def shown(
 ) -> np.ndarray:
     """(H, W, 3), with square pixels. `frame` and `development` are the input's."""
     if development and development.exposure:
-        gain = 2**development.exposure
-        if zoomed.sensor:
-            # Above 1 the gains clip as the ISP's do, and below 1 a clipped highlight must stay white.
-            balance = tuple(each * max(gain, 1) for each in zoomed.sensor.white_balance)
-            matrix = np.array(zoomed.sensor.matrix) * min(gain, 1)
-            zoomed = replace(zoomed, sensor=zoomed.sensor.but(white_balance=balance, matrix=matrix))
-        else:
-            zoomed = Picture(np.stack([encode_srgb(decode_srgb(plane) * gain) for plane in zoomed.pixels]))
-    planes = fill_frame(render_whole(zoomed, depth), frame.times(scale))
+        rendered = _exposure_curve(development.exposure, depth)[render_whole(zoomed, np.uint16)]
+    else:
+        rendered = render_whole(zoomed, depth)
+    planes = fill_frame(rendered, frame.times(scale))
     pixels = cv2.merge(list(planes[development.crop.times(scale).index] if development else planes))
     if development and abs((aspect := development.pixel_aspect) - 1) > 1e-3:
         return cv2.resize(pixels, None, fx=max(aspect, 1), fy=max(1 / aspect, 1), interpolation=cv2.INTER_CUBIC)
     return pixels
+
+
+def _exposure_curve(stops: float, depth: type[np.uint8] | type[np.uint16]) -> np.ndarray:
+    """What each 16-bit sRGB level becomes.
+
+    A camera that asks for more exposure has kept that much room for highlights, so they roll off rather than clip.
+    """
+    gain = 2**stops
+    linear = gain * decode_srgb(np.linspace(0, 1, 2**16))
+    if gain > 1:
+        # This hyperbola leaves the knee with a slope of 1, and takes the sensor's white to 1.
+        above, bend = (linear - _KNEE).clip(0), 1 / (1 - _KNEE) - 1 / (gain - _KNEE)
+        linear = np.minimum(linear, _KNEE) + above / (1 + bend * above)
+    return quantise(encode_srgb(linear), depth)
 
 
 def write_shown(path: Path, pixels: np.ndarray, profile: bytes | None, exif: Exif) -> None:
