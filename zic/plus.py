@@ -83,10 +83,23 @@ def equal_greens(y: Tensor) -> Tensor:
     return torch.cat([y[:, :1], y[:, 1:2] * (1 - share), y[:, 2:3] * (1 + share), y[:, 3:]], dim=1)
 
 
-def keep_clipped(enlarged: Tensor, planes: Tensor) -> Tensor:
-    """A blown plane stays blown. Given the other planes' detail, it would develop with pink specks."""
-    clipped = F.interpolate((planes > _CLIPPED).float(), enlarged.shape[2:], mode="bilinear")
-    return enlarged.lerp(enlarged.clamp(min=1), clipped)
+def below_white(y: Tensor, gains: Tensor) -> Tensor:
+    """Cuts every plane at the level where the first one clips.
+
+    Otherwise red has a higher edge than green beside a blown highlight, and sharpening that edge leaves a cyan rim.
+    """
+    return y.minimum(gains.amin(dim=1, keepdim=True))
+
+
+def with_highlights(enlarged: Tensor, y: Tensor, gains: Tensor) -> Tensor:
+    """Puts back, unsharpened, what `below_white` cut from y, so that a developer can still recover highlights.
+
+    A blown plane is then raised to the brightest one, or its own detail would develop as pink specks.
+    """
+    enlarge = partial(F.interpolate, size=enlarged.shape[2:], mode="bilinear")
+    enlarged = enlarged + enlarge(y - below_white(y, gains))
+    raised = enlarged.maximum(enlarged.amax(dim=1, keepdim=True).minimum(gains))
+    return enlarged.lerp(raised, enlarge((y > _CLIPPED * gains).float()))
 
 
 def halo_of(blocks: int, demosaiced_skip: bool) -> int:

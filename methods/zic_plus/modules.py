@@ -37,8 +37,12 @@ class ZicPlusZoomer(Zoomer[ZicPlus]):
         return cast(plus.ZicPlus, self.parts.get_submodule("network.network"))
 
     def adapt(self, whole: Input) -> Tensor:
-        return self.network.coefficients(whole.pixels * whole.gains)
+        y = whole.pixels * whole.gains
+        return self.network.coefficients(plus.below_white(y, whole.gains) if self.method.demosaiced_skip else y)
 
     def predict(self, tile: Input, state: Tensor) -> Tensor:
-        enlarged = self.network.compose(tile.pixels * tile.gains, state) / tile.gains
-        return plus.keep_clipped(enlarged, tile.pixels) if self.method.demosaiced_skip else enlarged
+        gains = tile.gains
+        y = tile.pixels * gains
+        if not self.method.demosaiced_skip:
+            return self.network.compose(y, state) / gains
+        return plus.with_highlights(self.network.compose(plus.below_white(y, gains), state), y, gains) / gains

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import read_scores, write_dng, write_experiment
+from scipy import ndimage
 
 from benchmark.datasets.leaks import find_sketched
 from benchmark.datasets.pairs import signature
@@ -15,6 +16,7 @@ from benchmark.yaml_files import CONFIGS
 from methods.exported import read_card
 from zoomkit.imaging import bayer
 from zoomkit.imaging.files import read_picture
+from zoomkit.imaging.isp import render
 
 NATURAL = (
     "bayer/RAW_NIKON_D1.NEF",
@@ -55,6 +57,20 @@ def test_a_flat_area_gets_no_grid(cli, scale):
     assert cli("zoom", write_wall("wall.dng"), "out.dng", "--method", "zic+", "--scale", scale).code == 0
     assert max(grid_strength("out.dng", scale)) < 0.1
     cli("zoom", "wall.dng", "three.dng", "--method", "zic+", "--scale", 3).refused("x2 and x4")
+
+
+def test_a_blown_highlight_gets_no_cyan_rim_and_keeps_its_headroom(cli):
+    """A grey scene with bright spots, in which green clips long before red."""
+    spots = np.zeros((96, 96))
+    spots[12::24, 12::24] = 1
+    scene = 0.2 + 120 * ndimage.gaussian_filter(spots, 2)
+    planes = (bayer.pack(scene) / np.array([2.4, 1, 1, 1.2])[:, None, None]).clip(0, 1)
+    write_dng("spots.dng", (16383 * bayer.unpack(planes)).round(), gains=(2.4, 1, 1.2))
+    assert cli("zoom", "spots.dng", "out.dng", "--method", "zic+", "--scale", 2).code == 0
+    zoomed = read_picture(Path("out.dng"))
+    red, green, _ = render(zoomed)
+    assert (green - red).max() < 0.12
+    assert zoomed.pixels[0].max() > 0.95
 
 
 @pytest.mark.slow
