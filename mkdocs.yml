@@ -13,7 +13,13 @@ plugins:
       handlers:
         python:
           paths: [.]
-          options: {show_root_heading: true, show_root_full_path: false, show_source: false, heading_level: 3, show_if_no_docstring: true}
+          options:
+            extensions: [scripts/field_comments.py]
+            heading_level: 3
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
 nav:
   - README.md
   - Start: [docs/tutorial.md, docs/glossary.md, docs/why-numbers-differ.md]

@@ -22,10 +22,7 @@ class Esrgan(NetworkMethod):
             2018,
         ),
         licence="Apache-2.0 (xinntao/ESRGAN)",
-        notes=(
-            "The recipe is BasicSR's.",
-            "Large images are blended from tiles, since its field of view is very wide.",
-        ),
+        notes=("The recipe is BasicSR's.",),
     )
     part = "methods.esrgan.modules:Pretraining"
     tiling = "blended"
