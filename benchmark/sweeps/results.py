@@ -82,6 +82,12 @@ def _by_camera(trials: dict[Path, TrialRecord]) -> dict[str, dict[Path, TrialRec
     return groups
 
 
+def _manifest_of(trial: Path, camera: str) -> Manifest:
+    manifest = load_manifest(trial)
+    assert isinstance(manifest, Manifest)
+    return through_camera(manifest, camera) if camera else manifest
+
+
 def _best_file(folder: Path, camera: str = "") -> Path:
     """Named for its sweep, as its results will be."""
     return folder / (file_name(f"{folder.name}-best+{camera}.yaml") if camera else f"{folder.name}-best.yaml")
@@ -99,9 +105,7 @@ def write_best(folder: Path) -> dict[Path, TrialRecord]:
         if not (trials := {path: trial for path, trial in own.items() if trial.metric in trial.means}):
             continue
         path, first = next(iter(trials.items()))
-        manifest = load_manifest(path)
-        assert isinstance(manifest, Manifest)
-        metric = manifest.facts_of(first.metric)
+        metric = _manifest_of(path, camera).facts_of(first.metric)
         best = (max if metric.higher_is_better else min)(trials.values(), key=lambda trial: trial.means[metric.name])
         chosen = best.experiment["rows"][0] | {"variant": "chosen"}
         experiment = best.experiment | {
@@ -127,9 +131,7 @@ def merge_trials(folder: Path) -> Manifest:
     scores, names = list[Series](), dict[str, str]()
     for camera, own in _by_camera(trials).items():
         for path in sorted(own, key=lambda path: [_order(value) for value in cells[path].values()]):
-            manifest, cell = load_manifest(path), cells[path]
-            assert isinstance(manifest, Manifest)
-            manifest = through_camera(manifest, camera) if camera else manifest
+            manifest, cell = _manifest_of(path, camera), cells[path]
             variant = manifest.variants[0]
             if (setting := repr(cell)) not in names:
                 name = title_of(cell) if cell else variant.label
