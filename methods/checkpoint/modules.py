@@ -101,6 +101,8 @@ class SpandrelPart(PlainPart[Spandrel]):
         self.found_departures = tuple(notes)
 
     def load_given(self, path: Path) -> None:
+        if isinstance(self.settings, Spandrel) and self.settings.args:
+            raise UserError(f"{path} decides its network's size, so `args` would do nothing: leave them out.")
         load_network_in(read_state(path), self.fit_to, path)
 
     def call(self, pixels: Tensor) -> Tensor:

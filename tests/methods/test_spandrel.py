@@ -61,6 +61,9 @@ def test_from_scratch_and_from_a_checkpoint(project, cli):
         assert (
             cli("zoom", "photos4/scene0.png", f"{name}.png", "--weights", f"w/spandrel-{name}-x4.safetensors").code == 0
         )
+    cli("zoom", "photos4/scene0.png", "a.png", "--method=spandrel", "--weights=given.pth", "--args.num_feat=4").refused(
+        "`args` would do nothing"
+    )
     cli("check", "spandrel", "--architecture=SwinR").refused("did you mean 'swinir'")
     cli("check", "spandrel", "--architecture=HAT", "--start_from=given.pth", "--scale", 4).refused("not HAT")
 

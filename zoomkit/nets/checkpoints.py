@@ -19,6 +19,8 @@ from zoomkit.errors import UserError
 
 State = dict[str, Tensor]
 _WRAPPERS = ("state_dict", "model_state_dict", "params_ema", "params", "model", "net")
+_EMA = re.compile(r"(?<![a-z])ema", re.IGNORECASE)
+_DATA_PARALLEL = "module."
 # Frameworks save their options and best scores beside the weights. Building these runs no code of the file's.
 _HARMLESS: list[Any] = [
     Namespace,
@@ -42,7 +44,7 @@ def read_state(path: Path, key: str = "") -> State:
         ) from None
     except Exception as error:  # a damaged archive fails in many ways
         raise UserError(f"{path} is truncated or not a checkpoint: download it again.") from error
-    for wrapper in (key, *_WRAPPERS) if isinstance(found, Mapping) else ():
+    for wrapper in (key, *_only_average(found), *_WRAPPERS) if isinstance(found, Mapping) else ():
         if isinstance(found.get(wrapper), Mapping):
             found = found[wrapper]
             break
@@ -50,7 +52,15 @@ def read_state(path: Path, key: str = "") -> State:
         found = {f"{outer}.{name}": own[name] for outer, own in found.items() if _is_state(own) for name in own}
     if not _is_state(found):
         raise UserError(f"{path} holds no state dict: give a file of named tensors.")
-    return {name.replace("_orig_mod.", "").removeprefix("module."): tensor for name, tensor in found.items()}
+    state = {name.replace("_orig_mod.", ""): tensor for name, tensor in found.items()}
+    is_data_parallel = all(name.startswith(_DATA_PARALLEL) for name in state)
+    return {name.removeprefix(_DATA_PARALLEL): tensor for name, tensor in state.items()} if is_data_parallel else state
+
+
+def _only_average(checkpoint: Mapping[Any, Any]) -> list[Any]:
+    """The name of its moving average, if it has just one. That is the network which its authors scored."""
+    names = [name for name, each in checkpoint.items() if _EMA.search(str(name)) and _is_state(each)]
+    return names if len(names) == 1 else []
 
 
 def _is_state(value: Any) -> bool:
@@ -75,7 +85,7 @@ def load_network_in(state: State, load: Callable[[State], None], path: Path) -> 
         with suppress(UserError):
             load(inner)
             fitting[prefix] = inner
-    chosen = [prefix for prefix in fitting if re.search(r"(?<![a-z])ema", prefix.lower())] or list(fitting)
+    chosen = [prefix for prefix in fitting if _EMA.search(prefix)] or list(fitting)
     if not chosen:
         raise mismatch
     if len(chosen) > 1:
@@ -109,6 +119,8 @@ def from_matlab(array: Any, like: Tensor) -> Tensor:
 def load_whole(network: nn.Module, state: State, path: Path, wanted: str) -> None:
     """Every tensor must be there, in its shape, and no other."""
     own = network.state_dict()
+    if own.keys() == {_DATA_PARALLEL + name for name in state}:  # The prefix was the network's own.
+        state = {_DATA_PARALLEL + name: tensor for name, tensor in state.items()}
     faults = [
         *(f"it lacks {name}" for name in own if name not in state),
         *(f"it has an extra {name}" for name in state if name not in own),
