@@ -58,8 +58,9 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
     free = [name for name in folded if not scale or name in wanted or _scale_in(name) in (None, scale)]
     try:
         paired = match_names(wanted, dict.fromkeys(free))
-    except Ambiguous as rivals:
-        raise UserError(f"{folder} has {rivals}, and both could be the {kind}s: keep one kind.") from None
+        rivals = match_names(wanted, dict.fromkeys(sorted(set(free) - set(paired.values()))))
+    except Ambiguous as patterns:
+        raise UserError(f"{folder} has {patterns}, and both could be the {kind}s: keep one kind.") from None
     # Where the names follow no one rule, a file is for the longest target's name that it is or continues.
     bare = {name: _TARGET_ENDING.sub("", name) for name in wanted}
     cores = set(bare.values())
@@ -70,6 +71,8 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
     for name, target in targets.items():
         own = name.casefold()
         matches = exact.get(name) or folded.get(paired.get(own, "")) or sorted(continuing[bare[own]])
+        if paired.get(own, own) != own and own in rivals:  # One method's results must not stand in for another's.
+            matches = [*matches, *folded[rivals[own]]]
         if len(matches) > 1:
             raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")
         if not matches:
@@ -80,8 +83,8 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
 
 
 def _scale_in(name: str) -> int | None:
-    match = re.search(r"[_-]x([2-8])(?!\d)", name)
-    return int(match[1]) if match else None
+    match = re.search(r"(?<![a-z])x([2-8])(?!\d)|x([2-8])$", name)
+    return int(match[1] or match[2]) if match else None
 
 
 def _pictures(folder: Path) -> list[Path]:

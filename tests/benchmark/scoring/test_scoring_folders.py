@@ -206,3 +206,18 @@ def test_results_named_by_other_tools(cli, form):
         save(f"HR/{name}.png", texture(seed, 32, 32))
         save(f"made/{form.format(name, 30 + seed)}.png", texture(seed, 32, 32))
     assert json.loads(cli("score", "made", "HR", "--json").out)["mean"]["ssim"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("ours", "other"), [("{}_SR", "{}_bicubic"), ("sr_{}", "bicubic_{}")])
+def test_another_methods_results_do_not_stand_in(cli, ours, other):
+    for name in ("baby", "bird", "head"):
+        for path in (f"HR/{name}", f"out/{other.format(name)}", *[f"out/{ours.format(name)}"] * (name != "head")):
+            save(f"{path}.png", flat(9))
+    cli("score", "out", "HR").refused("could both be")
+
+
+def test_the_scale_chooses_among_div2ks_names(cli):
+    for name in ("0801", "0802"):
+        for path, level in ((f"HR/{name}", 100), (f"out/{name}x2", 0), (f"out/{name}x4", 101)):
+            save(f"{path}.png", flat(level))
+    assert scored(cli, "out", "HR", "--scale", 4, "--metrics", "psnr")["mean"]["psnr"] == pytest.approx(48.13, abs=0.01)
