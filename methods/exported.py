@@ -51,6 +51,8 @@ class Start:
     files: dict[str, tuple[Path, str]] = field(default_factory=dict)  # Or ours, by part, each with its tensors' prefix.
     steps: dict[str, int] = field(default_factory=dict)  # How long each part of a run has been trained.
     pairs: tuple[str, ...] = ()  # Sketches of the pairs that it saw.
+    out: Path | None = None  # A run's output folder, in which the pairs with `pair_keys` are kept.
+    pair_keys: tuple[str, ...] = ()
 
 
 def parts_of(method: Method, scale: int, exported: Path | None, start: Start | None = None) -> dict[str, PartSpec]:

@@ -53,6 +53,7 @@ def find_dataset(
     split_file: Path | None = None,
     photo_scenes: int | None = None,
     index: FileIndex | None = None,
+    is_for_training: bool = False,
 ) -> Dataset:
     if data == BUILT_IN:
         if split_file:
@@ -76,9 +77,10 @@ def find_dataset(
         assert listed is not None
         root, found = listed, _recognise(listed)
     if found:
+        found.is_for_training |= is_for_training
         dataset = _paired(name, found, scales, split_file, index)
     else:
-        found = LayoutMatch("single pictures")
+        found = LayoutMatch("single pictures", is_for_training=is_for_training)
         dataset = _single(name, root, found, simulation, scales, split_file)
     return _accounted(dataset, root, found)
 
@@ -126,7 +128,8 @@ def _paired(name: str, found: LayoutMatch, scales: Sequence[int], split_file: Pa
             found.problems[candidate.files[0]] = f"is not {'RAW' if raw else 'RGB'}, as the other pairs are"
     wholes = _sub_images({c.scene: c.files[-1] for c in candidates if c.scene == c.name}, index, found)
     candidates = [replace(c, scene=wholes[c.scene]) if c.scene in wholes else c for c in candidates]
-    splits, origin = assign_splits(_given_splits(name, candidates, found), found.split_origin, split_file)
+    given = _given_splits(name, candidates, found)
+    splits, origin = assign_splits(given, found.split_origin, split_file, found.is_for_training)
     for candidate in (candidate for candidate in candidates if candidate.scene not in splits):
         found.unused |= dict.fromkeys(candidate.files, "is in no split")
     found.candidates = candidates = [candidate for candidate in candidates if candidate.scene in splits]
@@ -212,7 +215,7 @@ def _single(
     wholes = _sub_images(files, root.index, found)
     given = {wholes.get(own, own): split for own, split in given.items()}
     given = _validation_as_test(given, name, next(iter(files.values())), found)
-    splits, origin = assign_splits(given, "user's", split_file)
+    splits, origin = assign_splits(given, "user's", split_file, found.is_for_training)
     found.unused |= {path: "is in no split" for own, path in files.items() if wholes.get(own, own) not in splits}
     files = {own: path for own, path in files.items() if wholes.get(own, own) in splits}
     dataset = simulated_dataset(name, files, splits, origin, simulation, scales, wholes)

@@ -106,6 +106,8 @@ def list_folder(root: Path, index: FileIndex) -> Folder:
             return folder
         with os.scandir(path) as found:
             entries = sorted((entry.name, entry.is_dir()) for entry in found if not entry.name.startswith(HIDDEN))
+        if parts and ("_store", True) in entries:  # Our own results, beside a dataset file that names this folder.
+            return folder
         if (count := count + len(entries)) > MOST_FILES:
             raise UserError(f"{root} holds over {MOST_FILES:,} files: give the folder of one dataset.")
         for name, is_folder in entries:

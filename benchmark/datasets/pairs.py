@@ -37,6 +37,7 @@ class Pair:
 
 class PairRecord(Result):
     status: str  # "ok", or why there is no pair
+    has_unknown_depth: bool = False  # Whether that is why.
     zoom: float | None = None
     coverage: float | None = None
     sensor: Sensor | None = None

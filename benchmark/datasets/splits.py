@@ -22,13 +22,18 @@ class SplitFile(Settings):
 
 
 def assign_splits(
-    given: Mapping[str, Split | None], origin: str, split_file: Path | None
+    given: Mapping[str, Split | None], origin: str, split_file: Path | None, is_for_training: bool = False
 ) -> tuple[dict[str, Split], str]:
-    """Each scene's split and where that comes from: the user's file, else the folders, else a hash of the names."""
+    """Each scene's split and where that comes from: the user's file, else the folders, else a hash of the names.
+
+    No test scenes are taken from data that `is_for_training`.
+    """
     if split_file:
         splits, origin = _read_split_file(split_file, given), "user's"
     elif "test" in given.values():
         splits = {scene: split for scene, split in given.items() if split}
+    elif is_for_training:
+        splits = {scene: split or "train" for scene, split in given.items()}
     elif "validation" in given.values():
         raise UserError("the data has a validation folder but no test folder: add one, or rename it to test.")
     else:

@@ -62,13 +62,26 @@ def _file_of(plan: Plan, pair: str, splits: Collection[str], besides: Path | Non
 
 
 def _check_starts(plan: Plan, pairs: Prepared, store: Store) -> None:
-    """Weights that a training starts from must not have seen what is scored."""
+    """Weights of ours that a row is given, or starts from, must not have seen what is scored."""
+    given = {v.title: Start(v.origin, v.trained_on, pairs=v.card.pairs) for v in plan.config.variants if v.card}
     scored: dict[Start, dict[str, str]] = defaultdict(dict)
-    for case in plan.cases if plan.starts else ():
-        if (start := plan.starts.get((case.variant.title, case.source.scale, case.seed))) and pairs.usable(case.pair):
+    for case in plan.cases if plan.starts or given else ():
+        start = plan.starts.get((case.variant.title, case.source.scale, case.seed)) or given.get(case.variant.title)
+        if start and case.prediction and pairs.usable(case.pair):
             scored[start][case.source.name] = case.pair
     for start, keys in scored.items():
-        if (place := leaks.find_sketched(start.pairs, [signature_of(store, key) for key in keys.values()])) is not None:
+        if (place := _first_seen(start, list(keys.values()), store)) is not None:
             raise UserError(
                 f"the weights of {start.origin} were trained on {list(keys)[place]}, which is scored here: remove it."
             )
+
+
+def _first_seen(start: Start, scored: list[str], store: Store) -> int | None:
+    """Sketches show a copy. A crop shows only in the pairs themselves, which a run keeps and a file does not."""
+    place = leaks.find_sketched(start.pairs, [signature_of(store, key) for key in scored])
+    if place is not None or start.out is None or not start.pair_keys:
+        return place
+    theirs = Store(start.out)
+    seen = [landmarks_of(theirs, key) for key in start.pair_keys]
+    found = leaks.find_crop(seen, [landmarks_of(store, key) for key in scored])
+    return found[1] if found else None

@@ -75,9 +75,10 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
+        scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
         index = FileIndex(Path(path), store)
         dataset = find_dataset(
-            path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes, index
+            path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes, index, not scored
         )
         if experiment.lenses == 2 and path == BUILT_IN:
             dataset = views(experiment.scales, experiment.photo_scenes)
@@ -87,7 +88,6 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         for scale in (scale for scale in experiment.scales if dataset.scales and scale not in dataset.scales):
             if not any(source.scale == scale for source in dataset.sources):
                 dataset = replace(dataset, notes=[*dataset.notes, f"no pairs at ×{scale}"])
-        scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
         test_only = all(source.split == "test" for source in dataset.sources)
         if (
             experiment.train_on == "sensor"
@@ -181,11 +181,16 @@ def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]
 
 
 def report_left_out(data: Data, prepared: Prepared) -> None:
-    """A real pair may fail to align, and the rest go on. A single picture fails only if its file is bad."""
+    """A real pair may fail to align, and the rest go on. A single picture fails only if its file is bad.
+
+    A doubt about one file's depth stops the run too, since its neighbours may be misread without showing it.
+    """
     for dataset in data.datasets:
         for source in dataset.sources:
-            if isinstance(source.builder, Simulated) and prepared.rejected(key := data.keys[source]):
-                raise UserError(prepared.records[key].reason(source.files))
+            if prepared.rejected(key := data.keys[source]):
+                record = prepared.records[key]
+                if isinstance(source.builder, Simulated) or record.has_unknown_depth:
+                    raise UserError(record.reason(source.files))
         for line in account_of(dataset):
             say(line)
         for line in by_reason(left_out(dataset, data, prepared)):

@@ -1,6 +1,6 @@
 """`start_from`: the weights with which a row's training begins, and what they have seen."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from benchmark.config.loading import Variant
@@ -43,15 +43,15 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
     return _from_run(run, variant, scale, seed)
 
 
-def pairs_seen(store: Store, records: Iterable[PartRecord]) -> tuple[str, ...]:
+def pairs_seen(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
     """Sketches of the pairs that these parts were trained on, here or earlier."""
-    seen: set[str] = set()
-    for record in records:
-        kept = (
-            key for key in record.pairs if (pair := store.read("pairs", key, PairRecord)) and is_whole(store, key, pair)
-        )
-        seen.update(record.earlier_pairs, sketches([signature_of(store, key) for key in kept]))
-    return tuple(sorted(seen))
+    earlier = (sketch for record in records for sketch in record.earlier_pairs)
+    return tuple(sorted({*earlier, *sketches([signature_of(store, key) for key in _kept_pairs(store, records)])}))
+
+
+def _kept_pairs(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
+    keys = sorted({key for record in records for key in record.pairs})
+    return tuple(key for key in keys if (pair := store.read("pairs", key, PairRecord)) and is_whole(store, key, pair))
 
 
 def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
@@ -78,4 +78,6 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
         files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
         steps={part: r.earlier_steps + r.spec["train"]["steps"] for part, r in records.items() if r.spec["train"]},
         pairs=pairs_seen(store, records.values()),
+        out=store.out,
+        pair_keys=_kept_pairs(store, records.values()),
     )

@@ -25,6 +25,7 @@ from methods.facts import Method, PartSpec
 from methods.provenance.watching import watch
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.geometry import Unaligned
+from zoomkit.imaging.soundness import UnknownDepth
 from zoomkit.settings import Domain
 
 
@@ -87,7 +88,8 @@ class Prepare(Task):
             status = str(error)
             for index, file in enumerate(self.files):
                 status = status.replace(str(file), f"<file {index}>")
-            store.write("pairs", self.key, PairRecord(status=status, settled=False))
+            record = PairRecord(status=status, settled=False, has_unknown_depth=isinstance(error, UnknownDepth))
+            store.write("pairs", self.key, record)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -105,3 +105,9 @@ def test_a_cr3_names_its_camera(tmp_path):
 @pytest.mark.parametrize(("size", "tiles"), [((1400, 2000), 6), ((2000, 2000), 9), ((1300, 1300), 4)])
 def test_realsrs_tiles(size, tiles):
     assert len(PROTOCOLS["realsr"].windows(*size, 4)) == tiles
+
+
+def test_channels_as_pages_are_not_read_as_grey(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", texture(0).transpose(2, 0, 1).astype(np.uint16) * 257, imagej=True)
+    with pytest.raises(UserError, match="several pages"):
+        read_picture(tmp_path / "a.tif")

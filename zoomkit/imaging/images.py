@@ -113,6 +113,8 @@ def _open_tiff(path: Path) -> Iterator[tifffile.TiffPage]:
         try:
             with tifffile.TiffFile(file) as tiff:
                 check_size(path, tiff.pages.first.imagelength, tiff.pages.first.imagewidth)
+                if tiff.pages.is_multipage and tiff.pages[1].shape == tiff.pages.first.shape:
+                    raise UserError(f"{path} has several pages, as for channels or layers: save it as one RGB image.")
                 yield tiff.pages.first
         except (OSError, ValueError, IndexError, KeyError) as error:
             raise UserError(

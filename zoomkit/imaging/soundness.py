@@ -21,12 +21,16 @@ class Unsound(Unaligned):
     """A pair whose scores would mislead."""
 
 
+class UnknownDepth(UserError):
+    """A 16-bit file that may hold fewer bits."""
+
+
 def check_depth(picture: Picture, name: object) -> None:
     """Data of 10, 12 or 14 bits in a 16-bit file looks almost black, and every error in it would seem tiny."""
     brightest = round(float(picture.pixels.max()) * 65535)
     if picture.sensor is None and brightest % 257 and (brightest < 2**12 or brightest == 2**14 - 1):
         bits = next(bits for bits in (8, 10, 12, 14) if brightest < 2**bits)
-        raise UserError(
+        raise UnknownDepth(
             f"{name} has 16 bits, but no value above {brightest}. Is it {bits}-bit data? Say how many bits count: "
             f"`bits: {bits}` in a dataset file, or --bits {bits} for `score`."
         )

@@ -54,7 +54,7 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         trained_on=" + ".join(filter(None, (row.trained_on, model.train_data))),
         settings=row.settings,
         prefixes=prefixes,
-        pairs=pairs_seen(trained.run.store, (trained.manifest.parts[key].record for key in model.parts.values())),
+        pairs=pairs_seen(trained.run.store, [trained.manifest.parts[key].record for key in model.parts.values()]),
     )
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))

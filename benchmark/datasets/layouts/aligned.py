@@ -7,8 +7,22 @@ from pathlib import Path
 
 from benchmark.datasets.captured import AlreadyAligned, BicubicFromTarget
 from benchmark.datasets.dataset import Split
-from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, Candidate, LayoutMatch, scene_name, split_in
-from benchmark.datasets.layouts.roles import is_training_set, role_in, says_bicubic, scale_in, test_sets_in
+from benchmark.datasets.layouts.matching import (
+    BICUBIC,
+    ENLARGED,
+    Candidate,
+    LayoutMatch,
+    scene_name,
+    split_folders,
+    split_in,
+)
+from benchmark.datasets.layouts.roles import (
+    is_training_set,
+    plain_role_in,
+    says_bicubic,
+    scale_in,
+    test_sets_in,
+)
 from benchmark.datasets.layouts.series import SAY_IT, Link, Series, links_among, look_alike, ratio_of, series_in
 from benchmark.datasets.listing import FileIndex, Folder
 from zoomkit.errors import UserError
@@ -34,8 +48,10 @@ def pair_series(root: Folder, every: list[Series], found: LayoutMatch) -> Layout
     found.simulated = all(says_bicubic(" ".join((root.name, *link.inputs.place))) for link in links)
     found.notes += [BICUBIC] if found.simulated else []
     is_test_only = _is_test_only(root, links, whole_name)
-    if is_test_only or is_training_set(whole_name):
-        found.layout, found.split_origin = CLASSIC if is_test_only else ALIGNED, "official"
+    if is_test_only:
+        found.layout = CLASSIC
+    if is_training_set(whole_name) or (is_test_only and (test_sets_in(whole_name) or "srf_" in whole_name.lower())):
+        found.split_origin = "official"
     shared = set.intersection(*(set(_scene_folders(link)) for link in links))
     for link in links:
         split = split_in(link.targets.folder.parts) or split_in(link.inputs.folder.parts)
@@ -64,10 +80,11 @@ def _is_test_only(root: Folder, links: list[Link], whole_name: str) -> bool:
 def _scene_folders(link: Link) -> list[str]:
     """The folders on both paths that say nothing of role, scale or split, as `day2` in `LR/day2` and `HR/day2`."""
     theirs = {name.lower() for name in link.inputs.folder.parts}
+    splits = split_folders(link.targets.folder.parts)
     return [
         name
         for name in link.targets.folder.parts
-        if name.lower() in theirs and not (role_in([name]) or scale_in(name) or split_in([name]))
+        if name.lower() in theirs and not (plain_role_in([name]) or scale_in(name) or name in splits)
     ]
 
 
@@ -202,7 +219,7 @@ def reduced_targets(top: Folder, targets: Iterable[Series], found: LayoutMatch, 
     for series in targets:
         below = series.folder.parts[len(top.parts) :]
         own = split or split_in(below)
-        folders = [name for name in below if not (role_in([name]) or split_in([name]))]
+        folders = [name for name in below if not (plain_role_in([name]) or name in split_folders(below))]
         for path in series.files.values():
             scene = scene_name("/".join((*folders, stem(path))), own)
             found.candidates.append(Candidate(scene, scene, "bicubic", (path,), BicubicFromTarget(), None, own))

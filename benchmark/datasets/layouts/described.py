@@ -14,7 +14,15 @@ from pydantic import BeforeValidator, Field, model_validator
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, WideAndTele
 from benchmark.datasets.dataset import PairBuilder, Split
 from benchmark.datasets.layouts.aligned import measured_scale, pair_series, reduced_targets
-from benchmark.datasets.layouts.matching import BICUBIC, SPLIT_FOLDERS, Candidate, LayoutMatch, scene_name
+from benchmark.datasets.layouts.matching import (
+    BICUBIC,
+    SPLIT_FOLDERS,
+    Candidate,
+    LayoutMatch,
+    is_only_a_split,
+    scene_name,
+    split_in,
+)
 from benchmark.datasets.layouts.roles import Role
 from benchmark.datasets.layouts.series import Series, series_in
 from benchmark.datasets.listing import FileIndex, Folder
@@ -118,6 +126,10 @@ def described_layout(
         found = recognise(root)
     if found:
         found.candidates = [_as_described(candidate, described) for candidate in found.candidates]
+        if described.split or found.layout == LISTED:
+            found.is_for_training = all(candidate.split == "train" for candidate in found.candidates)
+        if described.pairs or described.layout:
+            found.candidates = [_split_by_folder(candidate, root.path) for candidate in found.candidates]
         found.split_origin = "user's" if described.split else found.split_origin
     return found
 
@@ -130,6 +142,14 @@ def _as_described(candidate: Candidate, described: DatasetFile) -> Candidate:
         builder = AsDescribed(bits=described.bits)
     split = (candidate.split if described.pairs else None) or described.split or candidate.split
     return replace(candidate, builder=builder, split=split, sensor=described.sensor or candidate.sensor)
+
+
+def _split_by_folder(candidate: Candidate, root: Path) -> Candidate:
+    """A list that gives no splits leaves them to folders such as `train/` and `test/`."""
+    folder = candidate.files[:2][-1].parent
+    if candidate.split or not folder.is_relative_to(root):
+        return candidate
+    return replace(candidate, split=split_in(filter(is_only_a_split, folder.relative_to(root).parts)))
 
 
 def installed_layouts() -> dict[str, Layout]:
@@ -167,6 +187,8 @@ def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: Layout
         if not (matched := [root.path / pattern] if (root.path / pattern).exists() else list(root.path.glob(pattern))):
             raise UserError(f"{root.path} has no {pattern}: correct the path.")
         chosen.update(matched)
+    if root.path in chosen and root.child("_store"):
+        raise UserError(f"{root.path} holds both the dataset and results: move the results, and pass another --out.")
     selected = []
     for folder in root.walk():
         is_whole = not chosen.isdisjoint((folder.path, *folder.path.parents))

@@ -41,15 +41,28 @@ class LayoutMatch:
     notes: list[str] = field(default_factory=list)
     split_origin: str = "official"  # of the splits that the folders give
     simulated: bool = False
+    is_for_training: bool = False  # Whether the user says so of all of it, so that no test set is taken from it.
 
 
 def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", name.lower())
 
 
+def is_only_a_split(name: str) -> bool:
+    """`test` and `DIV2K_valid_HR` can mean nothing else, whereas `test_chart` may be a scene."""
+    own = set(words(name))
+    return not own.isdisjoint(SPLIT_FOLDERS) and (len(own) == 1 or not own.isdisjoint(("lr", "hr", "lq", "hq", "gt")))
+
+
+def split_folders(names: Iterable[str]) -> list[str]:
+    """Those of a path's folders that name its split. The others may name its scene."""
+    telling = [name for name in names if not SPLIT_FOLDERS.keys().isdisjoint(words(name))]
+    return list(filter(is_only_a_split, telling)) or telling[:1]
+
+
 def split_in(names: Iterable[str]) -> Split | None:
-    """The split that the last such name gives, as `test`, `test_HR` and `DIV2K_valid_HR` do."""
-    found = [SPLIT_FOLDERS[word] for name in names for word in words(name) if word in SPLIT_FOLDERS]
+    """The split that the last of a path's split folders gives."""
+    found = [SPLIT_FOLDERS[word] for name in split_folders(names) for word in words(name) if word in SPLIT_FOLDERS]
     return found[-1] if found else None
 
 

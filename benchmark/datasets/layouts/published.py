@@ -66,7 +66,7 @@ def drealsr(root: Folder) -> LayoutMatch | None:
     for parent in root.walk(3):
         for kind in ("train", "test"):
             low, high = parent.child(f"{kind}_lr"), parent.child(f"{kind}_hr")
-            if low and high and any("_x1" in path.name.lower() for path in low.pictures):
+            if low and high and any(re.search(r"(?i)_x1(?!\d)", path.name) for path in low.pictures):
                 _add_drealsr(found, low, high)
     return found if found.candidates else None
 
@@ -75,7 +75,7 @@ def _add_drealsr(found: LayoutMatch, low: Folder, high: Folder) -> None:
     """Training patches have a number after the zoom."""
     split = split_of(high.path, 1)
     for files in partners(low, high, found, lambda name: re.sub(r"_x\d", "", name)):
-        if not (match := re.fullmatch(r"(.+)_x([1234])(.*)", stem(files[1]), re.IGNORECASE)):
+        if not (match := re.fullmatch(r"(.+)_x([1234])(?!\d)(.*)", stem(files[1]), re.IGNORECASE)):
             found.problems |= dict.fromkeys(files, "does not give its zoom, as in Canon_10_x4")
             continue
         scene, prefix, scale = scene_name(match[1], split), match[1].lower(), int(match[2])

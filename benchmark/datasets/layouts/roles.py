@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from benchmark.datasets.layouts.matching import words
 
 Role = Literal["input", "target"]
-_INPUT_WORD = re.compile(r"lr(bi|bic|bicubic|bd|dn)?x?|lq|low|lowres|in|inputs?")
-_TARGET_WORD = re.compile(r"hr|hq|gt|gtmod|high|highres|targets?")
+_INPUT_WORD = re.compile(r"lr(bi|bic|bicubic|bd|dn)?x?|lq|lowres|inputs?")
+_TARGET_WORD = re.compile(r"hr|hq|gt|gtmod|highres|targets?")
+_EVERYDAY_WORDS: dict[str, Role] = {"low": "input", "in": "input", "high": "target"}
 _TEST_SETS = re.compile(r"(?<![a-z])(set5|set14|bsds?100|b100|urban100|manga109|general100|sunhays80)(?!\d)")
 _TRAINING_SETS = re.compile(r"div2k|flickr2k|df2k|lsdir")
 _SCALE = re.compile(r"(?:x|srf_)([2-8])(?!\d)")
@@ -17,8 +18,14 @@ _MARKED_SUB_IMAGE = re.compile(r"(.+)[_-](?:s\d{3,}|(?:sub|patch|crop|tile)[_-]?
 _NUMBERED_SUB_IMAGE = re.compile(r"(.*?\d{3,})(?:[_-]\d{1,4}){1,2}")
 
 
-def role_in(names: Iterable[str]) -> Role | None:
-    """The role that the last telling word of these names gives."""
+def role_in(names: Sequence[str]) -> Role | None:
+    """The role that the last telling word of these names gives. `HR/low_light` holds targets, and `low` inputs."""
+    everyday = [_EVERYDAY_WORDS[word] for name in names for word in words(name) if word in _EVERYDAY_WORDS]
+    return plain_role_in(names) or (everyday[-1] if everyday else None)
+
+
+def plain_role_in(names: Sequence[str]) -> Role | None:
+    """The role by the field's own words alone, which name no scene."""
     for word in reversed([word for name in names for word in words(name)]):
         if _INPUT_WORD.fullmatch(word):
             return "input"
@@ -42,7 +49,7 @@ def is_training_set(text: str) -> bool:
 
 def says_bicubic(text: str) -> bool:
     """SelfExSR's `SRF` is the factor of its bicubic reduction."""
-    return bool(re.search(r"bic|lrbi|srf_\d", text.lower()))
+    return bool(re.search(r"bicubic|(?<![a-z])bicx?(?![a-z])|lrbi|srf_\d", text.lower()))
 
 
 def whole_pictures(sizes: Mapping[str, tuple[int, int]]) -> dict[str, str]:

@@ -84,3 +84,20 @@ def test_a_leak_stops_the_run(cli, tmp_path):
     (tmp_path / "other/HR").mkdir(parents=True)
     (tmp_path / "mine/test/e.jpg").rename(tmp_path / "other/HR/e.jpg")
     cli("run", "e.yaml", *SMOKE, "--data", "other", "--train_data=mine").refused("train/b.png and", "HR/e.jpg")
+
+
+def test_our_own_weights_are_not_scored_on_what_they_saw(cli):
+    scenes = [texture(seed, 256, 256) for seed in range(3)]
+    save("first/train/a.png", scenes[0])
+    save("first/test/b.png", scenes[1])
+    save("copied/test/c.png", scenes[0])
+    save("cropped/test/c.png", scenes[0][40:200, 60:220])
+    save("cropped/train/d.png", scenes[2])
+    assert cli("run", write_experiment("e.yaml", {"method": "edsr"}), *SMOKE, "--data", "first").code == 0
+    assert cli("export", "e", "--what", "weights", "--to", "w").code == 0
+    for settings, data in (
+        ({"weights": "w/edsr-full-x4.safetensors"}, "copied"),
+        ({"start_from": "runs/e"}, "cropped"),
+    ):
+        write_experiment("later.yaml", {"method": "edsr", "settings": settings})
+        cli("run", "later.yaml", *SMOKE, "--data", data).refused("were trained on c")

@@ -80,6 +80,17 @@ def test_faulty_pairs_are_named(cli, tmp_path):
     ]
 
 
+def test_one_saturated_14_bit_file_stops_the_run(cli):
+    """The other file has no value that shows its depth, and would score 12 dB too high."""
+    for seed, name in enumerate("ab"):
+        write_pair(f"d/test/LR/{name}.png", f"d/test/HR/{name}.png", seed)
+    for path in Path("d").rglob("*.png"):
+        pixels = cv2.imread(str(path)).astype(np.uint16) * 64
+        pixels[0, 0] = 16383 if path.stem == "a" else 0
+        cv2.imwrite(str(path), pixels)
+    cli("run", write_experiment("e.yaml", {"method": "bicubic"}), *SMOKE, "--data", "d").refused("14-bit")
+
+
 def test_12_bits_in_16_bit_files(cli, tmp_path):
     write_pair("d8/LR/a.png", "d8/HR/a.png", 0)
     for kind in ("LR", "HR"):
