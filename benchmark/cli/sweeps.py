@@ -1,5 +1,6 @@
 """`sweep` and `trial`."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -66,7 +67,7 @@ def sweep(
     if search.stopped_early:
         say(f"{search.stopped_early} of {trials} trials were stopped early, and are in no table.")
     for path, record in best.items():
-        say(f"To test the best trial, run {path} with --profile {record.profile} --out {store.out}")
+        say(f"To test the best trial, run {shlex.quote(str(path))} with --profile {record.profile} --out {store.out}")
     if failed:
         say(f"{failed} trials failed. The same command retries them and keeps the rest.")
         raise typer.Exit(1)

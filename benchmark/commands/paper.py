@@ -27,7 +27,7 @@ def apply_style(run: str | None, out: Path, style: str, as_figure: bool = False)
 
 
 def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows: str | None) -> list[Path]:
-    """The crops, and with no scene chosen the plots too."""
+    """The crops, and with no scene chosen the plots too. Figures that wait for pixels come first, and alone."""
     from benchmark.reporting.paper.plots import NothingToDraw
 
     if boxes and len(scenes) != 1:
@@ -36,6 +36,8 @@ def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows:
         Paper(_find(run, out), _make_again),
         {"rows": [row.strip() for row in rows.split(",")] if rows else []},
     )
+    if not scenes and not rows and (restored := paper.restore()):
+        return restored
     chosen = [{"image": scene, "boxes": [box.split(",") for box in boxes]} for scene in scenes]
     files = paper.apply("crops", Style(figures=(validate(FigureStyle, shared | {"scenes": chosen}, "figure"),)))
     for kind in () if scenes else ("cost", "curves"):

@@ -136,6 +136,12 @@ class TableStyle(_Float):
             raise ValueError("with `scales_as: rows` the scales are the groups: leave out the rows' own.")
         return self
 
+    @model_validator(mode="after")
+    def _uses_its_size(self) -> Self:
+        if self.output_size and "multiply-adds" not in self.columns:
+            raise ValueError("`output_size` is for the column multiply-adds: add that to `columns`.")
+        return self
+
 
 Place = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]  # Left, top, width and height on the target.
 
@@ -146,12 +152,34 @@ class Scene(Settings):
     boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
 
 
+_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "cost": "cost", "curve": "curves"}
+
+
 class FigureStyle(_Float):
     kind: Literal["crops", "cost", "curves"] = "crops"
     scenes: Annotated[tuple[Annotated[Scene, _or_name("image")], ...], Field(max_length=12)] = ()
     across: Annotated[int, Field(ge=1, le=12)] | None = None  # Crops in a line.
     cost: Literal["parameters", "multiply-adds", "latency", "memory"] | None = None
     curve: str | None = None  # What training logged, such as train/loss.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_from_keys(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {"kind": next((kind for key, kind in _KIND_OF_KEY.items() if values.get(key)), "crops")} | values
+
+    @model_validator(mode="after")
+    def _uses_all_its_keys(self) -> Self:
+        for key, kind in _KIND_OF_KEY.items():
+            if getattr(self, key) and self.kind != kind:
+                raise ValueError(f"`{key}` is for a figure of {kind}, not of {self.kind}: leave it out.")
+        only_one = ("scales",) if self.kind == "crops" else ("scales", "datasets", "metrics")
+        if several := [key for key in only_one if len(getattr(self, key)) > 1]:
+            raise ValueError(f"a figure of {self.kind} shows one of the `{several[0]}`: write a figure for each.")
+        if self.curve and self.metrics:
+            raise ValueError("`curve` and `metrics` both choose the curve: leave one out.")
+        return self
 
 
 class Style(Settings):
@@ -186,5 +214,5 @@ def read_style(path: Path, as_figure: bool = False) -> Style:
     """A style file, or an experiment file with a `style`. Rows alone make a table, unless they are read `as_figure`."""
     values = (whole := read_yaml(path, as_text=True)).get("style", whole)
     if as_figure and isinstance(values, dict) and values.keys().isdisjoint(("tables", "figures")):
-        values = {"kind": "crops"} | values
+        values = {"figures": [{key: value for key, value in values.items() if key != "description"}]}
     return validate(Style, values, path.name)

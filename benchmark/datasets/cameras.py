@@ -41,7 +41,14 @@ def load_camera(reference: str, changes: Mapping[str, Any] | None = None) -> Cam
         raise UserError(f"{path} does not exist: correct the camera's path.")
     values = {key: value for key, value in read_yaml(path).items() if key != "description"}
     if "calibration" in values and not changes.keys().isdisjoint(_NOISES):
+        if not changes.keys() >= set(_NOISES):
+            raise UserError(
+                f"{path.name} takes its noise from a calibration: change `calibration.gain`, or replace it by giving "
+                f"all of {', '.join(_NOISES)}."
+            )
         del values["calibration"]
+    elif "calibration" in changes:
+        values = {key: value for key, value in values.items() if key not in _NOISES}
     for key, value in changes.items():
         is_nested = isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if is_nested else value

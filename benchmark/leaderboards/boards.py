@@ -123,10 +123,11 @@ def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -
     sensors = " and ".join(each.sensor for each in board.pairs)
     place = f"×{board.scale}" + (f", {REGIONS[board.region]}" if board.region != "all" else "")
     place += f", tested on {sensors}" if by_sensor else ""
-    notes = ", ".join(dict.fromkeys(note for _, section in entered for note in section.notes))
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"
-    about = f"{len(board.images)} images, {protocol}, {notes}."
     for kind, rows in sorted(kinds.items()) or [("No training", [])]:
+        own = {name for name, _ in rows or floors}
+        notes = ", ".join(dict.fromkeys(note for name, section in entered if name in own for note in section.notes))
+        about = f"{len(board.images)} images, {protocol}, {notes}."
         yield _table(f"{place}. {kind}", about, board, rows + floors)
 
 

@@ -3,11 +3,13 @@
 import math
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from benchmark.datasets.cameras import camera_name
 from benchmark.reporting.describe import may_have_seen_test, size, training_of, weights
 from benchmark.reporting.score_tables import Ranking
 from benchmark.results.manifest import Manifest, PairSet, Series, VariantInfo
@@ -103,10 +105,11 @@ def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _kind(data: str, fits_each_image: bool, is_given: bool) -> str:
+def _kind(data: str, fits_each_image: bool, is_given: bool, cameras: Sequence[str] = ()) -> str:
     if is_given or fits_each_image:
         return "Given weights" if is_given else "Trained on each input"
-    return f"Trained on {data.replace(', synthetic', ', with synthetic degradation')}"
+    through = f", through {' and '.join(map(camera_name, cameras))}" if cameras else ""
+    return f"Trained on {data.replace(', synthetic', ', with synthetic degradation')}{through}"
 
 
 def entry_of(manifest: Manifest) -> Entry:
@@ -177,8 +180,9 @@ def _row(
     trained = training_of(manifest, variant, [group.scale], training_set)
     is_given = bool(variant.origin or variant.started_from)
     learns = trained or is_given or variant.fits_each_image
+    cameras = manifest.config.get("simulation", {}).get("training_sensors") or ()
     return EntryRow(
-        training=_kind(trained.data if trained else "", variant.fits_each_image, is_given) if learns else "",
+        training=_kind(trained.data if trained else "", variant.fits_each_image, is_given, cameras) if learns else "",
         name=variant.name,
         label=label,
         has_weights=any(model.parts for model in models),

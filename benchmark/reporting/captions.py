@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from benchmark.config.experiment import MAIN
 from benchmark.reporting.formats.latex import joined
-from benchmark.results.manifest import Manifest, VariantInfo
+from benchmark.results.manifest import DatasetInfo, Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 
 _MOST_NAMED = 10
@@ -71,6 +72,8 @@ def brief(
         facts.append("aligned pixels only")
     if manifest.split != "test":
         facts.append("validation set")
+    if any(variant.tables and MAIN not in variant.tables for variant in variants):
+        facts += filter(None, (_side_scenes(dataset, manifest.split) for dataset in datasets))
     if any(dataset.split_origin == "unofficial" for dataset in datasets):
         facts.append("our own split")
     is_trained_here = any(map(_is_trained_here, variants))
@@ -86,6 +89,12 @@ def brief(
     if not sentence.startswith("sRGB"):
         sentence = sentence[:1].upper() + sentence[1:]
     return joined([text for text in (opening, f"{sentence}.", *last) if text], " ")
+
+
+def _side_scenes(dataset: DatasetInfo, split: str) -> str:
+    """One row of a side table puts every row on that table's few scenes."""
+    kept, every = len(dataset.side_scenes), sum(each == split for each in dataset.scenes.values())
+    return f"only {kept} of the {every} scenes" if 0 < kept < every else ""
 
 
 def _data_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:

@@ -110,9 +110,10 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
 
 
 def parameters(variant: VariantInfo, scales: list[int]) -> str:
-    """Those that inference uses at each scale."""
-    totals = {model.scale: model.parameters for model in variant.models if model.scale in scales and model.parameters}
-    return " / ".join(dict.fromkeys(map(count, totals.values())))
+    """Those that inference uses at each scale. Only a measurement finds those of a network fitted to each input."""
+    totals = {model.scale: model.parameters for model in variant.models}
+    totals |= {scale: cost.parameters for scale, cost in variant.costs.items()}
+    return " / ".join(dict.fromkeys(count(total) for scale, total in totals.items() if scale in scales and total))
 
 
 def size(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:

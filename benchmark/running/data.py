@@ -101,6 +101,9 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
         dataset = replace(dataset, sources=kept)
         datasets += editions(dataset, experiment.dual_lens) if experiment.lenses == 2 else [dataset]
+    builders = (source.builder for dataset in datasets for source in dataset.sources)
+    if experiment.simulation.camera and not any(isinstance(builder, Simulated) for builder in builders):
+        raise UserError("none of these pairs is made by the simulator's camera: leave out `simulation.camera`.")
     return _named_apart(datasets)
 
 

@@ -57,6 +57,7 @@ def test_a_flat_area_gets_no_grid(cli, scale):
     assert cli("zoom", write_wall("wall.dng"), "out.dng", "--method", "zic+", "--scale", scale).code == 0
     assert max(grid_strength("out.dng", scale)) < 0.1
     cli("zoom", "wall.dng", "three.dng", "--method", "zic+", "--scale", 3).refused("x2 and x4")
+    cli("zoom", "wall.dng", "seed.dng", "--method", "zic+", "--seed", 3).refused("--seed chooses")
 
 
 def test_a_blown_highlight_gets_no_cyan_rim_and_keeps_its_headroom(cli):

@@ -66,6 +66,7 @@ def test_oblong_pixels_become_square(cli):
 def test_a_phones_colours_name_and_exposure_are_kept(cli, real):
     source = real / "raw/edge/pixel7_dark_rotated.dng"
     before, after = (tifffile.TiffFile(path).pages.first.tags for path in (source, zoomed(cli, source, "a.dng")))
+    assert len(after) == len({tag.code for tag in after})
     for name in ("ColorMatrix1", "ColorMatrix2", "CalibrationIlluminant2", "AsShotNeutral", "Make", "Model"):
         assert before[name].value == after[name].value
     with rawpy.imread(str(source)) as first, rawpy.imread("a.dng") as second:

@@ -14,7 +14,7 @@ from benchmark.stages.parts import assemble, start_parts
 from benchmark.terminal import say
 from benchmark.yaml_files import CONFIGS, validate
 from methods.catalogue import find_method
-from methods.exported import parts_of, read_card
+from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
@@ -51,7 +51,8 @@ class Choice:
             trained = find_model(weights, Wanted(name, self.variant, scale or 4, self.seed, self.train_data))
             say(f"Using {trained.description}.")
             return trained.load(kind, settings)
-        if weights and (card := read_card(weights)):
+        self._refuse_choosing(card := read_card(weights))
+        if weights and card:
             if scale not in (None, card.scale):
                 raise UserError(f"{weights} is for x{card.scale}, not x{scale}: correct the file or the scale.")
             method = exported_method(kind, weights, card, settings, name)
@@ -68,6 +69,20 @@ class Choice:
             self.profile,
             ({"weights": weights} if weights else {}) | settings,
         )
+
+    def _refuse_choosing(self, card: ModelCard | None) -> None:
+        """Without a run there is only one model, which these options may name but cannot change."""
+        options = {
+            "--variant": (self.variant, ("full", card and card.variant)),
+            "--seed": (self.seed, (0, card and card.seed)),
+            "--train-data": (self.train_data, (None, card and card.trained_on)),
+        }
+        for option, (value, allowed) in options.items():
+            if value not in allowed:
+                raise UserError(
+                    f"{option} chooses among a run's models: pass --weights runs/EXPERIMENT, or give settings such as "
+                    "--domain=rgb in its place."
+                )
 
 
 def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict[str, Any]) -> Zoomer:

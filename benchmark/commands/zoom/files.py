@@ -197,7 +197,7 @@ def enlarge(zoomer: Zoomer, wide: Shot, reference: Shot | None = None) -> Pictur
             else f"{name} takes no tele view: leave out --reference, or pass --method zedusr."
         )
     if contract.domain_in == "raw" and picture.sensor is None:
-        raise UserError(f"{source} is RGB, and this method needs RAW: give a RAW file, or choose an RGB --variant.")
+        raise UserError(f"{source} is RGB, and this method needs RAW: give a RAW file, or choose a model for RGB.")
     if picture.sensor and not picture.sensor.colour:
         raise UserError(f"{source} has no colour facts to render it with: give the camera's own file.")
     if picture.size[0] * picture.size[1] * scale**2 > _MOST_PIXELS:

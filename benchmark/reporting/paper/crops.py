@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from benchmark.config.style import FigureStyle, Scene
 from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
 from benchmark.reporting.figures.scores import saved_figure
-from benchmark.reporting.paper.selection import Row, Selection
+from benchmark.reporting.paper.selection import PixelsGone, Row, Selection
 from benchmark.reporting.table import printed
 from benchmark.results.manifest import Manifest, Sample, Series
 from benchmark.results.runs import KeptRun
@@ -151,6 +151,7 @@ def _panel(chosen: Selection, run: KeptRun, scene: Scene, group: Group, make_aga
     scored = [(row, found) for row in chosen.rows if (found := _scored(chosen, row, group, first_metric, scene.image))]
     if not scored:
         raise UserError(f"no row has a score for {scene.image}: name another image.")
+    chosen.say_left_out([row.label for row, _ in scored], f"a prediction of {scene.image} at ×{scale}")
     sample, pair = _sample(run, group, scene.image), _pair(scored[0][0], *scored[0][1])
     if pair:
         size, usual = (
@@ -165,7 +166,7 @@ def _panel(chosen: Selection, run: KeptRun, scene: Scene, group: Group, make_aga
             read_image(run.folder / sample.overview).pixels,
         )
     else:
-        raise UserError(f"{run.store.out / '_store'} lacks the pixels of {scene.image}: run the experiment again.")
+        raise PixelsGone(f"{run.store.out / '_store'} lacks the pixels of {scene.image}: run the experiment again.")
     boxes = [Box.at(top, left, height, width) for left, top, width, height in scene.boxes] or [usual.times(scale)]
     if any(box.bottom > size[0] or box.right > size[1] for box in boxes):
         raise UserError(
@@ -228,6 +229,6 @@ def _prediction(row: Row, series: Series, image: str, key: str, make_again: Make
     if (score := store.read("scores", key, ScoreRecord)) and score.pair and has_pixels(store, score.prediction):
         return stored_prediction(store, score.prediction, StoredPair(store, score.pair)).load()
     if make_again is None:
-        raise UserError(f"{row.name_in_run} on {image} was not kept: `figure` makes it again.")
+        raise PixelsGone(f"{row.name_in_run} on {image} was not kept: `figure` makes it again.")
     method, _, variant = row.name_in_run.partition("/")
     return make_again(row.run, series.but(method=method, variant=variant), image, key)

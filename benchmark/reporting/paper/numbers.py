@@ -12,17 +12,23 @@ _MOST_ROWS_IN_PAIRS = 40  # Beyond these, differences are taken only from the re
 _PREAMBLE = r"""% \zoomscore{DATASET/xSCALE/METRIC}{ROW} is a mean.
 % \zoomdiff{DATASET/xSCALE/METRIC}{ROW}{OTHER} is ROW's minus OTHER's.
 % A name that is not defined below is an error, so that no number can go stale or missing unseen.
+% So is one to which two runs give different values: write EXPERIMENT/ before it.
 \providecommand{\zoomnumber}[1]{\ifcsname zoom@#1\endcsname\csname zoom@#1\endcsname
   \else\errmessage{zoombench has no number #1}\fi}
 \providecommand{\zoomscore}[2]{\zoomnumber{#1@#2}}
 \providecommand{\zoomdiff}[3]{\zoomnumber{#1@#2@#3}}
-\providecommand{\zoomdefine}[2]{\expandafter\gdef\csname zoom@#1\endcsname{#2}}
+\providecommand{\zoomset}[2]{\def\zoomvalue{#2}\ifcsname zoom@#1\endcsname
+  \expandafter\ifx\csname zoom@#1\endcsname\zoomvalue\else
+  \def\zoomvalue{\errmessage{zoombench runs differ in #1, so write the experiment before it}}\fi\fi
+  \global\expandafter\let\csname zoom@#1\endcsname\zoomvalue}
+\providecommand{\zoomdefine}[2]{\zoomset{#1}{#2}\zoomset{\zoomexperiment/#1}{#2}}
 """
 
 
 def to_macros(manifest: Manifest) -> str:
     lines = (rf"\zoomdefine{{{name}}}{{{_signed(text)}}}" for name, text in _numbers(manifest))
-    return _PREAMBLE + "".join(f"{line}%\n" for line in lines)
+    naming = rf"\def\zoomexperiment{{{_keys([manifest.experiment])[0]}}}"
+    return _PREAMBLE + "".join(f"{line}%\n" for line in (naming, *lines))
 
 
 def _signed(text: str) -> str:

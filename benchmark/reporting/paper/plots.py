@@ -15,7 +15,7 @@ from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.paper.crops import WIDTHS
 from benchmark.reporting.paper.selection import Row, Selection
 from benchmark.reporting.table import count, heading
-from benchmark.results.summary import Group
+from benchmark.results.summary import REGIONS, Group
 from zoomkit.errors import UserError, unknown
 
 _AXES = {"parameters": "Parameters", "multiply-adds": "Multiply-adds", "latency": "Seconds", "memory": "Peak bytes"}
@@ -63,9 +63,10 @@ def draw_cost(chosen: Selection, style: FigureStyle, stem: Path) -> str:
         is_narrow = max(point[1] for point in points) < 8 * min(point[1] for point in points)
         axes.xaxis.set_minor_formatter(FuncFormatter(_short) if is_narrow else NullFormatter())
         _finish(axes)
-    sizes = [each.size for row in chosen.rows if (each := row.variant.costs.get(group.scale)) and which != "parameters"]
-    measured = " for a {1}×{0} input".format(*sizes[0]) if sizes else ""
-    words = [column.metric.heading, "on", chosen.dataset_label(group), f"×{group.scale} against {which}{measured}."]
+    chosen.say_left_out([label for label, _, _ in points], f"a score, or of any {which}")
+    measured = "" if which == "parameters" else f" for {chosen.measured_inputs([group.scale])}"
+    place = f"×{group.scale}" + (f", {REGIONS[group.region]}," if group.region else "")
+    words = [column.metric.heading, "on", chosen.dataset_label(group), f"{place} against {which}{measured}."]
     return joined(words, " ")
 
 
@@ -95,6 +96,7 @@ def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
     for label, curves in (each for each in logged if name in each[1]):
         steps = max(curves[name].values(), key=len)
         lines[tuple(sorted((step, fmean(values)) for step, values in steps.items()))].append(label)
+    chosen.say_left_out([label for labels in lines.values() for label in labels], f"the curve {name}")
     split, _, what = name.partition("/")
     what = chosen.manifest.facts_of(what).heading if chosen.manifest.has_facts(what) else what
     title = f"{'Training' if split == 'train' else split.capitalize()} {what}".strip()

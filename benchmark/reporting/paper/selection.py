@@ -1,6 +1,6 @@
 """The rows, datasets and metrics that a style names, from one run or from several."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +12,14 @@ from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.runs import KeptRun
 from benchmark.results.summary import Group, Summary
 from benchmark.scoring.catalogue import METRICS, MetricFacts
+from benchmark.terminal import say
 from zoomkit.errors import UserError, unknown
 
 FindRun = Callable[[str], KeptRun]
+
+
+class PixelsGone(UserError):
+    """A figure needs a picture that the store has not kept."""
 
 
 def text_of(words: str | Marked) -> str:
@@ -58,7 +63,9 @@ class Selection:
             if missing := [name for name in style.datasets if name not in known]:
                 raise UserError(unknown("dataset", missing[0], known))
             every = list(dict.fromkeys(group for name in style.datasets for group in every if name in _names_of(group)))
-        region = style.region if isinstance(style, TableStyle) else "outside"
+        region = style.region if isinstance(style, TableStyle) else "all" if style.kind == "crops" else "outside"
+        if isinstance(style, TableStyle) and region and not any(group.region for group in every):
+            raise UserError("only dual-lens data has regions: leave out `region`.")
         chosen = [
             g for g in every if g.scale in (style.scales or [g.scale]) and (not region or g.region in (None, region))
         ]
@@ -92,6 +99,18 @@ class Selection:
     def column(self, group: Group, metric: str) -> Column:
         series = [self.summary.ranked(variant, group, metric) for variant in self.variants]
         return Column(self.facts_of(metric), series, self.manifest.smallest_difference.get(metric))
+
+    def measured_inputs(self, scales: Collection[int]) -> str:
+        """The sizes of the inputs on which these rows' costs were measured, in words."""
+        sizes = {(s, v.costs[s].size) for v in self.variants for s in scales if s in v.costs}
+        if len({size for _, size in sizes}) == 1:
+            return "a {1}×{0} input".format(*sizes.pop()[1])
+        return " and ".join(f"a {width}×{height} input at ×{scale}" for scale, (height, width) in sorted(sizes))
+
+    def say_left_out(self, shown: Collection[str], reason: str) -> None:
+        """A figure has no dash for a row, so one that the style names must not just vanish."""
+        if self.style.rows and (absent := [row.label for row in self.rows if row.label not in shown]):
+            say(f"The figure leaves out {', '.join(absent)}, for lack of {reason}.")
 
     def place_of(self, name: str) -> int:
         names = [row.name_in_run for row in self.rows]

@@ -39,6 +39,8 @@ class _Block:
 
 def styled_table(chosen: Selection, style: TableStyle, name: str) -> Table:
     columns = {group: [chosen.column(group, metric) for metric in chosen.metrics(group)] for group in chosen.groups}
+    if all(mean.value is None for own in columns.values() for column in own for mean in column.means):
+        raise UserError("none of its rows has a score on those datasets at those scales: name others.")
     blocks = {group: _block(chosen, style, own) for group, own in columns.items() if own}
     table = _by_scale(chosen, style, blocks) if style.scales_as == "rows" else _side_by_side(chosen, style, blocks)
     manifest, summary, variants, groups = chosen.manifest, chosen.summary, chosen.variants, list(blocks)
@@ -50,9 +52,9 @@ def styled_table(chosen: Selection, style: TableStyle, name: str) -> Table:
     if style.differences:
         label = chosen.rows[chosen.place_of(style.differences)].label
         last.append(joined([joined(["In brackets, the difference from", label], " "), "."], ""))
-    if "multiply-adds" in style.columns and (cost := next((c for v in variants for c in v.costs.values()), None)):
-        size = "{}×{} output".format(*style.output_size) if style.output_size else "{1}×{0} input".format(*cost.size)
-        last.append(f"Multiply-adds are for a {size}.")
+    if "multiply-adds" in style.columns and (inputs := chosen.measured_inputs({group.scale for group in groups})):
+        size = "a {}×{} output".format(*style.output_size) if style.output_size else inputs
+        last.append(f"Multiply-adds are for {size}.")
     every = [column for own in columns.values() for column in own]
     notes = *flag_notes(manifest, summary, variants, groups), dashes(every)
     given = text_of(style.caption) if style.caption else None

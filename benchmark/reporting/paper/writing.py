@@ -13,7 +13,7 @@ from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import figure_float, floats_of, label_for, to_latex
 from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown
-from benchmark.reporting.paper.selection import Selection, select, text_of
+from benchmark.reporting.paper.selection import PixelsGone, Selection, select, text_of
 from benchmark.reporting.paper.tables import styled_table
 from benchmark.reporting.table import Table, numbered
 from benchmark.results.manifest import Manifest
@@ -43,6 +43,7 @@ class _Remembered(Settings):
     files: tuple[str, ...] = ()  # None while it does not fit the run.
     entries: tuple[str, ...] = ()  # For the bibliography.
     experiments: tuple[str, ...] = ()  # Those whose rows it shows.
+    runs: tuple[str, ...] = ()  # The same, each with its number.
 
 
 class _Listing(Settings):
@@ -68,6 +69,10 @@ def _one_by_one(name: str, style: Style) -> dict[str, Style]:
     if len({own.casefold() for own, _ in singles}) < len(singles):
         raise UserError("two tables or figures have one `name`: rename one.")
     return dict(singles)
+
+
+def _runs_of(chosen: Selection) -> tuple[str, ...]:
+    return tuple(sorted({row.run.name for row in chosen.rows}))
 
 
 @dataclass
@@ -107,8 +112,31 @@ class Paper:
             try:
                 self._write({name: each})
             except UserError as error:
+                if isinstance(error, PixelsGone) and self._is_current(name, each):
+                    self.figures.append(self.folder / f"{name}.pdf")
+                    continue
                 say(f"The style of {self.folder / name} does not fit this run, so its files were removed: {error}")
                 self._remember(name, each.but(files=(), entries=()))
+
+    def restore(self) -> list[Path]:
+        """Makes again the figures whose files were removed. Returns their LaTeX files."""
+        restored = []
+        for name, each in _listed(self.folder).items():
+            if each.style.figures and not each.files:
+                with suppress(UserError):  # It was said when they were removed.
+                    self._write({name: each})
+                    restored.append(self.folder / f"{name}.tex")
+        return restored
+
+    def _is_current(self, name: str, wanted: _Remembered) -> bool:
+        """Whether its files are of this very style and these very runs."""
+        made = _listed(self.folder).get(name)
+        if made is None or not made.files or made.style != wanted.style:
+            return False
+        return made.runs == _runs_of(self._select(wanted.style.figures[0]))
+
+    def _select(self, style: TableStyle | FigureStyle) -> Selection:
+        return select(style, self.run, lambda other: find_run(other, self.run.store.out))
 
     def _write(self, wanted: dict[str, _Remembered]) -> None:
         ours = {file for each in _listed(self.folder).values() for file in each.files}
@@ -126,7 +154,7 @@ class Paper:
 
     def _make(self, folder: Path, name: str, wanted: _Remembered) -> _Remembered:
         style = wanted.style.tables[0] if wanted.style.tables else wanted.style.figures[0]
-        chosen = select(style, self.run, lambda other: find_run(other, self.run.store.out))
+        chosen = self._select(style)
         if isinstance(style, TableStyle):
             self.tables.append(table := styled_table(chosen, style, name))
             for suffix, render in _RENDERERS.items():
@@ -137,6 +165,7 @@ class Paper:
             files=tuple(f"{name}.{kind}" for kind in (_RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
             entries=tuple(filter(None, (to_bibtex([variant]) for variant in chosen.variants))),
             experiments=tuple(sorted({row.run.experiment for row in chosen.rows})),
+            runs=_runs_of(chosen),
         )
 
     def _draw(self, chosen: Selection, style: FigureStyle, stem: Path) -> None:

@@ -5,7 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from helpers import CAMERAS, SMOKE, photo_folder, read_manifest, read_scores, texture, write_dng, write_experiment
+from helpers import (
+    CAMERAS,
+    SMOKE,
+    photo_folder,
+    read_manifest,
+    read_scores,
+    texture,
+    write_dng,
+    write_experiment,
+    write_pair,
+)
 from scipy import special
 
 from benchmark.datasets.cameras import load_camera
@@ -125,3 +135,10 @@ def test_a_dngs_noise_profile_is_taken(cli, real):
     assert "NoiseProfile" in Path("hero.yaml").read_text()
     assert 1e-5 < load_camera("hero.yaml").shot_noise < 1e-2
     cli("camera", real / "raw/bayer", "many.yaml").refused("several cameras")
+
+
+def test_a_change_that_cannot_apply_is_refused(cli):
+    write_pair("real/LR/a.png", "real/HR/a.png", 0)
+    run = "run", write_experiment("e.yaml", {"method": "bicubic"}), *SMOKE
+    cli(*run, "--data", "real", "--simulation.camera.defocus=3").refused("simulation.camera")
+    cli(*run, "--simulation.sensors=stopped-down", "--simulation.camera.row_noise=0.001").refused("all of shot_noise")

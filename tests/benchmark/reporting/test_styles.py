@@ -1,6 +1,7 @@
 """Style files, figures, and numbers in prose."""
 
 import csv
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -70,6 +71,10 @@ def test_text_stays_text_unless_it_is_marked(style, pdflatex):
         ("metrics: [lpips]", "lpips"),
         ("datasets: [Set5]", "Set5"),
         ("transpos: true", "transpose"),
+        ("region: inside", "region"),
+        ("output_size: [1280, 720]", "multiply-adds"),
+        ("{kind: cost, scenes: [a]}", "scenes"),
+        ("{cost: latency, metrics: [psnr, ssim]}", "one of the `metrics`"),
     ],
 )
 def test_a_missing_name_is_one_line_and_writes_nothing(style, text, named):
@@ -156,6 +161,28 @@ def test_numbers_in_prose(cli, style, pdflatex):
     Path("runs/e/prose.tex").write_text(r"\zoomscore{d/x4/psnr}{m9}")
     with pytest.raises(AssertionError, match="has no number"):
         compile_paper(Path("runs/e"))
+
+
+def test_two_runs_numbers_do_not_pass_for_each_other(cli, style, pdflatex):
+    manifest_of(SCORES + 1, ("psnr", "ssim")).but(experiment="later").save(Path("runs/later"))
+    assert cli("tables").code == 0
+    shutil.copy("runs/later/numbers.tex", "runs/e/later.inc")
+    prose = Path("runs/e/prose.tex")
+    prose.write_text(r"\input{later.inc} Is \zoomscore{later/d/x4/psnr}{m1} by \zoomdiff{d/x4/psnr}{m1}{m0}.")
+    assert f"Is {MEANS[1] + 1:.2f} by {MEANS[1] - MEANS[0]:.2f}." in compile_paper(Path("runs/e"))
+    prose.write_text(r"\input{later.inc} \zoomscore{d/x4/psnr}{m1}")
+    with pytest.raises(AssertionError, match="runs differ"):
+        compile_paper(Path("runs/e"))
+
+
+def test_a_chosen_figure_outlasts_its_predictions(cli):
+    photo_folder(Path("mine"))
+    write_experiment("e.yaml", {"method": "bicubic"}, data="mine")
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    assert cli("figure", "e", "--scene", read_scores("runs/e")[0]["image"], "--box", "8,8,32,32").code == 0
+    drawn = Path("runs/e/paper/crops.png").read_bytes()
+    assert (cli("clean", "--yes").code, cli("tables", "e").code) == (0, 0)
+    assert Path("runs/e/paper/crops.png").read_bytes() == drawn
 
 
 def test_a_chosen_crop_is_the_pictures_own_and_says_that_it_was_chosen(cli, pdflatex):

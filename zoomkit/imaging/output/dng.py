@@ -47,7 +47,6 @@ def write_dng(
         (50718, "2I", 2, _rationals(np.array([aspect, 1]) / min(aspect, 1))),  # DefaultScale
         (50719, "I", 2, (crop.left, crop.top)),  # DefaultCropOrigin
         (50720, "I", 2, crop.shape[::-1]),  # DefaultCropSize
-        (50734, "2I", 1, (1, 1)),  # LinearResponseLimit, without which LibRaw guesses one from a Nikon's name.
     ]
     tifffile.imwrite(
         path,
@@ -74,6 +73,7 @@ def _colour_tags(picture: Picture, development: Development, exif: Exif) -> dict
     tags: dict[int, tuple] = {tag[0]: tag for tag in development.colour_tags}
     name = exif.model if exif.model.lower().startswith(exif.make.lower()[:4]) else f"{exif.make} {exif.model}"
     tags.setdefault(_UNIQUE_CAMERA_MODEL, (_UNIQUE_CAMERA_MODEL, "s", 0, name or "zoombench zoomed RAW"))
+    tags.setdefault(50734, (50734, "2I", 1, (1, 1)))  # LinearResponseLimit, or LibRaw guesses one from a Nikon's name.
     if _COLOUR_MATRIX_1 not in tags:
         tags[_COLOUR_MATRIX_1] = _COLOUR_MATRIX_1, "2i", 9, _rationals(xyz_to_camera / abs(xyz_to_camera).max())
         tags[50778] = 50778, "H", 1, _D65  # CalibrationIlluminant1
