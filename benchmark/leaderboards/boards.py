@@ -110,7 +110,7 @@ def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -
         for row in section.rows:
             # The same model in two runs is shown once, with the run that has more of its metrics.
             means = [round(fmean(map(fmean, seeds)), 3) for seeds in list(row.scores.values())[:1]]
-            key = key_of(row.name.partition("/")[0], row.may_have_seen_test, row.sha256, means)
+            key = key_of(row.name.partition("/")[0], row.training, row.may_have_seen_test, row.sha256, means)
             if key in found and found[key][0] == name:  # Two rows of one run are two models, however alike.
                 key = key_of(key, row.name)
             if key not in found or len(row.scores) > len(found[key][1].scores):

@@ -87,7 +87,8 @@ def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
         logged.append((row.label, curves))
     if not (names := sorted({name for _, curves in logged for name in curves})):
         raise NothingToDraw("no row was trained in this run, so there are no curves.")
-    has_course = any(len(steps) > 1 for _, curves in logged for steps in curves.get("validation/psnr", {}).values())
+    validated = (curves.get("validation/psnr", {}).values() for _, curves in logged if curves)
+    has_course = all(any(len(steps) > 1 for steps in parts) for parts in validated)  # One point is no curve.
     asked = style.curve or next((f"validation/{metric.lower()}" for metric in style.metrics), None)
     if (name := asked or ("validation/psnr" if has_course else "train/loss")) not in names:
         raise (UserError if asked else NothingToDraw)(unknown("curve", name, names))
