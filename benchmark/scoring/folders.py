@@ -58,7 +58,8 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
     free = [name for name in folded if not scale or name in wanted or _scale_in(name) in (None, scale)]
     try:
         paired = match_names(wanted, dict.fromkeys(free))
-        rivals = match_names(wanted, dict.fromkeys(sorted(set(free) - set(paired.values()))))
+        renamed = dict.fromkeys(name for name, partner in paired.items() if partner != name)
+        rivals = match_names(renamed, dict.fromkeys(sorted(set(free) - set(paired.values()))))
     except Ambiguous as patterns:
         raise UserError(f"{folder} has {patterns}, and both could be the {kind}s: keep one kind.") from None
     # Where the names follow no one rule, a file is for the longest target's name that it is or continues.
@@ -71,7 +72,7 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
     for name, target in targets.items():
         own = name.casefold()
         matches = exact.get(name) or folded.get(paired.get(own, "")) or sorted(continuing[bare[own]])
-        if paired.get(own, own) != own and own in rivals:  # One method's results must not stand in for another's.
+        if own in rivals:  # One method's results must not stand in for another's.
             matches = [*matches, *folded[rivals[own]]]
         if len(matches) > 1:
             raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")

@@ -216,6 +216,13 @@ def test_another_methods_results_do_not_stand_in(cli, ours, other):
     cli("score", "out", "HR").refused("could both be")
 
 
+def test_a_targets_own_name_wins_over_any_others(cli):
+    for name in ("baby", "bird"):
+        for path, level in ((f"HR/{name}", 100), (f"out/{name}", 101), (f"out/{name}_a", 0), (f"out/{name}_b", 0)):
+            save(f"{path}.png", flat(level))
+    assert scored(cli, "out", "HR", "--metrics", "psnr")["mean"]["psnr"] == pytest.approx(48.13, abs=0.01)
+
+
 def test_the_scale_chooses_among_div2ks_names(cli):
     for name in ("0801", "0802"):
         for path, level in ((f"HR/{name}", 100), (f"out/{name}x2", 0), (f"out/{name}x4", 101)):
