@@ -2,10 +2,12 @@
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -20,6 +22,7 @@ from zoomkit.errors import UserError, unknown
 
 _AXES = {"parameters": "Parameters", "multiply-adds": "Multiply-adds", "latency": "Seconds", "memory": "Peak bytes"}
 _MARKERS, _DASHES = "osD^v<>PX", ("-", "--", ":")
+_MOST_POINTS = 50
 
 
 class NothingToDraw(UserError):
@@ -105,15 +108,25 @@ def draw_curves(chosen: Selection, style: FigureStyle, stem: Path) -> str:
         axes = figure.subplots()
         for index, (points, labels) in enumerate(lines.items()):
             axes.plot(
-                *zip(*points, strict=True),
+                *zip(*_averaged(points), strict=True),
                 _DASHES[index // 10 % 3],
                 marker="." if len(points) < 10 else "",
                 lw=1,
                 label=textwrap.fill(", ".join(labels), 32),
             )
-        axes.set(xlabel="Step", ylabel=title)
+        values = [value for points in lines for _, value in points]
+        is_wide = min(values) > 0 and max(values) > 20 * min(values)  # Methods' losses are in different units.
+        axes.set(xlabel="Step", ylabel=title, yscale="log" if is_wide else "linear")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
         _finish(axes)
-    return f"{title} at ×{scale}." + (" Rows may have different losses." if "loss" in name else "")
+    smoothing = ", averaged over nearby steps" if max(map(len, lines)) > _MOST_POINTS else ""
+    return f"{title} at ×{scale}{smoothing}." + (" Rows may have different losses." if "loss" in name else "")
+
+
+def _averaged(points: Sequence[tuple[float, float]]) -> list[np.ndarray]:
+    """A single batch's loss says more of its crops than of the training."""
+    return [run.mean(axis=0) for run in np.array_split(np.array(points), min(len(points), _MOST_POINTS))]
 
 
 def _short(value: float, place: int) -> str:
