@@ -27,7 +27,7 @@ def apply_style(run: str | None, out: Path, style: str, as_figure: bool = False)
 
 
 def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows: str | None) -> list[Path]:
-    """The crops, and with no scene chosen the plots too. Figures that wait for pixels come first, and alone."""
+    """The crops, and with no scene chosen the plots too. If earlier figures were removed, it draws only those."""
     from benchmark.reporting.paper.plots import NothingToDraw
 
     if boxes and len(scenes) != 1:

@@ -133,7 +133,9 @@ class Paper:
         made = _listed(self.folder).get(name)
         if made is None or not made.files or made.style != wanted.style:
             return False
-        return made.runs == _runs_of(self._select(wanted.style.figures[0]))
+        chosen = self._select(wanted.style.figures[0])
+        # A sweep keeps its number while its trials change.
+        return made.runs == _runs_of(chosen) and not chosen.manifest.sweep
 
     def _select(self, style: TableStyle | FigureStyle) -> Selection:
         return select(style, self.run, lambda other: find_run(other, self.run.store.out))

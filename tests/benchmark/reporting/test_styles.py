@@ -184,6 +184,12 @@ def test_a_chosen_figure_outlasts_its_predictions(cli):
     assert (cli("clean", "--yes").code, cli("tables", "e").code) == (0, 0)
     assert Path("runs/e/paper/crops.png").read_bytes() == drawn
 
+    # Another run makes it stale, and it then comes back with the same scene and box.
+    assert cli("run", "e.yaml", *SMOKE, "--metrics=psnr").code == 0
+    assert not Path("runs/e/paper/crops.png").exists()
+    assert cli("figure", "e").code == 0
+    assert "We chose the scenes and crops" in Path("runs/e/paper/crops.tex").read_text()
+
 
 def test_a_chosen_crop_is_the_pictures_own_and_says_that_it_was_chosen(cli, pdflatex):
     import zoombench
