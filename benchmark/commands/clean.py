@@ -82,7 +82,7 @@ def find_unused(store: Store, dropped: Collection[KeptRun] = ()) -> list[Unused]
 def _describe(store: Store, key: str) -> str:
     if not (record := store.read("parts", key, PartRecord)):
         return "stale checkpoints"
-    return f"weights of {record.spec['implementation']} that no run names, which took {record.seconds / 3600:.2f} hours"
+    return f"weights of {record.spec.implementation} that no run names, which took {record.seconds / 3600:.2f} hours"
 
 
 def _outdated_pairs(store: Store) -> list[str]:

@@ -92,8 +92,8 @@ def training_of(
     data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
     for dataset in manifest.datasets:
         data = data.replace(dataset.name, dataset.shown_name)
-    synthetic = ", synthetic" if any(spec["pairs"] == "bicubic" for spec in specs) else ""
-    return Trained(data + synthetic, sum(spec["train"]["steps"] for spec in specs if spec["train"]))
+    synthetic = ", synthetic" if any(spec.pairs == "bicubic" for spec in specs) else ""
+    return Trained(data + synthetic, sum(spec.train.steps for spec in specs if spec.train))
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:

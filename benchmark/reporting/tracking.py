@@ -161,7 +161,7 @@ def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run
     folder = store.out / manifest.experiment
     common = {"profile": manifest.profile, "data": [dataset.name for dataset in manifest.datasets]}
     for key, part in manifest.parts.items():
-        config = common | part.record.spec | {"seed": part.record.seed, "key": key}
+        config = common | part.record.spec.model_dump() | {"seed": part.record.seed, "key": key}
         weights = store.folder("parts", key) / "weights.pt" if tracking.checkpoints else None
         yield _Run(
             part.title, "train", config, part.record.sha256, partial(_log_part, part, weights), part.record.run_id

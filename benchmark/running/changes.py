@@ -52,8 +52,8 @@ def _explain(task: Train, case: Case, lookup: Lookup, latest: KeptRun | None) ->
 
 
 def _how_to_continue(task: Train, record: PartRecord, lookup: Lookup, run: KeptRun) -> str:
-    train, before = lookup.plan.specs[task.key].train, record.spec["train"]
-    if not train or not before or train.steps <= before["steps"] or task.method.start:
+    train, before = lookup.plan.specs[task.key].train, record.spec.train
+    if not train or not before or train.steps <= before.steps or task.method.start:
         return ""
     start = f"--settings.{task.method.load().facts.name}.start_from={run.folder.with_name(run.name)}"
     return f" To continue them instead, pass {start}, with the further steps as train.steps."
@@ -96,7 +96,7 @@ def _in_run(task: Train, case: Case, run: KeptRun) -> PartRecord | None:
 
 def _request_change(task: Train, spec: PartSpec, record: PartRecord) -> str:
     defaults = flatten({"train": Training().model_dump(mode="json")})  # For the keys that an older record lacks.
-    then, now = defaults | _by_name(record.spec), _by_name(spec.public())
+    then, now = defaults | _by_name(record.spec.model_dump()), _by_name(spec.public())
     changes = [f"{name} ({then[name]} to {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
     changes += [f"{name} (now {value})" for name, value in now.items() if name not in then and value]
     if not set(record.pairs) <= set(task.training):

@@ -67,9 +67,10 @@ def format_1_training_key(
     record: PartRecord, spec: PartSpec, digest: Digest, pairs: Sequence[str], parents: Sequence[str]
 ) -> str:
     """How the record's key starts, if format 1 trained it for this spec. Newer settings must be at their defaults."""
+    stored = record.spec.model_dump(exclude_unset=True)
     if not flatten(by_content(spec, digest, exclude_defaults=True, exclude=_unkeyed(spec))).keys() <= {
-        *flatten(record.spec),
-        *record.spec,
+        *flatten(stored),
+        *stored,
     }:
         return ""
 
@@ -78,7 +79,7 @@ def format_1_training_key(
             return {name: as_recorded(value, now.get(name, value)) for name, value in then.items()}
         return now
 
-    recorded = {name: value for name, value in record.spec.items() if name != "inference"}
+    recorded = {name: value for name, value in stored.items() if name != "inference"}
     return key_of(as_recorded(recorded, by_content(spec, digest)), record.seed, pairs, parents)
 
 

@@ -80,7 +80,7 @@ class Lookup:
                 or spec["weights"]
                 or spec["exported"]
                 or spec["train"]["keep"] == "best"
-                or (record.seed, _budget(record.spec)) != (task.seed, spec)
+                or (record.seed, _budget(record.spec.model_dump())) != (task.seed, spec)
             ):
                 continue
             has_same_inputs = replace(task, key=task_key(key)).result_key(record.dependencies) == key
@@ -131,7 +131,7 @@ class Lookup:
         return [
             key
             for key, record in self._format_1_parts
-            if (record.spec["implementation"], record.seed) == (spec.implementation, task.seed)
+            if (record.spec.implementation, record.seed) == (spec.implementation, task.seed)
             and task_key(key) == keys.format_1_training_key(record, spec, self._digest, pairs, parents)
         ]
 

@@ -76,7 +76,7 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
         f"{run.name} ({trained_on})",
         trained_on,
         files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
-        steps={part: r.earlier_steps + r.spec["train"]["steps"] for part, r in records.items() if r.spec["train"]},
+        steps={part: r.earlier_steps + r.spec.train.steps for part, r in records.items() if r.spec.train},
         pairs=pairs_seen(store, records.values()),
         out=store.out,
         pair_keys=_kept_pairs(store, records.values()),

@@ -19,7 +19,7 @@ from benchmark.stages.tasks import Train
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store
-from benchmark.store.records import PartRecord
+from benchmark.store.records import PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
 from benchmark.terminal import Progress, say
 from benchmark.training.checkpoints import save_tensors
@@ -85,7 +85,7 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
     folder = store.folder("parts", key := task.result_key(dependencies))
     save_tensors(weights, folder / "weights.pt")
     record = PartRecord(
-        spec=spec.public(),
+        spec=SpecRecord.model_validate(spec.public()),
         seed=task.seed,
         parameters=count_parameters(getattr(part, "network", part)),
         sha256=store.digest(folder / "weights.pt", remember=False),

@@ -45,6 +45,7 @@ Shelf = Literal[
     "indexes",
     "checks",
     "crops",
+    "replays",
 ]
 _IN_JOURNALS = {"pairs", "predictions", "scores", "crops", "files", "checks"}
 FORMAT = 2

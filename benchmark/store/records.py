@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict
+
 from benchmark.store import Record, Result
 from zoomkit.imaging.picture import Sensor
 from zoomkit.settings import Domain, Settings
@@ -51,8 +53,30 @@ class KernelRecord(Result):
     kernels: dict[str, list[list[float]]]  # At the blue sites: of blue, or once demosaiced of the interpolated red.
 
 
+class TrainingRecord(BaseModel):
+    """A part's `train` settings. Those that no reader needs by name are kept as they were written."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    steps: int
+    ema: float | None = None
+    keep: str = "last"
+
+
+class SpecRecord(BaseModel):
+    """What a part was asked to be, with files' names for their paths."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    implementation: str
+    scale: int
+    train: TrainingRecord | None  # None for given weights.
+    pairs: str
+    settings: dict[str, Any]
+
+
 class PartRecord(Result):
-    spec: dict[str, Any]
+    spec: SpecRecord
     seed: int
     parameters: int
     sha256: str  # of weights.pt

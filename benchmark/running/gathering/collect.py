@@ -177,7 +177,7 @@ def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
             notes += record.departures
             if record.kept_step:
                 notes.append(f"the best {name if len(parts) > 1 else 'weights'} on validation")
-            if decay := (record.spec["train"] or {}).get("ema"):
+            if record.spec.train and (decay := record.spec.train.ema):
                 notes.append(f"weights averaged with decay {decay:g}")
             if record.pieces > 1 and record.has_batch_norm:
                 notes.append(f"batch normalisation over 1/{record.pieces} of each step's images")
