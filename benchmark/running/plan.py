@@ -10,6 +10,7 @@ from benchmark.running.keys import scoring_key
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.finding import find_metrics, metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
+from benchmark.stages.dependencies import Code
 from benchmark.stages.tasks import Import, Predict, Score, Train
 from methods.exported import Start
 from methods.facts import PartSpec
@@ -63,6 +64,12 @@ class Plan:
     def first_metric(self) -> Metric:
         """It chooses the best weights and the best trial."""
         return self.known_metrics[metric_name(self.config.experiment.metrics[0])]
+
+    @property
+    def codes(self) -> list[Code]:
+        """The code that its trainings and predictions start from, each once."""
+        tasks = (*self.train.values(), *self.predict.values())
+        return list({task.code.key: task.code for task in tasks if not isinstance(task, Import)}.values())
 
     def refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
         """Why the row cannot run on this data, if it cannot. Raises for what the user must put right."""

@@ -83,6 +83,11 @@ class Code:
         """What is known before anything has run."""
         return reach(self.roots)
 
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of all that is known of it before anything has run, by name."""
+        return self.expected.digests
+
     @cached_property
     def _reached(self) -> dict[tuple, Reach]:
         return {}
