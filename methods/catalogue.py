@@ -1,9 +1,10 @@
 """Finding methods: built in, installed through an entry point, by import string, or in a file, or in memory."""
 
 from importlib.metadata import entry_points
+from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from methods.facts import Method
 from methods.provenance import watching
@@ -92,6 +93,18 @@ def find_class(reference: str, in_repository: bool = False) -> type:
         raise
     except Exception as error:  # It is the user's own code.
         raise UserError(f"'{reference}' cannot be imported ({error!r}): install or correct it.") from error
+
+
+def default_arguments(reference: str, offered: dict[str, Any]) -> dict[str, str]:
+    """Returns the `repr` of each argument that a network gets unasked: one of those `offered`, or else its default."""
+    parameters = signature(find_class(reference, in_repository=True)).parameters
+    unasked = {name: offered.get(name, parameter.default) for name, parameter in parameters.items()}
+    return {name: repr(_with_lists(value)) for name, value in unasked.items()}
+
+
+def _with_lists(value: Any) -> Any:
+    """YAML and JSON can write a tuple only as a list."""
+    return [_with_lists(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _import(target: str) -> object:

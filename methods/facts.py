@@ -215,6 +215,13 @@ class Method(Settings):
         """The same method with settings that make no difference reset, so that equal variants share work."""
         return self
 
+    def comparable(self, values: dict[str, Any], scale: int) -> dict[str, Any]:
+        """Returns a JSON dump of this class's settings in a form in which those that build one network are equal.
+
+        The dump may be an earlier run's. This may import the network, so it is called only when two dumps differ.
+        """
+        return values
+
     def departures(self) -> list[str]:
         """How these settings differ from the published method. Every table repeats them."""
         return []

@@ -1,7 +1,7 @@
 """The error that blames the input rather than the program."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(Exception):
@@ -18,3 +18,9 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.rpartition(".")[2].lower(), names, n=1)
     hint = f"did you mean '{nearest[0]}'? " if nearest else ""
     return f"unknown {kind} '{name}': {hint}Choose from {', '.join(names)}."
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Returns a list for a message, as in "a, b, c and 4 more"."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed

@@ -12,6 +12,8 @@ from zoomkit.errors import unknown
 
 Domain = Literal["raw", "rgb"]
 CHANNELS: dict[Domain, int] = {"raw": 4, "rgb": 3}
+# The image pixels that one sample of a plane spans along each side, which for RAW is the side of the Bayer cell.
+CELL_SIDE: dict[Domain, int] = {"raw": 2, "rgb": 1}
 T = TypeVar("T")
 
 

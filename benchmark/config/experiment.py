@@ -72,10 +72,12 @@ class SideTable(Settings):
     timings: bool = False  # of what each row does for each image
 
 
-# "zic" means "zic/full".
-RowName = Annotated[
-    str, AfterValidator(lambda name: name if "/" in name or name in ("all", "grid") else f"{name}/full")
-]
+def full_row_name(name: str) -> str:
+    """Returns a row's name as `method/variant`: "zic" means "zic/full"."""
+    return name if "/" in name else f"{name}/full"
+
+
+RowName = Annotated[str, AfterValidator(lambda name: name if name in ("all", "grid") else full_row_name(name))]
 
 
 class Claim(Settings):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from methods.facts import Facts
 from methods.module.facts import PlainNetwork
 
@@ -21,3 +23,11 @@ class Spandrel(PlainNetwork):
         if self.weights or self.start_from or self.architecture:
             return ""
         return "spandrel needs a checkpoint or an `architecture` to train: give one with --weights, or in its row."
+
+    def comparable(self, values: dict[str, Any], scale: int) -> dict[str, Any]:
+        from pkgutil import resolve_name
+
+        if not values.get("architecture"):
+            return values
+        all_arguments = resolve_name("methods.checkpoint.arguments:all_arguments")  # That module imports torch.
+        return values | {"args": all_arguments(values["architecture"], values.get("args", {}), scale)}

@@ -67,3 +67,11 @@ class Module(PlainNetwork):
 
     def named_code(self) -> tuple[str, ...]:
         return self.network, *super().named_code()
+
+    def comparable(self, values: dict[str, Any], scale: int) -> dict[str, Any]:
+        from methods.catalogue import default_arguments
+
+        unasked = default_arguments(self.network, dict.fromkeys(SCALE_ARGUMENTS, scale))
+        # Their texts are compared, because 1, 1.0 and True are equal and may yet build different networks.
+        chosen = {name: value for name, value in values.get("args", {}).items() if repr(value) != unasked.get(name)}
+        return values | {"args": chosen}
