@@ -1,0 +1,1 @@
+"""The one migration. No code outside this package knows an old format."""
