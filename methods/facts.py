@@ -107,6 +107,18 @@ class PartSpec(Settings):
     tele: bool | Literal["whole"] = False  # whether each crop comes with a tele view of its middle, or of all of it
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
 
+    @property
+    def views(self) -> dict[str, Literal["middle", "whole"]]:
+        """The views that come with each crop, by name, and how much of the crop each one shows."""
+        if not self.tele:
+            return {}
+        return {"tele": "whole" if self.tele == "whole" else "middle"}
+
+    @property
+    def target_view(self) -> str | None:
+        """The name of the view that stands in for the target, so that pairs without a target can train it."""
+        return "tele" if self.pairs == "tele" else None
+
 
 @dataclass(frozen=True)
 class Contract:
@@ -119,6 +131,11 @@ class Contract:
     multiple: int = 1
     tiling: Literal["exact", "blended"] = "exact"
     tele: bool = False  # whether it needs a tele view
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """The names of the views that it needs beside the input."""
+        return ("tele",) if self.tele else ()
 
 
 @dataclass(frozen=True)
