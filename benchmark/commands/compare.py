@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from benchmark.config.experiment import Experiment
 from benchmark.config.values import flatten
-from benchmark.results.manifest import DatasetInfo, Manifest, VariantInfo
+from benchmark.reporting.columns import Column
+from benchmark.results.basis import UnlikeBases
+from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.runs import KeptRun
-from benchmark.results.statistics import Comparison, Interval, Scores
+from benchmark.results.statistics import Interval
 from benchmark.results.summary import Group, Mean, Summary
+from benchmark.scoring.catalogue import MetricFacts
 from benchmark.stages.dependencies import changed_code
 from zoomkit.errors import UserError
 
@@ -23,6 +27,7 @@ class ScoreChange:
     after: float | None
     difference: float | None  # After minus before. None unless the pairs, the protocol and the metric are the same.
     interval: Interval | None  # At 95%, over scenes and any seeds.
+    reason: str  # Why the two may not be compared, if they may not.
 
 
 @dataclass(frozen=True)
@@ -40,20 +45,21 @@ def compare(first: KeptRun, second: KeptRun) -> Differences:
     before, after = first.manifest, second.manifest
     if not isinstance(before, Manifest) or not isinstance(after, Manifest):
         raise UserError("the kernel study compares no methods: compare other runs.")
-    unrecorded = [
-        f"{run.name} is of format 1, which does not record it" for run in (first, second) if run.manifest.format == 1
-    ]
+    unrecorded = [f"{run.name} has no record of its code" for run in (first, second) if not run.manifest.code]
+    scores = list(_scores(before, after))
+    metrics = _changed_metrics(before, after)
+    unlike = dict.fromkeys(f"{c.data}: {c.reason}" for c in scores if c.reason and c.metric not in metrics)
     return Differences(
         first.name,
         second.name,
         settings=list(_settings(before, after)),
         code=[
             *(unrecorded or _code(before, after)),
-            *(f"the metric {name}" for name in _changed_metrics(before, after)),
+            *(f"the metric {name}" for name in metrics),
         ],
-        data=list(_data(before, after)),
+        data=[*_data(before, after), *unlike],
         libraries=_changes({k: v for k, v in before.versions.items() if k in after.versions}, after.versions),
-        scores=list(_scores(before, after)),
+        scores=scores,
     )
 
 
@@ -119,10 +125,6 @@ def _data(before: Manifest, after: Manifest) -> Iterator[str]:
         found = _changes(*(each[name].model_dump(mode="json", include=described) for each in (then, now)))
         if then[name].scenes != now[name].scenes:
             found.append("other scenes, or another split")
-        if any(
-            _pairs(then[name], scale) != _pairs(now[name], scale) for scale in set(before.scales) & set(after.scales)
-        ):
-            found.append("other scored pairs")
         yield from (f"{name}: {change}" for change in found)
     trained_then, trained_now = (
         {key for part in each.parts.values() for key in part.record.pairs} for each in (before, after)
@@ -132,26 +134,25 @@ def _data(before: Manifest, after: Manifest) -> Iterator[str]:
         yield f"{len(new)} training pairs are new, and {len(gone)} are gone"
 
 
-def _pairs(dataset: DatasetInfo, scale: int) -> list[tuple[str, float]]:
-    return [(pairs.fingerprint, round(pairs.detail, 6)) for pairs in dataset.pairs if pairs.scale == scale]
-
-
-def _are_alike(before: Manifest, after: Manifest, group: Group) -> bool:
-    then, now = (next(data for data in each.datasets if data.name == group.dataset) for each in (before, after))
-    same_protocol = (then.protocol, then.protocol_version) == (now.protocol, now.protocol_version)
-    return same_protocol and _pairs(then, group.scale) == _pairs(now, group.scale)
-
-
 def _scores(before: Manifest, after: Manifest) -> Iterator[ScoreChange]:
     then, now = Summary(before), Summary(after)
-    rows = [row for row in after.variants if any(row.name == other.name for other in before.variants)]
-    for group in (group for group in now.groups if group in then.groups):
-        for metric in (metric for metric in now.metrics(group) if metric in then.metrics(group)):
-            alike = _are_alike(before, after, group) and metric not in _changed_metrics(before, after)
-            for row in rows:
+    earlier = {row.name for row in before.variants}
+    rows = [row for row in after.variants if row.name in earlier]
+    for group in now.groups:
+        if group not in then.groups:
+            continue
+        for metric, row in product(now.metrics(group), rows):
+            if metric in then.metrics(group):
                 series = [summary.ranked(row, group, metric) for summary in (then, now)]
-                paired = Comparison([Scores.of(each) for each in series]).between(1, 0) if alike else None
-                change = (paired.mean, paired.interval()) if paired else (None, None)
-                yield ScoreChange(
-                    row.name, group.title, metric, Mean.of(series[0]).value, Mean.of(series[1]).value, *change
-                )
+                yield _score_change(row, group, after.facts_of(metric), series)
+
+
+def _score_change(row: VariantInfo, group: Group, metric: MetricFacts, series: list[list[Series]]) -> ScoreChange:
+    paired, reason = None, ""
+    try:
+        paired = Column(metric, ("before", "after"), series).comparison.between(1, 0)
+    except UnlikeBases as unlike:
+        reason = unlike.reason
+    before, after = (Mean.of(own).value for own in series)
+    difference, interval = (paired.mean, paired.interval()) if paired else (None, None)
+    return ScoreChange(row.name, group.title, metric.name, before, after, difference, interval, reason)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
@@ -14,7 +15,7 @@ from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table, heading
-from benchmark.results.manifest import Series, own_name
+from benchmark.results.manifest import Series
 from benchmark.results.summary import REGIONS
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
@@ -28,7 +29,6 @@ _REPORTED = "Reported by the papers"
 _NOT_OURS = (
     "These are on other images, with other masks and training. No figure here can be compared with one on our boards."
 )
-_EARLIER_LAYOUTS = ("single pictures", "one stereo pair and single pictures")
 Entered = list[tuple[str, Section]]  # each with its entry's name
 
 
@@ -43,7 +43,7 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
     for name, entry in entries.items():
         for section in entry.sections:
             sensors = tuple(sorted(each.sensor for each in section.pairs))
-            board = places.setdefault((_board_name(section), section.protocol), {})
+            board = places.setdefault((section.board, section.protocol), {})
             board.setdefault((section.scale, sensors, list(REGIONS).index(section.region)), []).append((name, section))
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
@@ -67,13 +67,6 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
         "index.html": render("boards.html", title="Leaderboards", lead=_LEAD, sections=boards, entries=described),
         "reported.html": render("plain.html", title=_REPORTED, lead=_NOT_OURS, sections=papers, pictures={}),
     }
-
-
-def _board_name(section: Section) -> str:
-    """Release 0.1.0 gave the built-in data's names to scikit-image's photographs, whose results stand apart."""
-    is_built_in = section.split_origin == "fixed"
-    name = own_name(section.dataset, section.notes)
-    return f"scikit-image {name}" if is_built_in and section.layout in _EARLIER_LAYOUTS else name
 
 
 def _refuse_unlike(entered: Entered) -> None:
@@ -150,7 +143,10 @@ def _table(title: str, about: str, board: Section, entered: list[tuple[str, Entr
         ]
         for name, row in ranked
     ]
-    columns = [Column(METRICS[metric], [_series(board, row, metric) for _, row in ranked]) for metric in metrics]
+    columns = [
+        Column(METRICS[metric], [row.label for _, row in ranked], [_series(board, row, metric) for _, row in ranked])
+        for metric in metrics
+    ]
     for column in columns:
         for cells, cell in zip(rows, column.cells(), strict=True):
             cells.append(cell)
@@ -177,7 +173,13 @@ def _budget(row: EntryRow) -> str:
 def _series(section: Section, row: EntryRow, metric: str) -> list[Series]:
     """With only what a column reads."""
     return [
-        Series.model_construct(seed=seed, scenes=section.scenes, values=values, reason="")
+        SimpleNamespace(
+            basis=section.basis(metric) if metric in section.metric_versions else next(iter(()), None),
+            seed=seed,
+            scenes=section.scenes,
+            values=values,
+            reason="",
+        )
         for seed, values in enumerate(row.scores.get(metric, ()))
     ]
 

@@ -1,7 +1,6 @@
 """An entry: what a board needs of one run, small enough for a pull request."""
 
 import math
-import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +11,12 @@ from pydantic import Field, model_validator
 from benchmark.datasets.cameras import camera_name
 from benchmark.reporting.describe import may_have_seen_test, size, training_of, weights
 from benchmark.reporting.score_tables import Ranking
-from benchmark.results.manifest import Manifest, PairSet, Series, VariantInfo
+from benchmark.results.basis import Basis, PairSet
+from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, read_values
+from benchmark.store.migration.manifests import upgrade_entry
 from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -33,27 +34,35 @@ class EntryRow(Settings):
     departures: tuple[str, ...]
     sha256: tuple[Annotated[str, Field(pattern="^[0-9a-f]{64}$")], ...]  # of every weight file, seed after seed
     scores: dict[str, tuple[tuple[Score, ...], ...]]  # metric -> seed -> image
-    training: str = ""  # Its kind, by which rankings are split. It is empty for a row that learns nothing.
-    has_weights: bool = False
-    may_have_seen_test: bool = False
+    training: str  # Its kind, by which rankings are split. It is empty for a row that learns nothing.
+    is_given: bool  # Whether its weights were made elsewhere, so that no profile describes them.
+    steps: int | None  # Of its training here, unless it goes on to learn from each input.
+    has_weights: bool
+    may_have_seen_test: bool
 
 
 class Section(Settings):
     """The rows that were scored on one set of images."""
 
     dataset: Text
+    board: Text  # The name under which the dataset is shown.
     layout: Text
-    split_origin: str = ""
     notes: tuple[str, ...]
     protocol: Text
     protocol_version: int
     protocol_fingerprint: str  # Only for the record: the version says when scores change.
+    metric_versions: dict[str, int | str]
     scale: int
     region: Text
     pairs: Annotated[tuple[PairSet, ...], Field(min_length=1)]
     scenes: Annotated[tuple[str, ...], Field(min_length=1)]  # of each image
     images: tuple[str, ...]
     rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
+
+    def basis(self, metric: str) -> Basis:
+        images = frozenset(zip(self.scenes, self.images, strict=True))
+        rules = self.region, self.protocol, self.protocol_version, metric, self.metric_versions[metric]
+        return Basis(frozenset(self.pairs), images, *rules)
 
 
 class Entry(Record):
@@ -76,8 +85,8 @@ class Entry(Record):
                 shapes = {(len(seeds), *set(map(len, seeds))) for seeds in row.scores.values()}
                 if shapes != {(self.seeds, len(section.scenes))} or len(section.images) != len(section.scenes):
                     raise ValueError(f"{row.name} lacks scores for some images or seeds of {section.dataset}.")
-                if row.name not in self.settings or not row.scores.keys() <= METRICS.keys():
-                    raise ValueError(f"{row.name} lacks its settings, or has an unknown metric.")
+                if row.name not in self.settings or not row.scores.keys() <= section.metric_versions.keys():
+                    raise ValueError(f"{row.name} lacks its settings, or the version of a metric.")
                 if row.has_weights and not row.sha256:
                     raise ValueError(f"{row.name} lacks the hashes of its weights.")
         return self
@@ -88,24 +97,12 @@ def read_entry(path: Path) -> Entry:
         values = read_values(path)
     except ValueError:
         raise UserError(f"{path} is not an entry: make it with `leaderboard add`.") from None
-    entry = validate(Entry, values, f"{path} is incomplete")
-    return validate(Entry, _from_format_1(values), f"{path} is incomplete") if entry.format == 1 else entry
+    if "board" not in values["sections"][0]:
+        values = upgrade_entry(values)
+    return validate(Entry, values, f"{path} is incomplete")
 
 
-def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """It left to notes, labels and weights what is now in typed fields."""
-    for section in values["sections"]:
-        section["split_origin"] = "".join(section["notes"][:1]).removesuffix(" split")
-    for row in (row for section in values["sections"] for row in section["rows"]):
-        row["may_have_seen_test"], row["label"] = row["label"].endswith(" ‡"), row["label"].removesuffix(" ‡")
-        row["has_weights"] = bool(trained := re.search(r"(.*), [\d,]+ steps(, then each input)?$", row["weights"]))
-        if row["weights"] != "none":
-            is_fitted = row["weights"].endswith("each input")
-            row["training"] = _kind(trained[1] if trained else "", is_fitted, not trained and not is_fitted)
-    return values
-
-
-def _kind(data: str, fits_each_image: bool, is_given: bool, cameras: Sequence[str] = ()) -> str:
+def _kind(data: str, fits_each_image: bool, is_given: bool, cameras: Sequence[str]) -> str:
     if is_given or fits_each_image:
         return "Given weights" if is_given else "Trained on each input"
     through = f", through {' and '.join(map(camera_name, cameras))}" if cameras else ""
@@ -136,37 +133,33 @@ def entry_of(manifest: Manifest) -> Entry:
 
 
 def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
-    dataset = next(each for each in ranking.manifest.datasets if each.name == group.dataset)
-    rows, images = [], list[tuple[str, str]]()
+    dataset, rows = ranking.manifest.dataset(group.dataset), []
     for variant in ranking.variants:
         series = {metric: ranking.summary.series(variant, group, metric) for metric in dataset.metrics}
-        every = [each for own in series.values() for each in own]
-        if not any(each.failed or any(v is not None for v in each.values) for each in every):
+        every = [values for own in series.values() for values in own]
+        if not any(values.ran for values in every):
             continue
-        for each in every:
-            if not all(value is not None and math.isfinite(value) for value in each.values):
-                cause = each.reason or "a score is infinite"
-                raise UserError(f"{variant.label} lacks {each.metric} on {group.title} ({cause}): complete the run.")
-        for training_set in dict.fromkeys(each.train_data for each in every):
-            taught = {
-                metric: [each for each in own if each.train_data == training_set] for metric, own in series.items()
-            }
+        for values in every:
+            if not all(value is not None and math.isfinite(value) for value in values.values):
+                cause = values.reason or "a score is infinite"
+                raise UserError(f"{variant.label} lacks {values.metric} on {group.title} ({cause}): complete the run.")
+        bases = {metric: Basis.pooled([values.basis for values in own]) for metric, own in series.items()}
+        for training_set in dict.fromkeys(values.train_data for values in every):
+            taught = {metric: [s for s in own if s.train_data == training_set] for metric, own in series.items()}
             rows.append(_row(ranking, variant, group, training_set, taught))
-        images = images or [
-            (scene, image) for scene, image, _ in _in_order([s for s in taught[every[0].metric] if not s.seed])
-        ]
+        images = _in_order([values for values in taught[dataset.metrics[0]] if values.seed == 0])
     if not rows:
         return None
-    return dataset.model_dump(
-        include={"layout", "split_origin", "protocol", "protocol_version", "protocol_fingerprint"}
-    ) | {
+    return dataset.model_dump(include={"layout", "protocol", "protocol_version", "protocol_fingerprint"}) | {
         "dataset": dataset.name,
+        "board": dataset.shown_name,
         "notes": (f"{dataset.split_origin} split", *dataset.notes),
+        "metric_versions": {metric: basis.metric_version for metric, basis in bases.items()},
         "scale": group.scale,
         "region": group.region or "all",
-        "pairs": [each for each in dataset.pairs if each.scale == group.scale and group.sensor in (None, each.sensor)],
-        "scenes": [scene for scene, _ in images],
-        "images": [image for _, image in images],
+        "pairs": sorted(bases[dataset.metrics[0]].pair_sets, key=lambda pairs: pairs.sensor),
+        "scenes": [scene for scene, _, _ in images],
+        "images": [image for _, image, _ in images],
         "rows": rows,
     }
 
@@ -176,13 +169,15 @@ def _row(
 ) -> EntryRow:
     manifest = ranking.manifest
     models = [model for model in variant.models if (model.scale, model.train_data) == (group.scale, training_set)]
-    label = variant.label if variant.title in variant.label else f"{variant.title}: {variant.label}"
+    label = variant.label if variant.method_title in variant.label else f"{variant.method_title}: {variant.label}"
     trained = training_of(manifest, variant, [group.scale], training_set)
     is_given = bool(variant.origin or variant.started_from)
     learns = trained or is_given or variant.fits_each_image
     cameras = manifest.config.get("simulation", {}).get("training_sensors") or ()
     return EntryRow(
         training=_kind(trained.data if trained else "", variant.fits_each_image, is_given, cameras) if learns else "",
+        is_given=is_given,
+        steps=trained.steps if trained and not is_given and not variant.fits_each_image else None,
         name=variant.name,
         label=label,
         has_weights=any(model.parts for model in models),

@@ -140,10 +140,14 @@ def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
         rows = [other for other in variants if other.method == variant.method]
         for note in variant.departures:
             without = [other.label for other in rows if note not in other.departures]
-            if 3 * len(without) > len(rows) or variant.title in without or any(o.title != variant.title for o in rows):
+            if (
+                3 * len(without) > len(rows)
+                or variant.method_title in without
+                or any(o.method_title != variant.method_title for o in rows)
+            ):
                 owner = variant.label
             else:
-                owner = f"{variant.title} (but not {', '.join(without)})" if without else variant.title
+                owner = f"{variant.method_title} (but not {', '.join(without)})" if without else variant.method_title
             owners.setdefault(note, {})[owner] = None
     by_owners: dict[str, list[str]] = {}
     for note, names in owners.items():

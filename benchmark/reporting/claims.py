@@ -3,14 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from benchmark.config.experiment import Claim
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.differences import Gap, smallest_in_words
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.transfer import scene_drops
-from benchmark.results.manifest import Manifest, Series, VariantInfo
-from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, Scores
+from benchmark.results.manifest import ClaimInfo, Manifest, Series, VariantInfo
+from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, SceneScores
 from benchmark.results.summary import Group
 
 Word = Literal["supported", "contradicted", "no difference that matters", "undecided"]
@@ -18,7 +17,7 @@ Word = Literal["supported", "contradicted", "no difference that matters", "undec
 
 @dataclass(frozen=True)
 class Judgement:
-    claim: Claim
+    claim: ClaimInfo
     data: str
     word: Word
     evidence: str
@@ -33,7 +32,7 @@ class Judgement:
 class _Test:
     """A claim on one group of data, with its row's difference from each rival."""
 
-    claim: Claim
+    claim: ClaimInfo
     group: Group
     gaps: list[tuple[VariantInfo, Gap]]
     unscored: list[VariantInfo]  # Rivals that cannot run on this data.
@@ -88,7 +87,7 @@ def no_verdict(manifest: Manifest) -> str:
     return f"This is no verdict on any paper: {' and '.join(causes)}." if causes else ""
 
 
-def _test(claim: Claim, ranking: Ranking, group: Group) -> _Test | Judgement:
+def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement:
     """Returns the verdict at once if there is nothing to test."""
     variants = [v for v in ranking.manifest.variants if v.cell] if claim.than == ("grid",) else ranking.variants
     scores = [_scores(claim, ranking, variant, group) for variant in variants]
@@ -143,7 +142,7 @@ def _judge(test: _Test, level: float) -> Judgement:
     return Judgement(test.claim, test.group.title, word, evidence, all(gap.difference.of_methods for _, gap in gaps))
 
 
-def _evidence(claim: Claim, rival: VariantInfo, gap: Gap) -> str:
+def _evidence(claim: ClaimInfo, rival: VariantInfo, gap: Gap) -> str:
     measure = gap.metric.heading + (" drop" if claim.measure == "drop" else "")
     return f"{measure} {gap.mean_text} against {rival.label}"
 
@@ -159,17 +158,19 @@ def _what_would_decide(gap: Gap) -> str:
 def _is_broken(series: list[Series]) -> bool:
     """Whether a row ran but left no usable score, unlike one that cannot run on this data."""
     ran = any(each.failed or set(each.values) != {None} for each in series)
-    return ran and Scores.of(series) is None
+    return ran and SceneScores.of(series) is None
 
 
-def _scores(claim: Claim, ranking: Ranking, variant: VariantInfo, group: Group) -> Scores | None:
+def _scores(claim: ClaimInfo, ranking: Ranking, variant: VariantInfo, group: Group) -> SceneScores | None:
     if claim.measure == "drop":
         return scene_drops(ranking.summary, variant, group, claim.metric)
     if claim.measure == "seen":
-        return Scores.of([each for each in ranking.summary.series(variant, group, claim.metric) if each.sensor_seen])
-    return Scores.of(ranking.summary.ranked(variant, group, claim.metric))
+        return SceneScores.of(
+            [each for each in ranking.summary.series(variant, group, claim.metric) if each.sensor_seen]
+        )
+    return SceneScores.of(ranking.summary.ranked(variant, group, claim.metric))
 
 
-def _metric_heading(manifest: Manifest, claim: Claim) -> str:
+def _metric_heading(manifest: Manifest, claim: ClaimInfo) -> str:
     """Of a user's metric that the run left out, only the name is known."""
     return manifest.facts_of(claim.metric).heading if manifest.has_facts(claim.metric) else claim.metric

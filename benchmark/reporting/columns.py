@@ -7,8 +7,8 @@ from math import isfinite
 from statistics import stdev
 
 from benchmark.reporting.table import Cell, printed, rank
-from benchmark.results.manifest import Series
-from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, Scores
+from benchmark.results.basis import Measured, refuse_unlike
+from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, SceneScores
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import MetricFacts
 
@@ -17,14 +17,23 @@ _FLAGS = {"†": "has a tone or colour shift", "‡": "may have seen the test se
 
 
 class Column:
-    def __init__(self, metric: MetricFacts, rows: Sequence[Sequence[Series]], smallest: float | None = None) -> None:
+    """The rows' values of one metric. It refuses rows that were not measured alike, by their `labels`."""
+
+    def __init__(
+        self,
+        metric: MetricFacts,
+        labels: Sequence[str],
+        rows: Sequence[Sequence[Measured]],
+        smallest: float | None = None,
+    ) -> None:
         self.metric, self.rows = metric, rows
         self.smallest = metric.smallest_difference if smallest is None else smallest  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
+        refuse_unlike((labels[row], rows[row]) for row, mean in enumerate(self.means) if mean.value is not None)
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison([Scores.of(series) for series in self.rows])
+        return Comparison([SceneScores.of(series) for series in self.rows])
 
     def cells(self, tested: bool = True) -> list[Cell]:
         higher = self.metric.higher_is_better

@@ -104,7 +104,12 @@ def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: G
     own = {variant.name: variant for variant in ranking.variants}
     variants = [own.get(row.ours) for row in reported.rows]
     columns = [
-        Column(summary.facts_of(m), [summary.ranked(v, group, m) if v else [] for v in variants]) for m in metrics
+        Column(
+            summary.facts_of(m),
+            [row.label for row in reported.rows],
+            [summary.ranked(v, group, m) if v else [] for v in variants],
+        )
+        for m in metrics
     ]
     rows = []
     for index, (variant, (label, *cells)) in enumerate(zip(variants, table.rows, strict=True)):

@@ -43,6 +43,7 @@ class Ranking:
         return {
             (group, metric): Column(
                 self.manifest.facts_of(metric),
+                [variant.label for variant in self.variants],
                 [self.summary.ranked(variant, group, metric) for variant in self.variants],
                 self.manifest.smallest_difference.get(metric),
             )

@@ -5,7 +5,7 @@ from benchmark.reporting.describe import size
 from benchmark.reporting.score_tables import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.results.manifest import VariantInfo
-from benchmark.results.statistics import Scores
+from benchmark.results.statistics import SceneScores
 from benchmark.results.summary import Group, Mean, Summary
 
 
@@ -32,11 +32,11 @@ def matrix_table(ranking: Ranking) -> Table:
     return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows, brief=short)
 
 
-def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> Scores | None:
+def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> SceneScores | None:
     """On each scene, how much worse the transferred models are than the one trained on the test sensor."""
     series = summary.series(variant, group, metric)
-    native = Scores.of([each for each in series if each.native])
-    moved = Scores.of([each for each in series if each.sensor_seen is False])
+    native = SceneScores.of([each for each in series if each.native])
+    moved = SceneScores.of([each for each in series if each.sensor_seen is False])
     if not native or not moved:
         return None
     return native.minus(moved) if summary.facts_of(metric).higher_is_better else moved.minus(native)

@@ -1,4 +1,7 @@
-"""A run's manifest: which records it stands on, and a copy of all that a view needs of them."""
+"""A run's manifest: which records it stands on, and a copy of all that a view needs of them.
+
+Its types are plain records. None checks a name against this process's plug-ins, so a run opens wherever it is taken.
+"""
 
 import re
 from collections.abc import Collection
@@ -8,11 +11,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from benchmark.config.experiment import MAIN, Claim, SideTable
-from benchmark.config.style import Style
-from benchmark.datasets.layouts.matching import BICUBIC
+from benchmark.config.experiment import MAIN
+from benchmark.results.basis import Basis, PairSet
 from benchmark.scoring.catalogue import METRICS, MetricFacts
 from benchmark.store import Record, read_values, write_text
+from benchmark.store.migration.manifests import upgrade_manifest
 from benchmark.store.records import CostRecord, FindingsRecord, PartRecord
 from methods.facts import Paper
 from zoomkit.errors import UserError
@@ -22,17 +25,10 @@ from zoomkit.tiling import Box
 FILE = "manifest.json"
 
 
-class PairSet(Settings):
-    """The pairs of one sensor that were scored at one scale."""
-
-    scale: int
-    sensor: str
-    fingerprint: str  # of their files, and of the settings that made pairs of them
-    detail: float  # the mean of their records', which shows whether other code made other pairs
-
-
 class DatasetInfo(Settings):
-    name: str
+    name: str  # As in `scores.csv`, where it says if the data is simulated.
+    bare_name: str  # As the user types it in a style or a macro.
+    shown_name: str  # As tables print it.
     layout: str
     simulated: bool
     split_origin: str
@@ -40,7 +36,6 @@ class DatasetInfo(Settings):
     notes: tuple[str, ...]
     left_out: dict[str, str]  # what gave no pair, and why
     fingerprint: str  # of the files that were scored
-    pairs: tuple[PairSet, ...]
     has_targets: bool
     metrics: tuple[str, ...]
     regions: tuple[str, ...]
@@ -49,14 +44,26 @@ class DatasetInfo(Settings):
     protocol_version: int
     protocol_fingerprint: str
 
-    @property
-    def shown_name(self) -> str:
-        return own_name(self.name, self.notes)
+    def renamed(self, name: str) -> "DatasetInfo":
+        return self.but(name=name, bare_name=name, shown_name=name)
 
 
-def own_name(dataset: str, notes: Collection[str]) -> str:
-    """Everybody knows that Set5's inputs are bicubic, so such a benchmark goes by its own name."""
-    return dataset.removesuffix(" (simulated)") if BICUBIC in notes else dataset
+class ClaimInfo(Settings):
+    """An experiment's claim that one row is better than some others."""
+
+    text: str
+    source: str
+    better: str
+    than: tuple[str, ...]
+    metric: str
+    measure: str
+    region: str
+    table: str
+
+
+class SideTableInfo(Settings):
+    description: str
+    timings: bool
 
 
 class Model(Settings):
@@ -71,7 +78,7 @@ class Model(Settings):
 
 class VariantInfo(Settings):
     method: str
-    title: str
+    method_title: str  # As in "ZIC".
     citation: Paper | str
     variant: str
     label: str
@@ -87,9 +94,9 @@ class VariantInfo(Settings):
     costs: dict[int, CostRecord]  # by scale
     seconds: dict[int, dict[str, float]]  # by scale and stage: the mean for an image of the side tables
     models: tuple[Model, ...]
-    record: str = ""  # The key of its `MethodRecord`. Format 1 has none.
-    started_from: str = ""  # The weights that its training here began with.
-    tiling_error: float = 0  # The largest of its predictions'.
+    record: str  # The key of its `MethodRecord`.
+    started_from: str  # The weights that its training here began with.
+    tiling_error: float  # The largest of its predictions'.
 
     @property
     def parts(self) -> list[str]:
@@ -97,6 +104,7 @@ class VariantInfo(Settings):
 
     @property
     def name(self) -> str:
+        """Returns the row's name, as in "zic/full"."""
         return f"{self.method}/{self.variant}"
 
 
@@ -116,9 +124,9 @@ class Sample(Settings):
     target: str | None
     confidence: str | None  # where pixels are masked
     overview: str  # the whole input, reduced
-    size: tuple[int, int]  # of the whole input, in which the two boxes lie
+    size: tuple[int, int]  # of the whole input, in which the boxes lie
     box: Box
-    overlap: Box | None
+    outlines: dict[str, Box]  # What else a figure marks on the whole input, by name.
     worst_of: tuple[str, ...] = ()  # if it is only here as these variants' worst case
     findings: dict[str, FindingsRecord]  # by "method/variant"
     predictions: dict[str, str]  # by "method/variant"
@@ -145,7 +153,11 @@ class Series(Settings):
     train_data: str
     region: str = "all"
     sensor: str
+    pairs: PairSet  # All of the sensor's, of which it covers `images`.
+    protocol: str
+    protocol_version: int
     metric: str
+    metric_version: int | str
     sensor_seen: bool | None = None  # whether training read this sensor; None if that is not known
     native: bool = False  # In a transfer, whether this is the model that was trained for this very sensor.
     reason: str = ""  # why a value is missing
@@ -157,6 +169,17 @@ class Series(Settings):
     values: tuple[float | None, ...]
     coverages: tuple[float | None, ...]
     records: tuple[str | None, ...]
+
+    @property
+    def basis(self) -> Basis:
+        images = frozenset(zip(self.scenes, self.images, strict=True))
+        rules = self.region, self.protocol, self.protocol_version, self.metric, self.metric_version
+        return Basis(frozenset([self.pairs]), images, *rules)
+
+    @property
+    def ran(self) -> bool:
+        """Whether the model was tried on these images, unlike one that cannot run on such data."""
+        return self.failed or any(value is not None for value in self.values)
 
     def only(self, scenes: Collection[str]) -> "Series":
         return self._where([scene in scenes for scene in self.scenes])
@@ -175,7 +198,7 @@ class _Saved(Record):
     profile: str
     split: str
     number: int = 1  # Among the runs of its experiment.
-    finished: str = ""  # In ISO 8601. Format 1 has no time.
+    finished: str = ""  # In ISO 8601, once the run is kept.
     command: tuple[str, ...] = ()  # It has files' names for their paths.
     request: str = ""  # The key of the record that has the experiment with its paths.
     versions: dict[str, str] = {}  # Of the libraries that made its records. Several of one are joined by commas.
@@ -187,17 +210,17 @@ class _Saved(Record):
 class Manifest(_Saved):
     study: Literal["methods"] = "methods"
     metrics: tuple[str, ...]
-    metric_facts: dict[str, MetricFacts] = {}  # A manifest without them has only built-in metrics.
+    metric_facts: dict[str, MetricFacts]
     scales: tuple[int, ...]
     seeds: int
     transfer: bool
-    side_tables: dict[str, SideTable]
+    side_tables: dict[str, SideTableInfo]
     sweep: bool = False
     reference: str | None
-    claims: tuple[Claim, ...]
+    claims: tuple[ClaimInfo, ...]
     smallest_difference: dict[str, float] = {}  # By metric, where the experiment gives its own.
     reported: tuple[str, ...]
-    style: Style | None = None
+    style: dict[str, Any] | None = None  # It is checked when it is applied.
     config: dict[str, Any]  # It has files' names for their paths.
     code: dict[str, str] = {}  # The digests of the code and files that its methods loaded.
     data: str = ""  # A key of all its datasets' pairs, with their names and splits.
@@ -219,7 +242,11 @@ class Manifest(_Saved):
     def grid_seeds(self) -> int:
         return len({model.seed for variant in self.variants if variant.cell for model in variant.models})
 
+    def dataset(self, name: str) -> DatasetInfo:
+        return next(dataset for dataset in self.datasets if dataset.name == name)
+
     def facts_of(self, metric: str) -> MetricFacts:
+        """A curve or a claim may name a built-in metric that the run did not score."""
         return self.metric_facts.get(metric) or METRICS[metric].facts
 
     def has_facts(self, metric: str) -> bool:
@@ -255,26 +282,13 @@ class DamagedManifest(UserError):
 def load_manifest(folder: Path) -> Manifest | KernelManifest:
     try:
         values = read_values(folder / FILE)
-        if values["format"] == 1:
-            values = _from_format_1(values)
+        if values.get("study") == "methods" and "bare_name" not in values["datasets"][0]:
+            values = upgrade_manifest(values)
         return (KernelManifest if values.get("study") == "kernels" else Manifest).model_validate(values)
     except (FileNotFoundError, ValueError):
         raise DamagedManifest(
             f"{folder / FILE} is missing or damaged: run the experiment, or correct the path."
         ) from None
-
-
-def _from_format_1(values: dict[str, Any]) -> dict[str, Any]:
-    """It left to prose what is now in typed fields."""
-    try:
-        for series in values.get("scores", ()):
-            series["failed"] = series["reason"].startswith("failed")
-            series["native"] = series["train_data"] == f"{series['dataset']}: {series['sensor']}"
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError("the manifest is damaged") from error
-    if failures := sum(series["failed"] for series in values.get("scores", ())):
-        values["failures"] = failures
-    return values
 
 
 def named_records(folder: Path) -> set[str]:

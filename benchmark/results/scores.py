@@ -36,7 +36,7 @@ def _frame(series: Sequence[Series], split: str, protocols: Mapping[str, str]) -
 def _kernel_series(study: KernelManifest) -> Iterator[Series]:
     for pair in study.pairs:
         for step, error in pair.errors.items():
-            yield Series(
+            yield Series.model_construct(
                 dataset=pair.dataset,
                 scale=pair.scale,
                 method="kernel",
@@ -46,6 +46,7 @@ def _kernel_series(study: KernelManifest) -> Iterator[Series]:
                 region="centre",
                 sensor="",
                 metric="gaussian-error",
+                protocol="",
                 scenes=(pair.scene,),
                 images=(pair.image,),
                 values=(error,),

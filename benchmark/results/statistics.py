@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from benchmark.results.manifest import Series
+from benchmark.results.basis import Measured
 
 LEVEL = 0.05
 FEWEST_SCENES = 5  # with fewer, nothing would show that the differences are near normal
@@ -25,7 +25,7 @@ Verdict = Literal["above", "below", "negligible", "undecided"]
 
 
 @dataclass(frozen=True)
-class Scores:
+class SceneScores:
     """One row's mean on each scene (seeds, scenes), with the scenes in order of name."""
 
     scenes: tuple[str, ...]
@@ -34,7 +34,7 @@ class Scores:
     even: bool = True  # whether all scenes have as many images
 
     @classmethod
-    def of(cls, series: Sequence[Series]) -> "Scores | None":
+    def of(cls, series: Sequence[Measured]) -> "SceneScores | None":
         """None unless every image has a finite value."""
         if not series or any(None in each.values for each in series):
             return None
@@ -50,9 +50,11 @@ class Scores:
             return None
         return cls(tuple(scenes), sums / counts, sums.sum() / counts.sum(), not np.ptp(counts))
 
-    def minus(self, other: "Scores") -> "Scores | None":
+    def minus(self, other: "SceneScores") -> "SceneScores | None":
         alike = self.scenes == other.scenes and self.by_seed.shape == other.by_seed.shape
-        return Scores(self.scenes, self.by_seed - other.by_seed, self.mean - other.mean, self.even) if alike else None
+        return (
+            SceneScores(self.scenes, self.by_seed - other.by_seed, self.mean - other.mean, self.even) if alike else None
+        )
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ def _between_seeds(scores: np.ndarray) -> Spread:
 class Comparison:
     """The rows that were scored on the same scenes."""
 
-    def __init__(self, rows: Sequence[Scores | None]) -> None:
+    def __init__(self, rows: Sequence[SceneScores | None]) -> None:
         self.scenes = max((row.scenes for row in rows if row), key=len, default=())
         self._rows = {index: row for index, row in enumerate(rows) if row and row.scenes == self.scenes}
         self.count = len(self._rows)

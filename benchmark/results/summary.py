@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from math import fsum, inf
 
+from benchmark.results.basis import Measured
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 
 REGIONS = {"outside": "outside the overlap", "inside": "inside the overlap", "all": "whole image"}
@@ -17,7 +18,7 @@ class Mean:
     reason: str = ""
 
     @classmethod
-    def of(cls, series: Sequence[Series]) -> "Mean":
+    def of(cls, series: Sequence[Measured]) -> "Mean":
         """One missing image leaves no mean: a mean over fewer images would not be comparable."""
         values = list(chain.from_iterable(each.values for each in series))
         if not values or None in values:

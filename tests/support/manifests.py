@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchmark.results.manifest import DatasetInfo, Manifest, Model, PairSet, Series, VariantInfo
+from benchmark.results.basis import PairSet
+from benchmark.results.manifest import DatasetInfo, Manifest, Model, Series, VariantInfo
 
 
 def normal_scores(gains, scenes, seeds):
@@ -15,11 +16,11 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
     names = tuple(f"scene{index}" for index in range(scores.shape[2]))
     protocol = {"protocol": "rgb", "protocol_version": 1, "protocol_fingerprint": "", "metrics": metrics}
     about = {"layout": "x", "simulated": True, "split_origin": "fixed", "scenes": {}, "notes": (), "left_out": {}}
-    pairs = [PairSet(scale=4, sensor="s", fingerprint="f", detail=1)]
-    dataset = DatasetInfo(
-        name="d", fingerprint="", pairs=pairs, has_targets=True, regions=["all"], side_scenes=(), **about, **protocol
-    )
-    blank = dict.fromkeys(("citation", "section", "size", "origin", "trained_on"), "") | {
+    pairs = PairSet(scale=4, sensor="s", fingerprint="f", builders=[("Aligned", 2)], naming="n", detail=1)
+    about |= dict.fromkeys(("name", "bare_name", "shown_name"), "d")
+    dataset = DatasetInfo(fingerprint="", has_targets=True, regions=["all"], side_scenes=(), **about, **protocol)
+    blank = dict.fromkeys(("citation", "section", "size", "origin", "trained_on", "record", "started_from"), "") | {
+        "tiling_error": 0,
         "settings": {},
         "costs": {},
         "seconds": {},
@@ -29,7 +30,7 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
         VariantInfo(
             method=f"m{row}",
             variant="full",
-            title=label,
+            method_title=label,
             label=label,
             cell=None,
             tables=["main"],
@@ -50,7 +51,11 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
             seed=seed,
             train_data="",
             sensor="s",
+            pairs=pairs,
+            protocol="rgb",
+            protocol_version=1,
             metric=metric,
+            metric_version=1,
             values=values,
             **images,
         )
@@ -58,17 +63,26 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
         for seed, values in enumerate(seeds)
         for metric in metrics
     ]
+    keys["claims"] = [claim.model_dump() for claim in keys.get("claims", ())]
     return Manifest(
         **{"experiment": "e", "description": "", "profile": "quick", "split": "test", "metrics": metrics, "scales": [4]}
         | {
             "seeds": scores.shape[1],
             "transfer": False,
             "side_tables": {},
+            "metric_facts": {},
             "reference": None,
-            "claims": (),
             "reported": (),
         }
         | {"command": ["run", "e"], "config": {"rows": []}, "hardware": "a CPU", "versions": {"torch": "2"}}
         | {"datasets": [dataset], "variants": variants, "parts": {}, "samples": (), "scores": series}
         | keys
     )
+
+
+def rescored(manifest, **changes):
+    """The manifest with these changes to every series, or to its set of pairs."""
+    of_pairs = {name: changes.pop(name) for name in ("fingerprint", "builders", "naming", "detail") if name in changes}
+    scores = tuple(series.but(pairs=series.pairs.but(**of_pairs), **changes) for series in manifest.scores)
+    of_dataset = {name: changes[name] for name in ("protocol", "protocol_version") if name in changes}
+    return manifest.but(scores=scores, datasets=tuple(dataset.but(**of_dataset) for dataset in manifest.datasets))

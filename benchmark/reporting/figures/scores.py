@@ -94,7 +94,7 @@ def _draw_panel(axes: Axes, summary: Summary, cells: list[VariantInfo], group: G
 def draw_crops(manifest: Manifest, folder: Path, stem: Path) -> None:
     samples = tuple(sample for sample in manifest.samples if not sample.worst_of)
     columns: list[tuple[str, list[str | None]]] = [
-        (_WIDE, [sample.overview if sample.overlap else None for sample in samples]),
+        (_WIDE, [sample.overview if sample.outlines else None for sample in samples]),
         ("Input", [sample.input for sample in samples]),
     ]
     for variant in manifest.rows():
@@ -138,7 +138,7 @@ def _outline(canvas: Axes, sample: Sample, left: float, top: float, side: float)
     unit = side / max(sample.size)
     height, width = (unit * length for length in sample.size)
     left, top = left + (side - width) / 2, top + (side - height) / 2
-    for box, colour, style in ((sample.overlap, "white", ":"), (sample.box, "red", "-")):
+    for box, colour, style in (*((box, "white", ":") for box in sample.outlines.values()), (sample.box, "red", "-")):
         if box:
             corner, (down, across) = (left + unit * box.left, top + unit * box.top), box.shape
             canvas.add_patch(Rectangle(corner, unit * across, unit * down, fill=False, color=colour, ls=style, lw=0.8))

@@ -21,7 +21,7 @@ def cite_keys(variants: Iterable[VariantInfo]) -> list[str]:
     """For each row. A paper is cited once, and not from a row whose label names only a variant."""
     keys: list[str] = []
     for variant in variants:
-        is_named = variant.citation and variant.title.casefold() in variant.label.casefold()
+        is_named = variant.citation and variant.method_title.casefold() in variant.label.casefold()
         keys.append(cite_key(variant) if is_named and cite_key(variant) not in keys else "")
     return keys
 

@@ -83,8 +83,8 @@ function overview(sample) {
     const side = chosenBox()[2], unit = (sample.scale * width) / picture.clientWidth;
     setBox(unit * offsetX - side / 2, unit * offsetY - side / 2, side);
   };
-  const boxes = [outline(sample.box, ""), make("i", { class: "chosen" }), ...(sample.overlap ? [outline(sample.overlap, "overlap")] : [])];
-  return make("div", {}, make("div", { class: "overview" }, picture, ...boxes), sample.overlap ? "Crop and overlap" : "The crop");
+  const boxes = [outline(sample.box, ""), make("i", { class: "chosen" }), ...Object.values(sample.outlines).map((box) => outline(box, "outlined"))];
+  return make("div", {}, make("div", { class: "overview" }, picture, ...boxes), ["The crop", ...Object.keys(sample.outlines)].join(" and "));
 }
 
 function redraw() {

@@ -8,6 +8,7 @@ from benchmark.config.style import FigureStyle, Marked, StyledRow, TableStyle
 from benchmark.reporting.columns import Column
 from benchmark.reporting.formats.bibliography import cite_key, cite_keys
 from benchmark.reporting.table import Latex
+from benchmark.results.basis import UnlikeBases
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.runs import KeptRun
 from benchmark.results.summary import Group, Summary
@@ -98,7 +99,12 @@ class Selection:
 
     def column(self, group: Group, metric: str) -> Column:
         series = [self.summary.ranked(variant, group, metric) for variant in self.variants]
-        return Column(self.facts_of(metric), series, self.manifest.smallest_difference.get(metric))
+        return Column(
+            self.facts_of(metric),
+            [f"{row.label} of {row.run.name}" for row in self.rows],
+            series,
+            self.manifest.smallest_difference.get(metric),
+        )
 
     def measured_inputs(self, scales: Collection[int]) -> str:
         """The sizes of the inputs on which these rows' costs were measured, in words."""
@@ -150,7 +156,7 @@ def select(style: TableStyle | FigureStyle, run: KeptRun, find_run: FindRun) -> 
     for (row, variant, name), key in zip(found, cite_keys(variant for _, variant, _ in found), strict=True):
         # A label of the user's that names the method is cited too, as in "ZIC (ours)".
         label = text_of(row.label) if row.label is not None else variant.label
-        is_named = variant.citation and variant.title.casefold() in label.casefold() and row.label is not None
+        is_named = variant.citation and variant.method_title.casefold() in label.casefold() and row.label is not None
         usual = cite_key(variant) if is_named and cite_key(variant) not in (each.cite for each in rows) else key
         cite = row.cite if isinstance(row.cite, str) else usual if row.cite else ""
         rows.append(Row(variant, label, text_of(row.group), cite, runs[row.run], name))
@@ -166,9 +172,9 @@ def _methods(run: KeptRun) -> Manifest:
 def _with_row(
     manifest: Manifest, name: str, other: Manifest, other_name: str, variant: VariantInfo
 ) -> tuple[Manifest, VariantInfo]:
-    """The manifest with one row of another run, whose numbers must be of the same pairs, protocol and metrics."""
-    if reason := _unlike(manifest, other):
-        raise UserError(f"{name} and {other_name} cannot share a table, because {reason}: run both alike.")
+    """The manifest with one row of another run. Each column checks that their numbers are alike."""
+    if (manifest.split, manifest.transfer) != (other.split, other.transfer):
+        raise UnlikeBases(name, other_name, "one scored another split, or is a transfer")
     notes = [f"from {other_name}, profile {other.profile}, {other.seeds} seed{'s' if other.seeds > 1 else ''}"]
     renamed = variant.but(variant=f"{variant.variant} of {other_name}", departures=(*variant.departures, *notes))
     if renamed.name in (each.name for each in manifest.variants):
@@ -187,23 +193,3 @@ def _with_row(
         profile=min(manifest.profile, manifest.profile if variant.origin else other.profile, key=profiles.index),
     )
     return merged, renamed
-
-
-def _unlike(first: Manifest, second: Manifest) -> str:
-    if (first.split, first.transfer) != (second.split, second.transfer):
-        return "one scored another split, or is a transfer"
-    for metric in set(first.metrics) & set(second.metrics):
-        if first.facts_of(metric).version != second.facts_of(metric).version:
-            return f"they have different versions of {metric}"
-    theirs = {dataset.name: dataset for dataset in second.datasets}
-    for ours in (dataset for dataset in first.datasets if dataset.name in theirs):
-        other = theirs[ours.name]
-        if (ours.protocol, ours.protocol_version) != (other.protocol, other.protocol_version):
-            return f"they score {ours.name} under different protocols"
-        for scale in {each.scale for each in ours.pairs} & {each.scale for each in other.pairs}:
-            first_pairs, second_pairs = (
-                {p.fingerprint for p in each.pairs if p.scale == scale} for each in (ours, other)
-            )
-            if first_pairs != second_pairs:
-                return f"they score different pairs of {ours.name}"
-    return ""

@@ -20,6 +20,7 @@ from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, find_run
 from benchmark.store import atomic, write_text
 from benchmark.terminal import say
+from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -98,7 +99,8 @@ class Paper:
 
     def refresh(self) -> None:
         """Applies the experiment's own style, and every other whose LaTeX file the user has not deleted."""
-        own = self.run.manifest.style if isinstance(self.run.manifest, Manifest) else None
+        stored = self.run.manifest.style if isinstance(self.run.manifest, Manifest) else None
+        own = stored and validate(Style, stored, f"the style of {self.run.name}")
         wanted = {
             name: each
             for name, each in _listed(self.folder).items()

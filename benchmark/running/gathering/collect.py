@@ -8,8 +8,9 @@ from statistics import fmean
 from benchmark.config.loading import Variant
 from benchmark.config.paths import portable
 from benchmark.datasets.dataset import Dataset
+from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.datasets.pairs import OK
-from benchmark.results.manifest import DatasetInfo, Manifest, Model, PairSet, PartInfo, VariantInfo
+from benchmark.results.manifest import ClaimInfo, DatasetInfo, Manifest, Model, PartInfo, SideTableInfo, VariantInfo
 from benchmark.running.data import left_out
 from benchmark.running.gathering.samples import gather_samples
 from benchmark.running.gathering.series import gather_series
@@ -52,12 +53,12 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
         scales=experiment.scales,
         seeds=experiment.seeds,
         transfer=experiment.train_on == "sensor",
-        side_tables=experiment.tables,
+        side_tables={name: SideTableInfo(**dict(table)) for name, table in experiment.tables.items()},
         reference=experiment.reference,
-        claims=experiment.claims,
+        claims=tuple(ClaimInfo(**dict(claim)) for claim in experiment.claims),
         smallest_difference=experiment.smallest_difference,
         reported=experiment.reported,
-        style=experiment.style,
+        style=experiment.style.model_dump(mode="json") if experiment.style else None,
         command=config.command,
         config=portable(
             experiment.model_dump(mode="json", exclude_defaults=True, exclude={"tracking", "claims", "style"})
@@ -99,21 +100,16 @@ def _sensor_seen(case: Case, read: dict[str, set[str]], was_started: bool) -> bo
 
 def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
     protocol = plan.protocol(dataset)
-    scored = {case.source: case.pair for case in cases if case.dataset is dataset}
+    sources = {case.source for case in cases if case.dataset is dataset}
     files = {
-        file: digest for source in scored for file, digest in zip(source.files, plan.data.digests[source], strict=True)
+        file: digest for source in sources for file, digest in zip(source.files, plan.data.digests[source], strict=True)
     }
-    sets: dict[tuple[int, str], dict[str, float]] = defaultdict(dict)
-    for source, key in scored.items():
-        if outcome.pairs.usable(key):
-            sets[source.scale, source.sensor][plan.data.identities[source]] = outcome.pairs.records[key].detail
     return DatasetInfo(
-        pairs=tuple(
-            PairSet(scale=scale, sensor=sensor, fingerprint=key_of(sorted(pairs)), detail=fmean(pairs.values()))
-            for (scale, sensor), pairs in sorted(sets.items())
-        ),
         has_targets=dataset.has_targets,
         name=dataset.title,
+        bare_name=dataset.name,
+        # Everybody knows that Set5's inputs are bicubic, so such a benchmark goes by its own name.
+        shown_name=dataset.name if BICUBIC in dataset.notes else dataset.title,
         layout=dataset.layout,
         simulated=dataset.simulated,
         split_origin=dataset.split_origin,
@@ -141,7 +137,7 @@ def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantIn
         lookup.store.write("methods", key, record)
     return VariantInfo(
         method=method.facts.name,
-        title=method.shown_title(),
+        method_title=method.shown_title(),
         citation=method.facts.citation,
         variant=variant.name,
         label=variant.label,

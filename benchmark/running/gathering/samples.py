@@ -102,7 +102,7 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
         overview=keep(lambda: _overview(pair), "overview"),
         size=pair.record.size,
         box=box,
-        overlap=pair.record.overlap,
+        outlines={"overlap": pair.record.overlap} if pair.record.overlap else {},
         findings=findings,
         predictions=predictions,
         transferred=transferred,

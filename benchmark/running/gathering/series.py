@@ -4,9 +4,12 @@ from collections import defaultdict
 from itertools import product
 from statistics import fmean
 
+from benchmark.datasets.dataset import Source
+from benchmark.results.basis import PairSet
 from benchmark.results.manifest import Series
 from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
+from benchmark.store import key_of
 from benchmark.store.records import Failure, ScoreRecord
 
 
@@ -15,13 +18,16 @@ def gather_series(
 ) -> tuple[list[Series], list[dict[str, str]]]:
     """Each case comes with whether its training saw its sensor. Also returns the libraries that did the scoring."""
     models: dict[tuple, list[Case]] = defaultdict(list)
+    sources: dict[tuple[str, int, str], set[Source]] = defaultdict(set)
     for case, seen in scored:
-        model = case.variant.title, case.source.scale, case.seed, case.training_set.title
-        models[seen, model, case.dataset.title, case.source.sensor].append(case)
+        place = case.dataset.title, case.source.scale, case.source.sensor
+        models[seen, place, case.variant.title, case.seed, case.training_set.title].append(case)
+        sources[place].add(case.source)
+    pair_sets = {place: _pair_set(outcome, own, *place[1:]) for place, own in sources.items()}
     versions: list[dict[str, str]] = []
     series = [
-        _series(outcome, cases, region, metric, versions).but(sensor_seen=seen)
-        for (seen, *_), cases in models.items()
+        _series(outcome, cases, pair_sets[place], region, metric, versions).but(sensor_seen=seen)
+        for (seen, place, *_), cases in models.items()
         for region, metric in product(
             cases[0].dataset.regions, outcome.lookup.plan.metrics(cases[0].dataset, cases[0].variant)
         )
@@ -29,7 +35,23 @@ def gather_series(
     return series, versions
 
 
-def _series(outcome: Outcome, cases: list[Case], region: str, metric: str, versions: list[dict[str, str]]) -> Series:
+def _pair_set(outcome: Outcome, sources: set[Source], scale: int, sensor: str) -> PairSet:
+    data = outcome.lookup.plan.data
+    usable = [source for source in sources if outcome.pairs.usable(data.keys[source])]
+    details = {data.identities[source]: outcome.pairs.records[data.keys[source]].detail for source in usable}
+    return PairSet(
+        scale=scale,
+        sensor=sensor,
+        fingerprint=key_of(sorted(details)),
+        builders=tuple(sorted({(source.builder.kind, source.builder.version) for source in usable})),
+        naming=key_of(sorted((source.name, data.identities[source]) for source in usable)),
+        detail=fmean(details.values()) if details else 0,
+    )
+
+
+def _series(
+    outcome: Outcome, cases: list[Case], pairs: PairSet, region: str, metric: str, versions: list[dict[str, str]]
+) -> Series:
     lookup, plan = outcome.lookup, outcome.lookup.plan
 
     def find(case: Case, protocol: str | None = None) -> tuple[str | None, ScoreRecord | None]:
@@ -71,7 +93,11 @@ def _series(outcome: Outcome, cases: list[Case], region: str, metric: str, versi
         native=case.training_set.only_of == (case.dataset.title, source.sensor),
         region=region,
         sensor=source.sensor,
+        pairs=pairs,
+        protocol=plan.protocol(case.dataset).name,
+        protocol_version=plan.protocol(case.dataset).version,
         metric=metric,
+        metric_version=plan.known_metrics[metric].version,
         reason=reason,
         failed=failed,
         tone_gain=fmean(gains) if gains else None,

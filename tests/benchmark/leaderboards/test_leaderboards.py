@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 from helpers import ROOT, photo_folder, read_scores, save, texture, write_experiment
-from manifests import manifest_of, normal_scores
+from manifests import manifest_of, normal_scores, rescored
 
 from benchmark.leaderboards.boards import build, read_entries
 from benchmark.reporting.reported import reported_tables
@@ -87,8 +87,8 @@ def test_unlike_and_incomplete_runs_are_refused(cli):
     data, (first, second) = good.datasets[0], good.scores
     for changes, cause in (
         ({"datasets": (data.but(layout="crops"),)}, "crops"),
-        ({"datasets": (data.but(protocol_version=2),)}, "version 2"),
-        ({"datasets": (data.but(pairs=(data.pairs[0].but(detail=1.01),)),)}, "different pairs"),
+        (dict(rescored(good, protocol_version=2)), "version 2"),
+        (dict(rescored(good, detail=1.01)), "different pairs"),
         (
             {"scores": (first, second.but(values=(None, *second.values[1:]), reason="failed (X)", failed=True))},
             "failed (X)",
@@ -97,7 +97,7 @@ def test_unlike_and_incomplete_runs_are_refused(cli):
         ({"profile": "smoke"}, "smoke"),
     ):
         enter(cli, "bad", good.but(**changes)).refused(cause)
-    assert enter(cli, "other", good.but(datasets=(data.but(protocol="classic"),))).code == 0
+    assert enter(cli, "other", rescored(good, protocol="classic")).code == 0
     assert Path("leaderboards/boards/d-classic.md").exists()
 
 

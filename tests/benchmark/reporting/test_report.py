@@ -140,7 +140,7 @@ def test_100_scenes_by_15_methods_stay_under_30_mb(tmp_path):
         "confidence": None,
         "size": (99, 99),
         "box": Box(0, 0, 9, 9),
-        "overlap": None,
+        "outlines": {},
         "findings": {},
         "transferred": {},
     }

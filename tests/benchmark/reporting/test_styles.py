@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import SMOKE, photo_folder, read_scores, write_experiment
 from latex import compile_paper
-from manifests import manifest_of, normal_scores
+from manifests import manifest_of, normal_scores, rescored
 from PIL import Image
 
 SCORES = normal_scores([0, 1, 0.5], 12, 2)
@@ -91,7 +91,7 @@ def test_rows_of_another_run_must_be_of_the_same_pairs(cli, style):
     manifest_of(SCORES + 3, ("psnr", "ssim"), experiment="f").save(Path("runs/f"))
     cli("tables", "f")
     assert f"{MEANS[0] + 3:.2f}" in Path("runs/e/paper/s.csv").read_text()
-    other.but(datasets=(other.datasets[0].but(protocol="classic"),)).save(Path("runs/f"))
+    rescored(other, protocol="classic").save(Path("runs/f"))
     style(text).refused("cannot share a table")
 
 

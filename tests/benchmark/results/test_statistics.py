@@ -11,7 +11,7 @@ from scipy import stats
 from benchmark.config.experiment import Claim
 from benchmark.reporting.differences import Gap
 from benchmark.reporting.views import Tables
-from benchmark.results.statistics import Comparison, Difference, Scores
+from benchmark.results.statistics import Comparison, Difference, SceneScores
 from benchmark.scoring.catalogue import METRICS
 
 SIMULATIONS = 10_000
@@ -69,7 +69,7 @@ def test_equal_methods_are_seldom_called_different(by_seed, noise):
 def test_the_truly_best_of_ten_rows_keeps_its_mark(by_seed):
     scenes, lost = tuple(map(str, range(32))), 0
     for run in simulated([1e-9, *[0] * 9], by_seed):  # It is hardest when the others are as good.
-        lost += not Comparison([Scores(scenes, row, 0) for row in run]).may_be_best(0, True, 0.05)
+        lost += not Comparison([SceneScores(scenes, row, 0) for row in run]).may_be_best(0, True, 0.05)
     assert 0 < lost <= 0.06 * SIMULATIONS
 
 
@@ -232,7 +232,7 @@ def test_the_headline():
 
 def test_images_of_one_scene_count_once():
     series = manifest_of(np.array([[[1.0, 3, 10]]])).scores[0].but(scenes=("a", "a", "b"))
-    assert Scores.of([series]).by_seed.tolist() == [[2, 10]]
+    assert SceneScores.of([series]).by_seed.tolist() == [[2, 10]]
 
 
 def test_identical_rows_and_one_that_is_always_exact():
