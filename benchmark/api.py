@@ -21,7 +21,7 @@ from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
 from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
-from benchmark.stages.tasks import MethodTask, Task
+from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
 from benchmark.system.device import name_device, using
@@ -125,8 +125,7 @@ def _show_first_seed(outcome: Outcome) -> None:
 
 
 def _refuse_in_memory(plan: Plan) -> None:
-    tasks = (*plan.train.values(), *plan.predict.values())
-    unseen = [name for task in tasks if isinstance(task, MethodTask) for name in task.code.in_memory]
+    unseen = [name for code in plan.codes for name in code.in_memory]
     unseen += [name for metric in plan.known_metrics.values() for name in metric.in_memory]
     if unseen:
         raise UserError(

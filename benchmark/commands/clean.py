@@ -13,7 +13,7 @@ from benchmark.results.manifest import FILE, Manifest, load_manifest
 from benchmark.results.runs import KeptRun, drop, experiments_in, find_run, own_files, runs_of
 from benchmark.running.saved_plans import saved_plans
 from benchmark.stages.tasks import task_key
-from benchmark.store import Store, key_of
+from benchmark.store import KEEP_FILE, Store, key_of
 from benchmark.store.records import Origin, Origins, PartRecord
 from zoomkit.errors import UserError
 
@@ -53,13 +53,8 @@ def find_unused(store: Store, dropped: Collection[KeptRun] = ()) -> list[Unused]
     folders = (path.parent for pattern in ("*", "*/trials/*") for path in store.out.glob(f"{pattern}/{FILE}"))
     manifests = (load_manifest(folder) for folder in folders if folder.resolve() not in gone)
     named = {key for manifest in manifests if isinstance(manifest, Manifest) for key in manifest.parts}
-    given_up = {key for run in dropped if isinstance(run.manifest, Manifest) for key in run.manifest.parts}
-    awaited: set[str] = set()
-    for saved in saved_plans(store).values():
-        # Format 1 kept no earlier runs, so its plans are all that names their weights.
-        named |= {key for task in saved.tasks for shelf, key in task.results if shelf == "parts"} - given_up
-        if not saved.finished:
-            awaited |= {task.key for task in saved.tasks}
+    awaited = {task.key for saved in saved_plans(store).values() if not saved.finished for task in saved.tasks}
+    named |= {key for key in store.keys("parts") if (store.folder("parts", key) / KEEP_FILE).exists()}
     parts = [key for key in store.keys("parts") if key not in named and task_key(key) not in awaited]
     found = [Unused(_describe(store, key), key, store.folder("parts", key)) for key in parts]
     for key in (key for key in _outdated_pairs(store) if key not in awaited):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,8 +11,8 @@ from benchmark.commands.trained import Wanted, model_in
 from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, is_whole, pixels_digest
 from benchmark.results.manifest import Manifest, Series
 from benchmark.results.runs import KeptRun
-from benchmark.running.saved_plans import saved_plans
-from benchmark.stages.tasks import has_pixels, pixels_of, task_key
+from benchmark.stages.tasks import has_pixels
+from benchmark.store.arrays import StoredArray
 from benchmark.store.records import PredictionRecord, ScoreRecord
 from methods.inference import zoom
 from methods.interface import Zoomer
@@ -55,26 +54,10 @@ class Predictions:
             raise UserError(f"{store.out / '_store'} lacks the predictions of {self.run.name}: run it again.")
         if not has_pixels(store, score.prediction) or record.sha256 != score.sha256:
             return self._made_again(scored, score, record)
-        sensor = record.sensor
-        if record.domain == "raw" and sensor is None:
-            sensor = store.get("pairs", self._pair(scored, score), PairRecord).sensor
-        return StoredPicture(pixels_of(store, score.prediction, record), sensor).load()
-
-    def _pair(self, scored: ScoredImage, score: ScoreRecord) -> str:
-        if pair := score.pair or self._format_1_pairs.get(scored.score):
-            return pair
-        raise UserError(f"{self.run.name} is of format 1, and its plan is gone: run it again, with --reuse-stale.")
-
-    @cached_property
-    def _format_1_pairs(self) -> dict[str, str]:
-        """Its scores do not name their pairs, but its plans do."""
-        tasks = (
-            task for saved in saved_plans(self.run.store).values() for task in saved.tasks if task.stage == "score"
-        )
-        return {key: task_key(task.key) for task in tasks for _, key in task.results}
+        return StoredPicture(StoredArray(store.arrays("predictions", score.prediction)), record.sensor).load()
 
     def _made_again(self, scored: ScoredImage, score: ScoreRecord, record: PredictionRecord) -> Picture:
-        series, store, key = scored.series, self.run.store, self._pair(scored, score)
+        series, store, key = scored.series, self.run.store, score.pair
         gone = f"{series.method}/{series.variant} on {scored.image} of {self.run.name} was not kept, or was cleaned"
         made = store.read("pairs", key, PairRecord)
         if not record.tile or not made or not is_whole(store, key, made):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
-from benchmark.running.saved_plans import Planned, SavedPlan, saved_plans
+from benchmark.running.saved_plans import SavedPlan, saved_plans
 from benchmark.store import Store, read_values
 from benchmark.store.live import Live, read_live
 from benchmark.store.records import Failure
@@ -60,7 +60,7 @@ def _add(status: Status, saved: SavedPlan, store: Store, counted: set[str]) -> N
             counted.add(identity)
             if task.key in done_now or (task.stage == "measure" and task.title in measured):
                 state = "done"
-            elif _was_done(task, store):
+            elif task.done:
                 state = "stale" if now else "done"
             else:
                 state = "to do"
@@ -69,12 +69,6 @@ def _add(status: Status, saved: SavedPlan, store: Store, counted: set[str]) -> N
         from benchmark.commands.slurm import queued
 
         status.notes.append(f"Slurm jobs still queued or running: {', '.join(queued(saved.jobs)) or 'none'}")
-
-
-def _was_done(task: Planned, store: Store) -> bool:
-    return task.done or (
-        bool(task.results) and all((store.folder(*each) / "record.json").exists() for each in task.results)
-    )
 
 
 def _add_trials(status: Status, path: Path, store: Store) -> None:

@@ -3,8 +3,6 @@
 import shutil
 from typing import Any
 
-from pydantic import field_validator
-
 from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config, configure
 from benchmark.results.runs import KeptRun
@@ -13,24 +11,16 @@ from benchmark.running.executor import Stage
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.running.runner import is_done, waves
-from benchmark.stages.tasks import MethodTask
-from benchmark.store import Record, Shelf, Store, key_of
+from benchmark.store import Record, Store, key_of
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 
-class Planned(Settings):
+class SavedTask(Settings):
     stage: Stage
     key: str
     title: str
     done: bool = False  # When the plan was saved.
-    results: tuple[tuple[Shelf, str], ...] = ()  # Format 1 listed the records that the task leaves.
-
-    @field_validator("stage", mode="before")
-    @classmethod
-    def _from_format_1(cls, stage: str) -> str:
-        """It numbered the waves of training, as in "train 2"."""
-        return stage.partition(" ")[0]
 
 
 class Request(Settings):
@@ -68,21 +58,21 @@ class SavedRequest(Record):
 
 class SavedPlan(Record):
     request: Request
-    tasks: tuple[Planned, ...]
+    tasks: tuple[SavedTask, ...]
     jobs: tuple[str, ...] = ()  # Slurm's numbers for it.
     finished: bool = False
 
     @classmethod
     def of(cls, request: Request, lookup: Lookup) -> "SavedPlan":
         tasks = [
-            Planned(stage=wave.stage, key=task.key, title=task.title, done=is_done(task, lookup))
+            SavedTask(stage=wave.stage, key=task.key, title=task.title, done=is_done(task, lookup))
             for wave, tasks in waves(lookup.plan).items()
             for task in tasks
         ]
         for row, scale in lookup.plan.measure:
             task = lookup.measuring(row, scale)
             key, done = (task.key, task.done(lookup.store)) if task else (key_of(row, scale), False)
-            tasks.append(Planned(stage="measure", key=key, title=row, done=done))
+            tasks.append(SavedTask(stage="measure", key=key, title=row, done=done))
         return cls(request=request, tasks=tuple(tasks))
 
     def save(self, store: Store) -> None:
@@ -93,10 +83,7 @@ class SavedPlan(Record):
 def fingerprint(plan: Plan) -> str:
     """It changes with the data, the weights, the settings, and the code as far as that is known before it runs."""
     tasks = [task for tasks in waves(plan).values() for task in tasks]
-    codes = {task.code.key: task.code for task in tasks if isinstance(task, MethodTask)}
-    state = {
-        key: (code.expected.digests, code.settings, list(code.named_files.values())) for key, code in codes.items()
-    }
+    state = {code.key: (code.digests, code.settings, list(code.named_files.values())) for code in plan.codes}
     metrics = keys.harness_key(list(plan.known_metrics.values()))
     return key_of(sorted(task.key for task in tasks), state, keys.VERSIONS, metrics)
 

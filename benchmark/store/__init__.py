@@ -4,22 +4,26 @@ A result exists once its record does, which is written last. That is `record.jso
 for the results of which there is one for each image, a line in a journal.
 """
 
+import errno
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import ConfigDict
 from pydantic_core import from_json, to_jsonable_python
 
+from benchmark.store.folders import STORE, is_locked
 from benchmark.store.journal import Journal, journal_at
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -47,8 +51,10 @@ Shelf = Literal[
     "crops",
     "replays",
 ]
-_IN_JOURNALS = {"pairs", "predictions", "scores", "crops", "files", "checks"}
-FORMAT = 2
+IN_JOURNALS = {"pairs", "predictions", "scores", "crops", "files", "checks"}
+FORMAT = 3
+FORMAT_FILE = "format.json"  # In the store, once all its records have the format that this says.
+KEEP_FILE = "keep"  # `clean` never deletes a part whose folder has this file.
 _encode = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -64,7 +70,7 @@ RecordT = TypeVar("RecordT", bound=Record)
 class Result(Record):
     """The record of a task's work."""
 
-    versions: dict[str, str] = {}  # Of the libraries that did it. Format 1 has none.
+    versions: dict[str, str] = {}  # Of the libraries that did it.
 
 
 class FileRecord(Record):
@@ -100,8 +106,14 @@ def write_text(path: Path, text: str) -> None:
 
 
 def read_values(path: Path) -> dict[str, Any]:
-    """A record's JSON. Raises ValueError for a damaged file."""
-    return _parse(path.read_bytes(), path)
+    """The JSON of a record outside the store, in the current format. Raises ValueError for a damaged file."""
+    values = _parse(path.read_bytes(), path)
+    return values if values["format"] == FORMAT else _migration().read_old_file(path, values)
+
+
+def _migration() -> ModuleType:
+    """It is imported late, because it builds on this module and is seldom needed."""
+    return import_module("benchmark.store.migration")
 
 
 def _parse(text: bytes, path: Path | str) -> dict[str, Any]:
@@ -120,10 +132,31 @@ def say_damaged(path: Path | str) -> None:
 
 @dataclass(frozen=True)
 class Store:
+    """An old folder is upgraded when it is first used. If it is read-only, an upgraded copy is read in its place."""
+
     out: Path
 
+    @cached_property
+    def _root(self) -> Path:
+        return self.out / STORE
+
+    @cached_property
+    def _is_current(self) -> bool:
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            if _parse((self._root / FORMAT_FILE).read_bytes(), self.out)["format"] == FORMAT:
+                return True
+        return not self._root.is_dir() or _migration().upgrade(self.out)
+
+    def _shelf(self, shelf: Shelf) -> str:
+        """It is text, since making a Path for every record is slow."""
+        return f"{self._root}/{shelf}" if self._is_current else str(_migration().upgraded_copy(self.out, shelf))
+
+    def _refuse_if_old(self) -> None:
+        if not self._is_current:
+            raise UserError(f"{self.out} cannot be upgraded, and so can only be read: copy it, or use another --out.")
+
     def folder(self, shelf: Shelf, key: str) -> Path:
-        return self.out / "_store" / shelf / key
+        return Path(self._shelf(shelf), key)
 
     def read(self, shelf: Shelf, key: str, kind: type[RecordT]) -> RecordT | None:
         """The record, or None if it is absent or damaged: either way the work is to be done."""
@@ -132,36 +165,45 @@ class Store:
         except FileNotFoundError:
             return None
         except ValueError:
-            in_journal = shelf in _IN_JOURNALS and (journal := self._journal(shelf, key)).line(key)
-            say_damaged(f"{key} in {journal.path}" if in_journal else self.folder(shelf, key) / "record.json")
+            if shelf in IN_JOURNALS:
+                say_damaged(f"{key} in {self._journal(shelf, key).path}")
+            else:
+                say_damaged(self.folder(shelf, key) / "record.json")
             return None
 
     def keys(self, shelf: Shelf) -> list[str]:
         found = set()
         for path in self.folder(shelf, "").glob("[!.]*"):
-            found.update(journal_at(str(path)).keys() if path.suffix == ".jsonl" else [path.name.removesuffix(".npy")])
+            found.update(
+                journal_at(str(path)).records() if path.suffix == ".jsonl" else [path.name.removesuffix(".npy")]
+            )
         return sorted(found)
 
     def get(self, shelf: Shelf, key: str, kind: type[RecordT]) -> RecordT:
-        if shelf in _IN_JOURNALS and (line := (journal := self._journal(shelf, key)).line(key)):
-            if key not in journal.parsed:
-                journal.parsed[key] = kind.model_validate(_parse(line, journal.path))
-            return journal.parsed[key]
-        with open(f"{self._root}/{shelf}/{key}/record.json", "rb") as file:  # noqa: PTH123 (Path is slower.)
-            return kind.model_validate(_parse(file.read(), file.name))
+        if shelf not in IN_JOURNALS:
+            path = self.folder(shelf, key) / "record.json"
+            return kind.model_validate(self._values(shelf, path.read_bytes(), path))
+        journal = self._journal(shelf, key)
+        if (line := journal.line(key)) is None:
+            raise FileNotFoundError(errno.ENOENT, f"It has no record {key}", journal.path)
+        if key not in journal.parsed:
+            journal.parsed[key] = kind.model_validate(self._values(shelf, line, journal.path))
+        return journal.parsed[key]
+
+    def _values(self, shelf: Shelf, text: bytes, path: Path | str) -> dict[str, Any]:
+        """An old record may have been copied in after the upgrade."""
+        values = _parse(text, path)
+        return values if values["format"] == FORMAT else _migration().upgrade_record(shelf, values, Path(path).parent)
 
     def write(self, shelf: Shelf, key: str, record: Record) -> None:
-        if shelf in _IN_JOURNALS:
+        self._refuse_if_old()
+        if shelf in IN_JOURNALS:
             self._journal(shelf, key).append(key, record.model_dump_json().encode())
         else:
             write_text(self.folder(shelf, key) / "record.json", record.model_dump_json(indent=1))
 
     def _journal(self, shelf: Shelf, key: str) -> Journal:
-        return journal_at(f"{self._root}/{shelf}/{key[:2]}.jsonl")
-
-    @cached_property
-    def _root(self) -> str:
-        return str(self.out / "_store")
+        return journal_at(f"{self._shelf(shelf)}/{key[:2]}.jsonl")
 
     def arrays(self, shelf: Shelf, key: str) -> Path:
         """The one file that holds a result's arrays."""
@@ -170,7 +212,7 @@ class Store:
     def has_arrays(self, shelf: Shelf, key: str, size: int) -> bool:
         """Whether that file is there, to its last byte."""
         try:
-            is_whole = os.stat(f"{self._root}/{shelf}/{key}.npy").st_size == size  # noqa: PTH116
+            is_whole = os.stat(f"{self._shelf(shelf)}/{key}.npy").st_size == size  # noqa: PTH116
         except FileNotFoundError:
             return False
         if not is_whole:
@@ -179,23 +221,23 @@ class Store:
 
     def lock(self, key: str) -> FileLock:
         """The operating system drops the lock when its holder dies."""
-        folder = self.out / "_store" / "locks"
-        folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / key)
+        self._refuse_if_old()
+        if not self._locks.is_dir():
+            _migration().mark(self._root)
+            self._locks.mkdir(exist_ok=True)
+        return FileLock(self._locks / key)
 
     def drop_lock(self, key: str) -> None:
         """For its holder, once the work is done. Whoever comes later makes a new one, and finds nothing to do."""
-        (self.out / "_store" / "locks" / key).unlink(missing_ok=True)
+        (self._locks / key).unlink(missing_ok=True)
 
     def claimed(self, key: str) -> bool:
         """Whether a live process is working on it."""
-        try:
-            if (self.out / "_store" / "locks" / key).exists():
-                with self.lock(key).acquire(blocking=False):
-                    pass
-        except Timeout:
-            return True
-        return False
+        return is_locked(self._locks / key)
+
+    @property
+    def _locks(self) -> Path:
+        return self._root / "task-locks"
 
     def digest(self, path: Path, remember: bool = True) -> str:
         """A file's SHA-256. It is remembered until the file is touched, since datasets are large."""

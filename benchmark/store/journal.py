@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock
 
 _START, _MIDDLE, _END = b'{"key":"', b'","record":', b"}"
 
@@ -33,9 +33,9 @@ class Journal:
             return None
         return self._lines.get(key)
 
-    def keys(self) -> list[str]:
+    def records(self) -> dict[str, bytes]:
         self.line("")
-        return list(self._lines)
+        return dict(self._lines)
 
     def _read_on(self) -> None:
         with open(self.path, "rb") as file:  # noqa: PTH123
@@ -53,18 +53,29 @@ class Journal:
                 self._lines[key] = record.removesuffix(_END)
                 self.parsed.pop(key, None)
 
+    def lock(self) -> AcquireReturnProxy:
+        folder = Path(self.path).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / ".lock").acquire(poll_interval=0.002)
+
     def append(self, key: str, record: bytes) -> None:
-        path = Path(self.path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(".lock")).acquire(poll_interval=0.002), path.open("ab+") as file:
-            if not file.seek(
-                0, os.SEEK_END
-            ):  # By this a reader knows that the file is not the one that it read before.
-                before = f'{{"journal":"{uuid4().hex}"}}\n'.encode()
-            else:
-                file.seek(-1, os.SEEK_END)
-                before = b"" if file.read(1) == b"\n" else b"\n"
-            file.write(before + _START + key.encode() + _MIDDLE + record + _END + b"\n")
+        with self.lock(), Path(self.path).open("ab+") as file:
+            if file.seek(0, os.SEEK_END) == 0:
+                file.write(journal_text({key: record}))
+                return
+            file.seek(-1, os.SEEK_END)
+            was_cut_short = file.read(1) != b"\n"
+            file.write((b"\n" if was_cut_short else b"") + _line(key, record))
+
+
+def journal_text(records: dict[str, bytes]) -> bytes:
+    """A whole journal. By its random heading a reader knows that the file is not the one that it read before."""
+    heading = f'{{"journal":"{uuid4().hex}"}}\n'.encode()
+    return heading + b"".join(_line(key, record) for key, record in records.items())
+
+
+def _line(key: str, record: bytes) -> bytes:
+    return _START + key.encode() + _MIDDLE + record + _END + b"\n"
 
 
 @lru_cache(4096)

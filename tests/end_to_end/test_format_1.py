@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, read_manifest, read_scores, stamps
+from helpers import ROOT, read_manifest, stamps
 from PIL import Image
 
 import zoombench
@@ -20,17 +20,12 @@ RUN = "run", "study.yaml", "--wandb", "disabled"
 # These recipes have changed since.
 RUN += ("--settings.zic={kernel_softmax: true, kernel_steps: 0.2, demosaiced_skip: false, detail_gate: false}",)
 RUN += ("--settings.zoom-learn-zoom={isp_skip: false, warm_start: true, margin: 4}",)
-TRAINED = "tiny,edsr,zic,zoom-learn-zoom"
 
 
 @pytest.fixture(autouse=True)
 def folder(cli, tmp_path):
     shutil.unpack_archive(ROOT / "tests/support/format-1.zip", tmp_path)
     assert read_manifest(tmp_path / "runs/study")["format"] == 1
-
-
-def values(run):
-    return [float(row["value"]) for row in read_scores(run)]
 
 
 def test_it_gives_its_views_and_appears_in_history(cli):
@@ -57,6 +52,7 @@ def test_its_models_still_predict_what_they_did(method):
 
 
 def test_it_survives_clean_and_zooms_as_it_did(cli):
+    assert cli("history").code == 0
     parts, pairs = stamps("runs", "parts"), stamps("runs", "pairs")
     assert cli(*RUN, "--methods", "bicubic").code == cli("clean", "--yes").code == 0
     assert (stamps("runs", "parts"), stamps("runs", "pairs")) == (parts, pairs)
@@ -65,21 +61,6 @@ def test_it_survives_clean_and_zooms_as_it_did(cli):
     assert abs(now - then).max() <= 1
     assert cli("export", "study@1", "--what", "weights", "--to", "weights").code == 0
     assert len(list(Path("weights").iterdir())) == 4
-
-
-def test_it_lends_its_parts_to_reuse_stale(cli, unestimated):
-    parts = stamps("runs", "parts")
-    shutil.copytree("runs", "first")
-    assert "pass --reuse-stale edsr" in cli(*RUN, "--dry-run").err
-    assert "keeps 6 of 6" in cli(*RUN, "--reuse-stale", TRAINED).err
-    assert stamps("runs", "parts") == parts
-    assert values("runs/study") == pytest.approx(values("runs/study@1"), abs=1e-3)
-    assert (
-        "demosaiced (now True)"
-        in cli(*RUN, "--reuse-stale", "zic", "--settings.zic.demosaiced_skip=true", "--dry-run", "--out", "first").err
-    )
-    err = cli(*RUN, "--reuse-stale", TRAINED, "--settings.edsr.gain=0.5", "--dry-run").err
-    assert "edsr network (full, x4, seed 0) will be trained again, because gain (None to 0.5) changed" in err
 
 
 def test_its_entry_builds_beside_a_new_one(cli):

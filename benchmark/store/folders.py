@@ -1,0 +1,51 @@
+"""Output folders: which one a path lies in, what lies in one, and whether it may be changed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+STORE = "_store"
+
+
+def out_folder_of(path: Path) -> Path | None:
+    """The nearest folder above the path that has a store. A user may have moved a run to any depth."""
+    above = (*path.resolve().parents, *path.absolute().parents)
+    return next((folder for folder in above if (folder / STORE).is_dir()), None)
+
+
+def files_in(out: Path, *names: str) -> Iterator[Path]:
+    """The files with these names at any depth, but for those in the store or in another output folder."""
+    visited = set()
+    for folder, children, files in os.walk(out, followlinks=True):
+        place = Path(folder).resolve()
+        if place in visited or place.name == STORE or (STORE in children and Path(folder) != out):
+            children.clear()
+        else:
+            visited.add(place)
+            yield from (Path(folder, name) for name in names if name in files)
+
+
+def is_writable(folder: Path) -> bool:
+    """A folder that is marked as read-only counts as such for the superuser too."""
+    return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & 0o222)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a live process holds this lock, which may lie in a folder that we cannot write to."""
+    if not path.exists():
+        return False
+    try:
+        if os.access(path, os.W_OK):
+            with FileLock(path).acquire(blocking=False):
+                return False
+        import fcntl  # Windows lacks it.
+
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (Timeout, BlockingIOError):
+        return True
+    except FileNotFoundError:  # Its holder has just finished.
+        pass
+    return False

@@ -1,0 +1,87 @@
+"""Which steps each kind of record takes. These functions write nothing, and raise ValueError for a damaged record."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmark.store import FORMAT, Shelf, key_of
+from benchmark.store.folders import STORE, out_folder_of
+from benchmark.store.migration import dependencies, manifests, pairs, settings, sweeps
+
+Values = dict[str, Any]
+MANIFEST = "manifest.json"
+
+
+def _upgrade_request(values: Values) -> Values:
+    values["request"]["experiment"] = settings.upgrade_experiment(values["request"]["experiment"], values["format"])
+    return values
+
+
+def _upgrade_plan(values: Values) -> Values:
+    for task in values["tasks"]:
+        task["stage"] = task["stage"].partition(" ")[0]  # Format 1 numbered the waves of training, as in "train 2".
+        task.pop("results", None)
+    return _upgrade_request(values)
+
+
+_STEPS: dict[Shelf, Callable[[Values], Values]] = {
+    "pairs": pairs.upgrade_pair,
+    "parts": dependencies.upgrade_part,
+    "predictions": dependencies.upgrade_prediction,
+    "dependencies": dependencies.upgrade_dependencies,
+    "methods": settings.upgrade_method,
+    "requests": _upgrade_request,
+    "plans": _upgrade_plan,
+    "searches": sweeps.upgrade_search,
+}
+
+
+@contextmanager
+def _damage_as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError("the record is damaged") from error
+
+
+def upgrade_record(shelf: Shelf, values: Values, folder: Path | None = None) -> Values:
+    """`folder` is the record's own, where a part has its weights."""
+    with _damage_as_value_error():
+        if values["format"] == 1 and shelf in ("pairs", "parts", "predictions", "scores", "costs", "kernels"):
+            values["versions"] = {"zoombench": "0.1.0"}
+        if shelf == "parts":
+            weights = folder / "weights.pt" if folder else None
+            values = settings.upgrade_part(values, weights if weights and weights.is_file() else None)
+        return (_STEPS[shelf](values) if shelf in _STEPS else values) | {"format": FORMAT}
+
+
+def upgrade_file(values: Values, path: Path) -> Values:
+    """For a record that lies outside the store. An entry's file may have any name."""
+    with _damage_as_value_error():
+        if "sections" in values:
+            values = manifests.upgrade_entry(values)
+        elif path.name == "trial.json":
+            values = sweeps.upgrade_trial(values)
+        elif path.name == "trials.json":
+            values = sweeps.upgrade_trial_list(values)
+        elif path.name != MANIFEST and path.parent.name == "scores":
+            values = sweeps.upgrade_scores(values)
+        elif values["study"] == "methods":
+            values = _upgrade_manifest(values, out_folder_of(path))
+        return values | {"format": FORMAT}
+
+
+def _upgrade_manifest(values: Values, out: Path | None) -> Values:
+    for row in values["variants"]:
+        if values["format"] == 1:
+            row["record"] = method_key(values, row)
+        row["costs"] = {scale: upgrade_record("costs", cost) for scale, cost in row["costs"].items()}
+    for key, part in values["parts"].items():
+        part["record"] = upgrade_record("parts", part["record"], out / STORE / "parts" / key if out else None)
+    return manifests.upgrade_manifest(settings.upgrade_rows(values))
+
+
+def method_key(manifest: Values, row: Values) -> str:
+    """The key of the record that the migration makes for a row of format 1, which had none."""
+    return key_of(manifest["experiment"], row["method"], row["variant"], row["settings"], row["models"])
