@@ -16,7 +16,6 @@ from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import Record, read_values
-from benchmark.store.migration.manifests import upgrade_entry
 from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -97,8 +96,6 @@ def read_entry(path: Path) -> Entry:
         values = read_values(path)
     except ValueError:
         raise UserError(f"{path} is not an entry: make it with `leaderboard add`.") from None
-    if "board" not in values["sections"][0]:
-        values = upgrade_entry(values)
     return validate(Entry, values, f"{path} is incomplete")
 
 

@@ -15,7 +15,6 @@ from benchmark.config.experiment import MAIN
 from benchmark.results.basis import Basis, PairSet
 from benchmark.scoring.catalogue import METRICS, MetricFacts
 from benchmark.store import Record, read_values, write_text
-from benchmark.store.migration.manifests import upgrade_manifest
 from benchmark.store.records import CostRecord, FindingsRecord, PartRecord
 from methods.facts import Paper
 from zoomkit.errors import UserError
@@ -282,8 +281,6 @@ class DamagedManifest(UserError):
 def load_manifest(folder: Path) -> Manifest | KernelManifest:
     try:
         values = read_values(folder / FILE)
-        if values.get("study") == "methods" and "bare_name" not in values["datasets"][0]:
-            values = upgrade_manifest(values)
         return (KernelManifest if values.get("study") == "kernels" else Manifest).model_validate(values)
     except (FileNotFoundError, ValueError):
         raise DamagedManifest(

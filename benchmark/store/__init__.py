@@ -172,12 +172,10 @@ class Store:
             return None
 
     def keys(self, shelf: Shelf) -> list[str]:
-        found = set()
-        for path in self.folder(shelf, "").glob("[!.]*"):
-            found.update(
-                journal_at(str(path)).records() if path.suffix == ".jsonl" else [path.name.removesuffix(".npy")]
-            )
-        return sorted(found)
+        folder = self.folder(shelf, "")
+        if shelf in IN_JOURNALS:
+            return sorted(key for path in folder.glob("[!.]*.jsonl") for key in journal_at(str(path)).records())
+        return sorted(path.name for path in folder.glob("[!.]*"))
 
     def get(self, shelf: Shelf, key: str, kind: type[RecordT]) -> RecordT:
         if shelf not in IN_JOURNALS:
