@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,12 +15,12 @@ from methods import probing
 from methods.facts import USUAL_TILE, Contract
 from methods.interface import Findings, Input, Zoomer
 from zoomkit.errors import UserError, WrongRange
-from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.isp import render
 from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.views import View
 from zoomkit.nets.precision import true_float32
 from zoomkit.nets.resample import pad_mirrored
-from zoomkit.settings import CHANNELS
+from zoomkit.settings import CELL_SIDE, CHANNELS
 from zoomkit.tiling import Box, tiles
 
 _ROUNDING = 5e-4  # An eighth of an 8-bit level.
@@ -47,7 +47,7 @@ def zoom(
     contract: Contract,
     picture: Picture,
     tile: int | None,
-    tele: Tele | None = None,
+    views: Sequence[View] = (),
     check_tiling: bool = False,
 ) -> Zoomed:
     """With no `tile`, an image is run whole if it fits and tiles would change the result."""
@@ -55,9 +55,8 @@ def zoom(
         raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
     tile = tile or usual_tile(contract, picture, zoomer.device)
     contract = with_multiple(zoomer, contract, picture)
-    whole = padded_input(picture, contract, tele).to(zoomer.device)
-    cell = 2 if contract.domain_in == "raw" else 1
-    factor, (height, width) = _factor(zoomer, contract), (side // cell for side in picture.size)
+    whole = padded_input(picture, contract, views).to(zoomer.device)
+    factor, (height, width) = _factor(zoomer, contract), _samples(picture, contract)
     # TF32, or a free choice of algorithm, would make a result depend on the GPU and on the tile size.
     with torch.no_grad(), true_float32():
         whole, state = _adapt(zoomer.eval(), whole)
@@ -84,11 +83,10 @@ def zoom(
 
 
 def usual_tile(contract: Contract, picture: Picture, device: torch.device, otherwise: int = USUAL_TILE) -> int:
-    """The memory for matching a tele view grows with the square of a tile's area, so such methods are always tiled."""
-    cell = 2 if contract.domain_in == "raw" else 1
-    height, width = (side // cell for side in picture.size)
+    """The memory for matching a view grows with the square of a tile's area, so such methods are always tiled."""
+    height, width = _samples(picture, contract)
     is_exact = contract.halo is not None and contract.tiling == "exact"
-    if is_exact or contract.tele or (device.type == "cpu" and height * width > _MOST_WHOLE_ON_CPU):
+    if is_exact or contract.views or (device.type == "cpu" and height * width > _MOST_WHOLE_ON_CPU):
         return otherwise
     return max(height, width, SMALLEST)
 
@@ -97,8 +95,9 @@ def with_multiple(zoomer: Zoomer, contract: Contract, picture: Picture) -> Contr
     """A contract that leaves its halo to be measured gets its size multiple measured too."""
     if contract.halo is not None:
         return contract
-    if contract.tele:
-        raise UserError(f"{zoomer.method.facts.name} takes a tele view, so its halo cannot be measured: define `halo`.")
+    if contract.views:
+        name = zoomer.method.facts.name
+        raise UserError(f"{name} takes a {contract.views[0]} view, so its halo cannot be measured: define `halo`.")
     with _probed(zoomer, contract, picture) as subject:
         return replace(contract, multiple=probing.size_multiple(*subject, contract.multiple))
 
@@ -128,8 +127,12 @@ def _probed(zoomer: Zoomer, contract: Contract, picture: Picture) -> Iterator[tu
 
 
 def _factor(zoomer: Zoomer, contract: Contract) -> int:
-    cell_in, cell_out = (2 if domain == "raw" else 1 for domain in (contract.domain_in, contract.domain_out))
-    return zoomer.scale * cell_in // cell_out
+    return zoomer.scale * CELL_SIDE[contract.domain_in] // CELL_SIDE[contract.domain_out]
+
+
+def _samples(picture: Picture, contract: Contract) -> list[int]:
+    """Returns the height and width of the planes that the method is given."""
+    return [side // CELL_SIDE[contract.domain_in] for side in picture.size]
 
 
 def _adapt(zoomer: Zoomer, whole: Input) -> tuple[Input, Any]:
@@ -148,7 +151,7 @@ def _check_range(name: str, output: Tensor, given: Tensor) -> None:
     """Clamping would hide an output that follows its input on another scale. One that is merely poor is let through."""
     if output.min() > -0.2 and output.max() < 4:
         return
-    x, y = (F.adaptive_avg_pool2d(each, 8).mean(dim=0).flatten().double() for each in (given, output))
+    x, y = (F.adaptive_avg_pool2d(image, 8).mean(dim=0).flatten().double() for image in (given, output))
     follows = torch.corrcoef(torch.stack([x, y]))[0, 1] > 0.9
     is_in_8_bits = follows and y.mean() > 50 * x.mean() > 0
     is_centred = follows and (y - (2 * x - 1)).abs().mean() < 0.1
@@ -157,22 +160,23 @@ def _check_range(name: str, output: Tensor, given: Tensor) -> None:
         raise WrongRange(f"{name} gives values from {found}, but images here run from 0 to 1: rescale its output.")
 
 
-def padded_input(picture: Picture, contract: Contract, tele: Tele | None = None) -> Input:
+def padded_input(picture: Picture, contract: Contract, views: Sequence[View] = ()) -> Input:
     """In the contract's domain, and grown at the right and bottom to its multiple."""
     if contract.domain_in == "rgb":
         picture = Picture(render(picture))
     down, right = (_round_up(max(side, SMALLEST), contract.multiple) - side for side in picture.pixels.shape[1:])
     pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, down, 0, right)
     whole = Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ())
-    return (
-        replace(whole, tele=torch.from_numpy(tele.pixels)[None], overlap=tele.box) if contract.tele and tele else whole
-    )
+    for view in [views] if isinstance(views, View) else views or ():  # SHIM
+        if view.name in contract.views:
+            whole = replace(whole, **view.as_fields(torch.from_numpy(view.pixels)[None], view.box))
+    return whole
 
 
 def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int) -> Tensor:
     height, width = whole.pixels.shape[2:]
     halo = _round_up(contract.halo or 0, contract.multiple)
-    output = torch.zeros(1, 4 if contract.domain_out == "raw" else 3, height * factor, width * factor)
+    output = torch.zeros(1, CHANNELS[contract.domain_out], height * factor, width * factor)
     total = torch.zeros(output.shape[2:]) if contract.tiling == "blended" else None
     boxes = list(tiles(height, width, _round_up(tile, contract.multiple), halo))
     for count, (core, outer) in enumerate(boxes, start=1):
@@ -202,10 +206,8 @@ def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, 
         return 0
     top, left = (tile if side > tile else 0 for side in (height, width))
     core = Box.at(top, left, 0, 0).grown(_round_up(SMALLEST, contract.multiple), height, width)
-    outer, factor = (
-        core.grown(_round_up(contract.halo or 0, contract.multiple), height, width),
-        output.shape[2] // height,
-    )
+    outer = core.grown(_round_up(contract.halo or 0, contract.multiple), height, width)
+    factor = _factor(zoomer, contract)
     again = _predict_tile(zoomer, whole, state, outer)[core.within(outer).times(factor).index]
     error = (again.clamp(0, 1) - output[core.times(factor).index].clamp(0, 1)).abs().max().item()
     return error if error > _ROUNDING else 0

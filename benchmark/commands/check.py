@@ -24,8 +24,8 @@ from methods.facts import Contract
 from methods.inference import padded_input, with_halo, with_multiple, zoom
 from methods.interface import Zoomer
 from zoomkit.errors import UserError, WrongRange
-from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.views import View
 from zoomkit.nets.pretrained import locate
 from zoomkit.tiling import Box
 
@@ -38,11 +38,11 @@ class _Subject:
     reloaded: Zoomer
     contract: Contract
     picture: Picture
-    tele: Tele | None
+    views: list[View]
 
     def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
         torch.manual_seed(0)
-        return zoom(zoomer, self.contract, self.picture, tile, self.tele).picture.pixels
+        return zoom(zoomer, self.contract, self.picture, tile, self.views).picture.pixels
 
 
 def check_method(config: Config) -> dict[str, str]:
@@ -50,13 +50,12 @@ def check_method(config: Config) -> dict[str, str]:
     with TemporaryDirectory() as folder:
         store = Store(Path(folder))
         lookup = Lookup(plan := make_plan(config, store), store)
-        first = next(iter(plan.predict.values()))
-        if not isinstance(first, Predict):
+        if not plan.codes:
             raise UserError("this method runs elsewhere, so there is nothing to check.")
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
         pairs = prepare_here(plan.data, store)
-        method, scale, parts = first.method.load(), first.method.scale, {}
+        parts = {}
         try:
             for key in plan.train:
                 task = lookup.training(key)
@@ -66,25 +65,26 @@ def check_method(config: Config) -> dict[str, str]:
                 )
                 parts[task.part] = train(task, store, lambda done, total: None)
                 lookup.look_again()
-            like = lookup.predicting(first.key)
+            like = lookup.predicting(next(iter(plan.predict)))
             assert isinstance(like, Predict)
+            method, scale = like.method.load(), like.method.scale
             trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
         except UserError:
             raise
         except Exception as error:
             return {"training": explain(error)}
         pair = StoredPair(store, like.pair)
-        picture, tele = pair.input.load(), pair.tele_view()
+        picture, views = pair.input.load(), pair.views()
     # A strip: long enough to tile, and divided by nothing, as real inputs are.
     strip = Box(0, 0, 15, picture.pixels.shape[2] - 3)
-    if tele:
-        strip = Box.at(tele.box.top, tele.box.left - 8, 35, tele.box.shape[1] + 15)
-        tele = Tele(tele.pixels[:, : 35 * scale].copy(), Box.at(0, 8, 35, tele.box.shape[1]))
-    picture = Picture(picture.pixels[strip.index], picture.sensor)
+    if views:
+        shown = views[0].box
+        strip = Box.at(shown.top, shown.left - 8, 35, shown.shape[1] + 15)
+    picture, views = Picture(picture.pixels[strip.index], picture.sensor), [view.cropped(strip) for view in views]
     problems = {"training": "", "shapes": ""}
     try:
         contract = with_multiple(reloaded, method.contract(scale, like.data), picture)
-        subject = _Subject(trained, reloaded, with_halo(reloaded, contract, picture), picture, tele)
+        subject = _Subject(trained, reloaded, with_halo(reloaded, contract, picture), picture, views)
         if contract.halo is None:
             found = subject.contract
             say(f"Measured: multiples of {found.multiple}, and {found.tiling} tiling with a halo of {found.halo}.")
@@ -105,7 +105,7 @@ def _shapes(subject: _Subject) -> str:
 @torch.no_grad()
 def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
     """The prediction before the harness clamps it, and whether the input came through unchanged."""
-    whole = padded_input(subject.picture, subject.contract, subject.tele).to(subject.reloaded.device)
+    whole = padded_input(subject.picture, subject.contract, subject.views).to(subject.reloaded.device)
     given = replace(whole, pixels=whole.pixels.clone())
     output = subject.reloaded.eval().predict(given, subject.reloaded.adapt(given))
     return output, torch.equal(given.pixels, whole.pixels)

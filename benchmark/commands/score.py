@@ -10,11 +10,11 @@ import pandas as pd
 from benchmark.scoring.availability import fetch_metric
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.finding import find_metrics
-from benchmark.scoring.folders import find_partners, find_targets, score_shots, with_depth
+from benchmark.scoring.folders import find_partners, find_targets, score_pictures, with_depth
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.terminal import working
 from zoomkit.errors import UserError, unknown
-from zoomkit.imaging.files import Shot, is_packed, stem
+from zoomkit.imaging.files import NamedPicture, is_packed, stem
 from zoomkit.imaging.images import read_mask
 from zoomkit.imaging.soundness import check_depth
 
@@ -51,18 +51,18 @@ def score(
     counted = {} if masks is None else _partners(wanted, masks, "mask", scale)
     lines = []
     for image in working(list(wanted), "score"):
-        prediction, target = _shot(given[image], f"prediction {image}"), _shot(wanted[image], f"target {image}")
+        prediction, target = _read(given[image], f"prediction {image}"), _read(wanted[image], f"target {image}")
         if not bits and isinstance(wanted[image], Path):
             check_depth(target.picture, target.name)
         prediction, target = with_depth(prediction, bits), with_depth(target, bits)
-        mask = _shot(counted[image], f"mask {image}", _read_mask) if counted else None
-        scored = score_shots(prediction, target, mask, PROTOCOLS[name], list(chosen.values()), scale)
+        mask = _read(counted[image], f"mask {image}", _read_mask) if counted else None
+        scored = score_pictures(prediction, target, mask, PROTOCOLS[name], list(chosen.values()), scale)
         lines += [(image, metric, value, scored.coverage) for metric in chosen for value in scored.values[metric]]
     return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]), chosen)
 
 
-def _read_mask(path: Path) -> Shot:
-    return Shot.of_array(str(path), read_mask(path).astype(np.float32))
+def _read_mask(path: Path) -> NamedPicture:
+    return NamedPicture.of_array(str(path), read_mask(path).astype(np.float32))
 
 
 def _is_folder(pictures: Pictures) -> bool:
@@ -96,7 +96,9 @@ def _partners(
     return given
 
 
-def _shot(picture: Path | np.ndarray, name: str, read: Callable[[Path], Shot] = Shot.read) -> Shot:
+def _read(
+    picture: Path | np.ndarray, name: str, read: Callable[[Path], NamedPicture] = NamedPicture.read
+) -> NamedPicture:
     if isinstance(picture, Path):
         return read(picture)
-    return Shot.of_array(name, picture.astype(np.float32) if picture.dtype == bool else picture)
+    return NamedPicture.of_array(name, picture.astype(np.float32) if picture.dtype == bool else picture)

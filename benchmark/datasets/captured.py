@@ -18,18 +18,21 @@ from zoomkit.imaging.soundness import check_depth, check_not_flat, check_pair, s
 from zoomkit.tiling import Box
 
 
-class WideAndTele(PairBuilder):
-    """A wide and a tele view, to be aligned."""
+class TwoFocalLengths(PairBuilder):
+    """Two unaligned shots. The closer one is aligned to the wider, and becomes its target."""
 
     kind = "TwoViews"
     version = 2
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        wide, tele = in_common_colours(*map(_read, files))
-        found = align(wide, tele, scale)
+        wide, close = in_common_colours(*map(_read, files))
+        found = align(wide, close, scale)
         check_pair(found.input, found.target, found.confidence)
         trust = without_soft_regions(found.confidence, found.input, found.target)
-        return Pair(found.input, found.target, found.zoom, tele, trust)
+        return Pair(found.input, found.target, found.zoom, close, trust)
+
+
+WideAndTele = TwoFocalLengths  # SHIM
 
 
 class AlreadyAligned(PairBuilder):
@@ -41,7 +44,8 @@ class AlreadyAligned(PairBuilder):
     judged: bool = False  # real captures get a confidence map
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        pair = _aligned(_read(files[0]), _read(files[1]), scale)
+        low, high = map(_read, files)
+        pair = _aligned(low, high, scale)
         if not self.judged:
             return pair
         assert pair.target is not None
@@ -55,7 +59,8 @@ class BicubicFromTarget(PairBuilder):
     version = 2
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        return _reduced(_read(files[0]), scale)
+        (target,) = files
+        return _reduced(_read(target), scale)
 
 
 class AsDescribed(PairBuilder):
@@ -66,18 +71,22 @@ class AsDescribed(PairBuilder):
     bits: int | None = None
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        pictures = [_read(file, self.bits) for file in files[:2]]
-        pair = _aligned(pictures[0], pictures[1], scale) if len(files) > 1 else _reduced(pictures[0], scale)
-        if len(files) < 3:
-            return pair
-        assert pair.target is not None
-        mask, frame, (height, width) = read_mask(files[2]), pictures[1].frame, pair.target.size
-        if mask.shape != frame.shape or frame.top or frame.left:
-            raise UserError(f"{files[2]} is not of its target's size, or that is a RAW file that does not start RGGB")
-        mask = mask[:height, :width]
-        return replace(
-            pair, confidence=(bayer.pack(mask).min(axis=0) if pair.target.sensor else mask).astype(np.float32)
-        )
+        if len(files) == 1:
+            return _reduced(_read(files[0], self.bits), scale)
+        low_file, high_file, *mask_files = files
+        low, high = _read(low_file, self.bits), _read(high_file, self.bits)
+        pair = _aligned(low, high, scale)
+        return _masked(pair, high.frame, mask_files[0]) if mask_files else pair
+
+
+def _masked(pair: Pair, frame: Box, file: Path) -> Pair:
+    """`frame` is that of the target's own file."""
+    assert pair.target is not None
+    mask = read_mask(file)
+    if mask.shape != frame.shape or frame.top or frame.left:
+        raise UserError(f"{file} is not of its target's size, or that is a RAW file that does not start RGGB")
+    mask = mask[Box(0, 0, *pair.target.size).index]
+    return replace(pair, confidence=(bayer.pack(mask).min(axis=0) if pair.target.sensor else mask).astype(np.float32))
 
 
 def _read(path: Path, bits: int | None = None) -> Picture:

@@ -1,11 +1,14 @@
-"""A dataset as found on disk: which files make which pairs. No pixels are read yet."""
+"""Files as they are found on disk, and the datasets that a track makes of them. No pixels are read yet."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
+from benchmark.datasets.captures import Capture
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import Pair
 from zoomkit.settings import Domain, Settings
@@ -28,6 +31,18 @@ class PairBuilder(Settings):
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """Files that a layout takes for one pair."""
+
+    name: str
+    scene: str
+    sensor: str
+    capture: Capture
+    scale: int | None = None  # With None it serves any scale.
+    split: Split | None = None  # This is what its folders say. A split file may say otherwise.
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """Where one pair comes from. Each is equal only to itself, since comparing many would be slow."""
@@ -37,8 +52,12 @@ class Source:
     sensor: str
     split: Split
     scale: int
-    files: tuple[Path, ...]
+    capture: Capture
     builder: PairBuilder
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.capture.files
 
 
 @dataclass(frozen=True)
@@ -50,37 +69,70 @@ class FileCount:
     unused: dict[str, str]  # Those that were passed over, each with the reason. Faulty ones are the dataset's problems.
 
 
-@dataclass(frozen=True)
-class Dataset:
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """What one `--data` holds, whichever track will use it."""
+
     name: str
     layout: str
     domain: Domain
     simulated: bool
+    candidates: list[Candidate]
+    splits: dict[str, Split]  # By scene.
     split_origin: str
-    sources: list[Source]
     notes: list[str] = field(default_factory=list)
-    problems: dict[str, str] = field(default_factory=dict)  # files that give no pair, and why
+    problems: dict[str, str] = field(default_factory=dict)  # The files that give no pair, each with the reason.
     files: FileCount | None = None  # None for the built-in photographs.
     index: FileIndex = field(default_factory=FileIndex, compare=False)
     advice: str = ""  # How to have the files read otherwise, where they may well be something else.
-    scales: tuple[int, ...] = ()  # those that its files are fixed to, if they are
+    scales: tuple[int, ...] = ()  # Those that its files are fixed to, if they are.
     renderable: bool = True
-    tele: bool = False  # whether its pairs keep their tele views
+    bits: int | None = None  # The depth of its files, if the user gave it.
+    largest_side: float = math.inf  # No picture in it is known to be larger.
+
+    def holds_only(self, *kinds: type[Capture]) -> bool:
+        return all(isinstance(candidate.capture, kinds) for candidate in self.candidates)
+
+    def count(self, split: Split) -> int:
+        return sum(self.splits[candidate.scene] == split for candidate in self.candidates)
+
+    def at(self, scales: Sequence[int]) -> Iterator[tuple[Candidate, int]]:
+        """Yields each candidate at each of these scales that it serves."""
+        for scale in scales:
+            yield from ((candidate, scale) for candidate in self.candidates if candidate.scale in (None, scale))
+
+    def source(
+        self, candidate: Candidate, scale: int, builder: PairBuilder, name: str = "", sensor: str = "", draw: int = 0
+    ) -> Source:
+        """Several training pairs may be drawn from the same files. All but the first are named by their `draw`."""
+        name, scene = (name or candidate.name) + (f"~{draw}" if draw else ""), candidate.scene
+        return Source(name, scene, sensor or candidate.sensor, self.splits[scene], scale, candidate.capture, builder)
+
+    def dataset(self, sources: list[Source], **changes: Any) -> "Dataset":
+        return Dataset(sources=sources, **(vars(self) | changes))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Collection):
+    sources: list[Source]
+    views: tuple[str, ...] = ()  # The names of those that come with each input.
+    regions: tuple[str, ...] = ("all",)  # The names of those that are scored.
     has_targets: bool = True
     cross_sensor_only: bool = False  # In a transfer, each sensor's test pairs train the models for the other sensors.
 
-    def refusal(self, *domains: Domain) -> str:
-        """Why a method with these domains cannot use this data, or nothing if it can."""
+    @property
+    def tele(self) -> bool:  # SHIM
+        return bool(self.views)
+
+    def refusal(self, *domains: Domain, views: Sequence[str] = ()) -> str:
+        """Why a method with these domains and views cannot use this data, or nothing if it can."""
+        if lacking := [name for name in views if name not in self.views]:
+            return f"the method needs a {lacking[0]} view, and the data has none"
         if "raw" in domains and self.domain == "rgb":
             return "the method needs RAW, and the data is RGB"
         if "rgb" in domains and not self.renderable:
             return "the method needs RGB, and the data has no colour facts to render it with"
         return ""
-
-    @property
-    def regions(self) -> tuple[str, ...]:
-        """The tele view shows the answer for the overlap, so that is scored apart."""
-        return ("outside", "inside", "all") if self.tele and self.has_targets else ("all",)
 
     @property
     def title(self) -> str:

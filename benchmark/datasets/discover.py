@@ -6,34 +6,28 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmark.datasets.dataset import Dataset, FileCount, Source, Split
-from benchmark.datasets.layouts import aligned, described, published, stereo, views, zoom_series
-from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, Candidate, LayoutMatch, by_name, scene_name, split_in
+from benchmark.datasets import photos
+from benchmark.datasets.captures import Photograph
+from benchmark.datasets.dataset import Candidate, Collection, Dataset, FileCount, Split
+from benchmark.datasets.layouts import aligned, described, published, two_views, zoom_series
+from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, scene_name, split_in
 from benchmark.datasets.layouts.roles import is_training_set, may_be_sub_image, role_in, whole_pictures
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
-from benchmark.datasets.photos import photos
-from benchmark.datasets.simulated import Simulation, simulated_dataset
+from benchmark.datasets.simulated import Simulation
+from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import UNREAD_SUFFIXES, composed, is_packed, is_raw, stem, unread_format
 
-BUILT_IN = "photos"
+BUILT_IN = photos.NAME
 _WRAPPERS = 4  # archives often unpack into a folder of their own
 Recogniser = Callable[[Folder], LayoutMatch | None]
 # The first to recognise a folder has it.
 PUBLISHED: dict[str, Recogniser] = {
-    "camerafusion": views.camera_fusion,
-    "zedusr": stereo.zedusr,
-    "realmcvsr": stereo.real_mcvsr,
-    "middlebury": stereo.middlebury,
-    "hci": stereo.hci,
-    "realsr-crop128": published.realsr_crops,
-    "realsr": published.realsr,
-    "drealsr": published.drealsr,
-    "city100": published.city100,
-    "sr-raw": zoom_series.sr_raw,
-    "realsr-raw": zoom_series.realsr_raw,
-    "wide-tele": views.wide_and_tele,
+    **two_views.PUBLISHED,
+    **published.LAYOUTS,
+    **zoom_series.LAYOUTS,
+    **two_views.USERS_OWN,
 }
 LAYOUTS = PUBLISHED | {"lr-hr": aligned.inputs_and_targets}
 
@@ -47,18 +41,23 @@ def dataset_name(data: str | Path) -> str:
 
 
 def find_dataset(
+    data: str | Path, simulation: Simulation, scales: Sequence[int], index: FileIndex | None = None
+) -> Dataset:
+    """Returns the dataset that the single-lens track makes of it, for commands that have no experiment."""
+    return SingleLens(simulation).datasets(discover(data, index=index), scales)[0]
+
+
+def discover(
     data: str | Path,
-    simulation: Simulation,
-    scales: Sequence[int],
     split_file: Path | None = None,
     photo_scenes: int | None = None,
     index: FileIndex | None = None,
     is_for_training: bool = False,
-) -> Dataset:
+) -> Collection:
     if data == BUILT_IN:
         if split_file:
             raise UserError("the built-in photographs have a fixed split: leave out split_file.")
-        return photos(simulation, scales, photo_scenes)
+        return photos.photos(photo_scenes)
     given, index, name = Path(data), index or FileIndex(), dataset_name(data)
     if not given.exists():
         raise UserError(f"{given} is not a folder or a list of pairs: correct the path.")
@@ -78,11 +77,9 @@ def find_dataset(
         root, found = listed, _recognise(listed)
     if found:
         found.is_for_training |= is_for_training
-        dataset = _paired(name, found, scales, split_file, index)
-    else:
-        found = LayoutMatch("single pictures", is_for_training=is_for_training)
-        dataset = _single(name, root, found, simulation, scales, split_file)
-    return _accounted(dataset, root, found)
+        return _accounted(_paired(name, found, split_file, index), root, found)
+    found = LayoutMatch("single pictures", is_for_training=is_for_training)
+    return _accounted(_single(name, root, found, split_file), root, found)
 
 
 def _recognise(root: Folder) -> LayoutMatch | None:
@@ -101,9 +98,7 @@ def _recognise(root: Folder) -> LayoutMatch | None:
 
 def _refuse_collection(root: Folder, found: LayoutMatch) -> None:
     """A folder of several datasets must not pass for the one that was recognised first."""
-    used = {
-        candidate.files[0].absolute().parts[len(root.path.absolute().parts) :][:1] for candidate in found.candidates
-    }
+    used = {pair.capture.files[0].absolute().parts[len(root.path.absolute().parts) :][:1] for pair in found.candidates}
     if len(used) == 1 and (folder := next((each for each in root.folders if (each.path.name,) in used), None)):
         for other in (each for each in root.folders if each is not folder):
             if any((layout := recognise(other)) and layout.layout != found.layout for recognise in PUBLISHED.values()):
@@ -113,46 +108,42 @@ def _refuse_collection(root: Folder, found: LayoutMatch) -> None:
                 )
 
 
-def _paired(name: str, found: LayoutMatch, scales: Sequence[int], split_file: Path | None, index: FileIndex) -> Dataset:
+def _paired(name: str, found: LayoutMatch, split_file: Path | None, index: FileIndex) -> Collection:
     if not found.candidates:
         first, reason = next(iter(found.problems.items()), (Path("it"), "lists none"))
         raise UserError(
             f"{name} looks like {found.layout} but gives no pair ({first.name} {reason}): correct the files."
         )
-    are_raw = [is_raw(candidate.files[0]) for candidate in found.candidates]
+    are_raw = [is_raw(candidate.capture.files[0]) for candidate in found.candidates]
     raw, candidates = 2 * sum(are_raw) >= len(are_raw), []
     for candidate, is_raw_pair in zip(found.candidates, are_raw, strict=True):
         if is_raw_pair == raw:
             candidates.append(candidate)
         else:
-            found.problems[candidate.files[0]] = f"is not {'RAW' if raw else 'RGB'}, as the other pairs are"
-    wholes = _sub_images({c.scene: c.files[-1] for c in candidates if c.scene == c.name}, index, found)
+            found.problems[candidate.capture.files[0]] = f"is not {'RAW' if raw else 'RGB'}, as the other pairs are"
+    wholes = _sub_images({c.scene: c.capture.target for c in candidates if c.scene == c.name}, index, found)
     candidates = [replace(c, scene=wholes[c.scene]) if c.scene in wholes else c for c in candidates]
     given = _given_splits(name, candidates, found)
     splits, origin = assign_splits(given, found.split_origin, split_file, found.is_for_training)
     for candidate in (candidate for candidate in candidates if candidate.scene not in splits):
-        found.unused |= dict.fromkeys(candidate.files, "is in no split")
-    found.candidates = candidates = [candidate for candidate in candidates if candidate.scene in splits]
+        found.unused |= dict.fromkeys(candidate.capture.files, "is in no split")
+    candidates = [candidate for candidate in candidates if candidate.scene in splits]
     if twice := [key for key, count in Counter((c.name, c.scale) for c in candidates).items() if count > 1]:
         raise UserError(
-            f"{name} holds more than one copy or edition of {twice[0][0]} ({found.layout}): keep or give one."
+            f"{name} holds more than one copy or version of {twice[0][0]} ({found.layout}): keep or give one."
         )
-    sources = [
-        Source(c.name, c.scene, c.sensor, splits[c.scene], scale, c.files, c.builder)
-        for scale in scales
-        for c in candidates
-        if c.scale in (None, scale)
-    ]
-    return Dataset(
+    return Collection(
         name=name,
         layout=found.layout,
         domain="raw" if raw else "rgb",
         simulated=found.simulated,
         split_origin=origin,
-        sources=sources,
+        candidates=candidates,
+        splits=splits,
         notes=found.notes,
+        bits=found.bits,
         scales=tuple(sorted({c.scale for c in candidates if c.scale})),
-        renderable=not raw or not any(is_packed(candidate.files[0]) for candidate in candidates),
+        renderable=not raw or not any(is_packed(candidate.capture.files[0]) for candidate in candidates),
     )
 
 
@@ -173,7 +164,7 @@ def _given_splits(name: str, candidates: Sequence[Candidate], found: LayoutMatch
             )
     if (loose := [scene for scene, split in given.items() if not split]) and "test" in given.values():
         raise UserError(f"{name} has pairs both in split folders and beside them, as {loose[0]}: move it into one.")
-    return _validation_as_test(given, name, candidates[0].files[-1], found)
+    return _validation_as_test(given, name, candidates[0].capture.target, found)
 
 
 def _validation_as_test(
@@ -190,9 +181,7 @@ def _validation_as_test(
     return {scene: "test" if split == "validation" else split for scene, split in given.items()}
 
 
-def _single(
-    name: str, root: Folder, found: LayoutMatch, simulation: Simulation, scales: Sequence[int], split_file: Path | None
-) -> Dataset:
+def _single(name: str, root: Folder, found: LayoutMatch, split_file: Path | None) -> Collection:
     top = root
     while not top.pictures and len(top.folders) == 1 and not split_in([top.folders[0].name]):
         top = top.folders[0]
@@ -218,14 +207,18 @@ def _single(
     splits, origin = assign_splits(given, "user's", split_file, found.is_for_training)
     found.unused |= {path: "is in no split" for own, path in files.items() if wholes.get(own, own) not in splits}
     files = {own: path for own, path in files.items() if wholes.get(own, own) in splits}
-    dataset = simulated_dataset(name, files, splits, origin, simulation, scales, wholes)
     packed = any(map(is_packed, files.values()))
     is_flat_set = not any(map(is_raw, files.values())) and set(given.values()) == {None}
-    return replace(
-        dataset,
-        layout="NTIRE RAW" if packed else dataset.layout,
+    return Collection(
+        name=name,
+        layout="NTIRE RAW" if packed else found.layout,
+        domain="raw",
+        simulated=True,
+        candidates=[Candidate(own, wholes.get(own, own), "", Photograph(files[own])) for own in sorted(files)],
+        splits=splits,
+        split_origin=origin,
         renderable=not packed,
-        notes=dataset.notes + found.notes,
+        notes=found.notes,
         advice=_if_they_are_targets(root.path) if is_flat_set else "",
     )
 
@@ -237,8 +230,8 @@ def _if_they_are_targets(folder: Path) -> str:
     )
 
 
-def _accounted(dataset: Dataset, root: Folder, found: LayoutMatch) -> Dataset:
-    used = {file for each in found.candidates or dataset.sources for file in each.files}
+def _accounted(dataset: Collection, root: Folder, found: LayoutMatch) -> Collection:
+    used = {file for candidate in dataset.candidates for file in candidate.capture.files}
     pictures = [path for folder in root.walk() for path in folder.pictures]
     others = (path for folder in root.walk() for path in folder.others)
     unread = {path: unread_format(path) for path in others if path.suffix.lower() in UNREAD_SUFFIXES}

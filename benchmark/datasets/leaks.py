@@ -27,7 +27,7 @@ def find_copy(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> tupl
 
 
 def find_crop(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> tuple[int, int] | None:
-    """The places of two pictures' landmarks that agree at one offset, over much of what then overlaps.
+    """The places of two pictures' landmarks that agree at one offset, over much of the area that they then share.
 
     A watermark or a date that many pictures carry agrees too, but over little of them.
     """
@@ -45,7 +45,7 @@ def find_crop(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> tupl
         distinct, votes = np.unique(offsets, axis=0, return_counts=True)
         offset = distinct[votes.argmax()]
         agreeing, (row, column) = (abs(offsets - offset).max(axis=1) <= 1).sum(), divmod(int(pair), len(second))
-        if agreeing >= max(_LEAST_LANDMARKS, _LEAST_SHARE * _in_overlap(first[row], second[column], offset)):
+        if agreeing >= max(_LEAST_LANDMARKS, _LEAST_SHARE * _in_shared_area(first[row], second[column], offset)):
             return row, column
     return None
 
@@ -56,7 +56,7 @@ def _joined(landmarks: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(b"".join(each.tobytes() for each in landmarks), LANDMARK), owners
 
 
-def _in_overlap(ours: np.ndarray, theirs: np.ndarray, offset: np.ndarray) -> int:
+def _in_shared_area(ours: np.ndarray, theirs: np.ndarray, offset: np.ndarray) -> int:
     """How many landmarks could agree, once the second picture is moved by the offset."""
     points = [np.stack([each["y"], each["x"]], axis=1).astype(int) for each in (ours, theirs)]
     points[1] += offset

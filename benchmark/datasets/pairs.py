@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,11 +12,12 @@ import numpy as np
 
 from benchmark.store import Result, Store
 from benchmark.store.arrays import StoredArray, save_arrays
+from benchmark.store.seals import Seal
 from zoomkit.imaging import isp
-from zoomkit.imaging.alignment.tele import Tele, parallax
 from zoomkit.imaging.landmarks import LANDMARK, landmarks
 from zoomkit.imaging.picture import Picture, Sensor, quantise, to_unit
-from zoomkit.settings import Domain
+from zoomkit.imaging.views import View, view_kind
+from zoomkit.settings import Domain, Settings
 from zoomkit.tiling import Box
 
 OK = "ok"
@@ -31,8 +32,13 @@ class Pair:
     zoom: float  # the true ratio, before the target was brought to an exact scale
     whole: Picture  # The picture that the target was taken from, by which its scene is known.
     confidence: np.ndarray | None = None  # (H, W) in [0, 1], on the grid of the target's planes
-    tele: Tele | None = None
+    views: tuple[View, ...] = ()
     is_first_view: bool = True  # False for the further training pairs that are simulated from one picture.
+
+
+class ViewRecord(Settings):
+    box: Box  # The part of the input that it shows.
+    margin: int  # It may see this many of the input's pixels beyond that.
 
 
 class PairRecord(Result):
@@ -42,15 +48,51 @@ class PairRecord(Result):
     coverage: float | None = None
     sensor: Sensor | None = None
     size: tuple[int, int] = (0, 0)  # of the input, in image pixels
-    signature: str = ""  # Only in format 1, which also has a folder with a file for each array.
-    offsets: dict[str, int] = {}  # Of the arrays in its file.
-    stored_bytes: int = 0
-    judged: bool = False  # whether it has a confidence map
-    has_target: bool = True
-    overlap: Box | None = None  # of the input, where there is a tele view
-    parallax: int = 0  # how far beyond the overlap the tele view may see, in input pixels
-    detail: float = 0  # the input's mean step between neighbours, by which two editions of the data are told apart
+    offsets: dict[str, int] = {}  # Where each array starts in its file.
+    seal: Seal | None = None  # An unusable pair has no file.
+    views: dict[str, ViewRecord] = {}
+    detail: float = 0  # The input's mean step between neighbours, which tells two versions of a dataset apart.
     settled: bool = True  # False where a file could not be read, which is tried again
+
+    @property
+    def has_target(self) -> bool:
+        return "target" in self.offsets
+
+    @property
+    def judged(self) -> bool:
+        """Whether it has a confidence map."""
+        return "confidence" in self.offsets
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.seal.size if self.seal else 0
+
+    @property
+    def outlines(self) -> dict[str, Box]:
+        """The boxes of its views, under the names that files and figures give them."""
+        return {view_kind(name).box_name: view.box for name, view in self.views.items()}
+
+    @property
+    def overlap(self) -> Box | None:  # SHIM
+        return self.outlines.get("overlap")
+
+    @property
+    def parallax(self) -> int:  # SHIM
+        return self.views["tele"].margin
+
+    def shown_by(self, views: Collection[str]) -> Box:
+        """Returns the part of the input that all of these views show. It is empty if the pair lacks one."""
+        area = Box(0, 0, *self.size)
+        for name in views:
+            area = area.clipped(self.views[name].box if name in self.views else Box(0, 0, 0, 0))
+        return area
+
+    def unseen(self) -> np.ndarray:
+        """Returns a mask of the input's pixels that no view can have seen."""
+        unseen = np.ones(self.size, bool)
+        for view in self.views.values():
+            unseen[view.box.grown(view.margin, *self.size).index] = False
+        return unseen
 
     def reason(self, files: Sequence[Path | str]) -> str:
         """The status with its files named. Records hold no names, since one record serves every copy of a file."""
@@ -83,13 +125,13 @@ def save_pair(store: Store, key: str, pair: Pair, versions: dict[str, str]) -> N
     pictures = {
         "input": pair.input.pixels,
         "target": pair.target.pixels if pair.target else None,
-        "tele": pair.tele.pixels if pair.tele else None,
+        **{view.name: view.pixels for view in pair.views},
         "confidence": None if pair.confidence is None else pair.confidence[None],
     }
     arrays = {name: for_storage(pixels) for name, pixels in pictures.items() if pixels is not None}
     arrays["signature"] = signature(pair.whole)
     arrays["landmarks"] = landmarks(pair.whole).view(np.uint64) if pair.is_first_view else np.empty(0, np.uint64)
-    offsets, size = save_arrays(store.arrays("pairs", key), arrays)
+    offsets = save_arrays(path := store.arrays("pairs", key), arrays)[0]
     record = PairRecord(
         status=OK,
         versions=versions,
@@ -98,42 +140,16 @@ def save_pair(store: Store, key: str, pair: Pair, versions: dict[str, str]) -> N
         sensor=pair.input.sensor,
         size=pair.input.size,
         offsets=offsets,
-        stored_bytes=size,
-        judged=pair.confidence is not None,
-        has_target=pair.target is not None,
-        overlap=pair.tele.box if pair.tele else None,
-        parallax=parallax(pair.input.pixels, pair.tele) if pair.tele else 0,
+        seal=Seal.of(path),
+        views={view.name: ViewRecord(box=view.box, margin=view.margin(pair.input.pixels)) for view in pair.views},
         detail=float(abs(np.diff(pair.input.pixels[1])).mean()),
     )
     store.write("pairs", key, record)
 
 
 def is_whole(store: Store, key: str, record: PairRecord) -> bool:
-    """Whether a usable pair's arrays are all there."""
-    if record.offsets:
-        return store.has_arrays("pairs", key, record.stored_bytes)
-    kept = {"input": True, "target": record.has_target, "confidence": record.judged, "tele": record.overlap}
-    return all(_array(store, key, record, name).is_whole() for name, is_there in kept.items() if is_there)
-
-
-def _array(store: Store, key: str, record: PairRecord, name: str) -> StoredArray:
-    if record.offsets:
-        return StoredArray(store.arrays("pairs", key), record.offsets.get(name, -1))
-    return StoredArray(store.folder("pairs", key) / f"{name}.npy")
-
-
-def signature_of(store: Store, key: str) -> np.ndarray:
-    record = store.get("pairs", key, PairRecord)
-    if record.offsets:
-        return _array(store, key, record, "signature").load()
-    return np.frombuffer(bytes.fromhex(record.signature), np.uint8).reshape(32, 32)
-
-
-def landmarks_of(store: Store, key: str) -> np.ndarray:
-    pair = StoredPair(store, key)
-    if pair.record.offsets:
-        return _array(store, key, pair.record, "landmarks").load().view(LANDMARK)
-    return landmarks((pair.target if pair.record.has_target else pair.input).load())
+    """Whether the pair's arrays are there and undamaged."""
+    return record.seal is not None and record.seal.holds(store.arrays("pairs", key), store)
 
 
 @lru_cache(128)  # each holds a file open
@@ -186,24 +202,47 @@ class StoredPair:
     def __init__(self, store: Store, key: str, among: int | None = None) -> None:
         """`among` is the number of pairs that are cropped in turn."""
         keep = among is not None and 2 * among <= _SMALL_KEPT
-        self.record = record = store.get("pairs", key, PairRecord)
-        self.input = StoredPicture(_array(store, key, record, "input"), record.sensor, keep)
-        self.target = StoredPicture(_array(store, key, record, "target"), record.sensor, keep)
-        self.tele = StoredPicture(_array(store, key, record, "tele"), None)
-        self._confidence = _array(store, key, record, "confidence")
+        self.record, self._path = store.get("pairs", key, PairRecord), store.arrays("pairs", key)
+        self.input = StoredPicture(self._array("input"), self.record.sensor, keep)
+        self.target = StoredPicture(self._array("target"), self.record.sensor, keep)
+        self._views = {name: StoredPicture(self._array(name), None) for name in self.record.views}
+        self._confidence = self._array("confidence")
 
-    def tele_view(self) -> Tele | None:
-        return Tele(self.tele.load().pixels, self.record.overlap) if self.record.overlap else None
+    def _array(self, name: str) -> StoredArray:
+        """One that the pair lacks fails when it is read."""
+        return StoredArray(self._path, self.record.offsets.get(name, -1))
 
-    def region(self, name: str, scale: int) -> np.ndarray | None:
-        """The target's pixels that the tele view covers (`inside`), or cannot have seen (`outside`). None for `all`."""
-        if name == "all":
-            return None
-        box, size = self.record.overlap, self.record.size
-        assert box is not None
-        seen = np.zeros(Box(0, 0, *size).times(scale).shape, bool)
-        seen[(box if name == "inside" else box.grown(self.record.parallax, *size)).times(scale).index] = True
-        return seen if name == "inside" else ~seen
+    def signature(self) -> np.ndarray:
+        return self._array("signature").load()
+
+    def landmarks(self) -> np.ndarray:
+        return self._array("landmarks").load().view(LANDMARK)
+
+    def views(self) -> list[View]:
+        stored = self.record.views.items()
+        return [view_kind(name)(self._views[name].load().pixels, view.box) for name, view in stored]
+
+    def view_pixels(self, name: str, box: Box, scale: int) -> np.ndarray:
+        """Returns what a view shows of a box of the input, which must lie within its own."""
+        return self._views[name].crop(box.within(self.record.views[name].box).times(scale), "rgb")
+
+    def small_input(self, side: int, views: Collection[str], scale: int) -> tuple[Picture, list[View]]:
+        """Returns at most `side` pixels a side of the input, with these views of all of them."""
+        area = self.record.shown_by(views)
+        box = area.middle(side, side) if views else area.clipped(Box(0, 0, side, side))
+        picture = Picture(self.input.crop(box, "raw" if self.record.sensor else "rgb"), self.record.sensor)
+        return picture, [view_kind(name)(self.view_pixels(name, box, scale), box.within(box)) for name in views]
+
+    tele_view = views  # SHIM
+
+    @property
+    def tele(self) -> StoredPicture:  # SHIM
+        return self._views["tele"]
+
+    def region(self, name: str, scale: int) -> np.ndarray | None:  # SHIM
+        from benchmark.datasets.catalogue import REGIONS
+
+        return REGIONS[name].mask(self.record, scale)
 
     def confidence(self, box: Box) -> np.ndarray:
         """(H, W) for a box of the target, in image pixels."""
@@ -219,3 +258,7 @@ class StoredPair:
         if not self.record.judged:
             return None
         return self.confidence(Box(0, 0, *self.record.size).times(scale)) >= CONFIDENT
+
+
+def signature_of(store: Store, key: str) -> np.ndarray:  # SHIM
+    return StoredPair(store, key).signature()

@@ -1,19 +1,15 @@
 """The built-in data: the corpus of photographs, with its fixed split."""
 
 import csv
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
-from benchmark.datasets.dataset import Dataset, Source, Split
-from benchmark.datasets.dual_lens.builders import DualLensFromStereo
-from benchmark.datasets.simulated import Simulation, simulated_dataset
+from benchmark.datasets.captures import Photograph
+from benchmark.datasets.dataset import Candidate, Collection, Split
 from benchmark.datasets.splits import shuffled
 
 CORPUS = Path(__file__).with_name("corpus")
-LAYOUT = "corpus"
-_LARGEST_SIDE = 384
+NAME, LAYOUT = "photos", "corpus"
 
 
 def corpus_files() -> dict[Split, dict[str, Path]]:
@@ -25,32 +21,23 @@ def corpus_files() -> dict[Split, dict[str, Path]]:
     return files
 
 
-def _chosen(most_scenes: int | None) -> tuple[dict[str, Path], dict[str, Split], list[str]]:
+def photos(most_scenes: int | None = None) -> Collection:
     """`most_scenes` limits the validation and test scenes, in an order that no score has decided."""
-    files, splits, notes = dict[str, Path](), dict[str, Split](), list[str]()
+    candidates, splits, notes = [], dict[str, Split](), []
     for split, named in corpus_files().items():
         kept = shuffled(named)[: None if split == "train" else most_scenes]
-        files |= {scene: named[scene] for scene in kept}
+        candidates += [Candidate(scene, scene, "", Photograph(named[scene])) for scene in kept]
         splits |= dict.fromkeys(kept, split)
         if len(kept) < len(named):
             notes.append(f"only {len(kept)} of its {len(named)} {split} scenes")
-    return files, splits, notes
-
-
-def photos(simulation: Simulation, scales: Sequence[int], most_scenes: int | None = None) -> Dataset:
-    files, splits, notes = _chosen(most_scenes)
-    if simulation.max_side and simulation.max_side >= _LARGEST_SIDE:  # It crops nothing, so no caption should say so.
-        simulation = simulation.but(max_side=None)
-    dataset = simulated_dataset("photos", files, splits, "fixed", simulation, scales)
-    return replace(dataset, layout=LAYOUT, notes=dataset.notes + notes)
-
-
-def views(scales: Sequence[int], most_scenes: int | None = None) -> Dataset:
-    """The same photographs for dual-lens experiments, which simulate a second view of each."""
-    files, splits, notes = _chosen(most_scenes)
-    sources = [
-        Source(scene, scene, "stereo", splits[scene], scale, (files[scene],), DualLensFromStereo())
-        for scene in sorted(files)
-        for scale in scales
-    ]
-    return Dataset("views", LAYOUT, "rgb", True, "fixed", sources, notes)
+    return Collection(
+        name=NAME,
+        layout=LAYOUT,
+        domain="raw",
+        simulated=True,
+        candidates=sorted(candidates, key=lambda candidate: candidate.name),
+        splits=splits,
+        split_origin="fixed",
+        notes=notes,
+        largest_side=384,
+    )

@@ -1,16 +1,14 @@
 """Pairs simulated from single pictures: the built-in photographs, or a folder of the user's."""
 
-import math
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
 from benchmark.datasets.cameras import camera_name, known_camera, load_camera
-from benchmark.datasets.dataset import Dataset, PairBuilder, Source, Split, TrainingPairs
+from benchmark.datasets.dataset import PairBuilder, Split, TrainingPairs
 from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
@@ -86,46 +84,3 @@ def _vary(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     photo = resize(photo, *(round(side * shrink) for side in photo.shape[1:])).clip(0, 1)
     tint = rng.uniform(0.7, 1, (3, 1, 1)) * rng.uniform(0.9, 1.2)
     return (photo[rng.permutation(3)] ** rng.uniform(0.7, 1.3) * tint).clip(0, 1).astype(np.float32)
-
-
-def simulated_dataset(
-    name: str,
-    files: Mapping[str, Path],
-    splits: Mapping[str, Split],
-    split_origin: str,
-    simulation: Simulation,
-    scales: Sequence[int],
-    wholes: Mapping[str, str] | None = None,
-) -> Dataset:
-    """`files` are by name, and `wholes` has the scene of each name that is a sub-image."""
-    scenes = {own: (wholes or {}).get(own, own) for own in sorted(files)}
-    views = math.ceil(simulation.training_pairs / max(sum(splits[scene] == "train" for scene in scenes.values()), 1))
-    cameras = {split: simulation.cameras(split) for split in get_args(Split)}
-    sources = [
-        Source(
-            name=own + (f"@{sensor}" if len(cameras[split]) > 1 else "") + (f"~{view}" if view else ""),
-            scene=scene,
-            sensor=sensor,
-            split=split,
-            scale=scale,
-            files=(files[own],),
-            builder=Simulated(camera=cameras[split][sensor], max_side=simulation.max_side, view=view),
-        )
-        for scale in scales
-        for sensor in cameras["test"] | cameras["train"]
-        for own, scene in scenes.items()
-        if sensor in cameras[split := splits[scene]]
-        for view in range(views if split == "train" else 1)
-    ]
-    changes = ", ".join(f"{key} {value}" for key, value in simulation.camera.items())
-    notes = [f"inputs simulated with the {_models(cameras['test'])}" + (f" ({changes})" if changes else "")]
-    if simulation.training_sensors:
-        notes.append(f"training pairs with the {_models(cameras['train'])}")
-    if simulation.max_side:
-        notes.append(f"scenes cropped to at most {simulation.max_side} pixels a side")
-    return Dataset(name, "single pictures", "raw", True, split_origin, sources, notes)
-
-
-def _models(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last} camera models" if others else f"{last} camera model"

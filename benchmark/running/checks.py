@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
+
 from benchmark.datasets import leaks
-from benchmark.datasets.pairs import landmarks_of, signature_of
+from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import Prepared
 from benchmark.running.plan import Plan
 from benchmark.store import Record, Store, key_of
@@ -40,9 +42,9 @@ def _check_leaks(plan: Plan, pairs: Prepared, store: Store) -> None:
         seen, tested = sorted(filter(pairs.usable, used)), sorted(filter(pairs.usable, scored))
         if not seen or store.read("checks", check := key_of(leaks.VERSION, seen, tested), Record):
             continue
-        if found := leaks.find_copy(*([signature_of(store, each) for each in keys] for keys in (seen, tested))):
+        if found := leaks.find_copy(_signatures(store, seen), _signatures(store, tested)):
             how, remedy = "show the same scene", "remove one"
-        elif found := leaks.find_crop(*([landmarks_of(store, each) for each in keys] for keys in (seen, tested))):
+        elif found := leaks.find_crop(_landmarks(store, seen), _landmarks(store, tested)):
             how, remedy = "show parts of the same picture", "remove one, or give them one `scene` in a list of pairs"
         else:
             store.write("checks", check, Record())
@@ -57,7 +59,7 @@ def _check_leaks(plan: Plan, pairs: Prepared, store: Store) -> None:
 def _file_of(plan: Plan, pair: str, splits: Collection[str], besides: Path | None = None) -> Path:
     """Copies of a file share a key, so the one in these splits is preferred."""
     sources = [source for source, key in plan.data.keys.items() if key == pair]
-    files = [source.files[:2][-1] for source in sorted(sources, key=lambda source: source.split not in splits)]
+    files = [source.capture.target for source in sorted(sources, key=lambda source: source.split not in splits)]
     return next((file for file in files if file != besides), files[0])
 
 
@@ -78,10 +80,16 @@ def _check_starts(plan: Plan, pairs: Prepared, store: Store) -> None:
 
 def _first_seen(start: Start, scored: list[str], store: Store) -> int | None:
     """Sketches show a copy. A crop shows only in the pairs themselves, which a run keeps and a file does not."""
-    place = leaks.find_sketched(start.pairs, [signature_of(store, key) for key in scored])
+    place = leaks.find_sketched(start.pairs, _signatures(store, scored))
     if place is not None or start.out is None or not start.pair_keys:
         return place
-    theirs = Store(start.out)
-    seen = [landmarks_of(theirs, key) for key in start.pair_keys]
-    found = leaks.find_crop(seen, [landmarks_of(store, key) for key in scored])
+    found = leaks.find_crop(_landmarks(Store(start.out), start.pair_keys), _landmarks(store, scored))
     return found[1] if found else None
+
+
+def _signatures(store: Store, keys: Collection[str]) -> list[np.ndarray]:
+    return [StoredPair(store, key).signature() for key in keys]
+
+
+def _landmarks(store: Store, keys: Collection[str]) -> list[np.ndarray]:
+    return [StoredPair(store, key).landmarks() for key in keys]

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config
 from benchmark.datasets.dataset import Dataset, Source
-from benchmark.datasets.discover import BUILT_IN, dataset_name, find_dataset
-from benchmark.datasets.dual_lens.editions import editions
+from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
+from benchmark.datasets.dual_lens.track import DualLens
 from benchmark.datasets.inspection import account_of, by_reason
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import OK, PairRecord
-from benchmark.datasets.photos import views
 from benchmark.datasets.simulated import Simulated
+from benchmark.datasets.single_lens import SingleLens
 from benchmark.running import keys
 from benchmark.running.executor import Execute, Wave, locally
 from benchmark.stages.tasks import Prepare
@@ -76,39 +77,34 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
         scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
-        index = FileIndex(Path(path), store)
-        dataset = find_dataset(
-            path, experiment.simulation, experiment.scales, split_file, experiment.photo_scenes, index, not scored
-        )
-        if experiment.lenses == 2 and path == BUILT_IN:
-            dataset = views(experiment.scales, experiment.photo_scenes)
-        if not dataset.sources and dataset.scales:
-            offered = ",".join(map(str, dataset.scales))
-            raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
-        for scale in (scale for scale in experiment.scales if dataset.scales and scale not in dataset.scales):
-            if not any(source.scale == scale for source in dataset.sources):
-                dataset = replace(dataset, notes=[*dataset.notes, f"no pairs at ×{scale}"])
-        test_only = all(source.split == "test" for source in dataset.sources)
-        if (
-            experiment.train_on == "sensor"
-            and scored
-            and taught
-            and test_only
-            and len({s.sensor for s in dataset.sources}) > 1
-        ):
-            note = "test-only, so each sensor's test pairs train the models that are tested on the others"
-            dataset = replace(dataset, cross_sensor_only=True, notes=[*dataset.notes, note])
-        kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
-        dataset = replace(dataset, sources=kept)
-        datasets += editions(dataset, experiment.dual_lens) if experiment.lenses == 2 else [dataset]
+        found = discover(path, split_file, experiment.photo_scenes, FileIndex(Path(path), store), not scored)
+        track = DualLens(experiment.dual_lens) if experiment.lenses == 2 else SingleLens(experiment.simulation)  # SHIM
+        for dataset in track.datasets(found, experiment.scales):
+            datasets.append(_as_used(dataset, experiment, scored, taught))
     builders = (source.builder for dataset in datasets for source in dataset.sources)
     if experiment.simulation.camera and not any(isinstance(builder, Simulated) for builder in builders):
         raise UserError("none of these pairs is made by the simulator's camera: leave out `simulation.camera`.")
     return _named_apart(datasets)
 
 
+def _as_used(dataset: Dataset, experiment: Experiment, scored: bool, taught: bool) -> Dataset:
+    """Returns the dataset with only the pairs that this experiment scores or trains on."""
+    if not dataset.sources and dataset.scales:
+        offered = ",".join(map(str, dataset.scales))
+        raise UserError(f"{dataset.name} has no pairs at x{experiment.scales[0]}: pass --scales={offered}.")
+    served = {source.scale for source in dataset.sources}
+    notes = dataset.notes + [f"no pairs at ×{scale}" for scale in experiment.scales if scale not in served]
+    is_test_only = all(source.split == "test" for source in dataset.sources)
+    sensors = {source.sensor for source in dataset.sources}
+    is_crossed = experiment.train_on == "sensor" and scored and taught and is_test_only and len(sensors) > 1
+    if is_crossed:
+        notes.append("test-only, so each sensor's test pairs train the models that are tested on the others")
+    kept = [source for source in dataset.sources if (scored if source.split == experiment.split else taught)]
+    return replace(dataset, sources=kept, notes=notes, cross_sensor_only=is_crossed)
+
+
 def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
-    """Two editions often unpack under one name, and their numbers must never share a column."""
+    """Two versions of a dataset often unpack under one name, and their numbers must never share a column."""
     counts = Counter(dataset.name for dataset in datasets)
     for name in (name for name, count in counts.items() if count > 1):
         layouts = [dataset.layout for dataset in datasets if dataset.name == name]

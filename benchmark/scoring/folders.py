@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.scoring.catalogue import Metric
-from benchmark.scoring.protocols import Protocol, measure
+from benchmark.scoring.protocols import Protocol
+from benchmark.scoring.targets import Target
 from benchmark.terminal import say
 from zoomkit.errors import UserError
-from zoomkit.imaging.bayer import fill_frame, pack
-from zoomkit.imaging.files import UNREAD_SUFFIXES, Shot, pictures_in, stem, unread_format, visible
+from zoomkit.imaging.files import UNREAD_SUFFIXES, NamedPicture, pictures_in, stem, unread_format, visible
 from zoomkit.imaging.images import as_mask, in_common_colours
 from zoomkit.imaging.names import Ambiguous, extended, match_names
-from zoomkit.imaging.picture import quantise
+from zoomkit.imaging.picture import Picture, quantise
 from zoomkit.imaging.soundness import stretched
 from zoomkit.tiling import Box
 
@@ -94,54 +94,54 @@ def _pictures(folder: Path) -> list[Path]:
     return files
 
 
-def score_shots(
-    prediction: Shot, target: Shot, mask: Shot | None, protocol: Protocol, metrics: Sequence[Metric], scale: int | None
+def score_pictures(
+    prediction: NamedPicture,
+    target: NamedPicture,
+    mask: NamedPicture | None,
+    protocol: Protocol,
+    metrics: Sequence[Metric],
+    scale: int | None,
 ) -> Scored:
-    pictures = in_common_colours(prediction.picture, target.picture)
-    ours, theirs = (
-        _show(Shot(shot.name, picture), protocol) for shot, picture in zip((prediction, target), pictures, strict=True)
-    )
-    counted = _counted(mask, theirs, protocol) if mask else None
-    if ours.shape != theirs.shape:
-        divisible = Box(0, 0, *(side // (scale or 1) * (scale or 1) for side in theirs.shape[1:]))
-        if ours.shape[1:] != divisible.shape:
-            remedy = "correct it" if scale else "correct it, or pass --scale to crop the target to a multiple"
-            raise UserError(
-                f"{prediction.name} is {_size(ours)}, but {Path(target.name).name} is {_size(theirs)}: {remedy}."
-            )
-        theirs, counted = theirs[divisible.index], None if counted is None else counted[divisible.index]
+    for named in (prediction, target):
+        _check_domain(named, protocol)
+    ours, theirs = in_common_colours(prediction.picture, target.picture)
+    our_size, their_size = _shown_size(ours, protocol), _shown_size(theirs, protocol)
+    divisible = Box(0, 0, *their_size).over(scale or 1).times(scale or 1)
+    if our_size not in (their_size, divisible.shape):
+        remedy = "correct it" if scale else "correct it, or pass --scale to crop the target to a multiple"
+        raise UserError(
+            f"{prediction.name} is {_size(our_size)}, but {Path(target.name).name} is {_size(their_size)}: {remedy}."
+        )
+    counted = as_mask(mask.picture) if mask else None
+    if mask and mask.picture.size not in (their_size, their_size if protocol.renders else theirs.size):
+        raise UserError(
+            f"{mask.name} is {_size(mask.picture.size)}, but its target is {_size(their_size)}: correct the mask."
+        )
+    scored = Target.of(protocol, theirs, scale or 0, counted).cropped(Box(0, 0, *our_size))
     try:
-        ours = protocol.match(ours, theirs, counted)
-        values = {metric.name: measure(protocol, metric, theirs, [ours], counted, scale or 0)[0] for metric in metrics}
+        matched = scored.match(ours)
+        return Scored({metric.name: scored.measure(metric, [matched])[0] for metric in metrics}, scored.coverage)
     except UserError as error:
         raise UserError(f"{target.name}: {error}") from error
-    return Scored(values, 1 if counted is None else float(counted.mean()))
 
 
-def _show(shot: Shot, protocol: Protocol) -> np.ndarray:
-    path, picture = shot.name, shot.picture
-    if protocol.renders and picture.sensor and not picture.sensor.colour:
-        raise UserError(f"{path} has no colour facts to render it with: pass --protocol raw.")
-    if not protocol.renders and picture.sensor is None:
-        raise UserError(f"{path} is RGB, but the raw protocol compares RAW with RAW: choose another protocol.")
-    shown = protocol.show(picture)
-    return fill_frame(shown, picture.frame) if protocol.renders and picture.sensor else shown
+def _check_domain(named: NamedPicture, protocol: Protocol) -> None:
+    sensor = named.picture.sensor
+    if protocol.renders and sensor and not sensor.colour:
+        raise UserError(f"{named.name} has no colour facts to render it with: pass --protocol raw.")
+    if not protocol.renders and sensor is None:
+        raise UserError(f"{named.name} is RGB, but the raw protocol compares RAW with RAW: choose another protocol.")
 
 
-def with_depth(shot: Shot, bits: int | None) -> Shot:
+def _shown_size(picture: Picture, protocol: Protocol) -> tuple[int, ...]:
+    return picture.frame.shape if protocol.renders else picture.pixels.shape[1:]
+
+
+def with_depth(named: NamedPicture, bits: int | None) -> NamedPicture:
     """`bits` says how many of a 16-bit file's count. An 8-bit file beside such files stays as it is."""
-    is_8_bit = not (quantise(shot.picture.pixels, np.uint16) % 257).any()
-    return Shot(shot.name, stretched(shot.picture, bits, shot.name)) if bits and not is_8_bit else shot
+    is_8_bit = not (quantise(named.picture.pixels, np.uint16) % 257).any()
+    return NamedPicture(named.name, stretched(named.picture, bits, named.name)) if bits and not is_8_bit else named
 
 
-def _counted(mask: Shot, target: np.ndarray, protocol: Protocol) -> np.ndarray:
-    path, counted = mask.name, as_mask(mask.picture)
-    if not protocol.renders and counted.shape == (2 * target.shape[1], 2 * target.shape[2]):
-        counted = pack(counted).min(axis=0)
-    if counted.shape != target.shape[1:]:
-        raise UserError(f"{path} is {_size(counted)}, but its target is {_size(target)}: correct the mask.")
-    return counted
-
-
-def _size(image: np.ndarray) -> str:
-    return f"{image.shape[-1]}x{image.shape[-2]}"
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}x{shape[0]}"

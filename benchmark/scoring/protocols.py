@@ -10,6 +10,7 @@ import numpy as np
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.undefined import Undefined
 from benchmark.store import key_of
+from zoomkit.imaging.bayer import fill_frame
 from zoomkit.imaging.colour import fit_colour
 from zoomkit.imaging.isp import render_8_bits
 from zoomkit.imaging.picture import Picture, quantise, to_unit
@@ -33,8 +34,9 @@ class Protocol:
         return key_of(self.name, self.version)
 
     def show(self, picture: Picture) -> np.ndarray:
-        """The image as it would be saved."""
-        return render_8_bits(picture)
+        """The image as it would be saved, with any lines that were cut from its file to make it RGGB."""
+        shown = render_8_bits(picture)
+        return fill_frame(shown, picture.cut_from) if picture.cut_from else shown
 
     def match(self, prediction: np.ndarray, target: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return prediction

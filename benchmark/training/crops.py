@@ -20,7 +20,8 @@ from methods.inference import best_device
 from methods.interface import Batch, Input
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import reduce_bayer, resize
-from zoomkit.settings import CHANNELS, Settings
+from zoomkit.imaging.views import view_kind
+from zoomkit.settings import CELL_SIDE, CHANNELS, Settings
 from zoomkit.tiling import Box
 
 _MOST_WORKERS = 16
@@ -60,7 +61,7 @@ class Crops(Dataset[Batch]):
         spec, wanted = self.spec, []
         if spec.domain_in == "rgb" and spec.pairs != "bicubic":
             wanted += [pair.input for pair in self.pairs]
-        if "rgb" in (spec.domain_out, spec.domain_in if spec.pairs == "bicubic" else "") and spec.pairs != "tele":
+        if "rgb" in (spec.domain_out, spec.domain_in if spec.pairs == "bicubic" else "") and not spec.target_view:
             wanted += [pair.target for pair in self.pairs]
         if self.batches * self.images * self.train.patch**2 > 3 * sum(math.prod(p.record.size) for p in self.pairs):
             self.renderings = Renderings.of([picture for picture in wanted if picture.sensor], folder / "rendered")
@@ -76,42 +77,37 @@ class Crops(Dataset[Batch]):
         crops = zip(
             *(self._crop(pair, *draw[1:]) for pair, draw in zip(pairs, draws.tolist(), strict=True)), strict=True
         )
-        low, high, confidence, *tele = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
-        domain, patch = self.spec.domain_in, self.train.patch
-        sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and domain == "raw")
-        if not tele:
-            return Batch(Input(low, domain, sensors), high, confidence)
-        if self.spec.tele == "whole":
-            return Batch(Input(low, domain, sensors, tele[0], Box(0, 0, patch, patch)), high, confidence)
-        # As in a whole pair, the tele view shows only the middle.
-        middle = Box(0, 0, patch, patch).middle(*[max(patch // self.spec.scale, 8)] * 2)
-        return Batch(
-            Input(low, domain, sensors, tele[0][middle.times(self.spec.scale).index], middle), high, confidence
-        )
+        low, high, confidence, *views = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
+        spec, crop, fields = self.spec, Box(0, 0, self.train.patch, self.train.patch), {}
+        for (name, extent), pixels in zip(spec.views.items(), views, strict=True):
+            box = crop if extent == "whole" else view_kind(name).middle_of(crop, spec.scale)
+            fields |= view_kind(name).as_fields(pixels[box.times(spec.scale).index], box)
+        sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and spec.domain_in == "raw")
+        return Batch(Input(low, spec.domain_in, sensors, **fields), high, confidence)
 
     def _crop(self, pair: StoredPair, y: float, x: float, turn: float, *flips: float) -> list[np.ndarray]:
-        """The numbers are uniform from 0 to 1."""
+        """Returns an input, its target, their confidence and any views. The numbers are uniform from 0 to 1."""
         spec, patch, area = self.spec, self.train.patch, training_area(pair.record, self.spec)
         crop, cell = self.renderings.crop, 2 if pair.record.sensor else 1
         top, left = (int(at * ((side - patch) // cell + 1)) * cell for at, side in zip((y, x), area.shape, strict=True))
-        in_area, box = Box.at(top, left, patch, patch), Box.at(area.top + top, area.left + left, patch, patch)
+        box = Box.at(area.top + top, area.left + left, patch, patch)
         target_box = box.times(spec.scale)
-        tele = [pair.tele.crop(in_area.times(spec.scale), "rgb")] if spec.tele or spec.pairs == "tele" else []
-        high = tele[0] if spec.pairs == "tele" else crop(pair.target, target_box, spec.domain_out)
-        if spec.pairs == "bicubic" and not spec.reads_input:
-            side = patch // 2 if spec.domain_in == "raw" else patch
-            low, confidence = np.zeros((CHANNELS[spec.domain_in], side, side), np.float32), _ones(target_box.shape)
-        elif spec.pairs == "bicubic":
+        if spec.target_view:
+            high = pair.view_pixels(spec.target_view, box, spec.scale)
+        else:
+            high = crop(pair.target, target_box, spec.domain_out)
+        if spec.pairs != "bicubic":
+            low = crop(pair.input, box, spec.domain_in)
+        elif spec.reads_input:
             sharp = high if spec.domain_in == spec.domain_out else crop(pair.target, target_box, spec.domain_in)
             low = reduce_bayer(sharp, spec.scale) if spec.domain_in == "raw" else resize(sharp, patch, patch)
-            low, confidence = low.clip(0, 1), _ones(target_box.shape)
+            low = low.clip(0, 1)
         else:
-            low, confidence = (
-                crop(pair.input, box, spec.domain_in),
-                pair.confidence(target_box) if pair.record.judged else _ones(target_box.shape),
-            )
-        step = 2 if spec.domain_out == "raw" else 1
-        arrays = [low, high, confidence[None, ::step, ::step], *(tele if spec.tele else [])]
+            low = np.zeros((CHANNELS[spec.domain_in], *box.over(CELL_SIDE[spec.domain_in]).shape), np.float32)
+        is_judged, step = pair.record.judged and spec.pairs != "bicubic", CELL_SIDE[spec.domain_out]
+        confidence = pair.confidence(target_box) if is_judged else np.broadcast_to(np.float32(1), target_box.shape)
+        arrays = [low, high, confidence[None, ::step, ::step]]
+        arrays += [pair.view_pixels(name, box, spec.scale) for name in spec.views]
         if turn < 0.5:
             arrays = [bayer.transpose(array) if len(array) == 4 else array.swapaxes(1, 2) for array in arrays]
         # A flip would change a mosaic's order. RGB parts on RAW data go without too, to compare like with like.
@@ -148,10 +144,6 @@ def loader_workers() -> int:
     return min(max(int(os.environ.get("OMP_NUM_THREADS") or cores()) - 1, 1), _MOST_WORKERS)
 
 
-def _ones(shape: tuple[int, int]) -> np.ndarray:
-    return np.broadcast_to(np.float32(1), shape)
-
-
 def _same(batch: Any) -> Any:
     return batch
 
@@ -172,6 +164,4 @@ class _Remaining:
 
 def training_area(pair: PairRecord, spec: PartSpec) -> Box:
     """Where the crops of an input may lie."""
-    if spec.tele or spec.pairs == "tele":
-        return pair.overlap or Box(0, 0, 0, 0)
-    return Box(0, 0, *pair.size)
+    return pair.shown_by([*spec.views, spec.target_view] if spec.target_view else spec.views)

@@ -68,20 +68,20 @@ def composed(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Shot:
+class NamedPicture:
     """A picture, with what messages call it."""
 
     name: str
     picture: Picture
 
     @classmethod
-    def read(cls, path: Path) -> "Shot":
+    def read(cls, path: Path) -> "NamedPicture":
         if not path.is_file():
             raise UserError(f"{path} is not a file: correct the path.")
         return cls(str(path), read_picture(path))
 
     @classmethod
-    def of_array(cls, name: str, pixels: np.ndarray) -> "Shot":
+    def of_array(cls, name: str, pixels: np.ndarray) -> "NamedPicture":
         """From sRGB (H, W, 3) or grey (H, W), as uint8, uint16, or floats from 0 to 1."""
         if pixels.ndim not in (2, 3) or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
             raise UserError(f"{name} has shape {pixels.shape}: give (height, width, 3), or (height, width) for grey.")
@@ -91,3 +91,6 @@ class Shot:
             raise UserError(f"{name} is neither uint8, uint16, nor floats from 0 to 1: convert it.")
         planes = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).transpose(2, 0, 1)
         return cls(name, Picture(np.ascontiguousarray(planes.clip(0, 1), np.float32)))
+
+
+Shot = NamedPicture  # SHIM

@@ -25,8 +25,8 @@ def export_inputs(data: Data, pairs: Prepared, store: Store, folder: Path) -> No
             pair, name = StoredPair(store, data.keys[source]), file_name(source.name)
             place = root / f"x{source.scale}" / source.split
             write_picture(place / "input" / name, pair.input.load())
-            if tele := pair.tele_view():
-                write_picture(place / "tele" / name, Picture(tele.pixels))
+            for view in pair.views():
+                write_picture(place / view.name / name, Picture(view.pixels))
             if source.split != "test" and pair.record.has_target:
                 write_picture(place / "target" / name, pair.target.load())
             if source.split != "test" and pair.record.judged:
@@ -43,7 +43,7 @@ def _facts(source: Source, name: str, pair: StoredPair) -> dict[str, Any]:
     colour = sensor.model_dump(include={"white_balance", "matrix"}) if sensor and sensor.colour else {}
     levels = {"cfa": "RGGB", "black": 0, "white": 65535} if sensor else {}
     place = {"name": name, "scene": source.scene, "sensor": source.sensor, "split": source.split, "scale": source.scale}
-    return place | levels | colour | ({"overlap": vars(pair.record.overlap)} if pair.record.overlap else {})
+    return place | levels | colour | {title: vars(box) for title, box in pair.record.outlines.items()}
 
 
 def write_picture(stem: Path, picture: Picture, depth: type = np.uint16) -> None:

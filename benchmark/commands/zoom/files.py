@@ -1,7 +1,5 @@
 """Enlarging files and arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,19 +7,15 @@ import numpy as np
 import torch
 
 from benchmark.commands.zoom.choice import Choice
-from benchmark.datasets.layouts.matching import LayoutMatch, by_name
+from benchmark.commands.zoom.reference import find_references, protect_references, scale_between, views_for
 from benchmark.store import atomic
 from benchmark.system.memory import keep_freed_memory
 from benchmark.terminal import say, stages
 from methods.inference import usual_tile, zoom
 from methods.interface import Zoomer
 from zoomkit.errors import UserError, WrongRange, unknown
-from zoomkit.imaging.alignment.geometry import Unaligned
-from zoomkit.imaging.alignment.pair import LEAST_ZOOM
-from zoomkit.imaging.alignment.tele import Tele, locate_tele, place_tele
-from zoomkit.imaging.files import Shot, is_packed, is_raw, pictures_in, stem
+from zoomkit.imaging.files import NamedPicture, is_packed, is_raw, pictures_in
 from zoomkit.imaging.images import in_srgb
-from zoomkit.imaging.isp import render
 from zoomkit.imaging.output.development import Development, read_for_showing
 from zoomkit.imaging.output.dng import write_dng
 from zoomkit.imaging.output.exif import Exif
@@ -42,18 +36,21 @@ def find_inputs(source: Path) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class Source:
+class Original:
     """An input as it is meant to be seen."""
 
-    shot: Shot
+    named: NamedPicture
     development: Development | None = None
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
-        if not path.is_file() or not is_raw(path) or is_packed(path):
-            return cls(Shot.read(path))
-        picture, development = read_for_showing(path)
-        return cls(Shot(str(path), picture), development)
+    def read(cls, given: Path | np.ndarray, name: str = "") -> "Original":
+        """Messages call an array by `name`."""
+        if isinstance(given, np.ndarray):
+            return cls(NamedPicture.of_array(name, given))
+        if not given.is_file() or not is_raw(given) or is_packed(given):
+            return cls(NamedPicture.read(given))
+        picture, development = read_for_showing(given)
+        return cls(NamedPicture(str(given), picture), development)
 
 
 def plan_files(source: Path, destination: Path, zoomer: Zoomer, form: str | None, overwrite: bool) -> dict[Path, Path]:
@@ -103,13 +100,11 @@ def zoom_files(
         raise UserError(unknown("format", form, _FORMATS))
     references = find_references(find_inputs(source), reference) if reference else {}
     if references and not scale:
-        wide, tele = map(Shot.read, next(iter(references.items())))
-        scale = scale_between(wide, tele, choice.kind.facts.scales)
+        first, its_reference = map(NamedPicture.read, next(iter(references.items())))
+        scale = scale_between(first, its_reference, choice.kind.facts.scales)
     zoomer = choice.load(scale)
     files = plan_files(source, destination, zoomer, form, overwrite)
-    for output in filter(Path.exists, files):
-        if any(map(output.samefile, references.values())):
-            raise UserError(f"{output} is a tele view itself: choose another output.")
+    protect_references(references.values(), files)
     written, problems = [], []
     for output, path in files.items():
         try:
@@ -130,9 +125,9 @@ def zoom_files(
 
 
 def _zoom_file(zoomer: Zoomer, path: Path, reference: Path | None, output: Path) -> None:
-    wide, scale, kind = Source.read(path), zoomer.scale, _FORMATS[output.suffix.lower()[1:]]
-    zoomed = enlarge(zoomer, wide.shot, Source.read(reference).shot if reference else None)
-    picture, development, exif = wide.shot.picture, wide.development, Exif.read(path)
+    wide, scale, kind = Original.read(path), zoomer.scale, _FORMATS[output.suffix.lower()[1:]]
+    zoomed = enlarge(zoomer, wide.named, Original.read(reference).named if reference else None)
+    picture, development, exif = wide.named.picture, wide.development, Exif.read(path)
     with atomic(output) as scratch:
         if kind == "dng" and development:
             enlarged = replace(development, crop=development.crop.times(scale))
@@ -142,68 +137,40 @@ def _zoom_file(zoomer: Zoomer, path: Path, reference: Path | None, output: Path)
             write_shown(scratch, pixels, picture.profile, exif)
 
 
-def zoom_source(wide: Source, choice: Choice, scale: int | None = None, tele: Source | None = None) -> np.ndarray:
-    """The enlarged picture as 8-bit sRGB (H, W, 3)."""
-    if tele and not scale:
-        scale = scale_between(wide.shot, tele.shot, choice.kind.facts.scales)
+def zoom_picture(
+    source: Path | np.ndarray, choice: Choice, scale: int | None = None, reference: Path | np.ndarray | None = None
+) -> np.ndarray:
+    """Returns the enlarged picture as 8-bit sRGB (H, W, 3)."""
+    wide = Original.read(source, "the input")
+    other = None if reference is None else Original.read(reference, "the reference").named
+    if other and not scale:
+        scale = scale_between(wide.named, other, choice.kind.facts.scales)
     zoomer = choice.load(scale)
-    shots = [Shot(each.shot.name, in_srgb(each.shot.picture)) for each in (wide, tele) if each]
-    return shown(enlarge(zoomer, *shots), wide.shot.picture.frame, wide.development, zoomer.scale, np.uint8)
+    given = [replace(named, picture=in_srgb(named.picture)) for named in (wide.named, other) if named]
+    return shown(enlarge(zoomer, *given), wide.named.picture.frame, wide.development, zoomer.scale, np.uint8)
 
 
-def find_references(files: Iterable[Path], reference: Path) -> dict[Path, Path]:
-    """Each input's tele view: the one file, or the file of the same name in a folder."""
-    files = list(files)
-    if not reference.is_dir():
-        if len(files) > 1:
-            raise UserError(f"{reference} is one tele view for {len(files)} inputs: give a folder with their names.")
-        return {files[0]: reference}
-    named = by_name(pictures_in(reference), LayoutMatch(""))
-    if lone := [file for file in files if stem(file).casefold() not in named]:
-        raise UserError(f"{reference} has no tele view called {stem(lone[0])}: add one, or move {lone[0].name} away.")
-    return {file: named[stem(file).casefold()] for file in files}
+class Source:  # SHIM
+    read = staticmethod(lambda path: path)
+
+    def __new__(cls, named: NamedPicture) -> np.ndarray:
+        return named.picture.pixels.transpose(1, 2, 0)
 
 
-def scale_between(wide: Shot, tele: Shot, scales: Sequence[int]) -> int:
-    """The largest of the scales that the tele view is close enough for."""
-    with _blaming(wide, tele):
-        zoom = locate_tele(wide.picture, tele.picture)[1]
-    return max((scale for scale in scales if zoom >= LEAST_ZOOM * scale), default=min(scales))
+zoom_source = zoom_picture  # SHIM
 
 
-@contextmanager
-def _blaming(wide: Shot, tele: Shot) -> Iterator[None]:
-    try:
-        yield
-    except Unaligned as error:
-        raise UserError(
-            f"{wide.name} and {tele.name}: {error}. Give the wide view as INPUT, and its tele view as --reference."
-        ) from None
-
-
-def _placed(source: Shot, reference: Shot, scale: int) -> Tele:
-    wide, tele = (Picture(render(each.picture)) for each in (source, reference))
-    with _blaming(source, reference):
-        return place_tele(wide, tele, locate_tele(wide, tele)[0], scale, match_colour=True)
-
-
-def enlarge(zoomer: Zoomer, wide: Shot, reference: Shot | None = None) -> Picture:
+def enlarge(zoomer: Zoomer, wide: NamedPicture, reference: NamedPicture | None = None) -> Picture:
     picture, source, scale, name = wide.picture, wide.name, zoomer.scale, zoomer.method.facts.name
     contract = zoomer.method.contract(scale, picture.domain)
-    if contract.tele != bool(reference):
-        raise UserError(
-            f"{name} needs a tele view: pass --reference TELE."
-            if contract.tele
-            else f"{name} takes no tele view: leave out --reference, or pass --method zedusr."
-        )
     if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{source} is RGB, and this method needs RAW: give a RAW file, or choose a model for RGB.")
     if picture.sensor and not picture.sensor.colour:
         raise UserError(f"{source} has no colour facts to render it with: give the camera's own file.")
     if picture.size[0] * picture.size[1] * scale**2 > _MOST_PIXELS:
         raise UserError(f"{source} would become over {_MOST_PIXELS // 10**6} megapixels: crop it, or lower --scale.")
-    tele = _placed(wide, reference, scale) if reference else None
+    views = views_for(name, contract, wide, reference, scale)
     keep_freed_memory()
     torch.manual_seed(0)
     with stages(Path(source).name) as zoomer.progress:
-        return zoom(zoomer, contract, picture, usual_tile(contract, picture, zoomer.device, _TILE), tele).picture
+        return zoom(zoomer, contract, picture, usual_tile(contract, picture, zoomer.device, _TILE), views).picture

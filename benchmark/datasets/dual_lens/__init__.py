@@ -1,1 +1,1 @@
-"""Pairs that keep their tele view."""
+"""The dual-lens track and its pair builders."""

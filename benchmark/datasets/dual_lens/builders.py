@@ -71,7 +71,7 @@ class DualLensFromStereo(PairBuilder):
                 scale,
             )
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
-        return Pair(wide, Picture(first), zoom, Picture(first), tele=placed, is_first_view=not self.view)
+        return Pair(wide, Picture(first), zoom, Picture(first), views=(placed,), is_first_view=not self.view)
 
 
 class RealDualLens(PairBuilder):
@@ -100,7 +100,7 @@ class RealDualLens(PairBuilder):
             target = Picture(_whole_blocks(wide.pixels, scale))
             wide, tele = (Picture(_reduce(view.pixels, scale)) for view in (wide, tele))
             to_tele = to_tele.from_(magnify(scale)).to(magnify(1 / scale))
-        return Pair(wide, target, zoom, whole, tele=place_tele(wide, tele, to_tele, scale, match_colour=True))
+        return Pair(wide, target, zoom, whole, views=(place_tele(wide, tele, to_tele, scale, match_colour=True),))
 
 
 def _read_rgb(path: Path) -> np.ndarray:

@@ -5,24 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmark.datasets.captured import AlreadyAligned, BicubicFromTarget
-from benchmark.datasets.dataset import Split
-from benchmark.datasets.layouts.matching import (
-    BICUBIC,
-    ENLARGED,
-    Candidate,
-    LayoutMatch,
-    scene_name,
-    split_folders,
-    split_in,
-)
-from benchmark.datasets.layouts.roles import (
-    is_training_set,
-    plain_role_in,
-    says_bicubic,
-    scale_in,
-    test_sets_in,
-)
+from benchmark.datasets.captures import AlignedPair, LoneTarget
+from benchmark.datasets.dataset import Candidate, Split
+from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, scene_name, split_folders, split_in
+from benchmark.datasets.layouts.roles import is_training_set, plain_role_in, says_bicubic, scale_in, test_sets_in
 from benchmark.datasets.layouts.series import SAY_IT, Link, Series, links_among, look_alike, ratio_of, series_in
 from benchmark.datasets.listing import FileIndex, Folder
 from zoomkit.errors import UserError
@@ -58,7 +44,7 @@ def pair_series(root: Folder, every: list[Series], found: LayoutMatch) -> Layout
         folders = [name for name in _scene_folders(link) if name not in shared or "" in link.names]
         _add_pairs(found, link, folders, "test" if is_test_only else split, root.index)
     linked = {series for link in links for series in (link.inputs, link.targets)}
-    used = {file for candidate in found.candidates for file in candidate.files}
+    used = {file for candidate in found.candidates for file in candidate.capture.files}
     for series in every:
         if series in linked or series.role:
             lacking = "has no target" if series.role == "input" else "has no partner"
@@ -89,7 +75,6 @@ def _scene_folders(link: Link) -> list[str]:
 
 
 def _add_pairs(found: LayoutMatch, link: Link, folders: list[str], split: Split | None, index: FileIndex) -> None:
-    builder = AlreadyAligned()
     for low_name, high_name in sorted(link.names.items()):
         low, high = link.inputs.files[low_name], link.targets.files[high_name]
         if scale := measured_scale(low, high, index, found):
@@ -97,7 +82,7 @@ def _add_pairs(found: LayoutMatch, link: Link, folders: list[str], split: Split 
             scene = scene_name("/".join(filter(None, (*folders, own))) or link.targets.folder.name, split)
             sensor = "bicubic" if found.simulated else index.header(low).camera
             found.candidates.append(
-                Candidate(scene, scene, sensor, (low, high), builder, scale if scale > 1 else None, split)
+                Candidate(scene, scene, sensor, AlignedPair(high, input=low), scale if scale > 1 else None, split)
             )
 
 
@@ -222,5 +207,5 @@ def reduced_targets(top: Folder, targets: Iterable[Series], found: LayoutMatch, 
         folders = [name for name in below if not (plain_role_in([name]) or name in split_folders(below))]
         for path in series.files.values():
             scene = scene_name("/".join((*folders, stem(path))), own)
-            found.candidates.append(Candidate(scene, scene, "bicubic", (path,), BicubicFromTarget(), None, own))
+            found.candidates.append(Candidate(scene, scene, "bicubic", LoneTarget(path), None, own))
     return found

@@ -5,19 +5,19 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, WideAndTele
-from benchmark.datasets.dataset import PairBuilder, Split
+from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, UnalignedPair
+from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.aligned import measured_scale, pair_series, reduced_targets
 from benchmark.datasets.layouts.matching import (
     BICUBIC,
     SPLIT_FOLDERS,
-    Candidate,
     LayoutMatch,
     is_only_a_split,
     scene_name,
@@ -65,6 +65,14 @@ class ListedPair(Settings):
         if given not in ({"target"}, {"input", "target"}, {"input", "target", "mask"}, {"wide", "tele"}):
             raise ValueError("give input and target (and perhaps mask), or target alone, or wide and tele.")
         return self
+
+    def capture(self, locate: Callable[[str], Path]) -> Capture:
+        if self.wide:
+            return UnalignedPair(input=locate(self.wide), target=locate(self.tele))
+        if not self.input:
+            return LoneTarget(locate(self.target))
+        low, high = locate(self.input), locate(self.target)
+        return AlignedPair(high, input=low, mask=locate(self.mask) if self.mask else None)
 
 
 class DatasetFile(Settings):
@@ -125,6 +133,7 @@ def described_layout(
     else:
         found = recognise(root)
     if found:
+        found.bits = described.bits
         found.candidates = [_as_described(candidate, described) for candidate in found.candidates]
         if described.split or found.layout == LISTED:
             found.is_for_training = all(candidate.split == "train" for candidate in found.candidates)
@@ -135,18 +144,15 @@ def described_layout(
 
 
 def _as_described(candidate: Candidate, described: DatasetFile) -> Candidate:
-    builder = candidate.builder
-    if described.bits:
-        if not isinstance(builder, AlreadyAligned | AsDescribed | BicubicFromTarget):
-            raise UserError("`bits` is for aligned pairs and targets: leave it out.")
-        builder = AsDescribed(bits=described.bits)
+    if described.bits and not isinstance(candidate.capture, AlignedPair | LoneTarget):
+        raise UserError("`bits` is for aligned pairs and targets: leave it out.")
     split = (candidate.split if described.pairs else None) or described.split or candidate.split
-    return replace(candidate, builder=builder, split=split, sensor=described.sensor or candidate.sensor)
+    return replace(candidate, split=split, sensor=described.sensor or candidate.sensor)
 
 
 def _split_by_folder(candidate: Candidate, root: Path) -> Candidate:
     """A list that gives no splits leaves them to folders such as `train/` and `test/`."""
-    folder = candidate.files[:2][-1].parent
+    folder = candidate.capture.target.parent
     if candidate.split or not folder.is_relative_to(root):
         return candidate
     return replace(candidate, split=split_in(filter(is_only_a_split, folder.relative_to(root).parts)))
@@ -244,11 +250,11 @@ def _from_meta_info(path: Path, root: Folder, recognise: Callable[[Folder], Layo
     names = {composed(line.partition(" (")[0]) for _, line in lines}
     if not (found := recognise(root)):
         raise UserError(f"{root.path} has no inputs for the targets in {path.name}: name `targets` in a dataset file.")
-    endings = [{composed("/".join(each.files[-1].parts[-n:])) for n in (1, 2, 3)} for each in found.candidates]
+    endings = [{composed("/".join(pair.capture.target.parts[-n:])) for n in (1, 2, 3)} for pair in found.candidates]
     if absent := sorted(names.difference(*endings)):
         raise UserError(f"{path} names {absent[0]}, which is no target of a pair in {root.path}: correct it.")
-    listed = [each for each, own in zip(found.candidates, endings, strict=True) if own & names]
-    found.unused |= {file: f"is not in {path.name}" for each in found.candidates for file in each.files}
+    listed = [pair for pair, own in zip(found.candidates, endings, strict=True) if own & names]
+    found.unused |= {file: f"is not in {path.name}" for pair in found.candidates for file in pair.capture.files}
     return replace(found, candidates=listed)
 
 
@@ -262,19 +268,19 @@ def _from_rows(rows: Iterable[tuple[str, Any]], root: Folder) -> LayoutMatch:
             raise UserError(f"{place}: write it as {{input: FILE, target: FILE}}.")
         values = {_column(key): str(value).strip() for key, value in row.items() if value not in ("", None)}
         pair = validate(ListedPair, values, place)
-        names = filter(None, (pair.input, pair.target, pair.mask, pair.wide, pair.tele))
-        listed.append((place, pair, tuple(_locate(name, root, known, place) for name in names)))
+        listed.append((place, pair, pair.capture(partial(_locate, root=root, known=known, place=place))))
     if len({pair.split is None for _, pair, _ in listed}) > 1:
         raise UserError(
             f"{next(place for place, pair, _ in listed if not pair.split)}: give its split, as for the rest."
         )
-    targets = {files[min(len(files) - 1, 1)] for _, _, files in listed}
+    targets = {capture.target for _, _, capture in listed}
     are_distinct = len(set(map(stem, targets))) == len(targets)
-    for _, pair, files in listed:
-        _add_listed(found, pair, files, root.path if not are_distinct else None, root.index)
-    if found.candidates and all(len(files) == 1 for _, _, files in listed):
+    for _, pair, capture in listed:
+        _add_listed(found, pair, capture, root.path if not are_distinct else None, root.index)
+    lone = [place for place, _, capture in listed if isinstance(capture, LoneTarget)]
+    if found.candidates and len(lone) == len(listed):
         found.simulated, found.notes = True, [BICUBIC]
-    elif lone := [place for place, _, files in listed if len(files) == 1]:
+    elif lone:
         raise UserError(f"{lone[0]}: give its input, as for the rest.")
     return found
 
@@ -291,21 +297,19 @@ def _locate(name: str, root: Folder, known: dict[str, Path], place: str) -> Path
     return path
 
 
-def _add_listed(
-    found: LayoutMatch, pair: ListedPair, files: tuple[Path, ...], root: Path | None, index: FileIndex
-) -> None:
+def _add_listed(found: LayoutMatch, pair: ListedPair, capture: Capture, root: Path | None, index: FileIndex) -> None:
     """With a `root`, the targets' names repeat, and so their folders are part of the pairs' names."""
-    builder: PairBuilder = WideAndTele() if pair.wide else BicubicFromTarget()
-    scale, target = pair.scale, files[min(len(files) - 1, 1)]
-    if pair.input:
-        builder = AsDescribed() if pair.mask else AlreadyAligned()
-        if not (measured := measured_scale(files[0], files[1], index, found)):
+    scale, target = pair.scale, capture.target
+    if isinstance(capture, AlignedPair):
+        if not (measured := measured_scale(capture.input, target, index, found)):
             return
         if measured > 1 and scale not in (None, measured):
-            found.problems[files[0]] = f"is listed at x{scale}, but its target is {measured} times its size"
+            found.problems[capture.input] = f"is listed at x{scale}, but its target is {measured} times its size"
             return
         scale = measured if measured > 1 else scale
     folders = target.parent.parts[len(root.parts) if target.is_relative_to(root) else -1 :] if root else ()
     name = scene_name("/".join((*map(composed, folders), stem(target))), None if pair.scene else pair.split)
-    sensor = pair.sensor or ("bicubic" if len(files) == 1 else index.header(files[0]).camera)
-    found.candidates.append(Candidate(name, composed(pair.scene) or name, sensor, files, builder, scale, pair.split))
+    sensor = index.header(capture.input).camera if isinstance(capture, AlignedPair | UnalignedPair) else "bicubic"
+    found.candidates.append(
+        Candidate(name, composed(pair.scene) or name, pair.sensor or sensor, capture, scale, pair.split)
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmark.datasets.dataset import PairBuilder, Split
+from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.listing import Folder
 from zoomkit.imaging.files import is_raw, stem
 
@@ -21,17 +21,6 @@ ENLARGED = "inputs stored at the target's size were reduced by least squares"
 BICUBIC = "inputs reduced by MATLAB's bicubic"
 
 
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    scene: str
-    sensor: str
-    files: tuple[Path, ...]  # the input's, then the target's
-    builder: PairBuilder
-    scale: int | None = None  # None serves any scale
-    split: Split | None = None  # as the folders say
-
-
 @dataclass
 class LayoutMatch:
     layout: str
@@ -41,6 +30,7 @@ class LayoutMatch:
     notes: list[str] = field(default_factory=list)
     split_origin: str = "official"  # of the splits that the folders give
     simulated: bool = False
+    bits: int | None = None  # The depth of the files, if the user gave it.
     is_for_training: bool = False  # Whether the user says so of all of it, so that no test set is taken from it.
 
 

@@ -1,25 +1,23 @@
 """Published RGB datasets whose authors aligned the pairs."""
 
 import re
+from itertools import starmap
+from pathlib import Path
 
-from benchmark.datasets.captured import AlreadyAligned
-from benchmark.datasets.layouts.matching import (
-    ENLARGED,
-    Candidate,
-    LayoutMatch,
-    by_name,
-    partners,
-    scene_name,
-    split_of,
-)
+from benchmark.datasets.captures import AlignedPair
+from benchmark.datasets.dataset import Candidate
+from benchmark.datasets.layouts.matching import ENLARGED, LayoutMatch, by_name, partners, scene_name, split_of
 from benchmark.datasets.listing import Folder
 from zoomkit.imaging.files import stem
 
-REAL = AlreadyAligned(judged=True)
 _REALSR_NAME = re.compile(r"((canon|nikon)_\d+)_(?:hr|lr([234]))\.\w+", re.IGNORECASE)
 _CITY100_NAME = re.compile(r"\d{3}[lh]\.\w+", re.IGNORECASE)
 # DRealSR's files keep their cameras' prefixes.
 _DREALSR_SENSORS = {"canon": "Canon", "dsc": "DSC", "img": "IMG", "p1": "P1", "panasonic": "Panasonic", "sony": "Sony"}
+
+
+def _real(low: Path, high: Path) -> AlignedPair:
+    return AlignedPair(high, input=low, is_real=True)
 
 
 def realsr(root: Folder) -> LayoutMatch | None:
@@ -37,12 +35,12 @@ def realsr(root: Folder) -> LayoutMatch | None:
             if match[1].lower() not in paired:
                 found.problems[path] = "has no partner"
             elif match[3]:
-                files = (path, targets[match[1].lower()])
-                found.candidates.append(Candidate(scene, scene, match[2].title(), files, REAL, int(match[3]), split))
+                pair = _real(path, targets[match[1].lower()])
+                found.candidates.append(Candidate(scene, scene, match[2].title(), pair, int(match[3]), split))
     if not found.candidates:
         return None
-    sides = ({root.index.header(file).long_side for file in candidate.files} for candidate in found.candidates)
-    if len(next((each for each in sides if 0 not in each), ())) == 1:
+    sides = ({root.index.header(file).long_side for file in pair.capture.files} for pair in found.candidates)
+    if len(next((lengths for lengths in sides if 0 not in lengths), ())) == 1:
         found.layout = "RealSR V1 or V2"
         found.notes.append(ENLARGED)
     return found
@@ -54,9 +52,9 @@ def realsr_crops(root: Folder) -> LayoutMatch | None:
     if not (low and high and any(re.match(r"(canon|nikon)_\d+_lr4", p.name.lower()) for p in high.pictures)):
         return None
     found = LayoutMatch("RealSR 128-pixel crops")
-    for files in partners(low, high, found):
-        scene = stem(files[1]).rpartition("_")[0]
-        found.candidates.append(Candidate(scene, scene, scene.partition("_")[0].title(), files, REAL, 4, "test"))
+    for pair in starmap(_real, partners(low, high, found)):
+        scene = stem(pair.target).rpartition("_")[0]
+        found.candidates.append(Candidate(scene, scene, scene.partition("_")[0].title(), pair, 4, "test"))
     return found
 
 
@@ -74,16 +72,16 @@ def drealsr(root: Folder) -> LayoutMatch | None:
 def _add_drealsr(found: LayoutMatch, low: Folder, high: Folder) -> None:
     """Training patches have a number after the zoom."""
     split = split_of(high.path, 1)
-    for files in partners(low, high, found, lambda name: re.sub(r"_x\d", "", name)):
-        if not (match := re.fullmatch(r"(.+)_x([1234])(?!\d)(.*)", stem(files[1]), re.IGNORECASE)):
-            found.problems |= dict.fromkeys(files, "does not give its zoom, as in Canon_10_x4")
+    for pair in starmap(_real, partners(low, high, found, lambda name: re.sub(r"_x\d", "", name))):
+        if not (match := re.fullmatch(r"(.+)_x([1234])(?!\d)(.*)", stem(pair.target), re.IGNORECASE)):
+            found.problems |= dict.fromkeys(pair.files, "does not give its zoom, as in Canon_10_x4")
             continue
         scene, prefix, scale = scene_name(match[1], split), match[1].lower(), int(match[2])
         if scale == 1:
-            small, large = (low.index.header(file).long_side for file in files)
+            small, large = (low.index.header(file).long_side for file in pair.files)
             found.layout, scale = "DRealSR crops", round(large / small) if 0 < 2 * small <= large else 4
         sensor = next((name for start, name in _DREALSR_SENSORS.items() if prefix.startswith(start)), "unknown")
-        found.candidates.append(Candidate(scene + match[3], scene, sensor, files, REAL, scale, split))
+        found.candidates.append(Candidate(scene + match[3], scene, sensor, pair, scale, split))
 
 
 def city100(root: Folder) -> LayoutMatch | None:
@@ -98,6 +96,9 @@ def city100(root: Folder) -> LayoutMatch | None:
                 found.problems[path] = "has no partner"
             elif name.endswith("l"):
                 found.candidates.append(
-                    Candidate(f"{sensor}/{scene}", scene, sensor, (path, named[f"{scene}h"]), REAL, 3)
+                    Candidate(f"{sensor}/{scene}", scene, sensor, _real(path, named[f"{scene}h"]), 3)
                 )
     return found if found.candidates else None
+
+
+LAYOUTS = {"realsr-crop128": realsr_crops, "realsr": realsr, "drealsr": drealsr, "city100": city100}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from benchmark.datasets.captured import WideAndTele
-from benchmark.datasets.dataset import Split
-from benchmark.datasets.layouts.matching import Candidate, LayoutMatch, scene_name, split_of
+from benchmark.datasets.captures import UnalignedPair
+from benchmark.datasets.dataset import Candidate, Split
+from benchmark.datasets.layouts.matching import LayoutMatch, scene_name, split_of
 from benchmark.datasets.listing import FileIndex, Folder
 from zoomkit.imaging.files import is_packed, is_raw, stem
 
@@ -49,7 +49,8 @@ def _nearest_at_each_scale(pairs: list[Candidate], shots: list[Shot]) -> list[Ca
     lengths = {shot.path: shot.focal_length for shot in shots}
 
     def distance(pair: Candidate) -> tuple[bool, float]:
-        share = lengths[pair.files[1]] / lengths[pair.files[0]] / (pair.scale or 1)
+        wide, close = pair.capture.files
+        share = lengths[close] / lengths[wide] / (pair.scale or 1)
         return share < _NEAR, abs(share - 1)
 
     return [min(own, key=distance) for _, own in groupby(pairs, lambda pair: pair.scale)]
@@ -105,15 +106,18 @@ def _series(shots: list[Shot]) -> list[list[Shot]]:
     return [run if outward else run[::-1] for run in runs]
 
 
-def _pairs(scene: str, split: Split | None, teles: list[Shot], shots: list[Shot], scale: int) -> list[Candidate]:
-    """Each tele shot with the wide one that just reaches the scale, or failing that the one just short of it."""
+def _pairs(scene: str, split: Split | None, targets: list[Shot], inputs: list[Shot], scale: int) -> list[Candidate]:
+    """Pairs each target with the wider shot that just reaches the scale, or failing that is just short of it."""
     pairs = []
-    for tele in teles:
-        shares = {wide: tele.focal_length / wide.focal_length / scale for wide in shots}
+    for target in targets:
+        shares = {wide: target.focal_length / wide.focal_length / scale for wide in inputs}
         enough = [wide for wide, share in shares.items() if _NEAR <= share <= _MOST_ZOOM]
         nearly = [wide for wide, share in shares.items() if _LEAST_ZOOM <= share < _NEAR]
         if enough or nearly:
             wide = min(enough or nearly, key=lambda wide: abs(shares[wide] - 1))
-            name = f"{scene}/{stem(wide.path)}-{stem(tele.path)}"
-            pairs.append(Candidate(name, scene, wide.camera, (wide.path, tele.path), WideAndTele(), scale, split))
+            name = f"{scene}/{stem(wide.path)}-{stem(target.path)}"
+            pairs.append(Candidate(name, scene, wide.camera, UnalignedPair(target.path, input=wide.path), scale, split))
     return pairs
+
+
+LAYOUTS = {"sr-raw": sr_raw, "realsr-raw": realsr_raw}

@@ -5,20 +5,36 @@ from typing import Any
 
 import numpy as np
 
+from benchmark.store.seals import Seal
 from zoomkit.imaging.landmarks import landmarks
 from zoomkit.imaging.picture import Picture, Sensor, to_unit
 
 
 def arrays_of_pair(values: dict[str, Any], folder: Path) -> dict[str, np.ndarray]:
     """The arrays of a usable pair of format 1, which had a file for each and its signature in the record."""
-    files = (folder / f"{name}.npy" for name in ("input", "target", "tele", "confidence"))
-    arrays = {file.stem: np.load(file) for file in files if file.exists()}
+    promised = {
+        "input": True,
+        "target": values["has_target"],
+        "tele": values["overlap"],
+        "confidence": values["judged"],
+    }
+    arrays = {name: np.load(folder / f"{name}.npy") for name, is_there in promised.items() if is_there}
     arrays["signature"] = np.frombuffer(bytes.fromhex(values["signature"]), np.uint8).reshape(32, 32)
     sensor = Sensor.model_validate(values["sensor"]) if values["sensor"] else None
     arrays["landmarks"] = landmarks(Picture(to_unit(arrays.get("target", arrays["input"])), sensor)).view(np.uint64)
     return arrays
 
 
-def upgrade_pair(values: dict[str, Any]) -> dict[str, Any]:
-    values.pop("signature", None)
-    return values
+def upgrade_pair(values: dict[str, Any], file: Path = Path()) -> dict[str, Any]:
+    """Which arrays a pair has is now told by their offsets alone, and its one view has a name."""
+    box, margin = values.pop("overlap", None), values.pop("parallax", 0)
+    for name in ("signature", "judged", "has_target"):
+        values.pop(name, None)
+    return sealed(values, file) | {"views": {"tele": {"box": box, "margin": margin}} if box else {}}
+
+
+def sealed(values: dict[str, Any], file: Path) -> dict[str, Any]:
+    """Gives the record of a pair or a prediction a seal in place of a size, unless its file is gone or cut short."""
+    size = values.pop("stored_bytes", 0)
+    is_whole = file.is_file() and file.stat().st_size == size
+    return values | {"seal": Seal.of(file).model_dump() if is_whole else None}

@@ -22,9 +22,10 @@ from torch.utils.data import DataLoader
 from views import Scene, write_shot
 
 from benchmark.datasets.captured import AlreadyAligned
-from benchmark.datasets.discover import find_dataset
+from benchmark.datasets.discover import discover
 from benchmark.datasets.pairs import StoredPair
 from benchmark.datasets.simulated import Simulation
+from benchmark.datasets.single_lens import SingleLens
 from benchmark.running.data import plan_data, prepare_here
 from benchmark.store import Store
 from benchmark.training.crops import Crops
@@ -42,7 +43,7 @@ BICUBIC, ZIC, RGB_ZIC = (
 
 
 def find(folder, *scales, split_file=None):
-    return find_dataset(folder, Simulation(training_pairs=1), scales or [4], split_file)
+    return SingleLens(Simulation(training_pairs=1)).datasets(discover(folder, split_file), scales or [4])[0]
 
 
 def listing(dataset):

@@ -59,8 +59,8 @@ def test_layouts(tmp_path):
 def test_the_tele_view_lands_on_the_target(tmp_path):
     stereo(tmp_path, "l.png", "r.png")
     pair = DualLensFromStereo(variance=1.1).make((tmp_path / "l.png", tmp_path / "r.png"), 2)
-    assert abs(pair.tele.pixels - pair.target.pixels[pair.tele.box.times(2).index]).mean() < 0.01
-    assert abs(pair.tele.box.left - 34) <= 2
+    assert abs(pair.views[0].pixels - pair.target.pixels[pair.views[0].box.times(2).index]).mean() < 0.01
+    assert abs(pair.views[0].box.left - 34) <= 2
 
 
 def test_a_stereo_pair_without_features_is_placed_by_its_shift(tmp_path, monkeypatch):

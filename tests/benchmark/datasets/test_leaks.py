@@ -10,7 +10,7 @@ from benchmark.datasets.leaks import find_copy, find_crop
 from benchmark.datasets.pairs import signature
 from benchmark.datasets.photos import corpus_files
 from benchmark.datasets.simulated import Simulation
-from zoomkit.imaging.files import Shot
+from zoomkit.imaging.files import NamedPicture
 from zoomkit.imaging.landmarks import landmarks
 
 
@@ -20,7 +20,7 @@ def photographs():
 
 
 def marks(pixels):
-    return landmarks(Shot.of_array("", pixels).picture)
+    return landmarks(NamedPicture.of_array("", pixels).picture)
 
 
 def compressed(pixels):
@@ -53,11 +53,11 @@ def test_a_shared_watermark_is_no_leak(photographs):
 
 
 def test_resized_copies_are_found(photographs):
-    known = [signature(Shot.of_array("", each).picture) for each in photographs]
+    known = [signature(NamedPicture.of_array("", each).picture) for each in photographs]
     assert find_copy(known[::2], known[1::2]) is None
     for place in range(0, len(photographs), 5):
         smaller = compressed(np.asarray(Image.fromarray(photographs[place]).resize((200, 200))))
-        assert find_copy(known, [signature(Shot.of_array("", smaller).picture)]) == (place, 0)
+        assert find_copy(known, [signature(NamedPicture.of_array("", smaller).picture)]) == (place, 0)
 
 
 @pytest.mark.parametrize("form", ["{:04}_s{:03}", "{:04}_{}", "photo{}-patch{}"])

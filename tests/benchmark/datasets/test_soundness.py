@@ -10,7 +10,7 @@ from helpers import SMOKE, photo, read_scores, save, texture, write_experiment, 
 from PIL import Image
 from views import Scene, zoomed
 
-from benchmark.datasets.captured import AlreadyAligned, WideAndTele
+from benchmark.datasets.captured import AlreadyAligned, TwoFocalLengths
 from zoomkit.errors import UserError
 
 
@@ -22,10 +22,10 @@ def test_a_shaken_tele_view_is_left_out(tmp_path):
     scene, zoom = Scene(1, (288, 384)), 2
     wide, tele = as_8_bits(scene.view()), as_8_bits(scene.view(zoomed(zoom, scene.size), zoom))
     files = save(tmp_path / "wide.png", wide), save(tmp_path / "tele.png", tele)
-    assert WideAndTele().make(files, zoom).confidence.mean() > 0.9
+    assert TwoFocalLengths().make(files, zoom).confidence.mean() > 0.9
     save(files[1], cv2.blur(tele, (9, 1)))
     with pytest.raises(UserError, match="softer than the input"):
-        WideAndTele().make(files, zoom)
+        TwoFocalLengths().make(files, zoom)
 
 
 def test_shake_at_x4_is_left_out(tmp_path):

@@ -1,7 +1,5 @@
 """Placing a tele view on a wide one by one homography, for methods that take both (ZeDuSR's pre-alignment)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from zoomkit.imaging.alignment import geometry
@@ -10,17 +8,21 @@ from zoomkit.imaging.alignment.features import match_features
 from zoomkit.imaging.alignment.geometry import Unaligned, Warp, blur, magnify, resample, shift, shrink
 from zoomkit.imaging.alignment.pair import check_zoom
 from zoomkit.imaging.picture import Picture
-from zoomkit.tiling import Box
+from zoomkit.imaging.views import View
 
 _SMALLEST = 32  # side of the overlap, in the wide view's pixels
 
 
-@dataclass(frozen=True)
-class Tele:
-    """sRGB (3, sh, sw) on the output's grid. It shows `box` of the wide view, but for parallax."""
+class Tele(View):
+    """A longer lens's view. It shows its box of the wide view, but for parallax."""
 
-    pixels: np.ndarray
-    box: Box
+    name, box_name = "tele", "overlap"
+
+    def margin(self, input: np.ndarray) -> int:
+        """Parallax makes it show things this far from their place."""
+        scale = self.pixels.shape[1] // self.box.shape[0]
+        grey = (image.mean(axis=0) for image in (_reduced(self.pixels, scale), input[self.box.index]))
+        return int(np.ceil(np.percentile(abs(dense_flow(*grey)).max(axis=2), 99)))
 
 
 def locate_tele(wide: Picture, tele: Picture) -> tuple[Warp, float]:
@@ -55,13 +57,6 @@ def match_covariance(image: np.ndarray, source: np.ndarray, wanted: np.ndarray) 
     matched = np.einsum("ij,jhw->ihw", matrix.astype(np.float32), image)
     matched += offset.astype(np.float32)[:, None, None]
     return matched
-
-
-def parallax(wide: np.ndarray, tele: Tele) -> int:
-    """How far from its place, in the wide view's pixels, the tele view shows things."""
-    scale = tele.pixels.shape[1] // tele.box.shape[0]
-    grey = (image.mean(axis=0) for image in (_reduced(tele.pixels, scale), wide[tele.box.index]))
-    return int(np.ceil(np.percentile(abs(dense_flow(*grey)).max(axis=2), 99)))
 
 
 def _covariance_power(colours: np.ndarray, power: float) -> np.ndarray:

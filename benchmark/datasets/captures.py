@@ -1,0 +1,55 @@
+"""The kinds of files that a pair can be made from. A layout finds them, and a track chooses their builder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Capture:
+    target: Path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All of them, in the order in which a builder takes them."""
+        return (self.target,)
+
+
+class Photograph(Capture):
+    """A picture from which a whole pair is simulated."""
+
+
+class LoneTarget(Capture):
+    """A benchmark's target that comes without its input."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignedPair(Capture):
+    input: Path
+    mask: Path | None = None
+    is_real: bool = False  # Real captures are never aligned everywhere.
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.input, self.target, self.mask) if self.mask else (self.input, self.target)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnalignedPair(Capture):
+    """Two shots of one scene, of which `target` has the longer focal length."""
+
+    input: Path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.input, self.target
+
+
+@dataclass(frozen=True, kw_only=True)
+class StereoPair(Capture):
+    """Two views from side by side, at one focal length."""
+
+    second_view: Path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.target, self.second_view

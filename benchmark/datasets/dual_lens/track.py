@@ -1,0 +1,87 @@
+"""The track on which each input comes with its tele view."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmark.datasets import photos
+from benchmark.datasets.captures import Photograph, StereoPair, UnalignedPair
+from benchmark.datasets.dataset import Collection, Dataset
+from benchmark.datasets.dual_lens.builders import DualLensFromStereo, DualLensSettings, RealDualLens
+from benchmark.datasets.pairs import PairRecord
+from benchmark.datasets.track import WHOLE, Region, Track
+from zoomkit.errors import UserError
+from zoomkit.imaging.alignment.tele import Tele
+from zoomkit.imaging.degrade import Degradation
+
+
+def _in_overlap(pair: PairRecord) -> np.ndarray:
+    inside = np.zeros(pair.size, bool)
+    inside[pair.views[Tele.name].box.index] = True
+    return inside
+
+
+@dataclass(frozen=True)
+class DualLens(Track):
+    """It makes one dataset for each degradation, or for each way to use real pairs."""
+
+    builders = (DualLensFromStereo, RealDualLens)
+    # The tele view shows the answer for the overlap, so that is scored apart.
+    regions = (
+        Region("outside", "outside the overlap", PairRecord.unseen),
+        Region("inside", "inside the overlap", _in_overlap),
+        WHOLE,
+    )
+    views = (Tele.name,)
+    may_lack_targets = True
+
+    settings: DualLensSettings
+
+    def datasets(self, found: Collection, scales: Sequence[int]) -> list[Dataset]:
+        if found.renderable and found.holds_only(UnalignedPair):
+            made = [self._real(found, scales, way == "reduced") for way in self.settings.real]
+        elif found.renderable and found.holds_only(StereoPair, Photograph):
+            made = [self._degraded(found, scales, kind) for kind in self.settings.degradations]
+        else:
+            raise UserError(
+                f"{found.name} ({found.layout}) has no tele views: see docs/dual-lens.md for data that has."
+            )
+        regions = tuple(region.name for region in self.regions)
+        scored = [replace(dataset, regions=regions) if dataset.has_targets else dataset for dataset in made]
+        return [replace(dataset, domain="rgb", views=self.views, advice="") for dataset in scored]
+
+    def _real(self, found: Collection, scales: Sequence[int], reduced: bool) -> Dataset:
+        builder = RealDualLens(reduced=reduced, max_side=self.settings.max_side)
+        notes = ["both views reduced by bicubic, with the wide view as the target" if reduced else "no ground truth"]
+        if builder.max_side:
+            notes.append(f"views cropped to at most {builder.max_side} pixels a side")
+        sources = [found.source(pair, scale, builder) for pair, scale in found.at(scales)]
+        name = f"{found.name} reduced" if reduced else found.name
+        return found.dataset(sources, name=name, notes=found.notes + notes, has_targets=reduced)
+
+    def _degraded(self, found: Collection, scales: Sequence[int], kind: Degradation) -> Dataset:
+        settings = self.settings
+        variance = None if kind == "anisotropic" else settings.variance
+        builder = DualLensFromStereo(
+            degradation=kind, variance=variance, tele_share=settings.tele_share, max_side=settings.max_side
+        )
+        draws = math.ceil(settings.training_pairs / max(found.count("train"), 1))
+        sources = [
+            found.source(pair, scale, builder.but(view=draw), sensor="stereo", draw=draw)
+            for pair, scale in found.at(scales)
+            for draw in range(draws if found.splits[pair.scene] == "train" else 1)
+        ]
+        blur = "isotropic Gaussian blur" if kind == "jpeg" else f"{kind} Gaussian blur"
+        blur += f" of variance {variance:g}" if variance else " drawn for each image"
+        notes = [
+            f"{blur} and JPEG" if kind == "jpeg" else blur,
+            f"tele views of {settings.tele_share:.0%} of each side",
+        ]
+        if found.holds_only(Photograph):
+            notes.append("parallax simulated for single pictures")
+        if settings.max_side:
+            notes.append(f"views reduced to at most {settings.max_side} pixels a side")
+        name = "views" if found.layout == photos.LAYOUT else found.name
+        return found.dataset(sources, name=f"{name} {kind}", notes=notes + found.notes)
