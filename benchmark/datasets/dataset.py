@@ -22,6 +22,8 @@ class PairBuilder(Settings):
 
     kind: ClassVar[str]  # It never changes, since it decides the order of training pairs and the boards' fingerprints.
     version: ClassVar[int] = 1  # Raise it whenever the same files would give other pairs.
+    # At version 1, this stands for the version in the keys. A builder whose pairs users have stored must keep its own.
+    first_version_key: ClassVar[str | int] = 1
 
     @property
     def has_target(self) -> bool:

@@ -45,6 +45,7 @@ class Simulated(PairBuilder):
     """View 0 is the scene as it is. Later views, for training, are turned, and photographs recoloured."""
 
     kind = "Simulated"
+    first_version_key = "7a0dbedc53a83c8f6bce"
 
     camera: Camera
     max_side: int | None

@@ -41,6 +41,7 @@ class DualLensFromStereo(PairBuilder):
     """
 
     kind = "Stereo"
+    first_version_key = "bb9ca0e1d92ccfe7ef31"
 
     degradation: Degradation = "isotropic"
     variance: float | None = None
@@ -78,6 +79,7 @@ class RealDualLens(PairBuilder):
     """A real wide and tele view. They have no target, unless both are reduced and the wide view becomes it."""
 
     kind = "TwoLenses"
+    first_version_key = "bb9ca0e1d92ccfe7ef31"
 
     reduced: bool
     max_side: int | None = None  # larger views are cropped, which keeps their degradation
