@@ -1,21 +1,22 @@
 """The one sequence that runs an experiment: for the command line, a notebook, a sweep's trial and a Slurm job."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import cache
 
 from benchmark.config.loading import Config
+from benchmark.reporting.html.report import FILE as REPORT
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.kernels import write_kernel_views
 from benchmark.reporting.tracking import track
 from benchmark.reporting.views import show_first_seed, write_views
-from benchmark.results.manifest import Manifest
-from benchmark.results.runs import KeptRun, keep, latest_run
+from benchmark.results.manifest import DamagedManifest, Manifest
+from benchmark.results.runs import KeptRun, RunFolder, keep, latest_run, open_run
 from benchmark.running.changes import announce_retraining
 from benchmark.running.executor import Execute, Wave, locally
 from benchmark.running.gathering.collect import collect
-from benchmark.running.kernels import plan_kernels, run_kernels
+from benchmark.running.kernels import fit_all
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
@@ -53,16 +54,14 @@ class Share:
 
 @dataclass(frozen=True)
 class Finished:
-    run: KeptRun | None  # None if the kernel study failed.
-    plan: Plan | None = None
-    failures: dict[str, Failure] = field(default_factory=dict)
+    run: KeptRun
+    plan: Plan
+    failures: dict[str, Failure]
 
 
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
     with using(options.device), collecting_seldom():
-        if config.experiment.study == "kernels":
-            return _run_kernel_study(config, store, options)
         return _compare_methods(config, store, options, share)
 
 
@@ -85,6 +84,7 @@ def _compare_methods(config: Config, store: Store, options: Options, share: Shar
         if options.views:
             write_report(manifest, write_views(manifest, folder, options.show), folder)
             track(manifest, store, config.experiment.tracking, options.wandb)
+            _finish_run_before(KeptRun(folder, manifest))
     _warn_of_inexact_tiling(manifest)
     if outcome.failures and options.views:
         say("Some tasks failed. The same command retries them and keeps the rest.")
@@ -142,14 +142,26 @@ def _warn_of_inexact_tiling(manifest: Manifest) -> None:
         )
 
 
-def _run_kernel_study(config: Config, store: Store, options: Options) -> Finished:
-    study, folder = (
-        run_kernels(config, *plan_kernels(config, store, dry=False), store, options.jobs or 1),
-        store.out / config.name,
-    )
+def _finish_run_before(latest: RunFolder) -> None:
+    """It lacks its views if it was killed just after it saved its manifest. The report is the last of them."""
+    folder = latest.folder.with_name(f"{latest.experiment}@{latest.manifest.number - 1}")
+    if not (folder / REPORT).exists():
+        with suppress(DamagedManifest):
+            run = open_run(folder)
+            say(f"{run.name} lacks some of its tables or figures, which are now made from its manifest.")
+            if isinstance(run.manifest, Manifest):
+                write_report(run.manifest, write_views(run.manifest, folder, show=False), folder)
+            else:
+                write_kernel_views(run.manifest, folder, show=False)
+
+
+def run_kernel_study(config: Config, store: Store, options: Options) -> RunFolder | None:
+    """None if a task failed."""
+    study, folder = fit_all(config, store, options.jobs or 1), store.out / config.name
     if study is None:
-        return Finished(None)
+        return None
     with store.lock(key_of("views", config.name)):
         study = keep(study.but(request=Request.of(config).save(store)), folder)
         write_kernel_views(study, folder, options.show)
-    return Finished(KeptRun(folder, study))
+        _finish_run_before(RunFolder(folder, study))
+    return RunFolder(folder, study)

@@ -14,13 +14,12 @@ from benchmark.commands.result import Run
 from benchmark.commands.run import read_request
 from benchmark.commands.score import Pictures
 from benchmark.commands.score import score as score_pictures
+from benchmark.commands.views import find_result
 from benchmark.config.values import merge, nest
-from benchmark.sweeps.runs import find_run_or_sweep
 from methods.catalogue import reference_to
 from methods.facts import Method
 from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import Shot
 
 PathLike = str | os.PathLike
 
@@ -38,16 +37,17 @@ def run(experiment: PathLike | Mapping[str, Any], **options: Any) -> Run:
         options = {key: _plain(value) for key, value in options.items() if value is not None}
         own = {key: options.pop(key) for key in list(options) if key in signature(read_request).parameters}
         own.setdefault("jobs", 1)  # Workers would run an unguarded script again as they start.
-        asked = read_request(_plain(experiment), merge(*(nest(*each) for each in options.items())), **own)
-        finished = api.run(asked.config, asked.store, asked.options)
-    if finished.run is None:
-        raise RuntimeError("a task of the kernel study failed: see the log that is named above.")
-    return Run(finished.run)
+        asked = read_request(_plain(experiment), merge(*(nest(key, value) for key, value in options.items())), **own)
+        if not asked.is_kernel_study:
+            return Run(api.run(asked.config, asked.store, asked.options).run)
+        if study := api.run_kernel_study(asked.config, asked.store, asked.options):
+            return Run(study)
+    raise RuntimeError("a task of the kernel study failed: see the log that is named above.")
 
 
 def load(run: PathLike, out: PathLike = "runs") -> Run:
     """A kept run: `NAME` or `NAME@N` in `out`, or a run's folder. Loading it imports no torch."""
-    return Run(find_run_or_sweep(os.fspath(run), Path(out).expanduser()))
+    return Run(find_result(os.fspath(run), Path(out).expanduser()))
 
 
 def score(
@@ -92,21 +92,22 @@ def zoom(
     Without one, it takes a file or an array as `score` does, and returns uint8 sRGB (H, W, 3).
     """
     from benchmark.commands.zoom.choice import Choice
-    from benchmark.commands.zoom.files import Source, zoom_files, zoom_source
-
-    def read(picture: PathLike | np.ndarray, name: str) -> Source:
-        return Source(Shot.of_array(name, picture)) if isinstance(picture, np.ndarray) else Source.read(Path(picture))
+    from benchmark.commands.zoom.files import zoom_files, zoom_picture
 
     with fresh_code():
         given = Path(weights).expanduser() if weights else None
         choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings))
         if destination is None:
-            tele = None if reference is None else read(reference, "the tele view")
-            return zoom_source(read(source, "the input"), choice, scale, tele)
+            other = None if reference is None else _array_or_path(reference)
+            return zoom_picture(_array_or_path(source), choice, scale, other)
         if isinstance(source, np.ndarray) or isinstance(reference, np.ndarray):
             raise UserError("an array is enlarged to an array: leave out the destination, or give files.")
-        tele_path = Path(reference) if reference else None
-        return zoom_files(Path(source), Path(destination), choice, scale, tele_path, format, overwrite)
+        reference_path = Path(reference) if reference else None
+        return zoom_files(Path(source), Path(destination), choice, scale, reference_path, format, overwrite)
+
+
+def _array_or_path(picture: PathLike | np.ndarray) -> Path | np.ndarray:
+    return picture if isinstance(picture, np.ndarray) else Path(picture)
 
 
 def _plain(value: Any) -> Any:

@@ -56,7 +56,6 @@ def run(
     from benchmark import api
     from benchmark.commands.run import read_request
     from benchmark.config.values import parse_overrides
-    from benchmark.results.manifest import Manifest
     from benchmark.system.device import using
 
     named = {"data": [str(path) for path in data or ()], "seeds": seeds, "methods": methods or None}
@@ -77,6 +76,9 @@ def run(
         reuse_stale=reuse_stale,
         show=not json,
     )
+    if asked.is_kernel_study:
+        _study_kernels(asked, dry_run, json)
+        return
     if dry_run:
         with using(asked.options.device):
             _dry_run(asked, json)
@@ -90,29 +92,33 @@ def run(
         say(f"Submitted Slurm jobs {', '.join(submitted)}. You may log out; `status` shows how they stand.")
         return
     finished = api.run(asked.config, asked.store, asked.options)
-    if json and finished.run:
-        if isinstance(manifest := finished.run.manifest, Manifest):
-            print_json(_means(manifest))
-        else:
-            print_json(manifest.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
-    if finished.failures or not finished.run:
+    if json:
+        print_json(_means(finished.run.manifest))
+    if finished.failures:
         raise typer.Exit(1)
+
+
+def _study_kernels(asked: "Asked", dry_run: bool, json: bool) -> None:
+    from benchmark import api
+    from benchmark.running.kernels import plan_kernels
+
+    if dry_run:
+        data, fits = plan_kernels(asked.config, asked.store, dry=True)
+        _print_plan(asked.config, data, {"prepare": data.tasks, "fit": fits}, lambda task: task.done(asked.store), json)
+    elif (run := api.run_kernel_study(asked.config, asked.store, asked.options)) is None:
+        raise typer.Exit(1)
+    elif json:
+        print_json(run.manifest.model_dump(exclude={"pairs": {"__all__": {"kernels"}}}))
 
 
 def _dry_run(asked: "Asked", json: bool) -> None:
     from benchmark import api
+    from benchmark.commands.estimate import estimate
     from benchmark.results.runs import latest_run
     from benchmark.running.changes import announce_retraining
-    from benchmark.running.kernels import plan_kernels
     from benchmark.running.runner import is_done
 
     config, store = asked.config, asked.store
-    if config.experiment.study == "kernels":
-        data, fits = plan_kernels(config, store, dry=True)
-        _print_plan(config, data, {"prepare": data.tasks, "fit": fits}, lambda task: task.done(store), json)
-        return
-    from benchmark.commands.estimate import estimate
-
     lookup = api.plan(config, store, asked.options, dry=True)
     plan = lookup.plan
     announce_retraining(lookup, latest_run(store.out / config.name))

@@ -1,7 +1,5 @@
 """`check` and `export`, for methods and tools outside the project."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,31 +60,32 @@ def export(
         return
     if overrides or profile != "quick":
         raise UserError(f"a run's {what} are what they are: leave out the settings, and choose the run with NAME@N.")
+    from benchmark.commands.export.destination import new_folder
     from benchmark.commands.export.results import export_predictions, export_weights
     from benchmark.sweeps.runs import find_run_or_sweep
 
     run = find_run_or_sweep(experiment, out)
-    if run.manifest.study == "kernels":
-        raise UserError(f"the kernel study has no {what}: export another run.")
-    with _new_folder(folder := to or run.folder / f"{what}@{run.manifest.number}") as scratch:
-        count = (export_weights if what == "weights" else export_predictions)(run, run.manifest, scratch)
+    with new_folder(folder := to or run.folder / f"{what}@{run.manifest.number}") as scratch:
+        count = (export_weights if what == "weights" else export_predictions)(run, scratch)
     say(f"Wrote {count} {'models' if what == 'weights' else what} of {run.name} to {folder}")
 
 
 def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store", to: Path | None, jobs: int) -> None:
+    from benchmark.commands.export.destination import new_folder, writable
     from benchmark.commands.export.inputs import export_inputs
     from benchmark.config.loading import load_config
-    from benchmark.results.runs import find_run, split_name
+    from benchmark.results.runs import KeptRun, find_run_folder, split_name
     from benchmark.running.data import find_datasets, plan_data, prepare_here, report_left_out
     from benchmark.running.saved_plans import config_of
 
-    run = find_run(experiment, store.out) if split_name(Path(experiment).name)[1] else None
+    run = find_run_folder(experiment, store.out) if split_name(Path(experiment).name)[1] else None
     if run and overrides:
         raise UserError(f"{run.name} has its own data: leave out the settings, or the run's number.")
     config, store = (config_of(run), run.store) if run else (load_config(experiment, profile, overrides), store)
-    with _new_folder(folder := to or (run.folder if run else store.out / config.name) / "export") as scratch:
+    folder = to or (run.folder if run else store.out / config.name) / "export"
+    with new_folder(folder) as scratch, writable(store) as store:
         planned = plan_data(find_datasets(config, store), store)
-        if run and run.manifest.study == "methods" and run.manifest.data != planned.fingerprint:
+        if isinstance(run, KeptRun) and run.manifest.data != planned.fingerprint:
             raise UserError(f"the data of {run.name} has changed since: restore it, or leave out the run's number.")
         pairs = prepare_here(planned, store, jobs)
         report_left_out(planned, pairs)
@@ -94,17 +93,3 @@ def _export_inputs(experiment: str, profile: str, overrides: dict, store: "Store
             raise typer.Exit(1)
         export_inputs(planned, pairs, store, scratch)
     say(f"The inputs, and pairs.json for each dataset, are in {folder}")
-
-
-@contextmanager
-def _new_folder(folder: Path) -> Iterator[Path]:
-    """Files of an earlier export would pass for this one's, and so would half of this one."""
-    from tempfile import TemporaryDirectory
-
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} exists: move or delete it first, or pass another --to.")
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        yield Path(scratch)
-        for path in Path(scratch).iterdir():
-            path.rename(folder / path.name)

@@ -13,7 +13,7 @@ from zoomkit.errors import UserError
 if TYPE_CHECKING:
     from benchmark.commands.compare import ScoreChange
     from benchmark.results.manifest import Manifest
-    from benchmark.results.runs import KeptRun
+    from benchmark.results.runs import RunFolder
     from benchmark.scoring.catalogue import MetricFacts
 
 RunName = Annotated[str, typer.Argument(help="NAME or NAME@N in --out, or a run's folder.")]
@@ -25,11 +25,11 @@ def history(
     json: Json = False,
 ) -> None:
     """List the kept runs, with the oldest of each experiment first."""
-    from benchmark.results.runs import experiments_in, find_run, runs_of
+    from benchmark.results.runs import experiments_in, find_run_folder, history_of
 
-    named = find_run(experiment, out) if experiment else None
+    named = find_run_folder(experiment, out) if experiment else None
     folders = [named.folder.with_name(named.experiment)] if named else map(out.joinpath, experiments_in(out))
-    entries = [_entry(run) for folder in folders for run in runs_of(folder)]
+    entries = [_entry(run) for folder in folders for run in history_of(folder)]
     if json:
         print_json(entries)
         return
@@ -37,15 +37,15 @@ def history(
         raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
     width = max(len(entry["run"]) for entry in entries)
     for entry in entries:
-        notes = [
-            note for note, holds in (("latest", entry["latest"]), ("some tasks failed", entry["failures"])) if holds
-        ]
+        notes = ["latest"] if entry["latest"] else []
+        if entry["failures"]:
+            notes.append("some tasks failed")
         when = entry["finished"][:16].replace("T", " ") + " UTC" if entry["finished"] else "time not recorded"
         line = f"{entry['run']:{width}}  {entry['profile']:5}  {when:20}  {entry['command']}"
         results.print(f"{line}  ({', '.join(notes)})" if notes else line, soft_wrap=True)
 
 
-def _entry(run: "KeptRun") -> dict[str, Any]:
+def _entry(run: "RunFolder") -> dict[str, Any]:
     manifest = run.manifest
     return {
         "run": run.name,
@@ -53,7 +53,7 @@ def _entry(run: "KeptRun") -> dict[str, Any]:
         "command": shlex.join(manifest.command),
         "finished": manifest.finished,
         "latest": run.is_latest,
-        "failures": manifest.failures if manifest.study == "methods" else 0,
+        "failures": manifest.failures,
     }
 
 
@@ -71,7 +71,7 @@ def compare(first: RunName, second: RunName, out: Out = RUNS, json: Json = False
     kinds = {"Settings": found.settings, "Code": found.code, "Data": found.data, "Libraries": found.libraries}
     for kind, changes in kinds.items():
         results.print("\n  ".join([f"{kind}:", *changes]) if changes else f"{kind}: the same", soft_wrap=True)
-    if found.scores and later.manifest.study == "methods":
+    if found.scores:
         _print_scores(found.scores, later.manifest)
     else:
         results.print("Scores: the runs have no row, data and metric in common.")
@@ -84,15 +84,15 @@ def _print_scores(changes: list["ScoreChange"], manifest: "Manifest") -> None:
     for data, metric in dict.fromkeys((change.data, change.metric) for change in changes):
         facts = manifest.facts_of(metric)
         rows = [
-            [each.row, printed(each.before, facts), printed(each.after, facts), *_paired(each, facts)]
-            for each in changes
-            if (each.data, each.metric) == (data, metric)
+            [change.row, printed(change.before, facts), printed(change.after, facts), *_paired(change, facts)]
+            for change in changes
+            if (change.data, change.metric) == (data, metric)
         ]
         headings = [(f"{data}: {heading(facts)}", ["First", "Second", "Difference", "Interval"])]
         results.print(*to_terminal(Table("", "", ["Row"], headings, [list(map(Cell, row)) for row in rows])))
     results.print(
         "Differences are paired by scene, each with its own 95% interval over scenes and any seeds. "
-        "A dash: other pairs, another protocol, an edited metric, a missing score, or too few scenes."
+        "A dash: a reason under Data or Code above, a missing score, or too few scenes."
     )
 
 
@@ -102,5 +102,5 @@ def _paired(change: "ScoreChange", metric: "MetricFacts") -> tuple[str, str]:
     if change.difference is None:
         return DASH, DASH
     mean = printed(change.difference, metric)
-    bounds = change.interval and (printed(each, metric) for each in (change.interval.low, change.interval.high))
-    return mean if mean.startswith("-") else f"+{mean}", f"[{', '.join(bounds)}]" if bounds else DASH
+    signed, interval = mean if mean.startswith("-") else f"+{mean}", change.interval
+    return signed, f"[{printed(interval.low, metric)}, {printed(interval.high, metric)}]" if interval else DASH

@@ -21,14 +21,15 @@ def status(out: Out = RUNS, json: Json = False) -> None:
     if not found:
         raise UserError(f"{out} holds no run: run an experiment first, or correct --out.")
     if json:
-        print_json([asdict(each) for each in found])
+        print_json([asdict(status) for status in found])
         return
-    for each in found:
-        results.print(f"{each.experiment}, profile {each.profile}")
-        for stage, states in each.stages.items():
+    for status in found:
+        results.print(f"{status.experiment}, profile {status.profile}")
+        for stage, states in status.stages.items():
             results.print(f"  {stage:8} {', '.join(f'{count} {state}' for state, count in states.items() if count)}")
-        live = {training.title: f": {training}" for training in each.training}
-        for line in (*(f"running: {title}{live.get(title, '')}" for title in each.running), *each.failed, *each.notes):
+        live = {training.title: f": {training}" for training in status.training}
+        running = [f"running: {title}{live.get(title, '')}" for title in status.running]
+        for line in (*running, *status.failed, *status.notes):
             results.print(f"  {line}", soft_wrap=True)
 
 
@@ -44,25 +45,26 @@ def clean(
 ) -> None:
     """Free predictions, outdated pairs, and weights that no kept run names. Scores and tables stay."""
     from benchmark.commands.clean import find_unused, remove, runs_to_drop, size_of
+    from benchmark.results.runs import half_dropped
     from benchmark.store import Store
 
     if not (out / "_store").is_dir():
         raise UserError(f"{out} holds no run: correct --out.")
     dropped = runs_to_drop(store := Store(out), drop or (), keep_last)
     unused = find_unused(store, dropped)
-    if not unused and not dropped:
+    folders = {run.folder: f"the run {run.name}, profile {run.manifest.profile}" for run in dropped}
+    folders |= {folder: f"what is left of the run {folder.name}" for folder in half_dropped(out)}
+    if not unused and not folders:
         results.print("There is nothing to delete.")
         return
     results.print(f"To delete from {out}:", soft_wrap=True)
-    for run in dropped:
-        results.print(
-            f"  the run {run.name}, profile {run.manifest.profile}: {size_in_words(size_of(run))}", soft_wrap=True
-        )
-    for kind in dict.fromkeys(each.kind for each in unused):
-        sizes = [each.size for each in unused if each.kind == kind]
+    for folder, description in folders.items():
+        results.print(f"  {description}: {size_in_words(size_of(folder))}", soft_wrap=True)
+    for kind in dict.fromkeys(item.kind for item in unused):
+        sizes = [item.size for item in unused if item.kind == kind]
         results.print(f"  {kind}: {len(sizes)}, {size_in_words(sum(sizes))}", soft_wrap=True)
     if yes or (sys.stdin.isatty() and typer.confirm("Delete them?")):
-        remove(unused, dropped, store)
+        remove(unused, folders, store)
         results.print("Deleted.")
     else:
         say("Nothing was deleted: pass --yes to go ahead.")

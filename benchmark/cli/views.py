@@ -24,15 +24,16 @@ def tables(
         from benchmark.commands.paper import apply_style
 
         return _name(apply_style(experiment, out, style))
+    from benchmark.commands.views import runs_to_show
     from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import write_views
-    from benchmark.sweeps.runs import latest_runs
+    from benchmark.results.kernels import KernelStudy
 
-    for run in latest_runs(experiment, out):
+    for run in runs_to_show(experiment, out):
         folder, manifest = run.folder, run.manifest
-        if reported and (manifest.study == "kernels" or not manifest.reported):
+        if reported and (isinstance(manifest, KernelStudy) or not manifest.reported):
             say(f"{folder.name} names no table of a paper under `reported`.")
-        if manifest.study == "kernels":
+        if isinstance(manifest, KernelStudy):
             write_kernel_views(manifest, folder)
         else:
             write_views(manifest, folder, reported=reported)
@@ -65,14 +66,15 @@ def _name(files: list[Path]) -> None:
 
 def report(experiment: Finished = None, out: Out = RUNS) -> None:
     """Rebuild report.html, one file that works offline."""
+    from benchmark.commands.views import runs_to_show
     from benchmark.reporting.html.report import FILE, write_report
     from benchmark.reporting.kernels import write_kernel_views
     from benchmark.reporting.views import Tables
-    from benchmark.sweeps.runs import latest_runs
+    from benchmark.results.kernels import KernelStudy
 
-    for run in latest_runs(experiment, out):
+    for run in runs_to_show(experiment, out):
         folder, manifest = run.folder, run.manifest
-        if manifest.study == "kernels":
+        if isinstance(manifest, KernelStudy):
             write_kernel_views(manifest, folder, show=False)
         else:
             write_report(manifest, Tables.of(manifest), folder)

@@ -43,7 +43,7 @@ def scored_images(manifest: Manifest) -> Iterator[ScoredImage]:
 @dataclass
 class Predictions:
     run: KeptRun
-    manifest: Manifest
+    manifest: Manifest | None = None
     _zoomer: tuple[Wanted, Zoomer] | None = field(default=None, init=False)
 
     def picture(self, scored: ScoredImage) -> Picture:
@@ -70,7 +70,7 @@ class Predictions:
         zoomer, pair = self._zoomer[1], StoredPair(store, key)
         picture, contract = pair.input.load(), zoomer.method.contract(series.scale, "raw" if made.sensor else "rgb")
         torch.manual_seed(series.seed if zoomer.method.fits_each_image() else 0)
-        zoomed = zoom(zoomer, contract, picture, record.tile, pair.tele_view()).picture
+        zoomed = zoom(zoomer, contract, picture, record.tile, pair.views()).picture
         if pixels_digest(zoomed.pixels) != score.sha256:
             raise UserError(
                 f"{gone}, and it comes out otherwise now: restore the code, libraries and number of threads of that "

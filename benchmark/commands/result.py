@@ -1,5 +1,6 @@
 """A finished run, as `zoombench.run` and `zoombench.load` give it."""
 
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from benchmark.config.experiment import full_row_name
 from benchmark.reporting.formats.plain import to_frame
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import Manifest, VariantInfo
-from benchmark.results.runs import KeptRun, find_run
+from benchmark.results.runs import HasNoRows, KeptRun, RunFolder, find_run_folder
 from benchmark.results.scores import curve_frame, score_frame
 from methods.provenance.loading import fresh_code
 from zoomkit.errors import UserError, unknown
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 class Run:
     """One run of an experiment. A row is named `method/variant`, and `zic` means `zic/full`."""
 
-    def __init__(self, kept: KeptRun) -> None:
-        self._kept = KeptRun(kept.folder.absolute(), kept.manifest)
+    def __init__(self, kept: RunFolder) -> None:
+        self._kept = replace(kept, folder=kept.folder.absolute())
 
     def __repr__(self) -> str:
         return f"<Run {self.name}, profile {self.profile}>"
@@ -36,9 +38,8 @@ class Run:
 
     def _repr_html_(self) -> str:
         tables = self._tables.scores if isinstance(self._kept.manifest, Manifest) else []
-        return "".join(f"{to_frame(t).to_html(index=False)}<p>{escape(t.caption)}</p>" for t in tables) or escape(
-            repr(self)
-        )
+        shown = (f"{to_frame(table).to_html(index=False)}<p>{escape(table.caption)}</p>" for table in tables)
+        return "".join(shown) or escape(repr(self))
 
     @property
     def name(self) -> str:
@@ -52,17 +53,19 @@ class Run:
     @property
     def folder(self) -> Path:
         """Where its tables, figures and report are. That changes when a later run takes its place."""
-        return self._kept.folder if self._is_sweep else find_run(self.name, self._kept.folder.parent).folder
+        is_sweep = isinstance(self._kept, KeptRun) and self._manifest.sweep
+        return self._kept.folder if is_sweep else find_run_folder(self.name, self._kept.folder.parent).folder
 
     @property
     def failures(self) -> int:
         """The number of tasks that failed. Their scores are NaN."""
-        return self._kept.manifest.failures if isinstance(self._kept.manifest, Manifest) else 0
+        return self._kept.manifest.failures
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """One line for each row, seed, image and metric, with the columns of `scores.csv`."""
-        return score_frame(self._kept.manifest)
+        result = self._kept.manifest
+        return score_frame(result) if isinstance(result, Manifest) else result.scores()
 
     @property
     def settings(self) -> dict[str, dict[str, Any]]:
@@ -103,18 +106,18 @@ class Run:
         wanted = {"method": variant.method, "variant": variant.variant, "seed": seed}
         wanted |= {"scale": scale, "dataset": dataset, "train_data": train_data}
         own = [
-            each
-            for each in scored_images(self._manifest)
-            if all(value in (None, getattr(each.series, key)) for key, value in wanted.items())
+            scored
+            for scored in scored_images(self._manifest)
+            if all(value in (None, getattr(scored.series, key)) for key, value in wanted.items())
         ]
-        if not (found := [each for each in own if each.image == image]):
-            raise UserError(f"{variant.name}: {unknown('image', image, dict.fromkeys(each.image for each in own))}")
+        if not (found := [scored for scored in own if scored.image == image]):
+            raise UserError(f"{variant.name}: {unknown('image', image, dict.fromkeys(scored.image for scored in own))}")
         if len(found) > 1:
             raise UserError(
                 f"{variant.name} has {len(found)} predictions of {image}: give its scale, dataset or train_data."
             )
         with fresh_code():
-            picture = Predictions(self._kept, self._manifest).picture(found[0])
+            picture = Predictions(self._comparison).picture(found[0])
         shown = picture.pixels if picture.sensor and not picture.sensor.colour else render_8_bits(picture)
         return np.ascontiguousarray(shown.transpose(1, 2, 0))
 
@@ -127,17 +130,17 @@ class Run:
             raise UserError(f"{self.name} has the scales {self._manifest.scales}: give one.")
         wanted = Wanted(variant.method, variant.variant, scale or self._manifest.scales[0], seed, train_data)
         with fresh_code():
-            return model_in(self._kept, wanted).load().eval()
+            return model_in(self._comparison, wanted).load().eval()
 
     @property
-    def _is_sweep(self) -> bool:
-        return isinstance(self._kept.manifest, Manifest) and self._kept.manifest.sweep
+    def _comparison(self) -> KeptRun:
+        if not isinstance(self._kept, KeptRun):
+            raise HasNoRows(self.name)
+        return self._kept
 
     @property
     def _manifest(self) -> Manifest:
-        if not isinstance(self._kept.manifest, Manifest):
-            raise UserError("the kernel study has no rows: use its `scores`.")
-        return self._kept.manifest
+        return self._comparison.manifest
 
     @cached_property
     def _tables(self) -> Tables:
@@ -145,6 +148,6 @@ class Run:
 
     def _row(self, name: str) -> VariantInfo:
         rows = {row.name: row for row in self._manifest.variants}
-        if found := rows.get(name) or rows.get(f"{name}/full"):
+        if found := rows.get(name) or rows.get(full_row_name(name)):
             return found
         raise UserError(unknown("row", name, rows))

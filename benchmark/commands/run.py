@@ -19,6 +19,10 @@ class Asked:
     options: api.Options
     cluster: str | None
 
+    @property
+    def is_kernel_study(self) -> bool:
+        return self.config.experiment.study == "kernels"
+
 
 def read_request(
     experiment: str | Values,
@@ -52,7 +56,6 @@ def read_request(
     if cluster and config.experiment.study == "kernels":
         raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
     listed = reuse_stale.split(",") if isinstance(reuse_stale, str) else reuse_stale
-    reused = tuple(each.strip() for each in listed if each.strip())
-    return Asked(
-        config, Store(Path(out).expanduser()), api.Options(jobs, devices, reused, mode, device.lower(), show), cluster
-    )
+    reused = tuple(name.strip() for name in listed if name.strip())
+    options = api.Options(jobs, devices, reused, mode, device.lower(), show)
+    return Asked(config, Store(Path(out).expanduser()), options, cluster)

@@ -5,16 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.formats.plain import to_csv
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.html.report import FILE, data_uri
 from benchmark.reporting.table import Cell, Table
-from benchmark.reporting.views import announce, write_scores, write_tables
-from benchmark.results.manifest import KernelManifest, PairKernels
+from benchmark.reporting.views import announce, write_tables
+from benchmark.results.kernels import KernelStudy, PairKernels
 from benchmark.results.summary import Group
 from benchmark.store import write_text
 
 
-def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -> None:
+def write_kernel_views(study: KernelStudy, folder: Path, show: bool = True) -> None:
     groups: dict[Group, list[PairKernels]] = {}
     for pair in study.pairs:
         groups.setdefault(Group(pair.dataset, pair.scale), []).append(pair)
@@ -25,14 +26,15 @@ def write_kernel_views(study: KernelManifest, folder: Path, show: bool = True) -
     if study.left_out:
         footer += f" {study.left_out} unusable files or pairs were left out."
     rows = [[Cell(stage)] for stage in stages]
-    for means in (each.mean(axis=0) for each in errors.values()):
+    for by_pair in errors.values():
+        means = by_pair.mean(axis=0)
         for row, mean in zip(rows, means, strict=True):
             row += [Cell(f"{mean:.3f}"), Cell(f"{mean / means[0]:.2f}")]
     meaning = "The error is the mean absolute difference for each tap from the nearest Gaussian, in thousandths."
     headings = [(group.title, ["Error", "Ratio to sensor"]) for group in groups]
     table = Table(study.experiment, f"{study.description} {meaning} {footer}", ["After"], headings, rows)
     write_tables({"table": [table]}, folder)
-    write_scores(study, folder)
+    write_text(folder / "scores.csv", to_csv(study.scores()))
 
     with saved_figure(folder / "kernels", 7.2, 3.3 * len(groups) + 0.2, footer) as figure:
         grid = figure.add_gridspec(2 * len(groups), len(stages), height_ratios=[1, 1.4] * len(groups))

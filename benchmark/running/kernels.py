@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchmark.config.loading import Config
-from benchmark.results.manifest import KernelManifest, PairKernels
+from benchmark.results.kernels import KernelStudy, PairKernels
 from benchmark.running import keys
 from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare_here, report_left_out
 from benchmark.running.executor import Wave, locally
@@ -25,10 +25,9 @@ def plan_kernels(config: Config, store: Store, dry: bool) -> tuple[Data, dict[st
     return data, {key: FitKernels(keys.kernels_key(key), s.name, key, s.scale) for s, key in data.keys.items()}
 
 
-def run_kernels(
-    config: Config, data: Data, fits: dict[str, FitKernels], store: Store, jobs: int
-) -> KernelManifest | None:
+def fit_all(config: Config, store: Store, jobs: int) -> KernelStudy | None:
     """None if a task failed, since a mean over fewer pairs would mislead."""
+    data, fits = plan_kernels(config, store, dry=False)
     pairs = prepare_here(data, store, jobs)
     report_left_out(data, pairs)
     fits = {key: task for key, task in fits.items() if pairs.usable(key)}
@@ -38,7 +37,7 @@ def run_kernels(
         return None
     if not fits:
         raise UserError(f"no {config.experiment.split} pair could be prepared: give other --data or --scales.")
-    return KernelManifest(
+    return KernelStudy(
         experiment=config.name,
         description=config.experiment.description,
         profile=config.profile,

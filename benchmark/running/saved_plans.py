@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config, configure
-from benchmark.results.runs import KeptRun
+from benchmark.results.runs import RunFolder
 from benchmark.running import keys
 from benchmark.running.executor import Stage
 from benchmark.running.lookup import Lookup
@@ -100,7 +100,7 @@ def saved_plans(store: Store) -> dict[str, SavedPlan]:
     return found
 
 
-def config_of(run: KeptRun) -> Config:
+def config_of(run: RunFolder) -> Config:
     """The experiment that made a run, with the paths that its manifest leaves out."""
     record = run.store.read("requests", run.manifest.request, SavedRequest) if run.manifest.request else None
     if record is None:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from benchmark.config.loading import Variant
 from benchmark.datasets.leaks import sketches
-from benchmark.datasets.pairs import PairRecord, is_whole, signature_of
-from benchmark.results.manifest import Manifest
+from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
 from benchmark.results.runs import KeptRun, find_run, is_run, split_name
 from benchmark.stages.tasks import has_weights
 from benchmark.store import Store
@@ -46,7 +45,9 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
 def pairs_seen(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
     """Sketches of the pairs that these parts were trained on, here or earlier."""
     earlier = (sketch for record in records for sketch in record.earlier_pairs)
-    return tuple(sorted({*earlier, *sketches([signature_of(store, key) for key in _kept_pairs(store, records)])}))
+    return tuple(
+        sorted({*earlier, *sketches([StoredPair(store, key).signature() for key in _kept_pairs(store, records)])})
+    )
 
 
 def _kept_pairs(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
@@ -57,13 +58,11 @@ def _kept_pairs(store: Store, records: Collection[PartRecord]) -> tuple[str, ...
 def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
     """The row of the same name, or else the method's only or full row. Each seed continues its own, if there is one."""
     manifest, name = run.manifest, variant.method.facts.name
-    rows = (
-        {row.variant: row for row in manifest.variants if row.method == name} if isinstance(manifest, Manifest) else {}
-    )
+    rows = {row.variant: row for row in manifest.variants if row.method == name}
     row = rows.get(variant.name) or rows.get("full") or (next(iter(rows.values())) if len(rows) == 1 else None)
     models = [model for model in row.models if model.scale == scale] if row else []
     models = [model for model in models if model.seed == seed] or [model for model in models if model.seed == 0]
-    if not isinstance(manifest, Manifest) or not row or len(models) != 1:
+    if not row or len(models) != 1:
         raise UserError(
             f"{run.name} has not exactly one {name} at x{scale}: `export` its weights, and start from one file."
         )
@@ -76,7 +75,7 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
         f"{run.name} ({trained_on})",
         trained_on,
         files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
-        steps={part: r.earlier_steps + r.spec.train.steps for part, r in records.items() if r.spec.train},
+        steps={part: made.earlier_steps + made.spec.train.steps for part, made in records.items() if made.spec.train},
         pairs=pairs_seen(store, records.values()),
         out=store.out,
         pair_keys=_kept_pairs(store, records.values()),

@@ -26,6 +26,7 @@ from pydantic_core import from_json, to_jsonable_python
 from benchmark.store.folders import STORE, is_locked
 from benchmark.store.journal import Journal, journal_at
 from benchmark.terminal import say
+from zoomkit.digests import sha256_of, stamp_of
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -179,19 +180,20 @@ class Store:
 
     def get(self, shelf: Shelf, key: str, kind: type[RecordT]) -> RecordT:
         if shelf not in IN_JOURNALS:
-            path = self.folder(shelf, key) / "record.json"
-            return kind.model_validate(self._values(shelf, path.read_bytes(), path))
+            return kind.model_validate(self._values(shelf, key, (self.folder(shelf, key) / "record.json").read_bytes()))
         journal = self._journal(shelf, key)
         if (line := journal.line(key)) is None:
             raise FileNotFoundError(errno.ENOENT, f"It has no record {key}", journal.path)
         if key not in journal.parsed:
-            journal.parsed[key] = kind.model_validate(self._values(shelf, line, journal.path))
+            journal.parsed[key] = kind.model_validate(self._values(shelf, key, line))
         return journal.parsed[key]
 
-    def _values(self, shelf: Shelf, text: bytes, path: Path | str) -> dict[str, Any]:
+    def _values(self, shelf: Shelf, key: str, text: bytes) -> dict[str, Any]:
         """An old record may have been copied in after the upgrade."""
-        values = _parse(text, path)
-        return values if values["format"] == FORMAT else _migration().upgrade_record(shelf, values, Path(path).parent)
+        values = _parse(text, f"{self._shelf(shelf)}/{key}")
+        if values["format"] == FORMAT:
+            return values
+        return _migration().upgrade_record(shelf, values, self.folder(shelf, key))
 
     def write(self, shelf: Shelf, key: str, record: Record) -> None:
         self._refuse_if_old()
@@ -239,12 +241,11 @@ class Store:
 
     def digest(self, path: Path, remember: bool = True) -> str:
         """A file's SHA-256. It is remembered until the file is touched, since datasets are large."""
-        stat = path.stat()
-        stamp = key_of(os.fsencode(path.resolve()).hex(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        stamp = key_of(os.fsencode(path.absolute()).hex(), stamp_of(path))
         if known := self.read("files", stamp, FileRecord):
             return known.sha256
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        if remember:
-            self.write("files", stamp, FileRecord(sha256=sha256))
+        sha256 = sha256_of(path)
+        if remember and self._is_current:
+            with suppress(OSError):  # The folder may be read-only.
+                self.write("files", stamp, FileRecord(sha256=sha256))
         return sha256

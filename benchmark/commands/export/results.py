@@ -18,11 +18,13 @@ from methods.exported import METADATA_KEY, ModelCard
 from zoomkit.errors import UserError
 
 
-def export_weights(run: KeptRun, manifest: Manifest, folder: Path) -> int:
+def export_weights(run: KeptRun, folder: Path) -> int:
     """One safetensors file for each model that the run trained. Returns how many."""
-    count, names = 0, _row_names(manifest)
+    manifest, count, names = run.manifest, 0, _row_names(run.manifest)
     for row in manifest.variants:
-        for model in (model for model in row.models if model.train_data):
+        for model in row.models:
+            if not model.train_data:
+                continue
             name = f"{names[row.name]}-x{model.scale}{_which(manifest, model.seed, model.train_data)}"
             if not manifest.parts.keys() >= set(model.parts.values()):
                 say(f"{name} is left out, because its training failed.")
@@ -60,13 +62,14 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))
 
 
-def export_predictions(run: KeptRun, manifest: Manifest, folder: Path) -> int:
+def export_predictions(run: KeptRun, folder: Path) -> int:
     """Each is the 8-bit picture that was scored, and for RAW its planes too. Returns how many."""
-    predictions, images, names = Predictions(run, manifest), list(scored_images(manifest)), _row_names(manifest)
+    manifest = run.manifest
+    predictions, images, names = Predictions(run), list(scored_images(manifest)), _row_names(manifest)
     for scored in working(images, "export"):
         series = scored.series
         row = names[f"{series.method}/{series.variant}"] + _which(manifest, series.seed, series.train_data)
-        place = folder / row / file_name(series.dataset.removesuffix(" (simulated)")) / f"x{series.scale}"
+        place = folder / row / file_name(manifest.dataset(series.dataset).bare_name) / f"x{series.scale}"
         write_picture(place / file_name(scored.image), predictions.picture(scored), np.uint8)
     return len(images)
 

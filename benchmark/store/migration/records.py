@@ -25,10 +25,15 @@ def _upgrade_plan(values: Values) -> Values:
     return _upgrade_request(values)
 
 
+def _upgrade_origins(values: Values) -> Values:
+    for origin in values["pairs"].values():
+        origin.pop("stamps", None)
+    return values
+
+
 _STEPS: dict[Shelf, Callable[[Values], Values]] = {
-    "pairs": pairs.upgrade_pair,
+    "origins": _upgrade_origins,
     "parts": dependencies.upgrade_part,
-    "predictions": dependencies.upgrade_prediction,
     "dependencies": dependencies.upgrade_dependencies,
     "methods": settings.upgrade_method,
     "requests": _upgrade_request,
@@ -45,14 +50,18 @@ def _damage_as_value_error() -> Iterator[None]:
         raise ValueError("the record is damaged") from error
 
 
-def upgrade_record(shelf: Shelf, values: Values, folder: Path | None = None) -> Values:
-    """`folder` is the record's own, where a part has its weights."""
+def upgrade_record(shelf: Shelf, values: Values, folder: Path) -> Values:
+    """`folder` is the record's own, whether or not it exists. Weights lie in it, and arrays beside it."""
     with _damage_as_value_error():
         if values["format"] == 1 and shelf in ("pairs", "parts", "predictions", "scores", "costs", "kernels"):
             values["versions"] = {"zoombench": "0.1.0"}
         if shelf == "parts":
-            weights = folder / "weights.pt" if folder else None
-            values = settings.upgrade_part(values, weights if weights and weights.is_file() else None)
+            weights = folder / "weights.pt"
+            values = settings.upgrade_part(values, weights if weights.is_file() else None)
+        elif shelf == "pairs":
+            values = pairs.upgrade_pair(values, folder.with_suffix(".npy"))
+        elif shelf == "predictions":
+            values = dependencies.upgrade_prediction(values)
         return (_STEPS[shelf](values) if shelf in _STEPS else values) | {"format": FORMAT}
 
 
@@ -68,17 +77,17 @@ def upgrade_file(values: Values, path: Path) -> Values:
         elif path.name != MANIFEST and path.parent.name == "scores":
             values = sweeps.upgrade_scores(values)
         elif values["study"] == "methods":
-            values = _upgrade_manifest(values, out_folder_of(path))
+            values = _upgrade_manifest(values, (out_folder_of(path) or path.parent) / STORE)
         return values | {"format": FORMAT}
 
 
-def _upgrade_manifest(values: Values, out: Path | None) -> Values:
+def _upgrade_manifest(values: Values, store: Path) -> Values:
     for row in values["variants"]:
         if values["format"] == 1:
             row["record"] = method_key(values, row)
-        row["costs"] = {scale: upgrade_record("costs", cost) for scale, cost in row["costs"].items()}
+        row["costs"] = {scale: upgrade_record("costs", cost, store) for scale, cost in row["costs"].items()}
     for key, part in values["parts"].items():
-        part["record"] = upgrade_record("parts", part["record"], out / STORE / "parts" / key if out else None)
+        part["record"] = upgrade_record("parts", part["record"], store / "parts" / key)
     return manifests.upgrade_manifest(settings.upgrade_rows(values))
 
 

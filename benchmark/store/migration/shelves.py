@@ -72,11 +72,11 @@ class OldFolder:
             journal = Journal(str(place / f"{name}.jsonl"))
             with journal.lock():
                 before = journal.records()
-                after = {key: _upgraded_line(shelf, line) for key, line in before.items()}
+                after = {key: _upgraded_line(shelf, line, place / key) for key, line in before.items()}
                 for folder in folders[name]:
                     with suppress(*_DAMAGE):
                         if folder.name not in after:
-                            after[folder.name] = to_json(upgrade_record(shelf, self._unfolded(shelf, folder)))
+                            after[folder.name] = to_json(upgrade_record(shelf, self._unfolded(shelf, folder), folder))
                 if after != before:
                     with atomic(Path(journal.path)) as scratch:
                         scratch.write_bytes(journal_text(after))
@@ -203,10 +203,10 @@ def _with_paths(value: Any, paths: dict[str, str]) -> Any:
     return paths.get(value, value) if isinstance(value, str) and "." in value else value
 
 
-def _upgraded_line(shelf: Shelf, line: bytes) -> bytes:
+def _upgraded_line(shelf: Shelf, line: bytes, folder: Path) -> bytes:
     with suppress(*_DAMAGE):
         if (values := from_json(line))["format"] < FORMAT:
-            return to_json(upgrade_record(shelf, values))
+            return to_json(upgrade_record(shelf, values, folder))
     return line
 
 

@@ -145,7 +145,7 @@ def test_compare(project, cli, tmp_path):
     save(tmp_path / "photos of mine/scene7.png", texture(70, 64, 64))
     project.run("--settings.mine.width=6")
     found = json.loads(cli("compare", "e@2", "e@3", "--json").out)
-    assert found["data"] == ["photos of mine (simulated): other scored pairs"]
+    assert found["data"] == ["photos of mine (simulated) ×4: their test files, split or settings differ"]
     assert {each["difference"] for each in found["scores"]} == {None}
 
 
