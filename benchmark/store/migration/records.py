@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmark.store import FORMAT, Shelf, key_of
 from benchmark.store.folders import STORE, out_folder_of
-from benchmark.store.migration import dependencies, manifests, pairs, settings, sweeps
+from benchmark.store.migration import dependencies, manifests, pairs, settings
 
 Values = dict[str, Any]
 MANIFEST = "manifest.json"
@@ -38,7 +38,6 @@ _STEPS: dict[Shelf, Callable[[Values], Values]] = {
     "methods": settings.upgrade_method,
     "requests": _upgrade_request,
     "plans": _upgrade_plan,
-    "searches": sweeps.upgrade_search,
 }
 
 
@@ -66,17 +65,11 @@ def upgrade_record(shelf: Shelf, values: Values, folder: Path) -> Values:
 
 
 def upgrade_file(values: Values, path: Path) -> Values:
-    """For a record that lies outside the store. An entry's file may have any name."""
+    """For a record that lies outside the store. An entry's file may have any name. A sweep's files need no step."""
     with _damage_as_value_error():
         if "sections" in values:
             values = manifests.upgrade_entry(values)
-        elif path.name == "trial.json":
-            values = sweeps.upgrade_trial(values)
-        elif path.name == "trials.json":
-            values = sweeps.upgrade_trial_list(values)
-        elif path.name != MANIFEST and path.parent.name == "scores":
-            values = sweeps.upgrade_scores(values)
-        elif values["study"] == "methods":
+        elif path.name == MANIFEST and values["study"] == "methods":
             values = _upgrade_manifest(values, (out_folder_of(path) or path.parent) / STORE)
         return values | {"format": FORMAT}
 
