@@ -1,6 +1,4 @@
-"""Losses, luma, initialisation and layers that several baselines share."""
-
-from typing import Any
+"""Losses, luma and initialisation that several baselines share."""
 
 import numpy as np
 import torch
@@ -21,25 +19,6 @@ def luma(rgb: Tensor) -> Tensor:
 def with_luma(rgb: Tensor, y: Tensor) -> Tensor:
     """The same chroma under a new Y."""
     return rgb + (y - luma(rgb)) * (255 / 219)
-
-
-class OfficialLayers(nn.Module):
-    """Is true unless the network's weights are of format 1, whose layers padded or cropped unlike the authors'.
-
-    The mark is saved with the weights and format 1 lacks it, so all weights run through the layers that trained them.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mark", torch.tensor(1))
-        self._official = True  # Reading the buffer at each step would wait for the GPU.
-
-    def __bool__(self) -> bool:
-        return self._official
-
-    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any, **named: Any) -> None:
-        self._official = bool(state_dict.setdefault(f"{prefix}mark", torch.tensor(0)))
-        super()._load_from_state_dict(state_dict, prefix, *rest, **named)
 
 
 # A network without a skip needs thousands of steps just to copy its input. These give it that for a start, by

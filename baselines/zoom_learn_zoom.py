@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.common import OfficialLayers, start_passing
+from baselines.common import start_passing
 from zoomkit.imaging.resize import cubic
 from zoomkit.nets.blocks import Residual, conv
 
@@ -62,7 +62,8 @@ class RawResNet(nn.Module):
             grow = nn.ConvTranspose2d(up_width, up_width, 3, 2)
             self.add_module(name, nn.Sequential(conv(up_width if index else width, up_width), grow, nn.PReLU(up_width)))
         self.deconv_output_stage = conv(up_width, 3, 9)
-        self.official_layers = None if instance_norm else OfficialLayers()
+        # A doubling gives one line too many. TensorFlow drops the last, which centres sample n on pixel 2n + 1.
+        self.kept = slice(1, None) if instance_norm else slice(0, -1)
         if not instance_norm:
             for parameter in self.parameters():  # Those with one axis are biases and PReLU slopes.
                 (nn.init.zeros_ if parameter.ndim == 1 else nn.init.xavier_uniform_)(parameter)
@@ -86,11 +87,9 @@ class RawResNet(nn.Module):
         return self.enlarge(self._trunk(planes, statistics), gains)
 
     def enlarge(self, x: Tensor, gains: Tensor) -> Tensor:
-        # A doubling gives one line too many. TensorFlow drops the last, which centres sample n on pixel 2n + 1.
-        kept = slice(None, -1) if self.official_layers else slice(1, None)
         for name in self.stages:
             mix, grow, activation = self.get_submodule(name).children()
-            x = activation(grow(mix(x))[..., kept, kept])
+            x = activation(grow(mix(x))[..., self.kept, self.kept])
         return self.deconv_output_stage(x) * rgb_gains(gains)
 
     @torch.no_grad()
@@ -98,7 +97,7 @@ class RawResNet(nn.Module):
         """Begin as an interpolating demosaic under a gamma curve, which a few hinges for each colour draw."""
         first, carried, scale = self.get_parameter("input_stage.0.weight"), 3 * len(_KNEES), 2 ** (len(self.stages) - 1)
         first[:carried] = 0
-        pixel = 2 * scale - 1 if self.official_layers else 0
+        pixel = 0 if self.kept.start else 2 * scale - 1
         for plane, (colour, row, column) in enumerate(((0, 0, 0), (1, 0, 1), (2, 1, 1), (1, 1, 0))):
             # Read every plane at the pixel on which the doublings put sample 0.
             down, across = (

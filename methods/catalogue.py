@@ -37,6 +37,7 @@ BUILT_IN = {
     "basicsr": "methods.basicsr.facts:BasicSr",
     "external": "methods.external.facts:External",
 }
+_RETIRED = "methods.retired.facts:"  # These keep the names of the methods that took their place.
 _given_as_classes: dict[str, type[Method]] = {}
 
 
@@ -79,7 +80,7 @@ def find_method(reference: str) -> type[Method]:
         raise UserError(f"method '{reference}' cannot be imported ({error!r}): install or correct it.") from error
     if not _is_method(found):
         raise UserError(f"'{reference}' is not a Method with `facts`: see docs/your-method.md.")
-    if BUILT_IN.get(found.facts.name, target) != target:
+    if BUILT_IN.get(found.facts.name, target) != target and not target.startswith(_RETIRED):
         raise UserError(f"'{reference}' calls itself {found.facts.name}, like a built-in method: rename it.")
     return found
 
@@ -108,7 +109,7 @@ def _with_lists(value: Any) -> Any:
 
 
 def _import(target: str) -> object:
-    if target in BUILT_IN.values():
+    if target in BUILT_IN.values() or target.startswith(_RETIRED):
         return resolve_name(target)
     with watching.watch():
         if is_file(target):

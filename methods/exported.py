@@ -1,13 +1,15 @@
 """The safetensors files that `export` writes: all the parts of one trained model, and the settings that rebuild it."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from safetensors import SafetensorError, safe_open
 
 from methods.facts import Method, PartSpec
+from methods.retired.earlier import upgrade_card
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -17,7 +19,9 @@ METADATA_KEY = "zoombench"
 class ModelCard(Settings):
     """What such a file says of itself, as JSON in its metadata."""
 
+    format: Literal[3] = 3
     method: str
+    retired: bool = False  # Whether they are the weights of the retired method of that name.
     variant: str
     scale: int
     seed: int
@@ -36,8 +40,8 @@ def read_card(path: Any) -> ModelCard | None:
     try:
         with safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(METADATA_KEY)
-        return ModelCard.model_validate_json(text) if text else None
-    except (SafetensorError, ValueError):
+        return ModelCard.model_validate(upgrade_card(json.loads(text), Path(path))) if text else None
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError):
         raise UserError(f"{path} is truncated, or from a newer zoombench: export it again, or upgrade.") from None
 
 

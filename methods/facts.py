@@ -11,10 +11,14 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    SerializerFunctionWrapHandler,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
+from methods.schedules import SCHEDULE_KEYS, SCHEDULES, Schedule, Triangle, schedule_name, unused_keys, without_unused
+from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Settings
 
 USUAL_TILE = 256
@@ -32,7 +36,7 @@ Pairs = Literal["dataset", "bicubic", "tele"]
 class Plugin(Settings):
     """A Lightning callback or logger of the user's. Its name alone will do if it takes no arguments."""
 
-    name: str  # As `module:Class` or `FILE.py:Class`.
+    name: CodeName  # As `module:Class` or `FILE.py:Class`.
     args: dict[str, Any] = {}
 
     @model_validator(mode="before")
@@ -53,14 +57,7 @@ class Training(Settings):
     beta2: Annotated[float, Field(ge=0, lt=1)] = 0.99  # Adam's second beta.
     weight_decay: NonNegativeFloat = 0
     clip: PositiveFloat | None = None  # on the gradient's norm
-    # By default the rate follows `drops`, or with none it ramps up and then down.
-    schedule: Literal["cosine", "constant"] | None = None
-    # The shares of the steps at which the rate is multiplied by `drop`.
-    drops: tuple[float, ...] | None = None
-    drop: PositiveFloat = 0.5
-    cycles: PositiveInt = 1  # The cosine runs this many times.
-    warmup: Annotated[float, Field(ge=0, lt=1)] = 0  # The share of the steps for which the rate rises before it.
-    min_lr: NonNegativeFloat = 0  # The cosine ends at this rate, and drops stop at it.
+    schedule: Schedule = Triangle()  # It is written as its name, with its own settings beside it.
     # Both apply to the layers that a part calls `inner`. Mixed precision is used only where the hardware has it.
     precision: Literal["mixed", "float32"] = "mixed"
     compile: bool = False
@@ -81,11 +78,33 @@ class Training(Settings):
             raise ValueError("`keep: best` chooses by validation: leave out `validate_every: 0`.")
         return self
 
-    @model_validator(mode="after")
-    def _shapes_a_cosine(self) -> Self:
-        if (self.cycles > 1 or self.warmup) and self.schedule != "cosine":
-            raise ValueError("`cycles` and `warmup` shape a cosine: set `schedule: cosine`, or leave them out.")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_schedule(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        if unused := unused_keys(values):
+            key, choice = next(iter(unused.items()))
+            raise ValueError(f"`{key}` does nothing under {choice}: leave it out, or change that (docs/training.md).")
+        name, keys = schedule_name(values), [*cls.model_fields, *SCHEDULE_KEYS]
+        if strange := [str(key) for key in values if key not in keys]:
+            raise ValueError(unknown("key", strange[0], keys))
+        if isinstance(name, Settings):  # It has been gathered already.
+            return values
+        if str(name) not in SCHEDULES:
+            raise ValueError(unknown("schedule", str(name), SCHEDULES))
+        own = {key: values[key] for key in SCHEDULE_KEYS if values.get(key) is not None}
+        others = {key: value for key, value in values.items() if key not in SCHEDULE_KEYS}
+        return others | {"schedule": SCHEDULES[name].model_validate(own)}
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Returns the keys as a user would write them, with the schedule's name only where they do not imply it."""
+        values = dump(self)
+        values |= {key: value for key, value in values.pop("schedule", {}).items() if key != "kind"}
+        if schedule_name(values) != self.schedule.kind:
+            values["schedule"] = self.schedule.kind
+        return without_unused(values)
 
 
 class PartSpec(Settings):
@@ -160,6 +179,7 @@ class Facts:
     licence: str = ""
     sources: tuple[str, ...] = ()  # Modules of installed libraries whose code should count as the method's own.
     notes: tuple[str, ...] = ()  # how this implementation always departs from the published one
+    weights_hide_scale: bool = False  # Whether given weights would load at a scale that they were not trained for.
 
 
 class Method(Settings):
@@ -175,11 +195,6 @@ class Method(Settings):
     def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:
         """They are of the published size, whatever the profile would train."""
         return {key: value for key, value in recipe.items() if key in cls.beside_weights}
-
-    @classmethod
-    def scale_in(cls, settings: dict[str, Any]) -> int | None:
-        """The scale that these settings fix, if they do. It is the default for `zoom` and `check`."""
-        return None
 
     def contract(self, scale: int, data: Domain) -> Contract:
         """`data` is the domain that the dataset comes in."""
@@ -213,7 +228,7 @@ class Method(Settings):
         return ()
 
     def blind_to_scale(self) -> bool:
-        """Whether its given weights would load at a scale that they were not trained for."""
+        """GOING."""
         return False
 
     def elsewhere(self) -> Path | None:

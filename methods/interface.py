@@ -1,14 +1,14 @@
 """The tensors that methods see, and the two classes that they implement."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
 
 from methods.facts import Method, PartSpec
 from zoomkit.imaging.picture import Sensor
@@ -136,10 +136,8 @@ class Part(LightningModule):
 
     def descend(self, loss: Tensor, which: int = 0) -> None:
         """For manual optimisation: one optimiser's step, clipped and accumulated as `spec.train` says."""
-        optimiser, schedule = (
-            each[which] if isinstance(each, list) else each for each in (self.optimizers(), self.lr_schedulers())
-        )
-        optimiser, (number, count) = cast(Any, optimiser), self.piece
+        optimiser, schedule = _one_of(self.optimizers(), which), _one_of(self.lr_schedulers(), which)
+        number, count = self.piece
         learned = [parameter for group in optimiser.param_groups for parameter in group["params"]]
         if number == 1:
             optimiser.zero_grad()
@@ -149,12 +147,17 @@ class Part(LightningModule):
                 nn.utils.clip_grad_norm_(learned, self.spec.train.clip)
             optimiser.step()
             if schedule:
-                cast(Any, schedule).step()
+                schedule.step()
         self.has_descended = True
 
     def load_given(self, path: Path) -> None:
         """Take the weights of `spec.weights` instead of training."""
         load_whole(self, read_state(path), path, type(self).__name__)
+
+
+def _one_of(found: Any, which: int) -> Any:
+    """Lightning gives a list of optimisers or schedules only if there are several."""
+    return found[which] if isinstance(found, list) else found
 
 
 def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[str, Any]:
@@ -167,22 +170,7 @@ def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[st
     else:
         kind = torch.optim.AdamW if train.optimiser == "adamw" else torch.optim.Adam
         optimiser = kind(learned, train.lr, (0.9, train.beta2), weight_decay=train.weight_decay, fused=True)
-
-    def rate(step: int) -> float:
-        floor, rising = min(train.min_lr / train.lr, 1), round(train.warmup * train.steps)
-        if train.schedule == "constant":
-            return 1
-        if train.schedule == "cosine":
-            if step < rising:
-                return (step + 1) / rising
-            period = max(train.steps - rising, 1) / train.cycles
-            elapsed = (step - rising) % period if step < train.steps else period
-            return floor + (1 - floor) * (1 + math.cos(math.pi * elapsed / period)) / 2
-        if train.drops is not None:
-            return max(train.drop ** sum(step >= share * train.steps for share in train.drops), floor)
-        return min((step + 1) / (0.1 * train.steps), (train.steps - step) / (0.9 * train.steps), 1)
-
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+    schedule = LambdaLR(optimiser, lambda step: train.schedule.factor(step, train.steps, train.lr))
     return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 

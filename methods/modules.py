@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from methods.facts import PartSpec
 from methods.interface import Batch, Input, Part, Zoomer
 from methods.network import NetworkMethod
+from methods.retired.earlier import without_mark
 from zoomkit.nets.checkpoints import State, load_network_in, load_whole, read_state
 from zoomkit.nets.resample import Bicubic
 
@@ -51,12 +52,11 @@ class NetworkPart(Part, Generic[SettingsT]):
             self.fit_to(state)
             load_whole(self.network, state, path, f"{self.settings.shown_title()} x{self.spec.scale}")
 
-        load_network_in(self.read_weights(path), load, path)
+        load_network_in(without_mark(self.read_weights(path)), load, path)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
-        given = {
-            name.removeprefix("network."): each for name, each in state_dict.items() if name.startswith("network.")
-        }
+        state_dict, prefix = without_mark(state_dict), "network."
+        given = {name.removeprefix(prefix): tensor for name, tensor in state_dict.items() if name.startswith(prefix)}
         # A network that already fits is kept, since a training that resumes has its hooks on that one.
         if (self.spec.weights or self.spec.exported) and _shapes(given) != _shapes(self.network.state_dict()):
             self.fit_to(given)

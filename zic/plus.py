@@ -17,7 +17,6 @@ from zic.solver import solve_damped
 from zoomkit.imaging import bayer
 from zoomkit.imaging.resize import mirrored
 from zoomkit.nets.blocks import Residual, conv
-from zoomkit.nets.resample import Bicubic
 from zoomkit.tiling import Box, tiles
 
 LENSES = np.linspace(0.35, 1.15, 9)  # deviations of Gaussians, in the input's pixels. A lens is a place in this list.
@@ -102,8 +101,10 @@ def with_highlights(enlarged: Tensor, y: Tensor, gains: Tensor) -> Tensor:
     return enlarged.lerp(raised, enlarge((y > _CLIPPED * gains).float()))
 
 
-def halo_of(blocks: int, demosaiced_skip: bool) -> int:
-    return 2 * blocks + 5 + _GREEN_REACH * demosaiced_skip
+def detail_and_level(y: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns what the trunk sees of the planes, and the local mean that was taken off, both on the even scale."""
+    level = _local_mean(even := _evened(y), 5)
+    return 6 * (even - level), level
 
 
 class LensEstimator(nn.Sequential):
@@ -123,38 +124,32 @@ class LensEstimator(nn.Sequential):
 class ZicPlus(nn.Module):
     """With no corrections it is the direct estimate alone.
 
-    A `bias_free` trunk has no constant terms and sees only detail, so a flat area gives it nothing to draw a grid with.
+    The trunk has no biases and sees only detail. It thus adds nothing in a flat area, where it would leave a grid.
     """
 
-    def __init__(
-        self,
-        scale: int,
-        corrections: int,
-        width: int,
-        blocks: int,
-        demosaiced_skip: bool = False,
-        bias_free: bool = False,
-    ) -> None:
+    def __init__(self, scale: int, corrections: int, width: int, blocks: int) -> None:
         super().__init__()
-        self.scale, self.corrections, self.halo = scale, corrections, halo_of(blocks, demosaiced_skip)
-        self.demosaiced_skip, self.bias_free = demosaiced_skip, bias_free
-        layer = partial(conv, bias=not bias_free)
+        self.scale, self.corrections = scale, corrections
+        layer = partial(conv, bias=False)
         residuals = (Residual(layer(width, width), nn.LeakyReLU(0.1, True), layer(width, width)) for _ in range(blocks))
-        self.first = layer(4 if bias_free else 8, width)
+        self.first = layer(4, width)
         self.body = nn.Sequential(
             Residual(*residuals, layer(width, width)), layer(width, 2 * width), nn.LeakyReLU(0.1, True)
         )
         self.head = conv(2 * width, 4 * (corrections + 1) * scale**2, 1, bias=False)
         nn.init.normal_(self.head.weight, std=1e-3)
-        self.bicubic = DemosaicedBicubic(scale) if demosaiced_skip else Bicubic("raw", scale)
+        self.bicubic: nn.Module = DemosaicedBicubic(scale)
         self.lens = LensEstimator(16) if corrections else None
         self.prior = nn.Parameter(torch.zeros(corrections))  # how firmly each coefficient is held at zero
 
+    def _prepared(self, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the planes for the skip, the trunk's input, and the local mean."""
+        y = equal_greens(y)
+        return y, *detail_and_level(y)
+
     def _features(self, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Features of detail on the even scale, gains (B, C, sh, sw) back to the linear one, and the skip."""
-        y = equal_greens(y) if self.demosaiced_skip else y
-        level = _local_mean(even := _evened(y), 5)
-        inputs = 6 * (even - level) if self.bias_free else torch.cat([6 * (even - level), 2 * level - 1], dim=1)
+        y, inputs, level = self._prepared(y)
         features = self.body(self.first(inputs.contiguous(memory_format=torch.channels_last)))
         return features, F.interpolate(0.2 * level, scale_factor=self.scale, mode="bilinear"), self.bicubic(y)
 
@@ -193,7 +188,7 @@ class ZicPlus(nn.Module):
         c = self.solve(*self.system(y, direct, corrections, lens, Box(1, 1, y.shape[2] - 1, y.shape[3] - 1)))
         return direct + (corrections * c[:, None, :, None, None]).sum(dim=2), direct, lens
 
-    def coefficients(self, y: Tensor, tile: int = _TILE, most_tiles: int = _MOST_TILES) -> Tensor:
+    def coefficients(self, y: Tensor, halo: int, tile: int = _TILE, most_tiles: int = _MOST_TILES) -> Tensor:
         """One solve (J) for a whole image (1, C, h, w), summed over tiles that are spread across it."""
         if self.lens is None:
             return y.new_zeros(0)
@@ -204,7 +199,7 @@ class ZicPlus(nn.Module):
             sums += torch.stack([(votes * weights).sum(), weights.sum()])
         lens, systems = (sums[:1] / sums[1]).float(), []
         for core in _spread(Box(1, 1, height - 1, width - 1).split(tile), most_tiles):
-            outer = core.grown(self.halo + 2, height, width)
+            outer = core.grown(halo + 2, height, width)
             direct, corrections = self.basis(seen := y[outer.index])
             for piece in core.within(outer).split(_PIECE):
                 around = piece.grown(2, *outer.shape)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmark.config.building import as_trained
 from benchmark.config.experiment import Values
-from benchmark.config.loading import refuse_other_training
-from benchmark.config.values import merge
+from benchmark.config.moved import relocated
 from benchmark.results.manifest import Manifest, Model, VariantInfo
 from benchmark.results.runs import KeptRun, find_run, runs_of, split_name
 from benchmark.running import keys
@@ -14,10 +14,10 @@ from benchmark.stages.dependencies import Code
 from benchmark.stages.parts import assemble, load_parts
 from benchmark.store.records import Dependencies, MethodRecord
 from benchmark.terminal import say
-from benchmark.yaml_files import validate
 from methods.catalogue import find_method
 from methods.facts import Method
 from methods.interface import Part, Zoomer
+from methods.retired.facts import retired_method
 from zoomkit.errors import UserError, unknown
 
 
@@ -44,6 +44,11 @@ class TrainedModel:
         place = f"{self.run.name} (profile {self.manifest.profile})"
         return f"{self.row.name} x{self.model.scale} of {place}, seed {self.model.seed}{data}{given}"
 
+    @property
+    def retired(self) -> type[Method] | None:
+        """The retired method whose weights these are, if they are one's."""
+        return retired_method(self.manifest.parts[key].record.spec.implementation for key in self.model.parts.values())
+
     def check_weights(self) -> None:
         for key in self.model.parts.values():
             path, store = self.run.store.folder("parts", key) / "weights.pt", self.run.store
@@ -55,13 +60,12 @@ class TrainedModel:
     def load(self, kind: type[Method] | None = None, settings: Values | None = None) -> Zoomer:
         """`settings` may change how it predicts, and say where its files are now."""
         self.check_weights()
-        store, name, scale = self.run.store, self.row.method, self.model.scale
-        record = store.read("methods", self.row.record, MethodRecord) if self.row.record else None
-        kind = kind or find_method(record.reference if record else name)
+        store, scale = self.run.store, self.model.scale
+        record = store.get("methods", self.row.record, MethodRecord)
+        kind = self.retired or kind or find_method(relocated(record.reference, store.out))
         # A setting that the method has since lost cannot be passed to it.
-        had = {key: value for key, value in (record or self.row).settings.items() if key in kind.model_fields}
-        method = validate(kind, merge(had, settings or {}), name)
-        refuse_other_training(validate(kind, had, name), method, scale, f"{self.run.name}'s weights")
+        had = {key: value for key, value in record.settings.items() if key in kind.model_fields}
+        method = as_trained(kind, relocated(had, store.out), settings or {}, scale, self.run.name)
         specs = method.parts(scale)
         if method.start_from:  # Given weights may have decided its size, which the stored ones then do.
             specs = {name: spec.but(weights=method.start_from) for name, spec in specs.items()}

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +19,10 @@ from pydantic import (
 from benchmark.config.style import Style
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
+from benchmark.datasets.dual_lens.track import DualLens
 from benchmark.datasets.simulated import Simulation
+from benchmark.datasets.single_lens import SingleLens
+from benchmark.datasets.track import Track
 from benchmark.scoring.finding import checked, metric_name
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.system.wandb_client import Destination
@@ -33,6 +37,7 @@ Metrics = Listed[Annotated[str, AfterValidator(checked)]]
 # One of those metrics, for which a file's name is enough.
 MetricName = Annotated[str, AfterValidator(checked), AfterValidator(metric_name)]
 MAIN = "main"
+TRACK_KEYS = ("simulation", "lenses", "dual_lens")  # The keys that choose a track and set it up.
 
 
 class Row(Settings):
@@ -145,6 +150,14 @@ class Experiment(Settings):
     style: Style | None = None  # How its results are set for a paper.
     profiles: Profiles = {}  # keys of this file that hold under one profile
     tracking: Tracking = Tracking()
+
+    @property
+    def track(self) -> Track:
+        return DualLens(self.dual_lens) if self.lenses == 2 else SingleLens(self.simulation)
+
+    def with_views(self, views: Collection[str]) -> Self:
+        """Returns the same experiment on a track whose inputs come with these views."""
+        return self.but(lenses=2 if views else 1)
 
     @property
     def grid_seeds(self) -> int:

@@ -9,6 +9,7 @@ import yaml
 
 from benchmark.config.experiment import Values
 from benchmark.yaml_files import MOST_LEVELS, parse_yaml
+from methods.schedules import lay_over
 from zoomkit.errors import UserError
 
 
@@ -18,6 +19,18 @@ def merge(*layers: Mapping[str, Any]) -> Values:
         for key, value in layer.items():
             nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def layered(*layers: Mapping[str, Any]) -> Values:
+    """Merges settings of which each overrules the one before, so that a later schedule replaces an earlier one."""
+    merged: Values = {}
+    for layer in layers:
+        lower = merged
+        merged = {**lower, **layer}
+        for key, value in layer.items():
+            if isinstance(value, dict) and isinstance(lower.get(key), dict):
+                merged[key] = (lay_over if key == "train" else layered)(lower[key], value)
     return merged
 
 

@@ -2,8 +2,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from methods.dual_lens import DualLensMethod
 from methods.facts import Facts, Paper, PartSpec
-from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
+from methods.network import Perceptual, perceptual_departures, perceptual_needs, share_of
 
 
 def crop_margin(patch: int) -> int:
@@ -11,7 +12,7 @@ def crop_margin(patch: int) -> int:
     return 2 * -(-patch // 16)
 
 
-class Dcsr(NetworkMethod):
+class Dcsr(DualLensMethod):
     """Copies detail from matching patches of the tele view. With `sra`, adapted to pairs without their targets."""
 
     facts = Facts(
@@ -32,8 +33,6 @@ class Dcsr(NetworkMethod):
         ),
     )
     part = "methods.dcsr.modules:DcsrPart"
-    tiling = "blended"
-    tele = True
     official = ("model_basic", "CameraFusion")
     sizes = ("width", "blocks")
     only_inference = ("sra", "sra_steps", "sra_lr", "full_resolution")
@@ -96,13 +95,3 @@ class Dcsr(NetworkMethod):
         if (self.sra or self._has_adapted_weights()) and not self.at_full_resolution():
             found.append("SRA outside the full-resolution mode")
         return found
-
-
-class Format1Dcsr(Dcsr):
-    """Release 0.1.0 cut other tiles, and its weights need those to give the same picture."""
-
-    def halo(self, scale: int) -> int:
-        return 16
-
-    def multiple(self, scale: int) -> int:
-        return 1

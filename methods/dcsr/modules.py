@@ -1,32 +1,25 @@
-from collections.abc import Mapping
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from baselines.dcsr import network
 from baselines.dcsr.losses import blurred_l1, contextual_loss
-from baselines.format_1 import dcsr as format_1
 from baselines.matching import most_alike_window, start_from_vgg
-from methods.dcsr.facts import Dcsr, Format1Dcsr, crop_margin
-from methods.dual_lens import DualLensPart
+from methods.dcsr.facts import Dcsr, crop_margin
 from methods.interface import Batch, Input, Zoomer
+from methods.modules import NetworkPart
 from zoomkit.nets.vgg import VggFeatures
 from zoomkit.tiling import Box
 
 _AROUND = 50  # A tile's reference reaches this many input pixels beyond it, where the tele view does.
 
 
-class DcsrPart(DualLensPart[Dcsr]):
+class DcsrPart(NetworkPart[Dcsr]):
     def build(self) -> nn.Module:
         built = network.Dcsr(self.settings.width, self.settings.blocks)
         if self.settings.warm_start:
             built.start_as_interpolator()
         return built
-
-    def build_format_1(self) -> nn.Module:
-        return format_1.Dcsr(self.settings.width, self.settings.blocks, self.settings.warm_start)
 
     def setup(self, stage: str) -> None:
         """Only training needs VGG."""
@@ -84,15 +77,8 @@ def reference_for(tile: Input) -> Tensor:
 
 
 class DcsrZoomer(Zoomer[Dcsr]):
-    def __init__(self, method: Dcsr, scale: int, parts: Mapping[str, nn.Module]) -> None:
-        super().__init__(method, scale, parts)
-        if cast(DcsrPart, parts["network"]).is_format_1:
-            self.method = Format1Dcsr(**dict(method))
-
     def predict(self, tile: Input, state: None) -> Tensor:
         network = self.parts.get_submodule("network.network")
-        if isinstance(network, format_1.Dcsr):
-            return network(tile.pixels, tile.nearest_tele()[0])
         full_resolution, reference = self.method.at_full_resolution(), reference_for(tile)
         if full_resolution:
             reference = reference[..., : reference.shape[2] // 4 * 4, : reference.shape[3] // 4 * 4]

@@ -4,6 +4,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from methods.facts import Facts, Paper, PartSpec
 from methods.network import NetworkMethod, share_of
+from methods.schedules import Constant
 
 _FILES = {"sftmd": "SFTMD", "predictor": "Predictor", "corrector": "Corrector"}
 
@@ -51,7 +52,7 @@ class Ikc(NetworkMethod):
         if folder := specs["sftmd"].weights:
             return {name: spec.but(weights=folder / f"{_FILES[name]}_latest_G.pth") for name, spec in specs.items()}
         # The cosine is SFTMD's alone: the other two are published with a constant rate.
-        train = self.train.but(schedule="constant", cycles=1, warmup=0) if self.train.schedule else self.train
+        train = self.train.but(schedule=Constant()) if self.train.schedule.kind == "cosine" else self.train
         return specs | {
             "predictor": specs["predictor"].but(train=share_of(train, self.predictor_steps)),
             "corrector": specs["corrector"].but(

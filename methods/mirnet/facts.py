@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, PositiveInt
@@ -27,6 +26,7 @@ class MirNet(NetworkMethod):
             "The input is enlarged by bicubic first.",
             "The loss is weighted by confidence.",
         ),
+        weights_hide_scale=True,
     )
     part = "methods.mirnet.modules:MirNetPart"
     tiling = "blended"
@@ -38,9 +38,6 @@ class MirNet(NetworkMethod):
     blocks: PositiveInt = 2
     warm_start: bool = False
     subtract_mean: bool = False  # The network has no biases, and learns sooner without the mean colour.
-
-    def blind_to_scale(self) -> bool:
-        return isinstance(self.weights, Path)
 
     def halo(self, scale: int) -> int:
         return 96 // scale

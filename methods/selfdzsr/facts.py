@@ -3,15 +3,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from methods.dual_lens import DualLensMethod
 from methods.facts import Facts, Paper, PartSpec
-from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
+from methods.network import Perceptual, perceptual_departures, perceptual_needs, share_of
 
 CENTRE_SIDE = 512  # The predictor runs for every tile, so it sees at most this many of the tele view's pixels a side.
 FLOW_MARGIN = 8  # A crop is drawn with this many more input pixels on each side, for the flow to read.
 _MATCHER_FILE = "Student_model_400.pth"
 
 
-class SelfDzsr(NetworkMethod):
+class SelfDzsr(DualLensMethod):
     """Trained on other pairs without ground truth: their tele views are the targets."""
 
     facts = Facts(
@@ -32,8 +33,6 @@ class SelfDzsr(NetworkMethod):
         ),
     )
     part = "methods.selfdzsr.modules:SelfDzsrPart"
-    tiling = "blended"
-    tele = True
     sizes = ("width", "blocks")
 
     pairs: Literal["tele"] = "tele"

@@ -5,26 +5,24 @@ from typing import Any, cast
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.format_1 import selfdzsr as format_1
 from baselines.matching import most_alike_window, start_from_vgg
 from baselines.selfdzsr import network
 from baselines.selfdzsr.generator import AuxiliaryGenerator
 from baselines.selfdzsr.matcher import Matcher
 from baselines.selfdzsr.network import TeleViews
 from baselines.selfdzsr.training import aligned_pair, noisy_guide, random_views, sliced_wasserstein
-from methods.dual_lens import DualLensPart, authors_optimiser
 from methods.facts import PartSpec
-from methods.interface import Batch, Input, Zoomer
+from methods.interface import Batch, Input, Zoomer, optimiser_for
+from methods.modules import NetworkPart
 from methods.selfdzsr.facts import CENTRE_SIDE, FLOW_MARGIN, SelfDzsr
 from zoomkit.nets.checkpoints import load_whole, read_state
 from zoomkit.nets.vgg import VggFeatures
 from zoomkit.tiling import Box
 
 _PUBLISHED_WIDTH = 64
-_FORMAT_1_CENTRE = 256  # Release 0.1.0's predictor saw this many input pixels a side.
 
 
-class MatcherPart(DualLensPart[SelfDzsr]):
+class MatcherPart(NetworkPart[SelfDzsr]):
     """The authors' matcher, which is only ever given."""
 
     def build(self) -> nn.Module:
@@ -34,7 +32,7 @@ class MatcherPart(DualLensPart[SelfDzsr]):
         load_whole(self.network, read_state(path), path, "SelfDZSR's matcher")
 
 
-class GeneratorPart(DualLensPart[SelfDzsr]):
+class GeneratorPart(NetworkPart[SelfDzsr]):
     """The generator's first training, on its own."""
 
     def build(self) -> nn.Module:
@@ -44,13 +42,6 @@ class GeneratorPart(DualLensPart[SelfDzsr]):
             built.start_as_average()
         return built
 
-    def build_format_1(self) -> nn.Module:
-        """It never runs, so it keeps only the layer by which its weights are recognised when they are stored again."""
-        return nn.ModuleDict({"normalise": nn.Conv2d(3, 3, 1)})
-
-    def is_of_generator(self, name: str) -> bool:
-        return True
-
     def load_given(self, path: Path) -> None:
         load_whole(self.network, read_state(path), path, f"SelfDZSR's generator x{self.spec.scale}")
 
@@ -59,7 +50,7 @@ class GeneratorPart(DualLensPart[SelfDzsr]):
         return cast(AuxiliaryGenerator, self.network).loss(self.network(target, low), low)
 
 
-class SelfDzsrPart(DualLensPart[SelfDzsr]):
+class SelfDzsrPart(NetworkPart[SelfDzsr]):
     """The network with its frozen matcher. The generator goes on learning beside it, on its own loss alone."""
 
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
@@ -78,11 +69,6 @@ class SelfDzsrPart(DualLensPart[SelfDzsr]):
         matcher = Matcher(_PUBLISHED_WIDTH if settings.matcher_weights else settings.matcher_width)
         return nn.ModuleDict({"zoom": built, "matcher": matcher})
 
-    def build_format_1(self) -> nn.Module:
-        settings = self.settings
-        built = format_1.SelfDzsr(self.spec.scale, settings.width, settings.blocks, settings.warm_start)
-        return nn.ModuleDict({"zoom": built, "matcher": format_1.Matcher(settings.matcher_width)})
-
     def load_given(self, path: Path) -> None:
         load_whole(self.network.get_submodule("zoom"), read_state(path), path, f"SelfDZSR x{self.spec.scale}")
 
@@ -98,8 +84,8 @@ class SelfDzsrPart(DualLensPart[SelfDzsr]):
         assert self.spec.train is not None
         at_half_rate = self.spec.but(train=self.spec.train.but(lr=self.spec.train.lr / 2))
         return [
-            authors_optimiser(self.network.parameters(), self.spec),
-            authors_optimiser(self.generator.parameters(), at_half_rate),
+            optimiser_for(self.network.parameters(), self.spec),
+            optimiser_for(self.generator.parameters(), at_half_rate),
         ]
 
     def zoom(self, low: Tensor, views: TeleViews, guide: Tensor | None = None) -> Tensor:
@@ -129,19 +115,13 @@ class SelfDzsrPart(DualLensPart[SelfDzsr]):
 
 
 class SelfDzsrZoomer(Zoomer[SelfDzsr]):
-    def adapt(self, whole: Input) -> tuple[Tensor, Tensor] | Tensor:
-        """Returns the centre pair, which every tile shares, or for release 0.1.0's network the vector made of it."""
+    def adapt(self, whole: Input) -> tuple[Tensor, Tensor]:
+        """Returns the centre pair, which every tile shares."""
         assert whole.tele is not None and whole.overlap is not None
-        zoom = self.parts.get_submodule("network.network.zoom")
-        side = _FORMAT_1_CENTRE if isinstance(zoom, format_1.SelfDzsr) else CENTRE_SIDE // self.scale
-        box = whole.overlap.middle(side, side)
-        pair = whole.pixels[box.index], whole.tele[box.within(whole.overlap).times(self.scale).index]
-        return zoom.describe(*pair) if isinstance(zoom, format_1.SelfDzsr) else pair
+        box = whole.overlap.middle(CENTRE_SIDE // self.scale, CENTRE_SIDE // self.scale)
+        return whole.pixels[box.index], whole.tele[box.within(whole.overlap).times(self.scale).index]
 
-    def predict(self, tile: Input, state: tuple[Tensor, Tensor] | Tensor) -> Tensor:
-        if isinstance(state, Tensor):
-            zoom, matcher = self.parts.get_submodule("network.network").children()
-            return zoom(tile.pixels, *tile.nearest_tele(), state, matcher)
+    def predict(self, tile: Input, state: tuple[Tensor, Tensor]) -> Tensor:
         assert tile.tele is not None and tile.overlap is not None
         reference = tile.tele[most_alike_window(tile.pixels, tile.tele, zoom=1, by_histogram=True).index]
         place = tile.overlap.clipped(Box(0, 0, *tile.pixels.shape[2:]))

@@ -56,8 +56,8 @@ class Zic(Method):
     kernel_blocks: PositiveInt = 16
     kernel_steps: PositiveFloat = 1.0  # as a share of train.steps
     bicubic_skip: bool = True
-    demosaiced_skip: bool = False  # On RAW, whether the skip enlarges the demosaiced input, and not each plane.
-    detail_gate: bool = False  # Whether the image generator adds nothing to the skip where the input is flat.
+    demosaiced_skip: bool = True  # On RAW, whether the skip enlarges the demosaiced input, and not each plane.
+    detail_gate: bool = True  # Whether the image generator adds nothing to the skip where the input is flat.
     kernel_softmax: bool = False
     perceptual: Perceptual = "vgg19"
     perceptual_weight: NonNegativeFloat = 1.0

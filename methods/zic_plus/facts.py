@@ -20,14 +20,13 @@ class ZicPlus(NetworkMethod):
     domains = ("raw", "raw")
 
     corrections: Annotated[int, Field(ge=0, le=16)] = 3  # with none there is no solve
-    varied: Annotated[float, Field(ge=0, le=1)] = 0.3  # the share of training crops that are given another lens
+    varied: Annotated[float, Field(ge=0, le=1)] = 0  # the share of training crops that are given another lens
     width: PositiveInt = 64
     blocks: PositiveInt = 16
-    demosaiced_skip: bool = False  # Whether the greens are made equal, and the skip enlarges the demosaiced input.
-    bias_free: bool = False
 
     def halo(self, scale: int) -> int:
-        return 2 * self.blocks + (10 if self.demosaiced_skip else 5)
+        """The trunk and its inputs reach 5 samples beyond its blocks, and evening the greens reaches 5 more."""
+        return 2 * self.blocks + 10
 
     def departures(self) -> list[str]:
         found = ["this project's own variant, in no paper"]

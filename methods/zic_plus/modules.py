@@ -12,8 +12,7 @@ _DIRECT_WEIGHT, _LENS_WEIGHT = 0.1, 6e-4
 
 class ZicPlusPart(NetworkPart[ZicPlus]):
     def build(self) -> nn.Module:
-        own = self.settings
-        return plus.ZicPlus(self.spec.scale, own.corrections, own.width, own.blocks, own.demosaiced_skip, own.bias_free)
+        return plus.ZicPlus(self.spec.scale, self.settings.corrections, self.settings.width, self.settings.blocks)
 
     def inner(self) -> list[nn.Module]:
         return [self.network.get_submodule("body")]
@@ -37,12 +36,10 @@ class ZicPlusZoomer(Zoomer[ZicPlus]):
         return cast(plus.ZicPlus, self.parts.get_submodule("network.network"))
 
     def adapt(self, whole: Input) -> Tensor:
-        y = whole.pixels * whole.gains
-        return self.network.coefficients(plus.below_white(y, whole.gains) if self.method.demosaiced_skip else y)
+        y = plus.below_white(whole.pixels * whole.gains, whole.gains)
+        return self.network.coefficients(y, self.method.halo(self.scale))
 
     def predict(self, tile: Input, state: Tensor) -> Tensor:
         gains = tile.gains
         y = tile.pixels * gains
-        if not self.method.demosaiced_skip:
-            return self.network.compose(y, state) / gains
         return plus.with_highlights(self.network.compose(plus.below_white(y, gains), state), y, gains) / gains

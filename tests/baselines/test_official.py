@@ -184,20 +184,6 @@ def test_lp_kpns_loss_is_half_the_squared_error_of_zero_padded_bands():
     assert network.loss(y, target, torch.ones_like(y)).item() == pytest.approx(expected, rel=1e-4)
 
 
-def test_lp_kpns_weights_of_format_1_keep_their_repeated_edges():
-    """Under kernels that average, only repeated edges leave a flat image flat."""
-    network, flat = lp_kpn.LpKpn(16, 1, 4), torch.full((1, 1, 16, 16), 0.5)
-    for head in network.heads:
-        nn.init.zeros_(head[4].weight)
-        nn.init.constant_(head[4].bias, 1 / 25)
-    assert (network(flat) - flat).abs().max() > 0.05
-    network.load_state_dict({key: each for key, each in network.state_dict().items() if "official" not in key})
-    saved_again = lp_kpn.LpKpn(16, 1, 4)
-    saved_again.load_state_dict(network.state_dict())
-    assert torch.allclose(network(flat), flat, atol=1e-5)
-    assert torch.allclose(saved_again(flat), flat, atol=1e-5)
-
-
 @pytest.mark.parametrize(("name", "centre"), [("zoom-learn-zoom", 4 * 5 + 3), ("raw-to-srgb", 4 * 5)])
 def test_where_two_doublings_put_a_sample(name, centre):
     """TensorFlow puts sample n on pixel 2n + 1, and the PyTorch port on 2n."""

@@ -38,7 +38,7 @@ def enlarged(zoomer, official, place):
     """Returns the harness's own prediction, with the tele view at that place."""
     picture, tele = Picture(official.arrays["input"][0]), Tele(official.arrays["tele"][0], place)
     contract = zoomer.method.contract(zoomer.scale, "rgb")
-    return torch.from_numpy(zoom(zoomer, contract, picture, 256, tele).picture.pixels)[None]
+    return torch.from_numpy(zoom(zoomer, contract, picture, 256, [tele]).picture.pixels)[None]
 
 
 def outputs_of(module):

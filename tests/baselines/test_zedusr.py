@@ -20,7 +20,7 @@ from baselines.zedusr import networks
 from baselines.zedusr.alignment import _Keeper, learn_flow
 from baselines.zedusr.fitting import align, draw_boxes
 from baselines.zedusr.settings import Alignment
-from benchmark.config.loading import profile_settings
+from benchmark.config.building import profile_settings
 from methods.dcsr.facts import Dcsr as DcsrMethod
 from methods.dcsr.modules import training_views
 from methods.interface import Batch, Input

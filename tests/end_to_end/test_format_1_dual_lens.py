@@ -53,7 +53,7 @@ def test_they_zoom_as_they_did_and_say_whose_network_it_is(cli, method, variant,
 
 @pytest.mark.parametrize("row", ["dcsr/full", "dcsr/sra", "selfdzsr"])
 def test_python_loads_them(row, capfd):
-    assert zoombench.load("lenses").model(row).parts["network"].is_format_1
+    assert zoombench.load("lenses").model(row).method.part.startswith("methods.retired")
     assert NOTICE in capfd.readouterr().err
 
 

@@ -7,7 +7,7 @@ from helpers import CAMERAS, photo
 from scipy.ndimage import gaussian_filter
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmark.config.loading import profile_settings
+from benchmark.config.building import profile_settings
 from benchmark.stages.parts import build_part
 from methods.catalogue import find_method
 from methods.interface import Batch, Input
@@ -40,12 +40,13 @@ def test_varying_the_lens_keeps_the_noise():
 def test_inference_in_tiles_is_the_training_path():
     torch.manual_seed(0)
     network, y = plus.ZicPlus(4, 3, 8, 1).eval(), torch.tensor(bayer.pack(bayer.sample(photo()[:, :150, :170])))[None]
+    halo = find_method("zic+")(blocks=1).halo(4)
     torch.nn.init.normal_(network.head.weight, std=0.3)
     with torch.no_grad():
         output, direct, _ = network(y)
         assert (output - direct).abs().max() > 1e-3
-        assert (network.compose(y, network.coefficients(y, 30, 99)) - output).abs().max() < 1e-4
-        assert network.coefficients(0 * y).isfinite().all()
+        assert (network.compose(y, network.coefficients(y, halo, 30, 99)) - output).abs().max() < 1e-4
+        assert network.coefficients(0 * y, halo).isfinite().all()
 
 
 class Watcher(TorchDispatchMode):

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.commands.trained import Wanted, announced, find_model
-from benchmark.config.loading import exported_method, profile_settings
+from benchmark.config.building import Recipe, build_method, runnable_scales, trains
 from benchmark.config.paths import anchoring, in_settings
-from benchmark.config.values import merge
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
 from benchmark.terminal import say
-from benchmark.yaml_files import CONFIGS, validate
-from methods.catalogue import find_method
+from benchmark.yaml_files import CONFIGS
+from methods.catalogue import BUILT_IN, find_method
 from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
+
+_USUAL_SCALE = 4
 
 
 @dataclass(frozen=True)
@@ -40,35 +41,43 @@ class Choice:
     def load(self, scale: int | None) -> Zoomer:
         if scale is not None and scale < 1:
             raise UserError(f"there is no scale x{scale}: give one such as 2 or 4.")
-        kind, weights = self.kind, self.weights
+        kind = self.kind
         name, settings = kind.facts.name, in_settings(kind, self.settings, anchoring(Path()))
-        if not weights and (own := sorted((CONFIGS / "weights").glob(f"{glob.escape(name)}-x?.safetensors"))):
-            weights = next((path for path in own if path.stem.endswith(str(scale or 4))), None)
-            if not weights:
-                scales = " and ".join(path.stem[-2:] for path in own)
-                raise UserError(f"{name} comes with weights for {scales}: train others with `run`, and pass --weights.")
+        weights = self.weights or _shipped_weights(name, scale or _USUAL_SCALE)
         if weights and is_run(weights):
-            trained = find_model(weights, Wanted(name, self.variant, scale or 4, self.seed, self.train_data))
+            wanted = Wanted(name, self.variant, scale or _USUAL_SCALE, self.seed, self.train_data)
+            trained = find_model(weights, wanted)
             say(f"Using {trained.description}.")
             return trained.load(kind, settings)
         self._refuse_choosing(card := read_card(weights))
-        if weights and card:
-            if scale not in (None, card.scale):
-                raise UserError(f"{weights} is for x{card.scale}, not x{scale}: correct the file or the scale.")
-            method = exported_method(kind, weights, card, settings, name)
-            say(f"Using {name}/{card.variant} x{card.scale} of {card.run} (profile {card.profile}).")
-            return announced(assemble(method, card.scale, start_parts(parts_of(method, card.scale, weights))))
-        if weights and "weights" not in kind.model_fields:
+        if weights and not card and "weights" not in kind.model_fields:
             raise UserError(
                 f"{weights} is not the folder of a run, nor a file from `export`: "
                 f"pass --weights runs/EXPERIMENT, if {name} needs any."
             )
-        return _untrained_here(
-            kind,
-            scale or kind.scale_in(settings) or 4,
-            self.profile,
-            ({"weights": weights} if weights else {}) | settings,
-        )
+        method = build_method(kind, Recipe(self.profile), ({"weights": weights} if weights else {}) | settings, "zoom")
+        if card:
+            if scale not in (None, card.scale):
+                raise UserError(f"{weights} is for x{card.scale}, not x{scale}: correct the file or the scale.")
+            say(f"Using {name}/{card.variant} x{card.scale} of {card.run} (profile {card.profile}).")
+        scale = card.scale if card else self._without_training(method, scale)
+        return announced(assemble(method, scale, start_parts(parts_of(method, scale, weights if card else None))))
+
+    def _without_training(self, method: Method, scale: int | None) -> int:
+        """Checks that the method has a checkpoint or needs none, says what it is, and returns its scale."""
+        name, possible = method.facts.name, runnable_scales(method)
+        scale = scale or (possible[0] if len(possible) == 1 else _USUAL_SCALE)
+        if reason := method.refusal(scale):
+            raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
+        if trains(method):
+            raise UserError(f"{name} needs weights: train it with `run`, and pass --weights runs/EXPERIMENT.")
+        if "train" in self.settings and name in BUILT_IN:
+            raise UserError(f"{name} is not trained on any data here, so --train would do nothing: leave it out.")
+        if origin := method.origin():
+            say(f"Using {name} with the weights {origin}.")
+        if departures := method.departures():
+            say(f"{method.facts.title} under profile {self.profile}: {', '.join(departures)}.")
+        return scale
 
     def _refuse_choosing(self, card: ModelCard | None) -> None:
         """Without a run there is only one model, which these options may name but cannot change."""
@@ -85,19 +94,9 @@ class Choice:
                 )
 
 
-def _untrained_here(kind: type[Method], scale: int, profile: str, settings: dict[str, Any]) -> Zoomer:
-    """A method with a checkpoint, or one that needs no weights."""
-    name, recipe = kind.facts.name, profile_settings(kind.facts.name, profile)
-    method = validate(kind, merge(kind.for_given_weights(recipe) if "weights" in settings else recipe, settings), name)
-    if reason := method.refusal(scale) or ("it runs elsewhere" if method.elsewhere() else ""):
-        raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
-    if lacking := method.missing_setting():
-        raise UserError(lacking)
-    specs = method.parts(scale)
-    if any(spec.train for spec in specs.values()):
-        raise UserError(f"{name} needs weights: train it with `run`, and pass --weights runs/EXPERIMENT.")
-    if origin := method.origin():
-        say(f"Using {name} with the weights {origin}.")
-    if departures := method.departures():
-        say(f"{kind.facts.title} under profile {profile}: {', '.join(departures)}.")
-    return announced(assemble(method, scale, start_parts(specs)))
+def _shipped_weights(method: str, scale: int) -> Path | None:
+    files = {path.stem[-2:]: path for path in (CONFIGS / "weights").glob(f"{glob.escape(method)}-x?.safetensors")}
+    if files and f"x{scale}" not in files:
+        scales = " and ".join(sorted(files))
+        raise UserError(f"{method} comes with weights for {scales}: train others with `run`, and pass --weights.")
+    return files.get(f"x{scale}")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.format_1.matching import best_matches, spread
+from methods.retired.matching import best_matches, spread
 from zoomkit.nets.blocks import Residual, conv
 from zoomkit.nets.resample import Bicubic, sample_at
 

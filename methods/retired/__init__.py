@@ -1,4 +1,4 @@
-"""The networks that release 0.1.0 trained as DCSR and SelfDZSR, which are not the authors'.
+"""Networks that earlier releases trained under the names of today's methods. They are not the authors' networks.
 
 They only predict. Stored weights depend on their tensors' names and on their arithmetic, so neither may change.
 """

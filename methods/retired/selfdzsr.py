@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from baselines.edsr import upsampler
-from baselines.format_1.matching import best_matches, spread
 from baselines.vdsr import plain_stack
+from methods.retired.matching import best_matches, spread
 from zoomkit.nets.blocks import conv
 from zoomkit.nets.resample import Bicubic, sample_at
 from zoomkit.tiling import Box

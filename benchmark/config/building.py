@@ -1,0 +1,105 @@
+"""From a profile's recipe, the user's settings and any given weights to a method."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from benchmark.config.experiment import Values
+from benchmark.config.paths import anchoring, in_settings
+from benchmark.config.values import layered
+from benchmark.yaml_files import read_yaml, shipped, validate
+from methods.exported import ModelCard, read_card
+from methods.facts import Method, Training, without_code_folders
+from methods.retired.facts import RETIRED
+from methods.schedules import unused_keys, without_unused
+from zoomkit.errors import UserError, unknown
+
+
+@cache
+def read_profile(name: str) -> Values:
+    if name not in (profiles := shipped("profiles")):
+        raise UserError(unknown("profile", name, profiles))
+    return read_yaml(profiles[name])
+
+
+@cache  # A grid may have thousands of cells.
+def profile_settings(method: str, profile: str) -> Values:
+    """Returns a method's settings under a profile."""
+    path = shipped("methods").get(method)
+    return read_yaml(path).get(profile, {}) if path else {}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What decides a method's settings where the user gives none."""
+
+    profile: str
+    of_row: Values = field(default_factory=dict)  # What the row's own `profiles` add to the method's recipe.
+    train: Values = field(default_factory=dict)  # The experiment's, which is for every method.
+
+    def under(self, kind: type[Method], settings: Values) -> Values:
+        """Returns the values that lie under these settings, which depend on the weights that they name."""
+        budget, start = read_profile(self.profile)["train"], settings.get("start_from")
+        recipe = layered(profile_settings(kind.facts.name, self.profile), self.of_row)
+        if settings.get("weights"):
+            recipe = kind.for_given_weights(recipe)
+        elif start and (card := read_card(start)):
+            if card.retired:
+                raise UserError(f"{start} holds a retired network, which can only predict: leave out `start_from`.")
+            recipe |= {key: value for key, value in _settings_in(Path(start), card, kind).items() if key != "train"}
+        elif start and Path(str(start)).is_file():  # Someone else's checkpoint is of the published size.
+            recipe = kind.for_given_weights(recipe) | {"train": recipe.get("train", {})}
+        return layered({"train": budget}, recipe, {"train": self.train})
+
+
+def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: str) -> Method:
+    """Returns the method that the user's settings make of a recipe. An exported file takes the recipe's place."""
+    name, weights = kind.facts.name, settings.get("weights")
+    if weights and settings.get("start_from"):
+        raise UserError(f"{origin}: {name} has both `weights` and `start_from`: leave one out.")
+    if weights and (card := read_card(weights)):
+        kind = RETIRED.get(name, kind) if card.retired else kind
+        changes = {key: value for key, value in settings.items() if key != "weights"}
+        return as_trained(kind, _settings_in(Path(weights), card, kind), changes, card.scale, Path(weights).name)
+    values = layered(recipe.under(kind, settings), settings)
+    train = values["train"] if isinstance(values["train"], dict) else {}
+    method = validate(kind, values | {"train": without_unused(train)} if train else values, origin, name)
+    # The experiment's `train` reaches every row, but has to suit only those that train.
+    if unused_keys(train) and trains(method):
+        validate(Training, train, origin, name, "train")
+    if lacking := method.missing_setting():
+        raise UserError(lacking)
+    return method
+
+
+def _settings_in(path: Path, card: ModelCard, kind: type[Method]) -> Values:
+    """Returns an exported file's settings. Any file that they name is looked for beside it."""
+    if card.method != kind.facts.name:
+        raise UserError(f"{path} holds weights of {card.method}, not of {kind.facts.name}: name that method.")
+    return in_settings(kind, card.settings | {"start_from": None}, anchoring(path.parent))
+
+
+def as_trained(kind: type[Method], had: Values, changes: Values, scale: int, source: str) -> Method:
+    """Returns the method that some weights were trained as. `changes` may alter how it predicts, or move its files."""
+    name = kind.facts.name
+    trained, wanted = validate(kind, had, source, name), validate(kind, layered(had, changes), source, name)
+    if not _part_settings(wanted, scale).items() <= _part_settings(trained, scale).items():
+        changed = [f"--{key}" for key, value in wanted.public().items() if value != trained.public()[key]]
+        raise UserError(f"{source}'s weights were trained with other settings: leave out {', '.join(changed)}.")
+    return wanted
+
+
+def _part_settings(method: Method, scale: int) -> dict[str, Values]:
+    """Returns what each part is, apart from its budget and from where its files lie."""
+    return {
+        name: without_code_folders(spec.with_files_as(lambda _: "", exclude={"train"}), spec)
+        for name, spec in method.parts(scale).items()
+    }
+
+
+def runnable_scales(method: Method) -> list[int]:
+    return [scale for scale in method.facts.scales if not method.refusal(scale)]
+
+
+def trains(method: Method) -> bool:
+    return any(spec.train for scale in runnable_scales(method) for spec in method.parts(scale).values())

@@ -1,0 +1,177 @@
+"""An experiment's rows and grid cells, with their settings complete."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from benchmark.config.building import Recipe, build_method, runnable_scales, trains
+from benchmark.config.experiment import MAIN, Experiment, Row, Values
+from benchmark.config.external import External, RowKind, find_row_kind
+from benchmark.config.paths import in_settings, shortening
+from benchmark.config.values import layered, merge, nest
+from benchmark.yaml_files import validate
+from methods.catalogue import BUILT_IN, reference_to
+from methods.exported import ModelCard, read_card
+from methods.facts import Method
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Domain, without_folders
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Listed:
+    """How a row or a cell is named and where it is shown."""
+
+    method_name: str  # As in "zic".
+    method_title: str  # As in "ZIC".
+    variant: str  # As in "full".
+    label: str
+    cell: Values | None = None  # Its place in the grid.
+    section: str = ""
+    only_on: Domain | None = None
+    tables: tuple[str, ...] = (MAIN,)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.method_name}/{self.variant}"
+
+    @property
+    def name(self) -> str:  # GOING
+        return self.variant
+
+    @property
+    def title(self) -> str:  # GOING
+        return self.full_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant(_Listed):
+    """A row or a cell whose method runs here."""
+
+    reference: str  # The text by which its class is found.
+    method: Method
+    exported: Path | None = None  # The file from `export` that has its weights.
+    card: ModelCard | None = None  # What that file says of them.
+
+    @property
+    def trained_on(self) -> str:
+        """The training data of weights that were not made here."""
+        if self.card:
+            return self.card.trained_on
+        return getattr(self.method, "trained_on", "") if self.origin else ""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.exported.name} ({self.trained_on})" if self.exported else self.method.origin()
+
+    def refusal(self, scale: int) -> str:
+        if self.card and self.card.scale != scale:
+            return f"the method's weights are for x{self.card.scale}"
+        return self.method.refusal(scale)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExternalVariant(Variant):
+    """A row or a cell whose predictions were made elsewhere."""
+
+    settings: External
+
+    @property
+    def trained_on(self) -> str:
+        return self.settings.trained_on
+
+    @property
+    def origin(self) -> str:
+        return f"run elsewhere ({self.trained_on or 'training data not stated'})"
+
+
+AnyVariant = Variant | ExternalVariant
+
+
+def rows_and_cells(experiment: Experiment) -> list[tuple[Row, Values | None]]:
+    """Returns every row, and a row for each cell of the grid with that cell as it is shown."""
+    rows: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
+    if grid := experiment.grid:
+        kind = find_row_kind(grid.method)
+        for cell in grid.cells():
+            shown = without_folders(in_settings(kind, cell, shortening()))
+            name = " ".join(f"{key}={value}" for key, value in shown.items())
+            settings = merge(*(nest(key, value) for key, value in cell.items()))
+            rows.append((Row(method=grid.method, variant=name, settings=settings), shown))
+    return rows
+
+
+def variants_of(experiment: Experiment, profile: str, origin: str) -> list[AnyVariant]:
+    try:
+        rows = rows_and_cells(experiment)
+        kinds = {row.method: find_row_kind(row.method) for row, _ in rows}
+        kept = [name.lower() for name in experiment.methods or ()]
+        _check_names([*experiment.settings, *kept], list(dict.fromkeys(kinds.values())))
+    except UserError as error:
+        raise UserError(f"{origin}: {error}") from error
+    variants: dict[str, AnyVariant] = {}
+    for row, cell in rows:
+        if kept and kinds[row.method].facts.name not in kept and not row.added:
+            continue
+        variant = _variant(kinds[row.method], row, cell, experiment, profile, origin)
+        namesake = variants.get(variant.full_name)
+        if namesake and row.variant == "full" and namesake.method_title != variant.method_title:
+            variant = replace(variant, variant=variant.method_title)  # Different networks need no variants to differ.
+        if variant.full_name in variants:
+            raise UserError(
+                f"{origin}: two rows are {variant.method_name} '{variant.variant}'. Give each its own variant."
+            )
+        variants[variant.full_name] = variant
+    return list(variants.values())
+
+
+def _check_names(used: list[str], kinds: list[RowKind]) -> None:
+    names = dict.fromkeys(kind.facts.name for kind in kinds)
+    if strange := [name for name in used if name not in names]:
+        raise UserError(unknown("method", strange[0], names))
+    if len({(kind.__module__, kind.__qualname__, kind.facts.name) for kind in kinds}) < len(kinds):
+        raise UserError("two different classes have one name: give each its own `facts`.")
+
+
+def _variant(
+    kind: RowKind, row: Row, cell: Values | None, experiment: Experiment, profile: str, origin: str
+) -> AnyVariant:
+    name = kind.facts.name
+    settings = layered(experiment.settings.get(name, {}), row.settings)
+    of_row = next((values for key, values in row.profiles.items() if key == profile), {})
+    if issubclass(kind, External):
+        external = validate(kind, layered(of_row, settings), origin, name)
+        from methods.external.facts import External as Going
+
+        going = {"reference": "external", "method": Going(**dict(external))}
+        return ExternalVariant(settings=external, **going, **_listing(row, cell, name, kind.facts.title))
+    method = build_method(kind, Recipe(profile, of_row, experiment.train), settings, origin)
+    card = read_card(settings.get("weights"))
+    _refuse_unused(method, row, card, experiment.scales, f"{origin}: {name} '{row.variant}'")
+    return Variant(
+        reference=row.method if type(method) is kind else reference_to(type(method)),
+        method=method.effective(),
+        exported=Path(settings["weights"]) if card else None,
+        card=card,
+        **_listing(row, cell, name, method.shown_title()),
+    )
+
+
+def _listing(row: Row, cell: Values | None, name: str, title: str) -> dict[str, Any]:
+    label = row.label or (title if row.variant == "full" else f"{title} {row.variant}")
+    named = {"method_name": name, "method_title": title, "variant": row.variant, "label": label}
+    return named | {"cell": cell, "section": row.section, "only_on": row.only_on, "tables": () if cell else row.tables}
+
+
+def _refuse_unused(method: Method, row: Row, card: ModelCard | None, scales: tuple[int, ...], whose: str) -> None:
+    """Refuses a `train` that nothing would read, and one file of weights for several scales."""
+    weights = getattr(method, "weights", None)
+    if "train" in row.settings and (card or (runnable_scales(method) and not trains(method))):
+        if card or weights:
+            raise UserError(
+                f"{whose} has both `weights` and `train`, but given weights are used as they are: "
+                "to train them further, give the file as `start_from`."
+            )
+        if method.facts.name in BUILT_IN:  # The user's own method may read it as it adapts to an image.
+            raise UserError(f"{whose} is not trained on the data, so `train` would do nothing: leave it out.")
+    if method.facts.weights_hide_scale and isinstance(weights, Path) and len(scales) > 1:
+        raise UserError(f"{whose} has weights that do not show their scale: write `weights: {{4: FILE}}`, or run one.")
