@@ -8,18 +8,16 @@ from functools import cache
 import lpips
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
 from zoomkit.nets.precision import true_float32
 from zoomkit.nets.vgg import feature_weights
-from zoomkit.nets.winograd import WinogradConv
 from zoomkit.tiling import Box, tiles
 
 _TILE = 640
-_WINOGRAD_FROM = 64  # With fewer channels, its transforms cost more than they save.
 _HALO = 96  # covers the deepest layer's field of view in both networks, and is a multiple of its stride
 
 
@@ -51,11 +49,6 @@ def load(backbone: Backbone) -> lpips.LPIPS:
         warnings.simplefilter("ignore")
         model = lpips.LPIPS(net=backbone.net, pnet_rand=True, verbose=False)
     model.net.load_state_dict({key: weights[key.partition(".")[2]] for key in model.net.state_dict()})
-    if backbone is VGG and best_device().type == "cpu":
-        for stage in model.net.children():
-            for name, layer in stage.named_children():
-                if isinstance(layer, nn.Conv2d) and layer.in_channels >= _WINOGRAD_FROM:
-                    stage.add_module(name, WinogradConv(layer))
     return model.eval().to(best_device(), memory_format=torch.channels_last)
 
 

@@ -13,7 +13,6 @@ from benchmark.scoring.protocols import PROTOCOLS, measure
 from zoomkit.errors import UserError
 from zoomkit.imaging.picture import quantise
 from zoomkit.nets.pretrained import locate
-from zoomkit.nets.winograd import WinogradConv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 RNG = np.random.default_rng(0)
@@ -101,11 +100,3 @@ def test_lpips_under_a_mask(vgg16):
     assert masked[0] == pytest.approx(
         perceptual.lpips_vgg(target[..., :128], [noisy[..., :128]], None, 255)[0], rel=0.1
     )
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_winograds_convolution_is_torchs(seed):
-    torch.manual_seed(seed)
-    inputs, outputs, height, width = torch.randint(1, 40, (4,)).tolist()
-    conv, x = torch.nn.Conv2d(inputs, outputs, 3, padding=1), torch.randn(1, inputs, 9 * height, width)
-    torch.testing.assert_close(WinogradConv(conv)(x), conv(x), rtol=0, atol=2e-5)
