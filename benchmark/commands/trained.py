@@ -121,8 +121,6 @@ class NoSuchModel(UserError):
 
 def model_in(run: KeptRun, wanted: Wanted) -> TrainedModel:
     manifest, name = run.manifest, f"{wanted.method} {wanted.variant}"
-    if not isinstance(manifest, Manifest):
-        raise NoSuchModel(f"{run.name} trained nothing: give another run.")
     rows = {row.variant: row for row in manifest.variants if row.method == wanted.method}
     if not rows:
         raise NoSuchModel(f"{run.name} has no {wanted.method}: run it first, or pass another --method.")

@@ -34,13 +34,13 @@ class Recipe:
     """What decides a method's settings where the user gives none."""
 
     profile: str
-    of_row: Values = field(default_factory=dict)  # What the row's own `profiles` add to the method's recipe.
+    additions: Values = field(default_factory=dict)  # What a row's own `profiles`, or `zoom`, add to the method's recipe.
     train: Values = field(default_factory=dict)  # The experiment's, which is for every method.
 
     def under(self, kind: type[Method], settings: Values) -> Values:
         """Returns the values that lie under these settings, which depend on the weights that they name."""
         budget, start = read_profile(self.profile)["train"], settings.get("start_from")
-        recipe = layered(profile_settings(kind.facts.name, self.profile), self.of_row)
+        recipe = layered(profile_settings(kind.facts.name, self.profile), self.additions)
         if settings.get("weights"):
             recipe = kind.for_given_weights(recipe)
         elif start and (card := read_card(start)):

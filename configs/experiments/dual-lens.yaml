@@ -9,9 +9,6 @@ profiles:
   paper:
     scales: [2, 4]
     dual_lens: {degradations: [isotropic, anisotropic, jpeg], tele_share: 0.75, training_pairs: 100}
-# These two helps are ours, and no rival has them, so only the row that names them does.
-settings:
-  zedusr: {keep_colours: false, mirror_edges: false}
 rows:
   - {method: bicubic, section: &alone From the wide view alone}
   - {method: rcan, section: *alone}
@@ -44,7 +41,7 @@ rows:
      settings: {backbone: vdsr, pretrained: true}}
 tables:
   alignment: {description: "ZeDuSR's alignment: the direction of the warp, and each of its losses."}
-  backbone: {description: "ZeDuSR's backbone and our two helps, with the time that each pair takes.", timings: true}
+  backbone: {description: "ZeDuSR's backbone and our two options, with the time that each pair takes.", timings: true}
 reported: [zedusr-1, zedusr-2, zedusr-3]
 claims:
   - {text: Warping LR to HR beats the reverse, source: ZeDuSR supplement Table 1, better: zedusr,

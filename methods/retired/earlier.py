@@ -16,6 +16,10 @@ _DUAL_LENS_TENSORS = ("network.matcher.0.weight", "network.zoom.normalise.weight
 # In format 2 these two have a tensor that is 1 for the authors' layers. It is 0 or absent for those of 0.1.0.
 _MARKED, _MARK = ("lp-kpn", "zoom-learn-zoom"), "official_layers.mark"
 ZIC_PLUS_SWITCHES = ("demosaiced_skip", "bias_free")
+_FIXED_IN_FORMAT_1: dict[str, Values] = {
+    "ikc": {"corrections": 7, "code_side": 256},
+    "zedusr": {"mirror_edges": True},
+}
 
 
 def is_retired(method: str, settings: Values, read_weights: Callable[[], Mapping[str, Any]]) -> bool:
@@ -48,8 +52,8 @@ def upgrade_settings(method: str, settings: Values, stored_format: int) -> Value
         settings["train"] = upgrade_train(method if stored_format > 1 else "", settings["train"])
     if "kernel_softmax" in settings:  # It is ZIC, or a subclass of the user's.
         settings = {"demosaiced_skip": False, "detail_gate": False} | settings
-    if method == "ikc" and stored_format == 1:
-        settings |= {"corrections": 7, "code_side": 256}
+    if stored_format == 1:
+        settings |= _FIXED_IN_FORMAT_1.get(method, {})
     if method == "zic+" and not is_retired(method, settings, dict):
         settings = {key: value for key, value in settings.items() if key not in ZIC_PLUS_SWITCHES}
     return settings

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.commands.trained import Wanted, announced, find_model
-from benchmark.config.building import Recipe, build_method, runnable_scales, trains
+from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
@@ -55,7 +55,8 @@ class Choice:
                 f"{weights} is not the folder of a run, nor a file from `export`: "
                 f"pass --weights runs/EXPERIMENT, if {name} needs any."
             )
-        method = build_method(kind, Recipe(self.profile), ({"weights": weights} if weights else {}) | settings, "zoom")
+        recipe = Recipe(self.profile, profile_settings(name, f"{self.profile}-zoom"))
+        method = build_method(kind, recipe, ({"weights": weights} if weights else {}) | settings, "zoom")
         if card:
             if scale not in (None, card.scale):
                 raise UserError(f"{weights} is for x{card.scale}, not x{scale}: correct the file or the scale.")

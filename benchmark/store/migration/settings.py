@@ -32,7 +32,7 @@ def upgrade_part(values: Values, weights: Path | None) -> Values:
         spec["implementation"] = RETIRED[method].part
     if spec["train"]:
         spec["train"] = upgrade_train(method if stored_format > 1 else "", spec["train"])
-    # A part's settings leave out those of inference, which are all that format 1 lacks.
+    # What format 1 fixed affects only inference, and a part's settings have the defaults for that.
     spec["settings"] = upgrade_settings(method, spec["settings"], 2)
     return values
 
