@@ -8,7 +8,7 @@ import typer
 
 from benchmark.cli.options import RUNS, Json, Out, Profile, print_json
 from benchmark.terminal import results, say
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, first_few
 
 _MOST_JOBS = 4  # by default, since aligning a large pair takes gigabytes
 
@@ -90,9 +90,11 @@ def _words(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{count} at {scale}" for scale, count in value.items())
     if isinstance(value, list) and len(value) > 8:
-        return f"{_words(value[:6])} and {len(value) - 6} more (--json lists all)"
+        return f"{first_few(value, 6)} (--json lists all)"
     if isinstance(value, list):
         return ", ".join(value) or "none"
     if isinstance(value, tuple):
         return f"({', '.join(map(_words, value))})"
-    return f"{value:.5g}" if isinstance(value, float) else "unknown" if value is None else str(value)
+    if value is None:
+        return "unknown"
+    return f"{value:.5g}" if isinstance(value, float) else str(value)

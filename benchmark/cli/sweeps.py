@@ -39,7 +39,7 @@ def sweep(
 
     name, parsed = read_sweep(file)
     overrides = flatten(parse_overrides(context.args)) | ({"data": [str(path) for path in data]} if data else {})
-    parsed = parsed.but(parameters={key: each for key, each in parsed.parameters.items() if key not in overrides})
+    parsed = parsed.but(parameters={key: own for key, own in parsed.parameters.items() if key not in overrides})
     written = parsed.parameters["out"].value if "out" in parsed.parameters else parsed.fixed.get("out")
     store, trials = Store((out or Path(str(written or RUNS))).expanduser()), parsed.size(count)
     if "devices" in overrides:

@@ -50,8 +50,6 @@ def check_method(config: Config) -> dict[str, str]:
     with TemporaryDirectory() as folder:
         store = Store(Path(folder))
         lookup = Lookup(plan := make_plan(config, store), store)
-        if not plan.codes:
-            raise UserError("this method runs elsewhere, so there is nothing to check.")
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
         pairs = prepare_here(plan.data, store)

@@ -39,7 +39,7 @@ def score(
     bits: int | None = None,
 ) -> FolderScores:
     wanted = _by_name(targets)
-    packed = all(isinstance(each, Path) and is_packed(each) for each in wanted.values())
+    packed = all(isinstance(target, Path) and is_packed(target) for target in wanted.values())
     if (name := (protocol or ("raw" if packed else "rgb")).lower()) not in PROTOCOLS:
         raise UserError(unknown("protocol", name, PROTOCOLS))
     if PROTOCOLS[name].needs_scale and scale is None:
@@ -76,7 +76,7 @@ def _by_name(pictures: Pictures) -> dict[str, Path | np.ndarray]:
     if isinstance(pictures, np.ndarray) and pictures.ndim < 4:
         return {"0": pictures}
     named = pictures.items() if isinstance(pictures, Mapping) else enumerate(pictures)
-    return {str(name): Path(each) if isinstance(each, str | Path) else np.asarray(each) for name, each in named}
+    return {str(name): Path(own) if isinstance(own, str | Path) else np.asarray(own) for name, own in named}
 
 
 def _partners(
@@ -84,7 +84,7 @@ def _partners(
 ) -> Mapping[str, Path | np.ndarray]:
     """A folder or a mapping is paired by name, and anything else in order."""
     if isinstance(pictures, str | Path) and _is_folder(pictures):
-        files = {name: each if isinstance(each, Path) else Path(name) for name, each in targets.items()}
+        files = {name: target if isinstance(target, Path) else Path(name) for name, target in targets.items()}
         return find_partners(files, Path(pictures), kind, scale)
     given = _by_name(pictures)
     if not isinstance(pictures, Mapping) and len(given) == len(targets):

@@ -73,9 +73,9 @@ def measure_camera(files: Sequence[Path]) -> dict[str, Any]:
     if not noises:
         raise UserError("no noise could be measured: give well exposed pictures with some smooth areas.")
     sensor = sensors[0].model_dump(mode="json", exclude={"colour"})
-    sensor["white_balance"] = np.median([each.white_balance for each in sensors], axis=0).round(4).tolist()
+    sensor["white_balance"] = np.median([own.white_balance for own in sensors], axis=0).round(4).tolist()
     sensor["matrix"] = np.round(sensor["matrix"], 4).tolist()
-    shot, read = ([float(f"{end:.3g}") for end in (min(each), max(each))] for each in zip(*noises, strict=True))
+    shot, read = ([float(f"{end:.3g}") for end in (min(noise), max(noise))] for noise in zip(*noises, strict=True))
     return {
         "description": f"{next(iter(names))}. Its noise is {' and '.join(sorted(sources))}; its blur is only a guess.",
         "sensor": sensor,

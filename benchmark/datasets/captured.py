@@ -13,7 +13,7 @@ from zoomkit.imaging.alignment.pair import align, judge
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.images import in_common_colours, read_mask
 from zoomkit.imaging.picture import Picture, quantise, to_unit
-from zoomkit.imaging.resize import resize, undo_enlargement
+from zoomkit.imaging.resize import resize, undo_enlargement, whole_blocks
 from zoomkit.imaging.soundness import check_depth, check_not_flat, check_pair, stretched, without_soft_regions
 from zoomkit.tiling import Box
 
@@ -102,9 +102,7 @@ def _aligned(low: Picture, whole: Picture, scale: int) -> Pair:
     if low.domain != whole.domain:
         raise UserError("one file is RAW and the other is not")
     if low.size == whole.size and low.sensor is None:
-        height, width = (side // scale for side in low.size)
-        stored = low.pixels[:, : height * scale, : width * scale]
-        low = Picture(undo_enlargement(stored, scale).clip(0, 1))
+        low = Picture(undo_enlargement(whole_blocks(low.pixels, scale), scale).clip(0, 1))
     elif any(side // scale != wanted for side, wanted in zip(whole.frame.shape, low.frame.shape, strict=True)):
         sizes = ("{1}x{0}".format(*picture.frame.shape) for picture in (whole, low))
         raise UserError("the target is {}, which is not {scale} times the input's {}".format(*sizes, scale=scale))
@@ -117,9 +115,8 @@ def _reduced(whole: Picture, scale: int) -> Pair:
     if whole.sensor:
         raise UserError("only an RGB target can be reduced by bicubic")
     check_not_flat(whole)
-    height, width = (side // scale for side in whole.size)
-    target = whole.pixels[:, : height * scale, : width * scale]
-    low = to_unit(resize(quantise(target, np.uint8), height, width))
+    target = whole_blocks(whole.pixels, scale)
+    low = to_unit(resize(quantise(target, np.uint8), *(side // scale for side in whole.size)))
     return Pair(Picture(low), Picture(target), scale, whole)
 
 

@@ -13,6 +13,11 @@ class Capture:
         """All of them, in the order in which a builder takes them."""
         return (self.target,)
 
+    @property
+    def first(self) -> Path:
+        """Its input, or if it has none the file from which that is made."""
+        return self.files[0]
+
 
 class Photograph(Capture):
     """A picture from which a whole pair is simulated."""

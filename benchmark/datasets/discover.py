@@ -10,14 +10,17 @@ from benchmark.datasets import photos
 from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Candidate, Collection, Dataset, FileCount, Split
 from benchmark.datasets.layouts import aligned, described, published, two_views, zoom_series
-from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, scene_name, split_in
-from benchmark.datasets.layouts.roles import is_training_set, may_be_sub_image, role_in, whole_pictures
+from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, whole_pictures
+from benchmark.datasets.layouts.matching import LayoutMatch, split_in
+from benchmark.datasets.layouts.photographs import photographs
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import UNREAD_SUFFIXES, composed, is_packed, is_raw, stem, unread_format
+from zoomkit.imaging.files import UNREAD_SUFFIXES, composed, is_packed, is_raw, unread_format
+from zoomkit.imaging.roles import role_in
+from zoomkit.settings import Domain
 
 BUILT_IN = photos.NAME
 _WRAPPERS = 4  # archives often unpack into a folder of their own
@@ -75,20 +78,37 @@ def discover(
     else:
         assert listed is not None
         root, found = listed, _recognise(listed)
-    if found:
-        found.is_for_training |= is_for_training
-        return _accounted(_paired(name, found, split_file, index), root, found)
-    found = LayoutMatch("single pictures", is_for_training=is_for_training)
-    return _accounted(_single(name, root, found, split_file), root, found)
+    domain = _keep_one_domain(name, found) if found else "raw"
+    found = found or photographs(root)
+    found.is_for_training |= is_for_training
+    _join_sub_images(found, index)
+    splits, origin = assign_splits(_given_splits(name, found), found.split_origin, split_file, found.is_for_training)
+    candidates = _in_splits(name, found, splits)
+    files, problems = _account(root, found, candidates)
+    return Collection(
+        name=name,
+        layout=found.layout,
+        domain=domain,
+        simulated=found.simulated,
+        candidates=candidates,
+        splits=splits,
+        split_origin=origin,
+        notes=found.notes,
+        problems=problems,
+        files=files,
+        index=index,
+        advice=found.advice,
+        scales=tuple(sorted({pair.scale for pair in candidates if pair.scale})),
+        renderable=not any(is_packed(pair.capture.first) for pair in candidates),
+        bits=found.bits,
+    )
 
 
 def _recognise(root: Folder) -> LayoutMatch | None:
-    plug_ins: list[Recogniser] = [
-        partial(described.from_plug_in, *each) for each in described.installed_layouts().items()
-    ]
+    plug_ins = [partial(described.from_plug_in, name, layout) for name, layout in described.installed_layouts().items()]
     for _ in range(_WRAPPERS):
         if found := next(filter(None, (recognise(root) for recognise in (*plug_ins, *PUBLISHED.values()))), None):
-            _refuse_collection(root, found)
+            _refuse_several(root, found)
             return found
         if root.pictures or len(root.folders) != 1 or split_in(root.folders[0].parts) or role_in(root.folders[0].parts):
             break
@@ -96,142 +116,77 @@ def _recognise(root: Folder) -> LayoutMatch | None:
     return aligned.inputs_and_targets(root)
 
 
-def _refuse_collection(root: Folder, found: LayoutMatch) -> None:
+def _refuse_several(root: Folder, found: LayoutMatch) -> None:
     """A folder of several datasets must not pass for the one that was recognised first."""
-    used = {pair.capture.files[0].absolute().parts[len(root.path.absolute().parts) :][:1] for pair in found.candidates}
-    if len(used) == 1 and (folder := next((each for each in root.folders if (each.path.name,) in used), None)):
-        for other in (each for each in root.folders if each is not folder):
-            if any((layout := recognise(other)) and layout.layout != found.layout for recognise in PUBLISHED.values()):
-                raise UserError(
-                    f"{root.path} holds several datasets, such as {folder.name} and {other.name}: "
-                    "give each its own --data."
-                )
+    depth = len(root.path.absolute().parts)
+    tops = {pair.capture.first.absolute().parts[depth:][:1] for pair in found.candidates}
+    own = next((folder for folder in root.folders if tops == {(folder.path.name,)}), None)
+    if own is None:
+        return
+    for other in root.folders:
+        matches = (recognise(other) for recognise in PUBLISHED.values())
+        if other is not own and any(match and match.layout != found.layout for match in matches):
+            raise UserError(
+                f"{root.path} holds several datasets, such as {own.name} and {other.name}: give each its own --data."
+            )
 
 
-def _paired(name: str, found: LayoutMatch, split_file: Path | None, index: FileIndex) -> Collection:
+def _keep_one_domain(name: str, found: LayoutMatch) -> Domain:
+    """Returns the domain of most pairs, and makes the others problems."""
     if not found.candidates:
         first, reason = next(iter(found.problems.items()), (Path("it"), "lists none"))
         raise UserError(
             f"{name} looks like {found.layout} but gives no pair ({first.name} {reason}): correct the files."
         )
-    are_raw = [is_raw(candidate.capture.files[0]) for candidate in found.candidates]
-    raw, candidates = 2 * sum(are_raw) >= len(are_raw), []
-    for candidate, is_raw_pair in zip(found.candidates, are_raw, strict=True):
-        if is_raw_pair == raw:
-            candidates.append(candidate)
-        else:
-            found.problems[candidate.capture.files[0]] = f"is not {'RAW' if raw else 'RGB'}, as the other pairs are"
-    wholes = _sub_images({c.scene: c.capture.target for c in candidates if c.scene == c.name}, index, found)
-    candidates = [replace(c, scene=wholes[c.scene]) if c.scene in wholes else c for c in candidates]
-    given = _given_splits(name, candidates, found)
-    splits, origin = assign_splits(given, found.split_origin, split_file, found.is_for_training)
-    for candidate in (candidate for candidate in candidates if candidate.scene not in splits):
-        found.unused |= dict.fromkeys(candidate.capture.files, "is in no split")
-    candidates = [candidate for candidate in candidates if candidate.scene in splits]
-    if twice := [key for key, count in Counter((c.name, c.scale) for c in candidates).items() if count > 1]:
-        raise UserError(
-            f"{name} holds more than one copy or version of {twice[0][0]} ({found.layout}): keep or give one."
-        )
-    return Collection(
-        name=name,
-        layout=found.layout,
-        domain="raw" if raw else "rgb",
-        simulated=found.simulated,
-        split_origin=origin,
-        candidates=candidates,
-        splits=splits,
-        notes=found.notes,
-        bits=found.bits,
-        scales=tuple(sorted({c.scale for c in candidates if c.scale})),
-        renderable=not raw or not any(is_packed(candidate.capture.files[0]) for candidate in candidates),
-    )
+    raw, rgb = list[Candidate](), list[Candidate]()
+    for pair in found.candidates:
+        (raw if is_raw(pair.capture.first) else rgb).append(pair)
+    domain: Domain = "raw" if len(raw) >= len(rgb) else "rgb"
+    found.candidates, others = (raw, rgb) if domain == "raw" else (rgb, raw)
+    found.problems |= {pair.capture.first: f"is not {domain.upper()}, as the other pairs are" for pair in others}
+    return domain
 
 
-def _sub_images(files: dict[str, Path], index: FileIndex, found: LayoutMatch) -> dict[str, str]:
-    """The scene of each name that is a sub-image."""
-    wholes = whole_pictures({name: index.header(path)[:2] for name, path in files.items() if may_be_sub_image(name)})
-    if wholes:
+def _join_sub_images(found: LayoutMatch, index: FileIndex) -> None:
+    cut = [pair for pair in found.candidates if pair.scene == pair.name and may_be_sub_image(pair.name)]
+    if wholes := whole_pictures({pair.name: index.header(pair.capture.target)[:2] for pair in cut}):
         found.notes.append("sub-images of one picture count as one scene")
-    return wholes
+        found.candidates = [replace(pair, scene=wholes.get(pair.scene, pair.scene)) for pair in found.candidates]
 
 
-def _given_splits(name: str, candidates: Sequence[Candidate], found: LayoutMatch) -> dict[str, Split | None]:
+def _given_splits(name: str, found: LayoutMatch) -> dict[str, Split | None]:
     given: dict[str, Split | None] = {}
-    for candidate in candidates:
-        if (first := given.setdefault(candidate.scene, candidate.split)) != candidate.split:
-            raise UserError(
-                f"{name} has the scene {candidate.scene} in both {first} and {candidate.split}: keep it in one."
-            )
-    if (loose := [scene for scene, split in given.items() if not split]) and "test" in given.values():
-        raise UserError(f"{name} has pairs both in split folders and beside them, as {loose[0]}: move it into one.")
-    return _validation_as_test(given, name, candidates[0].capture.target, found)
-
-
-def _validation_as_test(
-    given: dict[str, Split | None], name: str, file: Path, found: LayoutMatch
-) -> dict[str, Split | None]:
-    """DIV2K's test targets are not public, so the field scores its validation pictures."""
-    if (
-        "test" in given.values()
-        or "validation" not in given.values()
-        or not is_training_set(f"{name} {file.parent.name}")
-    ):
-        return given
-    found.notes.append("its validation pictures are the test set")
-    return {scene: "test" if split == "validation" else split for scene, split in given.items()}
-
-
-def _single(name: str, root: Folder, found: LayoutMatch, split_file: Path | None) -> Collection:
-    top = root
-    while not top.pictures and len(top.folders) == 1 and not split_in([top.folders[0].name]):
-        top = top.folders[0]
-    top = top.child("train_raws") or top
-    files, given = dict[str, Path](), dict[str, Split | None]()
-    for folder in top.walk():
-        below = folder.parts[len(top.parts) :]
-        named = [place for place in below if place.lower() in SPLIT_FOLDERS or is_training_set(place)]
-        for path in by_name(folder.pictures, found).values():
-            own = "/".join((*(place for place in below if not split_in([place]) or place not in named), stem(path)))
-            scene = scene_name(own, split := split_in(named))
-            files[scene], given[scene] = path, split
-    if not files:
-        others = [path for folder in root.walk() for path in folder.others if path.suffix.lower() in UNREAD_SUFFIXES]
-        cause = f" ({others[0].name} {unread_format(others[0])})" if others else ""
+    for pair in found.candidates:
+        if (first := given.setdefault(pair.scene, pair.split)) != pair.split:
+            raise UserError(f"{name} has the scene {pair.scene} in both {first} and {pair.split}: keep it in one.")
+    loose = [pair for pair in found.candidates if not pair.split and not isinstance(pair.capture, Photograph)]
+    if loose and "test" in given.values():
         raise UserError(
-            f"{root.path} holds no RAW files or photographs{cause}, and is no dataset that `list datasets` shows: "
-            "give the folder that does."
+            f"{name} has pairs both in split folders and beside them, as {loose[0].scene}: move it into one."
         )
-    wholes = _sub_images(files, root.index, found)
-    given = {wholes.get(own, own): split for own, split in given.items()}
-    given = _validation_as_test(given, name, next(iter(files.values())), found)
-    splits, origin = assign_splits(given, "user's", split_file, found.is_for_training)
-    found.unused |= {path: "is in no split" for own, path in files.items() if wholes.get(own, own) not in splits}
-    files = {own: path for own, path in files.items() if wholes.get(own, own) in splits}
-    packed = any(map(is_packed, files.values()))
-    is_flat_set = not any(map(is_raw, files.values())) and set(given.values()) == {None}
-    return Collection(
-        name=name,
-        layout="NTIRE RAW" if packed else found.layout,
-        domain="raw",
-        simulated=True,
-        candidates=[Candidate(own, wholes.get(own, own), "", Photograph(files[own])) for own in sorted(files)],
-        splits=splits,
-        split_origin=origin,
-        renderable=not packed,
-        notes=found.notes,
-        advice=_if_they_are_targets(root.path) if is_flat_set else "",
-    )
+    # DIV2K's test targets are not public, so the field scores its validation pictures.
+    is_like_div2k = is_training_set(f"{name} {found.candidates[0].capture.target.parent.name}")
+    if is_like_div2k and "validation" in given.values() and "test" not in given.values():
+        found.notes.append("its validation pictures are the test set")
+        return {scene: "test" if split == "validation" else split for scene, split in given.items()}
+    return given
 
 
-def _if_they_are_targets(folder: Path) -> str:
-    return (
-        "RAW pairs are simulated from these photographs. If they are a benchmark's targets, to be reduced by bicubic, "
-        f"give --data a YAML file that says {{root: {folder}, targets: ., split: test}}."
-    )
+def _in_splits(name: str, found: LayoutMatch, splits: dict[str, Split]) -> list[Candidate]:
+    kept = []
+    for pair in found.candidates:
+        if pair.scene in splits:
+            kept.append(pair)
+        else:
+            found.unused |= dict.fromkeys(pair.capture.files, "is in no split")
+    if twice := [own for (own, _), count in Counter((pair.name, pair.scale) for pair in kept).items() if count > 1]:
+        raise UserError(f"{name} holds more than one copy or version of {twice[0]} ({found.layout}): keep or give one.")
+    return kept
 
 
-def _accounted(dataset: Collection, root: Folder, found: LayoutMatch) -> Collection:
-    used = {file for candidate in dataset.candidates for file in candidate.capture.files}
+def _account(root: Folder, found: LayoutMatch, candidates: list[Candidate]) -> tuple[FileCount, dict[str, str]]:
+    """Returns what became of the pictures, and the problems by each file's place in the folder."""
+    used = {file for candidate in candidates for file in candidate.capture.files}
     pictures = [path for folder in root.walk() for path in folder.pictures]
     others = (path for folder in root.walk() for path in folder.others)
     unread = {path: unread_format(path) for path in others if path.suffix.lower() in UNREAD_SUFFIXES}
@@ -239,9 +194,8 @@ def _accounted(dataset: Collection, root: Folder, found: LayoutMatch) -> Collect
     problems = found.problems | {
         path: why for path, why in unread.items() if path.suffix.lower() not in (".mat", ".npy")
     }
-    otherwise = (
-        "is not in the list" if found.layout == described.LISTED else f"is no part of the layout ({dataset.layout})"
-    )
+    is_listed = found.layout == described.LISTED
+    otherwise = "is not in the list" if is_listed else f"is no part of the layout ({found.layout})"
     unused = {
         path: found.unused.get(path) or unread.get(path, otherwise)
         for path in (*pictures, *unread)
@@ -255,4 +209,4 @@ def _accounted(dataset: Collection, root: Folder, found: LayoutMatch) -> Collect
         return dict(sorted(zip(map(composed, places), reasons.values(), strict=True)))
 
     count = FileCount(len(used), len(used) + len(unused) + len(problems.keys() - used), by_place(unused))
-    return replace(dataset, problems=by_place(problems), files=count, index=root.index)
+    return count, by_place(problems)

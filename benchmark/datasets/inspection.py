@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget
+from benchmark.datasets.captured import AlreadyAligned
+from benchmark.datasets.captures import AlignedPair, LoneTarget
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.simulated import Simulation
 from benchmark.terminal import working
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, first_few
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.metadata import read_header
 from zoomkit.imaging.soundness import check_depth
@@ -69,7 +70,7 @@ def _fault_in(source: Source) -> str:
     """Aligning takes long, so unaligned views are only read."""
     builder = AlreadyAligned() if isinstance(source.builder, AlreadyAligned) else source.builder
     try:
-        if isinstance(builder, AlreadyAligned | AsDescribed | BicubicFromTarget):
+        if isinstance(source.capture, AlignedPair | LoneTarget):
             builder.make(source.files, source.scale)
         else:
             for file in source.files:
@@ -94,5 +95,5 @@ def by_reason(reasons: dict[str, str]) -> Iterator[str]:
     for name, reason in reasons.items():
         grouped[reason].append(name)
     for reason, names in grouped.items():
-        more = f" and {len(names) - _NAMED} more (`inspect --json` lists all)" if len(names) > _NAMED else ""
-        yield f"{', '.join(names[:_NAMED])}{more}: {'each ' if len(names) > 1 else ''}{reason}"
+        hint = " (`inspect --json` lists all)" if len(names) > _NAMED else ""
+        yield f"{first_few(names, _NAMED)}{hint}: {'each ' if len(names) > 1 else ''}{reason}"

@@ -39,7 +39,8 @@ def find_crop(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> tupl
     pairs = our_owners[rows].astype(np.int64) * len(second) + their_owners[columns]
     order = np.argsort(pairs, kind="stable")
     found, starts, counts = np.unique(pairs[order], return_index=True, return_counts=True)
-    for pair, start, count in zip(*(each[counts >= _LEAST_LANDMARKS] for each in (found, starts, counts)), strict=True):
+    enough = counts >= _LEAST_LANDMARKS
+    for pair, start, count in zip(found[enough], starts[enough], counts[enough], strict=True):
         own = order[start : start + count]
         offsets = np.stack([down[own], across[own]], axis=1)
         distinct, votes = np.unique(offsets, axis=0, return_counts=True)
@@ -52,16 +53,16 @@ def find_crop(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> tupl
 
 def _joined(landmarks: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """All of them in one array, and the place of each one's picture."""
-    owners = np.repeat(np.arange(len(landmarks), dtype=np.int32), [len(each) for each in landmarks])
-    return np.frombuffer(b"".join(each.tobytes() for each in landmarks), LANDMARK), owners
+    owners = np.repeat(np.arange(len(landmarks), dtype=np.int32), [len(own) for own in landmarks])
+    return np.frombuffer(b"".join(own.tobytes() for own in landmarks), LANDMARK), owners
 
 
 def _in_shared_area(ours: np.ndarray, theirs: np.ndarray, offset: np.ndarray) -> int:
     """How many landmarks could agree, once the second picture is moved by the offset."""
-    points = [np.stack([each["y"], each["x"]], axis=1).astype(int) for each in (ours, theirs)]
+    points = [np.stack([own["y"], own["x"]], axis=1).astype(int) for own in (ours, theirs)]
     points[1] += offset
-    low, high = np.maximum(*(each.min(axis=0) for each in points)), np.minimum(*(each.max(axis=0) for each in points))
-    return min(int(((each >= low) & (each <= high)).all(axis=1).sum()) for each in points)
+    low, high = np.maximum(*(own.min(axis=0) for own in points)), np.minimum(*(own.max(axis=0) for own in points))
+    return min(int(((own >= low) & (own <= high)).all(axis=1).sum()) for own in points)
 
 
 def _equal(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,69 +1,41 @@
-"""A dataset's folders and files, listed once, with an index of what their headers and digests are."""
+"""A dataset's folders and files, listed once, with an index of what their headers say."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmark.store import Store, key_of, write_text
+from zoomkit.digests import stamp_of
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import HIDDEN, PICTURE_SUFFIXES, composed
 from zoomkit.imaging.metadata import Header, read_header
 
 MOST_FILES = 2_000_000
-_INDEX_VERSION = 1  # Raise it whenever a header would be read otherwise.
-
-
-def stamp_of(path: Path) -> str:
-    """It changes whenever the file is touched, and is empty if the file cannot be reached."""
-    try:
-        stat = path.stat()
-    except OSError:
-        return ""
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+_INDEX_VERSION = 2  # Raise it whenever a header would be read otherwise.
 
 
 class FileIndex:
-    """What is known of each file, for as long as it is not touched. With a store, that outlasts the command."""
+    """Each file's header, for as long as the file is not touched. With a store, that outlasts the command."""
 
     def __init__(self, dataset: Path | None = None, store: Store | None = None) -> None:
-        self._entries: dict[str, list] = {}  # By path: a stamp, and the SHA-256 and header if they were asked for.
-        self._checked: dict[str, list] = {}
+        self._entries: dict[str, tuple[str, Sequence]] = {}  # Each path's stamp and header.
         self._is_changed, self._file = False, None
         if dataset and store:
             # Paths are kept as they were given, so the working folder is part of the key.
-            place = (os.fsencode(each).hex() for each in (dataset, dataset.resolve()))
+            place = (os.fsencode(path).hex() for path in (dataset, dataset.resolve()))
             self._file = store.folder("indexes", key_of(_INDEX_VERSION, *place) + ".json")
             with suppress(OSError, ValueError):
                 self._entries = json.loads(self._file.read_bytes())
 
-    def _entry(self, path: Path) -> list:
-        if (entry := self._checked.get(name := str(path))) is None:
-            stamp, entry = stamp_of(path), self._entries.get(name)
-            if entry is None or not stamp or entry[0] != stamp:
-                entry = self._entries[name] = [stamp, None, None]
-            self._checked[name] = entry
-        return entry
-
-    def stamp(self, path: Path) -> str:
-        return self._entry(path)[0]
-
     def header(self, path: Path) -> Header:
-        entry = self._entry(path)
-        if entry[2] is None:
-            entry[2], self._is_changed = read_header(path), True
-        return Header(*entry[2])
-
-    def digest(self, path: Path) -> str:
-        """The file's SHA-256."""
-        entry = self._entry(path)
-        if entry[1] is None:
-            with path.open("rb") as file:
-                entry[1], self._is_changed = hashlib.file_digest(file, "sha256").hexdigest(), True
-        return entry[1]
+        known, header = self._entries.get(str(path), ("", ()))
+        if not (stamp := stamp_of(path)) or stamp != known:
+            header, self._is_changed = read_header(path), True
+            self._entries[str(path)] = stamp, header
+        return Header(*header)
 
     def save(self) -> None:
         if self._file and self._is_changed:

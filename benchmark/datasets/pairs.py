@@ -258,7 +258,3 @@ class StoredPair:
         if not self.record.judged:
             return None
         return self.confidence(Box(0, 0, *self.record.size).times(scale)) >= CONFIDENT
-
-
-def signature_of(store: Store, key: str) -> np.ndarray:  # SHIM
-    return StoredPair(store, key).signature()

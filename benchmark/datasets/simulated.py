@@ -35,7 +35,7 @@ class Simulation(Settings):
         """By name."""
         is_apart = self.training_sensors is not None and split != "test"
         references = self.training_sensors if self.training_sensors and is_apart else self.sensors
-        cameras = {camera_name(each): load_camera(each, None if is_apart else self.camera) for each in references}
+        cameras = {camera_name(name): load_camera(name, None if is_apart else self.camera) for name in references}
         if len(cameras) < len(references):
             raise UserError(f"two of the cameras {', '.join(references)} have one name: rename a file.")
         return cameras

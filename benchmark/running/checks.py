@@ -65,10 +65,15 @@ def _file_of(plan: Plan, pair: str, splits: Collection[str], besides: Path | Non
 
 def _check_starts(plan: Plan, pairs: Prepared, store: Store) -> None:
     """Weights of ours that a row is given, or starts from, must not have seen what is scored."""
-    given = {v.title: Start(v.origin, v.trained_on, pairs=v.card.pairs) for v in plan.config.variants if v.card}
+    given = {
+        row.full_name: Start(row.origin, row.trained_on, pairs=row.card.pairs)
+        for row in plan.config.run_here
+        if row.card
+    }
     scored: dict[Start, dict[str, str]] = defaultdict(dict)
     for case in plan.cases if plan.starts or given else ():
-        start = plan.starts.get((case.variant.title, case.source.scale, case.seed)) or given.get(case.variant.title)
+        row = case.variant.full_name
+        start = plan.starts.get((row, case.source.scale, case.seed)) or given.get(row)
         if start and case.prediction and pairs.usable(case.pair):
             scored[start][case.source.name] = case.pair
     for start, keys in scored.items():

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,10 @@ from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
-from benchmark.datasets.dual_lens.track import DualLens
 from benchmark.datasets.inspection import account_of, by_reason
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
-from benchmark.datasets.single_lens import SingleLens
 from benchmark.running import keys
 from benchmark.running.executor import Execute, Wave, locally
 from benchmark.stages.tasks import Prepare
@@ -78,8 +77,7 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         split_file = Path(split_files[name]) if name in split_files else None
         scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
         found = discover(path, split_file, experiment.photo_scenes, FileIndex(Path(path), store), not scored)
-        track = DualLens(experiment.dual_lens) if experiment.lenses == 2 else SingleLens(experiment.simulation)  # SHIM
-        for dataset in track.datasets(found, experiment.scales):
+        for dataset in experiment.track.datasets(found, experiment.scales):
             datasets.append(_as_used(dataset, experiment, scored, taught))
     builders = (source.builder for dataset in datasets for source in dataset.sources)
     if experiment.simulation.camera and not any(isinstance(builder, Simulated) for builder in builders):
@@ -106,7 +104,8 @@ def _as_used(dataset: Dataset, experiment: Experiment, scored: bool, taught: boo
 def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
     """Two versions of a dataset often unpack under one name, and their numbers must never share a column."""
     counts = Counter(dataset.name for dataset in datasets)
-    for name in (name for name, count in counts.items() if count > 1):
+    repeated = [name for name, count in counts.items() if count > 1]
+    for name in repeated:
         layouts = [dataset.layout for dataset in datasets if dataset.name == name]
         if len(set(layouts)) < len(layouts):
             raise UserError(f"two datasets are called {name}, and both are {layouts[0]}: rename one folder.")
@@ -115,23 +114,21 @@ def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
 
 
 def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
-    """A `dry` plan writes at most the index, and only into a store that exists."""
-    data, has_store = Data(datasets), store.folder("indexes", "").parent.is_dir()
+    """A `dry` plan writes only what it has learned of the files, and only into a store that exists."""
+    data, may_write = Data(datasets), not dry or store.folder("indexes", "").parent.is_dir()
+    # With no store nothing has been done, so a dry plan need not read the files to tell.
+    digest = cache(store.digest) if may_write else str
     described: dict[int, Any] = {}  # Many pairs share a builder.
     for dataset in datasets:
-        # With no store nothing has been done, so a dry plan need not read the files to tell.
-        digest = dataset.index.digest if has_store or not dry else str
-        try:
-            for source in working(dataset.sources, "fingerprint"):
-                if (builder := id(source.builder)) not in described:
-                    described[builder] = source.builder.model_dump(mode="json")
-                data.digests[source] = digests = tuple(map(digest, source.files))
-                identity = keys.pair_identity(source.builder.kind, described[builder], source.scale, digests)
-                data.identities[source], data.keys[source] = identity, (key := keys.pair_key(identity, source.builder))
-                data.tasks[key] = Prepare(key, source.name, source.builder, source.files, source.scale)
-        finally:  # Reading a large dataset takes long, and what was read before an interruption is kept.
-            if has_store or not dry:
-                dataset.index.save()
+        if may_write:
+            dataset.index.save()
+        for source in working(dataset.sources, "fingerprint"):
+            if (builder := id(source.builder)) not in described:
+                described[builder] = source.builder.model_dump(mode="json")
+            data.digests[source] = digests = tuple(map(digest, source.files))
+            identity = keys.pair_identity(source.builder.kind, described[builder], source.scale, digests)
+            data.identities[source], data.keys[source] = identity, (key := keys.pair_key(identity, source.builder))
+            data.tasks[key] = Prepare(key, source.name, source.builder, source.files, source.scale)
         if not dry:
             _save_origins(dataset, data, store)
     return data
@@ -147,12 +144,8 @@ def _save_origins(dataset: Dataset, data: Data, store: Store) -> None:
     pairs = {}
     for source in dataset.sources:
         uris = [file.absolute().as_uri() for file in source.files]
-        pairs[data.keys[source]] = Origin(
-            builder=source.builder.kind,
-            version=source.builder.version,
-            files=dict(zip(uris, data.digests[source], strict=True)),
-            stamps=dict(zip(uris, map(dataset.index.stamp, source.files), strict=True)),
-        )
+        files = dict(zip(uris, data.digests[source], strict=True))
+        pairs[data.keys[source]] = Origin(builder=source.builder.kind, version=source.builder.version, files=files)
     store.write("origins", key, Origins(pairs=pairs))
 
 

@@ -17,10 +17,9 @@ from zoomkit.imaging.files import UNREAD_SUFFIXES, NamedPicture, pictures_in, st
 from zoomkit.imaging.images import as_mask, in_common_colours
 from zoomkit.imaging.names import Ambiguous, extended, match_names
 from zoomkit.imaging.picture import Picture, quantise
+from zoomkit.imaging.roles import role_at_end, scale_in, without_target_ending
 from zoomkit.imaging.soundness import stretched
 from zoomkit.tiling import Box
-
-_TARGET_ENDING = re.compile(r"(?<=.)([_-](x[1-8]|hr|gt)|(?<=\d)h)+$")
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,7 @@ def find_targets(folder: Path) -> dict[str, Path]:
             raise UserError(f"{path} {unread_format(path)}, or remove it.")
         if path.is_dir() and pictures_in(path):
             say(f"{path} is not scored: only the pictures directly in {folder} are.")
-    marked = [path for path in files if re.search(r"(?i)(_hr|_gt|\dh)$", stem(path))]
-    inputs = [path for path in files if re.search(r"(?i)(_lr\d?|_lq|_in|\dl)$", stem(path))]
+    marked, inputs = ([path for path in files if role_at_end(stem(path)) == role] for role in ("target", "input"))
     targets: dict[str, Path] = {}
     for path in marked if marked and len(marked) + len(inputs) == len(files) else files:
         if (first := targets.setdefault(stem(path), path)) != path:
@@ -54,8 +52,12 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
         exact[stem(path)].append(path)
         folded[stem(path).casefold()].append(path)
     wanted = dict.fromkeys(name.casefold() for name in targets)
-    # A folder may hold the results for several scales.
-    free = [name for name in folded if not scale or name in wanted or _scale_in(name) in (None, scale)]
+    # City100's targets end in H.
+    bare = {name: without_target_ending(re.sub(r"(?<=\d)h$", "", name)) for name in wanted}
+    cores = set(bare.values())
+    # A folder may hold the results for several scales. The x2 of a scene called box2 is none.
+    scales = {name: scale_in(name.removeprefix(extended(name, cores) or "")) for name in folded}
+    free = [name for name in folded if not scale or name in wanted or scales[name] in (None, scale)]
     try:
         paired = match_names(wanted, dict.fromkeys(free))
         renamed = dict.fromkeys(name for name, partner in paired.items() if partner != name)
@@ -63,8 +65,6 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
     except Ambiguous as patterns:
         raise UserError(f"{folder} has {patterns}, and both could be the {kind}s: keep one kind.") from None
     # Where the names follow no one rule, a file is for the longest target's name that it is or continues.
-    bare = {name: _TARGET_ENDING.sub("", name) for name in wanted}
-    cores = set(bare.values())
     continuing: dict[str | None, list[Path]] = defaultdict(list)
     for name in set(free) - set(paired.values()) - wanted.keys():
         continuing[name if name in cores else extended(name, cores)] += folded[name]
@@ -81,11 +81,6 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
         if (other := partners.setdefault(matches[0], name)) != name:
             raise UserError(f"{matches[0]} is the only {kind} for both {other} and {name}: add the missing one.")
     return {name: path for path, name in partners.items()}
-
-
-def _scale_in(name: str) -> int | None:
-    match = re.search(r"(?<![a-z])x([2-8])(?!\d)|x([2-8])$", name)
-    return int(match[1] or match[2]) if match else None
 
 
 def _pictures(folder: Path) -> list[Path]:

@@ -23,10 +23,8 @@ def through_camera(manifest: Manifest, camera: str) -> Manifest:
         return f"{data}, {camera}" if data else data
 
     return manifest.but(
-        datasets=tuple(dataset.but(name=named(dataset.name)) for dataset in manifest.datasets),
-        scores=tuple(
-            each.but(dataset=named(each.dataset), train_data=named(each.train_data)) for each in manifest.scores
-        ),
+        datasets=tuple(dataset.renamed(named(dataset.name)) for dataset in manifest.datasets),
+        scores=tuple(own.but(dataset=named(own.dataset), train_data=named(own.train_data)) for own in manifest.scores),
         variants=tuple(
             variant.but(models=tuple(model.but(train_data=named(model.train_data)) for model in variant.models))
             for variant in manifest.variants

@@ -44,6 +44,10 @@ class Parameter(_Supported):
         return (self.value,) if "value" in self.model_fields_set else self.values
 
     @property
+    def first(self) -> Any:
+        return self.choices[0] if self.choices else self.min
+
+    @property
     def kind(self) -> str:
         whole = isinstance(self.min, int) and isinstance(self.max, int)
         return self.distribution or ("int_uniform" if whole else "uniform")
@@ -119,7 +123,11 @@ class SweepFile(_Supported):
     def fixed(self) -> Values:
         """The options that `command` gives every trial."""
         after = self.command[self.command.index("trial") + 1 :] if "trial" in self.command else ()
-        return parse_overrides([each for each in after if not each.startswith("${")])
+        return parse_overrides([word for word in after if not word.startswith("${")])
+
+    @property
+    def varied(self) -> list[str]:
+        return [key for key, parameter in self.parameters.items() if len(parameter.choices) != 1]
 
     def size(self, count: int | None) -> int:
         """The number of trials, found without listing them."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from benchmark.running import keys
 from benchmark.running.plan import Plan
 from benchmark.scoring.catalogue import MetricFacts
-from benchmark.stages.tasks import MethodTask
 from benchmark.store import Record, key_of, read_values, write_text
 from benchmark.sweeps.file import EarlyTerminate
 
@@ -27,8 +26,7 @@ class Scores(Record):
 
     @classmethod
     def none_yet(cls, plan: Plan) -> "Scores":
-        tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if isinstance(task, MethodTask))
-        code = {name: digest for task in tasks for name, digest in task.code.expected.digests.items()}
+        code = {name: digest for own in plan.codes for name, digest in own.digests.items()}
         code[f"the metric {plan.first_metric.name}"] = str(plan.first_metric.version)
         data = key_of(sorted((key, source.split) for source, key in plan.data.keys.items()), keys.VERSIONS)
         return cls(started=time.time(), data=data, code=code)

@@ -67,15 +67,15 @@ def current_trials(folder: Path) -> tuple[dict[Path, TrialRecord], int]:
 def _varied(trials: Iterable[TrialRecord]) -> list[str]:
     """The keys in which the trials differ."""
     values = [trial.values for trial in trials]
-    keys = dict.fromkeys(key for each in values for key in each)
-    return [key for key in keys if len({repr(each.get(key)) for each in values}) > 1]
+    keys = dict.fromkeys(key for own in values for key in own)
+    return [key for key in keys if len({repr(own.get(key)) for own in values}) > 1]
 
 
 def _by_camera(trials: dict[Path, TrialRecord]) -> dict[str, dict[Path, TrialRecord]]:
     """A camera is named by the fields in which it differs from the others, so a sweep's only one has no name."""
     fields = list(filter(is_camera_field, _varied(trials.values())))
     groups: dict[str, dict[Path, TrialRecord]] = {}
-    for path, trial in sorted(trials.items(), key=lambda each: [_order(each[1].values.get(key)) for key in fields]):
+    for path, trial in sorted(trials.items(), key=lambda item: [_order(item[1].values.get(key)) for key in fields]):
         changes = camera_changes({key: trial.values[key] for key in fields if key in trial.values})
         name = " ".join(f"{key}={value}" for key, value in changes.items()) or "camera unchanged"
         groups.setdefault(name if fields else "", {})[path] = trial
@@ -84,7 +84,6 @@ def _by_camera(trials: dict[Path, TrialRecord]) -> dict[str, dict[Path, TrialRec
 
 def _manifest_of(trial: Path, camera: str) -> Manifest:
     manifest = load_manifest(trial)
-    assert isinstance(manifest, Manifest)
     return through_camera(manifest, camera) if camera else manifest
 
 

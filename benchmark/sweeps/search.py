@@ -1,9 +1,7 @@
 """Running a sweep file here: a grid in order, and random or Bayesian search through Optuna."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +33,10 @@ _RANDOM_FIRST = 5  # trials of a Bayesian search
 
 
 class Drawn(Record):
-    """The points of a search so far, as Optuna drew them. A restart takes the same ones."""
+    """The points of a search so far, as Optuna drew them. A restart takes the same ones.
+
+    Optuna's own storage would fix each point's score too, whereas ours are made again once code or data changes.
+    """
 
     points: tuple[dict[str, Any], ...] = ()
 
@@ -53,15 +54,14 @@ class Search:
 
     def first(self) -> Config:
         """A trial with each parameter's first value, by which the file is checked."""
-        varied = [key for key, parameter in self.file.parameters.items() if len(parameter.choices) != 1]
-        for key in varied:
+        for key in self.file.varied:
             if is_camera_field(key) and self.file.method != "grid":
                 raise UserError(f"every setting must meet every {key}, or the easiest would win: use `method: grid`.")
             if key.partition(".")[0] in CONDITIONS and not is_camera_field(key):
                 raise UserError(f"trials that differ in {key} cannot be ranked together: run one sweep for each value.")
-        point = {key: each.choices[0] if each.choices else each.min for key, each in self.file.parameters.items()}
+        point = {key: parameter.first for key, parameter in self.file.parameters.items()}
         config = trial_config(self.name, self._trial(point).values)[0]
-        if config.experiment.simulation.training_sensors and any(map(is_camera_field, varied)):
+        if config.experiment.simulation.training_sensors and any(map(is_camera_field, self.file.varied)):
             raise UserError(
                 "with `training_sensors`, `simulation.camera` changes only the test scenes, which a sweep never "
                 "scores: leave one of them out."
@@ -73,7 +73,10 @@ class Search:
         self.first()
         if self.file.method != "grid":
             return self._search(count)
-        return len(self._run(list(islice(self._grid(), count)), 0))
+        axes = self.file.axes()
+        # A range may be far too long to list.
+        points = islice(product(*(axis[:count] for axis in axes.values())), count)
+        return len(self._run([dict(zip(axes, point, strict=True)) for point in points], 0))
 
     @property
     def stopped_early(self) -> int:
@@ -92,15 +95,6 @@ class Search:
             write_report(manifest, write_views(manifest, folder, show), folder)
             return write_best(folder)
 
-    def _grid(self) -> Iterator[Values]:
-        axes = self.file.axes()
-        for index in range(math.prod(map(len, axes.values()))):
-            point = {}
-            for key, axis in reversed(axes.items()):
-                index, place = divmod(index, len(axis))
-                point[key] = axis[place]
-            yield dict(reversed(point.items()))
-
     def _trial(self, point: Values) -> Trial:
         file = self.file
         tracking = {f"tracking.{key}": value for key in ("project", "entity") if (value := getattr(file, key))}
@@ -109,7 +103,7 @@ class Search:
         values = choosing_by(file.metric.metric, values)
         if fault := file.metric.fault(find_metric(values["metrics"][0])):
             raise UserError(fault)
-        varied = {key: point[key] for key, each in self.file.parameters.items() if len(each.choices) != 1}
+        varied = {key: point[key] for key in file.varied}
         shown = shown_values(values | varied)
         varied = {key: shown.get(key, value) for key, value in varied.items()}
         return Trial(key_of(self.name, values), title_of(varied), self.name, values, self.mode, file.early_terminate)
@@ -121,7 +115,7 @@ class Search:
             self.store.out / self.name / LIST_FILE, TrialList(titles=self.titles, undrawn=undrawn).model_dump_json()
         )
         with locally(self.store, self.jobs) as execute:
-            return set(execute(Wave("trial"), [replace(each, rivals=tuple(self.titles)) for each in trials.values()]))
+            return set(execute(Wave("trial"), [replace(trial, rivals=tuple(self.titles)) for trial in trials.values()]))
 
     def _search(self, count: int) -> int:
         import optuna
@@ -139,7 +133,7 @@ class Search:
                 if index < len(drawn):
                     study.enqueue_trial(drawn[index])
                 asking = study.ask()
-                asked.append((asking, {name: _draw(asking, name, each) for name, each in self.file.parameters.items()}))
+                asked.append((asking, {name: _draw(asking, name, own) for name, own in self.file.parameters.items()}))
                 drawn[index : index + 1] = [asking.params]
             self.store.write("searches", key, Drawn(points=tuple(drawn)))
             failures = self._run([point for _, point in asked], count - start - len(asked))

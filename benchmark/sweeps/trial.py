@@ -8,10 +8,11 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmark import api
-from benchmark.config.experiment import Experiment, Metrics, Tracking, Values
+from benchmark.config.experiment import TRACK_KEYS, Experiment, Metrics, Tracking, Values
 from benchmark.config.loading import Config, assemble_config
 from benchmark.config.paths import anchored, portable
 from benchmark.config.values import flatten, merge, nest
+from benchmark.datasets.catalogue import LEADING_REGIONS
 from benchmark.reporting.tracking import TrialRun
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
@@ -34,7 +35,7 @@ from zoomkit.settings import Settings
 _FIXED = ("split", "rows", "grid", "study", "methods", "tables", "profiles", "side_scenes")
 # What is trained on and scored. Trials that differ in these cannot be ranked.
 CONDITIONS = (
-    *("profile", "photo_scenes", "data", "train_data", "train_on", "simulation", "lenses", "dual_lens"),
+    *("profile", "photo_scenes", "data", "train_data", "train_on", *TRACK_KEYS),
     *("scales", "split_file", "protocol", "metrics"),
 )
 
@@ -67,7 +68,7 @@ def choosing_by(metric: str, values: Values) -> Values:
     """A trial's values with this metric first, since the first is the one that chooses."""
     others = validate(_Scored, {"metrics": values.get("metrics", ("psnr", "ssim"))}, "the sweep").metrics
     # A file's name is enough for a metric that is listed with its path.
-    metric = next((each for each in others if metric_name(each) == metric), metric)
+    metric = next((other for other in others if metric_name(other) == metric), metric)
     return values | {"metrics": list(dict.fromkeys((metric, *others)))}
 
 
@@ -107,7 +108,6 @@ class Trial(Task):
         with suppress(StoppedEarly), TrialRun(store, destination, self.title, shown) as run:
             with self._listening(config, store, run):
                 finished = api.run(config, store, api.Options(jobs=1, show=False, views=False))
-            assert finished.run and finished.plan and isinstance(finished.run.manifest, Manifest)
             manifest = finished.run.manifest
             record = TrialRecord(
                 task=self.key,
@@ -164,11 +164,11 @@ def _conditions(plan: Plan, manifest: Manifest, store: Store) -> str:
 
 
 def _means(manifest: Manifest) -> dict[str, float]:
-    """Over datasets and scales, and outside any overlap. A metric that lacks a value somewhere is left out."""
+    """Over datasets and scales, in the leading region. A metric that lacks a value somewhere is left out."""
     summary, means = Summary(manifest), {}
-    groups = [group for group in summary.groups if group.region in (None, "outside")]
+    groups = [group for group in summary.groups if group.region in (None, *LEADING_REGIONS)]
     for metric in manifest.metrics:
-        each = [summary.mean(manifest.variants[0], g, metric).value for g in groups if metric in summary.metrics(g)]
-        if each and None not in each:
-            means[metric] = fmean(value for value in each if value is not None)
+        own = [summary.mean(manifest.variants[0], g, metric).value for g in groups if metric in summary.metrics(g)]
+        if own and None not in own:
+            means[metric] = fmean(value for value in own if value is not None)
     return means

@@ -68,7 +68,7 @@ def fit_colour(
         if robust:
             size = np.linalg.norm(errors, axis=0)
             trust = 1 / (1 + (size / (3 * np.median(size) + 1e-9)) ** 2) ** 2
-        weights = np.stack([_solve(*each, trust, ridge) for each in zip(designs, wanted - source, strict=True)])
+        weights = np.stack([_solve(*channel, trust, ridge) for channel in zip(designs, wanted - source, strict=True)])
         errors = wanted - source - np.stack([design @ w for design, w in zip(designs, weights, strict=True)])
     return ColourFit(weights, tone, places is not None)
 

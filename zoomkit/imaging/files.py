@@ -91,6 +91,3 @@ class NamedPicture:
             raise UserError(f"{name} is neither uint8, uint16, nor floats from 0 to 1: convert it.")
         planes = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).transpose(2, 0, 1)
         return cls(name, Picture(np.ascontiguousarray(planes.clip(0, 1), np.float32)))
-
-
-Shot = NamedPicture  # SHIM

@@ -15,7 +15,7 @@ _LEAST_CONTRAST = 0.004
 def _projections() -> np.ndarray:
     """(64, 32): the lowest cosines that are odd along an axis. Their signs are even odds at the middle of a blob."""
     waves = np.cos(np.pi * np.arange(8)[:, None] * (np.arange(8) + 0.5) / 8)
-    orders = sorted(((i, j) for i in range(8) for j in range(8) if i % 2 or j % 2), key=lambda each: np.hypot(*each))
+    orders = sorted(((i, j) for i in range(8) for j in range(8) if i % 2 or j % 2), key=lambda order: np.hypot(*order))
     return np.stack([np.outer(waves[i], waves[j]).ravel() for i, j in orders[:32]], axis=1).astype(np.float32)
 
 
@@ -39,9 +39,9 @@ def landmarks(picture: Picture) -> np.ndarray:
     strength = abs(smooth - cv2.GaussianBlur(grey, (0, 0), 3))
     side = max(round((grey.size / _MOST) ** 0.5) | 1, 5)
     is_peak = (strength == cv2.dilate(strength, np.ones((side, side), np.uint8))) & (strength > _LEAST_CONTRAST)
-    rows, columns = (each + REACH for each in np.nonzero(is_peak[REACH:-REACH, REACH:-REACH]))
+    rows, columns = (axis + REACH for axis in np.nonzero(is_peak[REACH:-REACH, REACH:-REACH]))
     # A drawn picture can have whole lines of equal peaks.
-    rows, columns = (each[:: len(each) // (2 * _MOST) + 1] for each in (rows, columns))
+    rows, columns = (axis[:: len(axis) // (2 * _MOST) + 1] for axis in (rows, columns))
     offsets = (np.arange(8) - 4) * _STEP + 1
     patches = smooth[(rows[:, None] + offsets)[:, :, None], (columns[:, None] + offsets)[:, None, :]]
     found = np.empty(len(rows), LANDMARK)

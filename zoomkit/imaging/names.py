@@ -10,7 +10,7 @@ from itertools import islice, product
 _BEFORE_ENDING = re.compile(r"(?<=[^_\-. ])(?:(?=[_\-. (])|(?<=\d)(?=[^\W\d])|(?=x[2-8](?!\d)))")
 _AFTER_BEGINNING = re.compile(r"(?<=[_\-. ])(?=[^_\-. ])")
 _SCALE = re.compile(r"(?:x|lr|srf_)[1-8](?!\d)|(?<!\d)[1-8]x")
-_SAMPLE, _MOST_PATTERNS = 200, 24
+_MOST_NAMES, _MOST_PATTERNS = 200, 24
 
 
 @dataclass(frozen=True, order=True)
@@ -53,10 +53,10 @@ def patterns_of(name: str) -> Iterator[Pattern]:
 
 def common_patterns(names: Collection[str]) -> list[Pattern]:
     """Those that most names fit come first, and then the shortest."""
-    sample = sorted(names)[:: len(names) // _SAMPLE + 1]
-    counts = Counter(pattern for name in sample for pattern in patterns_of(name))
+    some = sorted(names)[:: len(names) // _MOST_NAMES + 1]
+    counts = Counter(pattern for name in some for pattern in patterns_of(name))
     ranked = sorted(counts, key=lambda pattern: (-counts[pattern], len(str(pattern)), pattern))
-    return [pattern for pattern in ranked[:_MOST_PATTERNS] if 20 * counts[pattern] >= len(sample)]
+    return [pattern for pattern in ranked[:_MOST_PATTERNS] if 20 * counts[pattern] >= len(some)]
 
 
 def match_names(first: Collection[str], second: Collection[str]) -> dict[str, str]:

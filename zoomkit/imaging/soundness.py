@@ -78,7 +78,7 @@ def sharpness(seen: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> float
     of_input, of_target, weight, ratios = curvatures(seen), curvatures(wanted), weight[3:-3, 3:-3], [np.inf]
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
         along = np.array([np.cos(angle) ** 2, np.sin(2 * angle), np.sin(angle) ** 2], np.float32)
-        low, high = (np.tensordot(along, each, 1) for each in (of_input, of_target))
+        low, high = (np.tensordot(along, curved, 1) for curved in (of_input, of_target))
         first, second = low**2, high**2
         # What the input has in excess even in its calmest parts is noise.
         noise = max(float(np.percentile(blur(first, 3), 25) - np.percentile(blur(second, 3), 25)), 0)

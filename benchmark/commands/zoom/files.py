@@ -150,16 +150,6 @@ def zoom_picture(
     return shown(enlarge(zoomer, *given), wide.named.picture.frame, wide.development, zoomer.scale, np.uint8)
 
 
-class Source:  # SHIM
-    read = staticmethod(lambda path: path)
-
-    def __new__(cls, named: NamedPicture) -> np.ndarray:
-        return named.picture.pixels.transpose(1, 2, 0)
-
-
-zoom_source = zoom_picture  # SHIM
-
-
 def enlarge(zoomer: Zoomer, wide: NamedPicture, reference: NamedPicture | None = None) -> Picture:
     picture, source, scale, name = wide.picture, wide.name, zoomer.scale, zoomer.method.facts.name
     contract = zoomer.method.contract(scale, picture.domain)

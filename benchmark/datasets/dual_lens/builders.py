@@ -20,7 +20,7 @@ from zoomkit.imaging.alignment.tele import locate_tele, place_tele
 from zoomkit.imaging.degrade import Degradation, degrade
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import Picture
-from zoomkit.imaging.resize import resize
+from zoomkit.imaging.resize import resize, whole_blocks
 from zoomkit.settings import Listed, Settings
 from zoomkit.tiling import Box
 
@@ -55,7 +55,7 @@ class DualLensFromStereo(PairBuilder):
             raise UserError("the two views of a stereo pair differ in size")
         rng = np.random.default_rng([zlib.crc32(np.ascontiguousarray(views[0]).data), self.view])
         factor = math.ceil(max(views[0].shape) / (self.max_side or math.inf)) or 1
-        first, *rest = (_whole_blocks(_reduce(view, factor), scale) for view in views)
+        first, *rest = (whole_blocks(_reduce(view, factor), scale) for view in views)
         wide = Picture(degrade(first, scale, self.degradation, self.variance, rng))
         second = rest[0] if rest else _second_view(first, rng)
         middle = Box(0, 0, *first.shape[1:]).middle(*(round(side * self.tele_share) for side in first.shape[1:]))
@@ -64,13 +64,9 @@ class DualLensFromStereo(PairBuilder):
             to_tele, zoom = locate_tele(wide, tele)
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
         except Unaligned:  # a strong degradation leaves few features, and every degradation must keep every scene
-            flow = dense_flow(wide.pixels.mean(axis=0), _reduce(second, scale).mean(axis=0))[
-                middle.over(scale).index[1:]
-            ]
-            to_tele, zoom = (
-                Warp(shift(-middle.left, -middle.top) @ magnify(scale) @ shift(*np.median(flow, axis=(0, 1)))),
-                scale,
-            )
+            flow = dense_flow(wide.pixels.mean(axis=0), _reduce(second, scale).mean(axis=0))
+            moved = shift(*np.median(flow[middle.over(scale).index[1:]], axis=(0, 1)))
+            to_tele, zoom = Warp(shift(-middle.left, -middle.top) @ magnify(scale) @ moved), scale
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
         return Pair(wide, Picture(first), zoom, Picture(first), views=(placed,), is_first_view=not self.view)
 
@@ -99,7 +95,7 @@ class RealDualLens(PairBuilder):
         wide, tele = (Picture(view.pixels[box.index].copy()) for view, box in zip((wide, tele), boxes, strict=True))
         target = None
         if self.reduced:
-            target = Picture(_whole_blocks(wide.pixels, scale))
+            target = Picture(whole_blocks(wide.pixels, scale))
             wide, tele = (Picture(_reduce(view.pixels, scale)) for view in (wide, tele))
             to_tele = to_tele.from_(magnify(scale)).to(magnify(1 / scale))
         return Pair(wide, target, zoom, whole, views=(place_tele(wide, tele, to_tele, scale, match_colour=True),))
@@ -112,12 +108,8 @@ def _read_rgb(path: Path) -> np.ndarray:
     return isp.render(picture)
 
 
-def _whole_blocks(image: np.ndarray, scale: int) -> np.ndarray:
-    return image[:, : image.shape[1] // scale * scale, : image.shape[2] // scale * scale]
-
-
 def _reduce(image: np.ndarray, factor: int) -> np.ndarray:
-    return resize(_whole_blocks(image, factor), *(side // factor for side in image.shape[1:])).clip(0, 1)
+    return resize(whole_blocks(image, factor), *(side // factor for side in image.shape[1:])).clip(0, 1)
 
 
 def _around(centre: np.ndarray, size: tuple[int, int], share: float) -> Box:

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from benchmark.datasets.captures import AlignedPair, LoneTarget
 from benchmark.datasets.dataset import Candidate, Split
+from benchmark.datasets.layouts.hints import is_training_set, says_bicubic, test_sets_in
 from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, scene_name, split_folders, split_in
-from benchmark.datasets.layouts.roles import is_training_set, plain_role_in, says_bicubic, scale_in, test_sets_in
-from benchmark.datasets.layouts.series import SAY_IT, Link, Series, links_among, look_alike, ratio_of, series_in
+from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_in
 from benchmark.datasets.listing import FileIndex, Folder
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_raw, stem
+from zoomkit.imaging.roles import plain_role_in, scale_in, without_target_ending
 
 ALIGNED, CLASSIC = "aligned LR and HR", "classic test set"
-_ROLE_ENDING = re.compile(r"(?i)(?<=.)([_-](srf_\d|x[1-8]|hr|gt|hq))+$")
 
 
 def inputs_and_targets(root: Folder) -> LayoutMatch | None:
@@ -25,7 +25,7 @@ def inputs_and_targets(root: Folder) -> LayoutMatch | None:
     return pair_series(root, every, found) or _near_miss(root, every, found)
 
 
-def pair_series(root: Folder, every: list[Series], found: LayoutMatch) -> LayoutMatch | None:
+def pair_series(root: Folder, every: list[FileSeries], found: LayoutMatch) -> LayoutMatch | None:
     if not (links := _choose(root, links_among(every, root.index))):
         return None
     if len(sets := {name for link in links for name in test_sets_in(str(link.targets))}) > 1:
@@ -86,11 +86,11 @@ def _add_pairs(found: LayoutMatch, link: Link, folders: list[str], split: Split 
             )
 
 
-def _own_name(name: str, series: Series, is_shared: bool) -> str:
+def _own_name(name: str, series: FileSeries, is_shared: bool) -> str:
     """Less what marks it as a target, so that a scene has one name at every scale."""
     if series.pattern.beginning or series.pattern.ending:
         name, is_shared = name[len(series.pattern.beginning) : len(name) - len(series.pattern.ending)], False
-    return name if is_shared else _ROLE_ENDING.sub("", name)
+    return name if is_shared else without_target_ending(name)
 
 
 def measured_scale(low: Path, high: Path, index: FileIndex, found: LayoutMatch) -> int:
@@ -116,13 +116,13 @@ def _choose(root: Folder, links: list[Link]) -> list[Link]:
     sized = [link for link in sized if link.targets not in smaller and link.inputs.role != "target"]
     taken = {link.inputs for link in named}
     sized = [link for link in sized if link.inputs not in taken and (link.inputs.role or look_alike(link))]
-    rivals: dict[Series, list[Link]] = defaultdict(list)
+    rivals: dict[FileSeries, list[Link]] = defaultdict(list)
     for link in named + sized:
         rivals[link.inputs].append(link)
     chosen = [link for own in rivals.values() for link in _best(root, own)]
     if not chosen:
         _ask_about_look_alikes(root, links)
-    _refuse_editions(root, chosen)
+    _refuse_two_kinds_of_input(root, chosen)
     return chosen
 
 
@@ -135,7 +135,7 @@ def _best(root: Folder, rivals: list[Link]) -> Iterator[Link]:
 
     kept: list[Link] = []
     for link in sorted(rivals, key=nearness, reverse=True) if len(rivals) > 1 else rivals:
-        if not (earlier := next((each for each in kept if each.names.keys() & link.names.keys()), None)):
+        if not (earlier := next((other for other in kept if other.names.keys() & link.names.keys()), None)):
             kept.append(link)
             yield link
         elif nearness(earlier) == nearness(link):
@@ -144,9 +144,9 @@ def _best(root: Folder, rivals: list[Link]) -> Iterator[Link]:
             )
 
 
-def _refuse_editions(root: Folder, links: list[Link]) -> None:
+def _refuse_two_kinds_of_input(root: Folder, links: list[Link]) -> None:
     """DIV2K has bicubic and unknown inputs for the same targets, and one mean over both would be of neither."""
-    seen: dict[tuple[Series, int], list[Link]] = defaultdict(list)
+    seen: dict[tuple[FileSeries, int], list[Link]] = defaultdict(list)
     for link in links:
         for other in seen[link.targets, link.ratio]:
             if set(other.names.values()) & set(link.names.values()):
@@ -169,11 +169,11 @@ def _ask_about_look_alikes(root: Folder, links: list[Link]) -> None:
             )
 
 
-def _near_miss(root: Folder, every: list[Series], found: LayoutMatch) -> LayoutMatch | None:
+def _near_miss(root: Folder, every: list[FileSeries], found: LayoutMatch) -> LayoutMatch | None:
     """A folder with inputs or targets that gave no pair must not pass for loose photographs."""
     inputs, targets = ([series for series in every if series.role == role] for role in ("input", "target"))
     if inputs and targets:
-        first, second = (next(iter(each[0].files.values())).name for each in (inputs, targets))
+        first, second = (next(iter(series.files.values())).name for series in (inputs[0], targets[0]))
         raise UserError(
             f"{root.path} looks like inputs and targets, but no names correspond in {inputs[0]} and {targets[0]} "
             f"(such as {first} and {second}): rename them, or list the pairs in a CSV file."
@@ -193,11 +193,11 @@ def _near_miss(root: Folder, every: list[Series], found: LayoutMatch) -> LayoutM
     return reduced_targets(high, (series for series in targets if series.folder in below), found, "test")
 
 
-def _is_named(series: Series, pattern: str) -> bool:
+def _is_named(series: FileSeries, pattern: str) -> bool:
     return any(re.fullmatch(pattern, name.lower()) for name in series.folder.parts)
 
 
-def reduced_targets(top: Folder, targets: Iterable[Series], found: LayoutMatch, split: Split | None) -> LayoutMatch:
+def reduced_targets(top: Folder, targets: Iterable[FileSeries], found: LayoutMatch, split: Split | None) -> LayoutMatch:
     """Each target gets an input by bicubic. Without a `split`, the folders below `top` give it."""
     found.simulated = True
     found.notes.append(BICUBIC)

@@ -23,14 +23,14 @@ from benchmark.datasets.layouts.matching import (
     scene_name,
     split_in,
 )
-from benchmark.datasets.layouts.roles import Role
-from benchmark.datasets.layouts.series import Series, series_in
+from benchmark.datasets.layouts.series import FileSeries, series_in
 from benchmark.datasets.listing import FileIndex, Folder
 from benchmark.terminal import say
 from benchmark.yaml_files import read_yaml, validate
 from methods.catalogue import find_class
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import composed, stem
+from zoomkit.imaging.roles import Role
 from zoomkit.settings import Settings
 
 LISTED = "list of pairs"
@@ -184,7 +184,7 @@ def _from_roles(described: DatasetFile, root: Folder) -> LayoutMatch | None:
     return found
 
 
-def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: LayoutMatch) -> list[Series]:
+def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: LayoutMatch) -> list[FileSeries]:
     """The pictures that these folders hold, or that these wildcards match."""
     chosen: set[Path] = set()
     for pattern in patterns:
@@ -309,7 +309,7 @@ def _add_listed(found: LayoutMatch, pair: ListedPair, capture: Capture, root: Pa
         scale = measured if measured > 1 else scale
     folders = target.parent.parts[len(root.parts) if target.is_relative_to(root) else -1 :] if root else ()
     name = scene_name("/".join((*map(composed, folders), stem(target))), None if pair.scene else pair.split)
-    sensor = index.header(capture.input).camera if isinstance(capture, AlignedPair | UnalignedPair) else "bicubic"
+    sensor = "bicubic" if isinstance(capture, LoneTarget) else index.header(capture.first).camera
     found.candidates.append(
         Candidate(name, composed(pair.scene) or name, pair.sensor or sensor, capture, scale, pair.split)
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.listing import Folder
 from zoomkit.imaging.files import is_raw, stem
+from zoomkit.imaging.roles import words
 
 SPLIT_FOLDERS: dict[str, Split] = {
     "train": "train",
@@ -30,12 +31,9 @@ class LayoutMatch:
     notes: list[str] = field(default_factory=list)
     split_origin: str = "official"  # of the splits that the folders give
     simulated: bool = False
+    advice: str = ""  # How to have the files read otherwise, where they may well be something else.
     bits: int | None = None  # The depth of the files, if the user gave it.
     is_for_training: bool = False  # Whether the user says so of all of it, so that no test set is taken from it.
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", name.lower())
 
 
 def is_only_a_split(name: str) -> bool:

@@ -11,21 +11,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmark.datasets.layouts.hints import may_be_sub_image
 from benchmark.datasets.layouts.matching import LayoutMatch, by_name, split_in
-from benchmark.datasets.layouts.roles import Role, may_be_sub_image, role_in, scale_in
 from benchmark.datasets.listing import FileIndex, Folder
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_raw, read_picture
 from zoomkit.imaging.metadata import Header
 from zoomkit.imaging.names import Ambiguous, Pattern, common_patterns, match_names, patterns_of
+from zoomkit.imaging.roles import Role, role_in, scale_in
 
 SAY_IT = "Name them under `inputs` and `targets` in a dataset file: see docs/data.md."
-_SAMPLE = 9
+_TRIED = 9  # So many pairs of files are enough to tell how two series go together.
 _MOST_RIVALS = 64  # Of series that hold the same name, only the nearest in the tree are tried.
 
 
 @dataclass(eq=False)
-class Series:
+class FileSeries:
     """Pictures of one kind: those of one folder, or those in it that share an ending such as `_LR`."""
 
     folder: Folder
@@ -47,7 +48,7 @@ class Series:
         if re.search(r"(?i)(^|[_-])(lr|hr|gt|lq|hq)$", "".join(self.folder.parts[-1:])):
             return ""  # Targets often keep their inputs' names, as in HR/a_LR4.png.
         first = next(iter(self.files))
-        endings = (each.ending for each in patterns_of(first) if re.search(r"lr|hr|gt|lq|hq", each.ending))
+        endings = (own.ending for own in patterns_of(first) if re.search(r"lr|hr|gt|lq|hq", own.ending))
         return next((ending for ending in endings if all(name.endswith(ending) for name in self.files)), "")
 
     @cached_property
@@ -59,8 +60,8 @@ class Series:
 class Link:
     """Two series whose names correspond."""
 
-    inputs: Series
-    targets: Series
+    inputs: FileSeries
+    targets: FileSeries
     names: dict[str, str]  # Each target's, by its input's.
     ratio: int  # Of their sizes; 0 if it is not whole.
 
@@ -72,16 +73,16 @@ def ratio_of(low: Header, high: Header) -> int:
     return ratio if fits and ratio <= 8 else 0
 
 
-def series_in(folder: Folder, found: LayoutMatch) -> list[Series]:
+def series_in(folder: Folder, found: LayoutMatch) -> list[FileSeries]:
     """Endings or beginnings that several names have in turn, as in `a_in`, `a_gt`, `b_in`, `b_gt`, part a folder."""
     named = by_name(folder.pictures, found)
     if 1 < len(named) <= 8 and {"input", "target"} <= {role_in([name]) for name in named if _is_bare(name)}:
-        return [Series(folder, Pattern("", name), {"": path}) for name, path in named.items()]
+        return [FileSeries(folder, Pattern("", name), {"": path}) for name, path in named.items()]
     parted, rest = [], dict(named)
     for pattern, cores in _alternating(named):
         files = {core: rest.pop(name) for core, name in cores.items() if name in rest}
-        parted += [Series(folder, pattern, files)] if files else []
-    return parted + ([Series(folder, Pattern(), rest)] if rest else [])
+        parted += [FileSeries(folder, pattern, files)] if files else []
+    return parted + ([FileSeries(folder, Pattern(), rest)] if rest else [])
 
 
 def _is_bare(name: str) -> bool:
@@ -100,7 +101,7 @@ def _alternating(names: Collection[str]) -> list[tuple[Pattern, dict[str, str]]]
     ]
     kept: list[tuple[Pattern, dict[str, str]]] = []
     indexed = [(pattern, pattern.cores(names)) for pattern in patterns]
-    for pattern, cores in sorted(indexed, key=lambda each: len(str(each[0]))):
+    for pattern, cores in sorted(indexed, key=lambda entry: len(str(entry[0]))):
         others = [
             theirs for other, theirs in indexed if bool(other.ending) == bool(pattern.ending) and other != pattern
         ]
@@ -110,7 +111,7 @@ def _alternating(names: Collection[str]) -> list[tuple[Pattern, dict[str, str]]]
     return kept
 
 
-def links_among(every: list[Series], index: FileIndex) -> list[Link]:
+def links_among(every: list[FileSeries], index: FileIndex) -> list[Link]:
     """Every two series that could be inputs and their targets, or that would be but for their sizes."""
     links = []
     for first, second in _sharing_names(every):
@@ -124,23 +125,23 @@ def links_among(every: list[Series], index: FileIndex) -> list[Link]:
             raise UserError(f"{first} and {second} can be paired in two ways, by {rivals}. Which? {SAY_IT}") from None
         if 2 * len(names) < min(len(first.files), len(second.files)) and not (names and first.role and second.role):
             continue
-        sample = [
+        sizes = [
             (index.header(first.files[ours]), index.header(second.files[theirs]))
-            for ours, theirs in islice(sorted(names.items()), 0, None, len(names) // _SAMPLE + 1)
+            for ours, theirs in islice(sorted(names.items()), 0, None, len(names) // _TRIED + 1)
         ]
-        sample = [headers for headers in sample if not headers[0].problem and not headers[1].problem]
-        larger = sum(np.sign(ours.long_side - theirs.long_side) for ours, theirs in sample)
+        sizes = [headers for headers in sizes if not headers[0].problem and not headers[1].problem]
+        larger = sum(np.sign(ours.long_side - theirs.long_side) for ours, theirs in sizes)
         if larger > 0 or (larger == 0 and (first.role == "target" or second.role == "input")):
             first, second, names = second, first, {theirs: ours for ours, theirs in names.items()}
-            sample = [(theirs, ours) for ours, theirs in sample]
-        ratios = Counter(ratio_of(*headers) for headers in sample)
+            sizes = [(theirs, ours) for ours, theirs in sizes]
+        ratios = Counter(ratio_of(*headers) for headers in sizes)
         links.append(Link(first, second, names, max(ratios, key=lambda r: (ratios[r], r), default=0)))
     return links
 
 
-def _sharing_names(every: list[Series]) -> Iterator[tuple[Series, Series]]:
+def _sharing_names(every: list[FileSeries]) -> Iterator[tuple[FileSeries, FileSeries]]:
     """Pairs of series that have some name in common, less an ending. All pairs would be too many to try."""
-    if len(every) <= 2 * _SAMPLE:
+    if len(every) <= 2 * _TRIED:
         yield from (
             (first, second) for place, first in enumerate(every) for second in every[:place] if _may_pair(first, second)
         )
@@ -154,7 +155,7 @@ def _sharing_names(every: list[Series]) -> Iterator[tuple[Series, Series]]:
     for place, series in enumerate(ordered):
         cores = {core for pattern in common_patterns(series.files)[:4] for core in pattern.cores(series.files)}
         for core in cores | series.files.keys():
-            for earlier in holders[core][-_SAMPLE if len(every) > _MOST_RIVALS else 0 :]:
+            for earlier in holders[core][-_TRIED if len(every) > _MOST_RIVALS else 0 :]:
                 if (earlier, place) not in tried and _may_pair(ordered[earlier], series):
                     yield ordered[earlier], series
                 tried.add((earlier, place))
@@ -165,7 +166,7 @@ def _tells(name: str) -> bool:
     return bool(role_in([name]) or scale_in(name))
 
 
-def _may_pair(first: Series, second: Series) -> bool:
+def _may_pair(first: FileSeries, second: FileSeries) -> bool:
     if "" in first.files or "" in second.files:  # Only their folder names their scene.
         return first.folder is second.folder
     splits = {split_in(series.folder.parts) for series in (first, second)}

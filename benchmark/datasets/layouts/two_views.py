@@ -6,10 +6,10 @@ from string import digits
 from benchmark.datasets.captures import StereoPair, UnalignedPair
 from benchmark.datasets.dataset import Candidate
 from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, partners, scene_name, split_of
-from benchmark.datasets.layouts.roles import role_in
 from benchmark.datasets.listing import Folder
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import composed, stem
+from zoomkit.imaging.roles import role_in
 
 
 def wide_and_tele(root: Folder) -> LayoutMatch | None:
@@ -91,9 +91,11 @@ def zedusr(root: Folder) -> LayoutMatch | None:
 def real_mcvsr(root: Folder) -> LayoutMatch | None:
     """`{train,valid,test}/HR/{UW,W,T}/CLIP/`. First frames: ultra-wide with wide at x2, and with tele at x4."""
     found = LayoutMatch("RealMCVSR", notes=["first frames"])
-    for folder in (folder for folder in root.walk(2) if folder.name.lower() == "hr"):
-        widest, split = folder.child("uw"), split_of(folder.path, 2)
-        for clip in (clip for clip in (widest.folders if widest else ()) if clip.pictures):
+    for folder in root.walk(2):
+        if folder.name.lower() != "hr" or not (widest := folder.child("uw")):
+            continue
+        split, clips = split_of(folder.path, 2), [clip for clip in widest.folders if clip.pictures]
+        for clip in clips:
             scene, frame = scene_name(clip.name, split), clip.pictures[0]
             for scale, lens in ((2, folder.child("w")), (4, folder.child("t"))):
                 other = lens and lens.child(clip.name.lower())

@@ -26,9 +26,9 @@ class Shot:
 def sr_raw(root: Folder) -> LayoutMatch | None:
     """`{train,test}/00134/0000K.ARW`, with the camera's JPEG beside each."""
     found = LayoutMatch("SR-RAW")
-    for folder in (folder for folder in root.walk(3) if folder.name.isdigit()):
+    for folder in root.walk(3):
         files = [path for path in folder.pictures if is_raw(path) and path.stem.isdigit()]
-        if len(files) < 2:
+        if not folder.name.isdigit() or len(files) < 2:
             continue
         split = split_of(folder.path.absolute().parent, 1)
         scene = scene_name(folder.name, split)
@@ -62,7 +62,7 @@ def realsr_raw(root: Folder) -> LayoutMatch | None:
     files = [path for path in root.pictures if is_raw(path) and not is_packed(path)]
     shots = _read_shots(files, [], found, root.index)
     shots.sort(key=lambda shot: (shot.camera, shot.taken, shot.path.name))
-    series = [run for _, own in groupby(shots, lambda shot: shot.camera) for run in _series(list(own))]
+    series = [run for _, own in groupby(shots, lambda shot: shot.camera) for run in _runs(list(own))]
     # Otherwise this is somebody's own pictures, taken with a zoom lens.
     if not shots or sum(len(run) for run in series if _is_complete(run) and len(run) > 2) < 0.6 * len(shots):
         return None
@@ -93,7 +93,7 @@ def _read_shots(files: Iterable[Path], pictures: Sequence[Path], found: LayoutMa
     return shots
 
 
-def _series(shots: list[Shot]) -> list[list[Shot]]:
+def _runs(shots: list[Shot]) -> list[list[Shot]]:
     """Runs in which the lens zooms one way, each with its longest shot first."""
     steps = [after.focal_length / before.focal_length for before, after in pairwise(shots)]
     outward = sum(step < 1 for step in steps) >= sum(step > 1 for step in steps)

@@ -25,7 +25,7 @@ def arrays_of_pair(values: dict[str, Any], folder: Path) -> dict[str, np.ndarray
     return arrays
 
 
-def upgrade_pair(values: dict[str, Any], file: Path = Path()) -> dict[str, Any]:
+def upgrade_pair(values: dict[str, Any], file: Path) -> dict[str, Any]:
     """Which arrays a pair has is now told by their offsets alone, and its one view has a name."""
     box, margin = values.pop("overlap", None), values.pop("parallax", 0)
     for name in ("signature", "judged", "has_target"):

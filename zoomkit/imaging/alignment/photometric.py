@@ -17,7 +17,8 @@ def refine(fixed: np.ndarray, moving: np.ndarray) -> Warp:
     to_unit = np.diag([1 / radius, 1 / radius, 1]) @ shift(-width / 2, -height / 2)
     to_pixels, homography = np.linalg.inv(to_unit), np.eye(3)
     bend = np.zeros(3)
-    for sigma in (sigma for sigma in (8, 4, 2, 1) if 16 * sigma <= min(height, width)):
+    sigmas = [sigma for sigma in (8, 4, 2, 1) if 16 * sigma <= min(height, width)]
+    for sigma in sigmas:
         # A band-pass leaves out exposure, vignetting and the detail that only one view has.
         wanted, band = (blur(image, sigma) - blur(image, 4 * sigma) for image in (fixed, moving))
         layers = [band, *np.gradient(band)]

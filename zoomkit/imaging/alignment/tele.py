@@ -51,7 +51,7 @@ def match_covariance(image: np.ndarray, source: np.ndarray, wanted: np.ndarray) 
 
     Both are blurred first, or the sharper view would lose contrast to match the softer one.
     """
-    source, wanted = (blur(np.ascontiguousarray(each), 2).reshape(3, -1) for each in (source, wanted))
+    source, wanted = (blur(np.ascontiguousarray(view), 2).reshape(3, -1) for view in (source, wanted))
     matrix = _covariance_power(wanted, 0.5) @ _covariance_power(source, -0.5)
     offset = wanted.mean(axis=1, dtype=float) - matrix @ source.mean(axis=1, dtype=float)
     matched = np.einsum("ij,jhw->ihw", matrix.astype(np.float32), image)

@@ -22,7 +22,7 @@ Span = float | tuple[float, float]  # A value, or a range from which each pair d
 def _within(least: float, most: float) -> Any:
     def check(value: Any) -> Span:
         try:
-            ends = [float(each) for each in (value if isinstance(value, list | tuple) else [value])]
+            ends = [float(end) for end in (value if isinstance(value, list | tuple) else [value])]
         except (TypeError, ValueError):
             ends = []
         if len(ends) not in (1, 2) or not least <= ends[0] <= ends[-1] <= most:

@@ -1,42 +1,13 @@
-"""What the field's words in a path say. Files are paired without them; they settle what sizes leave open."""
+"""What the names in a path say of a dataset: which one it is, and whether its pictures are cut from larger ones."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping
 
-from benchmark.datasets.layouts.matching import words
-
-Role = Literal["input", "target"]
-_INPUT_WORD = re.compile(r"lr(bi|bic|bicubic|bd|dn)?x?|lq|lowres|inputs?")
-_TARGET_WORD = re.compile(r"hr|hq|gt|gtmod|highres|targets?")
-_EVERYDAY_WORDS: dict[str, Role] = {"low": "input", "in": "input", "high": "target"}
 _TEST_SETS = re.compile(r"(?<![a-z])(set5|set14|bsds?100|b100|urban100|manga109|general100|sunhays80)(?!\d)")
 _TRAINING_SETS = re.compile(r"div2k|flickr2k|df2k|lsdir")
-_SCALE = re.compile(r"(?:x|srf_)([2-8])(?!\d)")
 _MARKED_SUB_IMAGE = re.compile(r"(.+)[_-](?:s\d{3,}|(?:sub|patch|crop|tile)[_-]?\d+(?:[_-]\d+)?)", re.IGNORECASE)
 _NUMBERED_SUB_IMAGE = re.compile(r"(.*?\d{3,})(?:[_-]\d{1,4}){1,2}")
-
-
-def role_in(names: Sequence[str]) -> Role | None:
-    """The role that the last telling word of these names gives. `HR/low_light` holds targets, and `low` inputs."""
-    everyday = [_EVERYDAY_WORDS[word] for name in names for word in words(name) if word in _EVERYDAY_WORDS]
-    return plain_role_in(names) or (everyday[-1] if everyday else None)
-
-
-def plain_role_in(names: Sequence[str]) -> Role | None:
-    """The role by the field's own words alone, which name no scene."""
-    for word in reversed([word for name in names for word in words(name)]):
-        if _INPUT_WORD.fullmatch(word):
-            return "input"
-        if _TARGET_WORD.fullmatch(word):
-            return "target"
-    return None
-
-
-def scale_in(text: str) -> int | None:
-    match = _SCALE.search(text.lower())
-    return int(match[1]) if match else None
 
 
 def test_sets_in(text: str) -> set[str]:
