@@ -166,7 +166,7 @@ def _print_plan(
         results.print(f"data: {dataset.title}, {counts} scenes ({dataset.split_origin} split)", soft_wrap=True)
         for line in account_of(dataset):
             results.print(line, soft_wrap=True)
-    names = (f"{variant.method.facts.name} {variant.name}" for variant in config.variants)
+    names = (f"{variant.method_name} {variant.variant}" for variant in config.variants)
     if config.variants:
         results.print(f"{len(config.variants)} variants: {', '.join(names)}")
     for stage, tasks in listed.items():

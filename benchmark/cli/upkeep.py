@@ -80,14 +80,15 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
 
     config = load_config(experiment, profile.lower(), parse_overrides(context.args))
     settings = config.experiment
-    metrics = settings.metrics + (settings.no_reference if settings.lenses == 2 and find_spec("pyiqa") else ())
+    needs_no_target = settings.no_reference if settings.track.may_lack_targets and find_spec("pyiqa") else ()
+    metrics = settings.metrics + needs_no_target
     found = find_metrics(metrics).values()
     needs = {metric.backbone for metric in found if metric.backbone}
-    for method in (variant.method for variant in config.variants):
-        specs = [
-            spec for scale in settings.scales if not method.refusal(scale) for spec in method.parts(scale).values()
-        ]
-        needs |= {*method.backbones(), *(need for spec in specs for need in spec.needs)}
+    for variant in config.run_here:
+        needs.update(variant.method.backbones())
+        for scale in settings.scales:
+            if not variant.method.refusal(scale):
+                needs.update(need for spec in variant.method.parts(scale).values() for need in spec.needs)
     for name in sorted(needs):
         results.print(f"{name}: {locate(name)}", soft_wrap=True)
     for metric in found:

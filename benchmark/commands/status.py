@@ -32,7 +32,8 @@ def statuses(store: Store) -> list[Status]:
     """A sweep's trials are counted together, and what they share only once."""
     found: dict[str, Status] = {}
     counted: dict[str, set[str]] = {}
-    for key, saved in {each.request.name: (key, each) for key, each in saved_plans(store).items()}.values():
+    newest = {saved.request.name: (key, saved) for key, saved in saved_plans(store).items()}
+    for key, saved in newest.values():
         name = saved.request.name.partition("/")[0]
         status = found.setdefault(name, Status(name, saved.request.profile))
         with fresh_code():
@@ -45,7 +46,7 @@ def statuses(store: Store) -> list[Status]:
 
 
 def _add(status: Status, saved: SavedPlan, store: Store, counted: set[str]) -> None:
-    request = saved.request
+    request = saved.request.relocated_to(store)
     try:
         plan = make_plan(request.config(), store, request.reuse_stale, dry=True, devices=request.devices)
         now: SavedPlan | None = SavedPlan.of(request, Lookup(plan, store))

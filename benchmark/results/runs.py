@@ -160,6 +160,8 @@ def find_run_folder(name: str | Path, out: Path) -> RunFolder:
         raise UserError(f"{out}: {unknown('experiment', experiment, known)}")
     if number is None and (latest / FILE).is_file():
         return open_run(latest)
+    if number in (earlier := _earlier_folders(latest)):
+        return open_run(earlier[number])
     runs = history_of(latest)
     if found := [run for run in runs if number in (None, run.manifest.number)]:
         return found[-1]

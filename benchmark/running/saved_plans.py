@@ -5,6 +5,7 @@ from typing import Any
 
 from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config, configure
+from benchmark.config.moved import relocated
 from benchmark.results.runs import RunFolder
 from benchmark.running import keys
 from benchmark.running.executor import Stage
@@ -47,6 +48,10 @@ class Request(Settings):
         """Returns its key. Unlike a saved plan, it is never replaced."""
         store.write("requests", self.key, SavedRequest(request=self))
         return self.key
+
+    def relocated_to(self, store: Store) -> "Request":
+        """It has the files' new places, if the project has moved with its output folder."""
+        return self.but(experiment=relocated(self.experiment, store.out))
 
     def config(self) -> Config:
         return configure(self.name, self.profile, Experiment.model_validate(self.experiment), self.command)
@@ -105,4 +110,4 @@ def config_of(run: RunFolder) -> Config:
     record = run.store.read("requests", run.manifest.request, SavedRequest) if run.manifest.request else None
     if record is None:
         raise UserError(f"the store does not say where the data of {run.name} was: name the experiment in its place.")
-    return record.request.config()
+    return record.request.relocated_to(run.store).config()

@@ -11,6 +11,7 @@ from benchmark.stages.tasks import has_weights
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
 from methods.exported import Start, files_in, read_card
+from methods.retired.facts import retired_method
 from zoomkit.errors import UserError
 
 
@@ -59,7 +60,7 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
     """The row of the same name, or else the method's only or full row. Each seed continues its own, if there is one."""
     manifest, name = run.manifest, variant.method.facts.name
     rows = {row.variant: row for row in manifest.variants if row.method == name}
-    row = rows.get(variant.name) or rows.get("full") or (next(iter(rows.values())) if len(rows) == 1 else None)
+    row = rows.get(variant.variant) or rows.get("full") or (next(iter(rows.values())) if len(rows) == 1 else None)
     models = [model for model in row.models if model.scale == scale] if row else []
     models = [model for model in models if model.seed == seed] or [model for model in models if model.seed == 0]
     if not row or len(models) != 1:
@@ -67,9 +68,11 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
             f"{run.name} has not exactly one {name} at x{scale}: `export` its weights, and start from one file."
         )
     parts, store = models[0].parts, run.store
+    records = {part: manifest.parts[key].record for part, key in parts.items() if key in manifest.parts}
+    if retired_method(record.spec.implementation for record in records.values()):
+        raise UserError(f"{run.name} holds a retired network of {name}, which can only predict: leave out start_from.")
     if missing := [part for part in variant.method.parts(scale) if not has_weights(store, parts.get(part, ""))]:
         raise UserError(f"{run.name} has no weights for {name}'s {missing[0]}: start from another run.")
-    records = {part: manifest.parts[key].record for part, key in parts.items()}
     trained_on = " + ".join(filter(None, (row.trained_on, models[0].train_data)))
     return Start(
         f"{run.name} ({trained_on})",

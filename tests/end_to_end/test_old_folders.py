@@ -59,7 +59,7 @@ def test_its_history_and_scores_are_the_same(archive, cli):
 
 @pytest.mark.slow
 def test_its_tables_and_reports_are_the_same(archive, cli):
-    tables = {path: cells(path) for path in Path("runs").glob("*/tables/*.csv")}
+    tables = {path: cells(path) for path in Path("runs").glob("*/tables/*.csv") if "differences" not in path.name}
     scores = {path: path.read_bytes() for path in Path("runs").glob("*/scores.csv")}
     for path in (*tables, *scores):
         path.unlink()

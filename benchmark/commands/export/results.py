@@ -56,6 +56,7 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         trained_on=" + ".join(filter(None, (row.trained_on, model.train_data))),
         settings=row.settings,
         prefixes=prefixes,
+        retired=trained.retired is not None,
         pairs=pairs_seen(trained.run.store, [trained.manifest.parts[key].record for key in model.parts.values()]),
     )
     with atomic(path) as scratch:

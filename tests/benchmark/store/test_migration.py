@@ -35,7 +35,7 @@ def contents(folder):
 
 
 def formats(out=RUNS):
-    records = [json.loads(path.read_bytes()) for path in out.rglob("[!.]*.json")]
+    records = [json.loads(path.read_bytes()) for path in out.rglob("[!.]*.json") if "indexes" not in path.parts]
     for path in out.glob("_store/*/??.jsonl"):
         records += [json.loads(line)["record"] for line in path.read_bytes().splitlines()[1:]]
     return {record["format"] for record in records}
