@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmark.config.style import FigureStyle, Style, find_style, read_style
-from benchmark.reporting.paper.writing import Paper
-from benchmark.results.manifest import Manifest, Series
+from benchmark.reporting.paper.writing import PaperFolder
+from benchmark.results.manifest import Series
 from benchmark.results.runs import KeptRun, find_run
 from benchmark.yaml_files import validate
 from methods.provenance.loading import fresh_code
@@ -19,7 +19,7 @@ def apply_style(run: str | None, out: Path, style: str, as_figure: bool = False)
     if run is None:
         raise UserError("a style is for one run: name it, as in `tables ablations --style FILE`.")
     path = find_style(style)
-    paper, styled = Paper(_find(run, out), _make_again), read_style(path, as_figure)
+    paper, styled = PaperFolder(_find(run, out), _make_again), read_style(path, as_figure)
     try:
         return paper.apply(re.sub(r"[^\w+-]+", "-", path.stem), styled)
     except UserError as error:
@@ -32,10 +32,8 @@ def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows:
 
     if boxes and len(scenes) != 1:
         raise UserError("--box is for one --scene: for several, write a style.")
-    paper, shared = (
-        Paper(_find(run, out), _make_again),
-        {"rows": [row.strip() for row in rows.split(",")] if rows else []},
-    )
+    paper = PaperFolder(_find(run, out), _make_again)
+    shared = {"rows": [row.strip() for row in rows.split(",")] if rows else []}
     if not scenes and not rows and (restored := paper.restore()):
         return restored
     chosen = [{"image": scene, "boxes": [box.split(",") for box in boxes]} for scene in scenes]
@@ -59,6 +57,5 @@ def _find(run: str, out: Path) -> KeptRun:
 def _make_again(run: KeptRun, series: Series, image: str, score: str) -> Picture:
     from benchmark.commands.predictions import Predictions, ScoredImage
 
-    assert isinstance(run.manifest, Manifest)
     with fresh_code():
         return Predictions(run, run.manifest).picture(ScoredImage(series, image, score))

@@ -3,20 +3,22 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from types import SimpleNamespace
 
+from benchmark.config.style import TableStyle
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
-from benchmark.reporting.columns import Column, brief_marks, meaning_of_marks
+from benchmark.reporting.columns import Column
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
+from benchmark.reporting.layout import Block, Stub, build_table
+from benchmark.reporting.marks import MAY_HAVE_SEEN_TEST, brief_marks, meaning_of_marks
 from benchmark.reporting.reported import reported_tables
-from benchmark.reporting.table import DASH, Cell, Table, heading
-from benchmark.results.manifest import Series
-from benchmark.results.summary import REGIONS
+from benchmark.reporting.table import DASH, Cell, Table
+from benchmark.results.basis import Basis, PairSet
+from benchmark.results.summary import REGIONS, Mean
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
 from zoomkit.errors import UserError
@@ -32,6 +34,33 @@ _NOT_OURS = (
 Entered = list[tuple[str, Section]]  # each with its entry's name
 
 
+@dataclass(frozen=True)
+class _SeedScores:
+    """One seed of an entry's row, as a column reads it."""
+
+    basis: Basis
+    seed: int
+    scenes: tuple[str, ...]
+    values: tuple[float | None, ...]
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class _BoardRow:
+    entry: str
+    section: Section
+    row: EntryRow
+
+    def scores(self, metric: str, version: int | str) -> list[_SeedScores]:
+        section, measured = self.section, next(iter(self.row.scores))
+        if metric not in self.row.scores:
+            return [_SeedScores(section.basis(measured), 0, (), (None,), "its entry lacks this metric")]
+        if section.metric_versions[metric] != version:
+            return [_SeedScores(section.basis(metric), 0, (), (None,), "its entry has another version of this metric")]
+        by_seed = enumerate(self.row.scores[metric])
+        return [_SeedScores(section.basis(metric), seed, section.scenes, values) for seed, values in by_seed]
+
+
 def read_entries(folder: Path) -> dict[str, Entry]:
     paths = sorted(path for path in (folder / "entries").glob("[!.]*") if path.suffix.lower() == ".json")
     return {path.stem: read_entry(path) for path in paths}
@@ -42,14 +71,15 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
     places: dict[tuple[str, str], dict[tuple, Entered]] = {}
     for name, entry in entries.items():
         for section in entry.sections:
-            sensors = tuple(sorted(each.sensor for each in section.pairs))
+            sensors = tuple(sorted(pairs.sensor for pairs in section.pairs))
             board = places.setdefault((section.board, section.protocol), {})
             board.setdefault((section.scale, sensors, list(REGIONS).index(section.region)), []).append((name, section))
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
-        _refuse_unlike([each for entered in sections.values() for each in entered])
+        _refuse_unlike([item for entered in sections.values() for item in entered])
         title, by_sensor = f"{dataset}, protocol {protocol}", len({sensors for _, sensors, _ in sections}) > 1
-        boards[title] = [table for key in sorted(sections) for table in _rankings(sections[key], entries, by_sensor)]
+        alike = [own for key in sorted(sections) for own in _by_builders(sections[key])]
+        boards[title] = [table for entered, apart in alike for table in _rankings(entered, apart, entries, by_sensor)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
         if f"{stem}.md" in files:
             stem += f"-{key_of(dataset)[:6]}"
@@ -70,20 +100,16 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
 
 
 def _refuse_unlike(entered: Entered) -> None:
-    """Entries that give a dataset one name must mean the same pairs by it."""
-    (first, board), known = entered[0], dict[tuple[int, str], tuple[str, str, float]]()
+    """Entries that give a dataset one name must mean the same files and protocol by it."""
+    (first, board), known = entered[0], dict[tuple[int, str], tuple[str, PairSet]]()
     for name, section in entered:
         if (section.layout, section.protocol_version) != (board.layout, board.protocol_version):
-            versions = (f"{each.layout}, protocol version {each.protocol_version}" for each in (board, section))
+            versions = (f"{own.layout}, protocol version {own.protocol_version}" for own in (board, section))
             raise _unlike(first, name, section, " against ".join(versions))
         for pairs in section.pairs:
-            other, fingerprint, detail = known.setdefault(
-                (pairs.scale, pairs.sensor), (name, pairs.fingerprint, pairs.detail)
-            )
-            if fingerprint != pairs.fingerprint:
-                raise _unlike(other, name, section, "their test files, split or settings differ")
-            if not math.isclose(detail, pairs.detail, rel_tol=1e-3):
-                raise _unlike(other, name, section, "the same files were prepared into different pairs")
+            other, theirs = known.setdefault((pairs.scale, pairs.sensor), (name, pairs))
+            if reason := pairs.other_pairs_than(theirs):
+                raise _unlike(other, name, section, reason)
 
 
 def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
@@ -93,95 +119,85 @@ def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
     )
 
 
-def _rankings(entered: Entered, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:
-    """One for each kind of training and profile. The rows that learn nothing are in all of them."""
-    first, board = entered[0]
-    found: dict[str, tuple[str, EntryRow]] = {}
+def _by_builders(entered: Entered) -> list[tuple[Entered, str]]:
+    """Another version of a builder makes other pairs of the same files. Such entries stand apart, with the reason."""
+    sets: list[Entered] = []
     for name, section in entered:
-        if section.scenes != board.scenes:
-            raise _unlike(first, name, section, "their scenes have other names")
-        for row in section.rows:
-            # The same model in two runs is shown once, with the run that has more of its metrics.
-            means = [round(fmean(map(fmean, seeds)), 3) for seeds in list(row.scores.values())[:1]]
-            key = key_of(row.name.partition("/")[0], row.training, row.may_have_seen_test, row.sha256, means)
-            if key in found and found[key][0] == name:  # Two rows of one run are two models, however alike.
-                key = key_of(key, row.name)
-            if key not in found or len(row.scores) > len(found[key][1].scores):
-                found[key] = name, row
-    kinds: dict[str, list[tuple[str, EntryRow]]] = {}
-    for name, row in (each for each in found.values() if each[1].training):
-        budget = "" if row.training == "Given weights" else f", profile {entries[name].profile}"
-        kinds.setdefault(row.training + budget, []).append((name, row))
-    floors = [each for each in found.values() if not each[1].training]
-    sensors = " and ".join(each.sensor for each in board.pairs)
+        if alike := [own for own in sets if not any(section.rebuilt_since(other) for _, other in own)]:
+            alike[0].append((name, section))
+        else:
+            sets.append([(name, section)])
+    reasons = ([own[0][1].rebuilt_since(other) for _, other in entered] for own in sets)
+    return [(own, next(filter(None, found), "")) for own, found in zip(sets, reasons, strict=True)]
+
+
+def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:
+    """Yields one for each kind of training and profile. The rows that learn nothing are in all of them."""
+    board, kinds, floors = entered[0][1], dict[str, list[_BoardRow]](), list[_BoardRow]()
+    for shown in _distinct_rows(entered):
+        budget = "" if shown.row.is_given else f", profile {entries[shown.entry].profile}"
+        (kinds.setdefault(shown.row.training + budget, []) if shown.row.training else floors).append(shown)
     place = f"×{board.scale}" + (f", {REGIONS[board.region]}" if board.region != "all" else "")
-    place += f", tested on {sensors}" if by_sensor else ""
+    place += f", tested on {' and '.join(pairs.sensor for pairs in board.pairs)}" if by_sensor else ""
+    place += f", on the pairs of the entry {entered[0][0]}" if apart else ""
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"
-    for kind, rows in sorted(kinds.items()) or [("No training", [])]:
-        own = {name for name, _ in rows or floors}
-        notes = ", ".join(dict.fromkeys(note for name, section in entered if name in own for note in section.notes))
+    for kind, rivals in sorted(kinds.items()) or [("No training", [])]:
+        notes = ", ".join(dict.fromkeys(note for shown in rivals or floors for note in shown.section.notes))
         about = f"{len(board.images)} images, {protocol}, {notes}."
-        yield _table(f"{place}. {kind}", about, board, rows + floors)
+        about += f" Some entries are ranked apart from these, because {apart}." if apart else ""
+        yield _table(f"{place}. {kind}", about, rivals, floors)
 
 
-def _table(title: str, about: str, board: Section, entered: list[tuple[str, EntryRow]]) -> Table:
+def _distinct_rows(entered: Entered) -> list[_BoardRow]:
+    """The same model in two runs is shown once, with the run that has more of its metrics."""
+    found: dict[str, _BoardRow] = {}
+    for name, section in entered:
+        for row in section.rows:
+            metric, seeds = next(iter(row.scores.items()))
+            score = section.metric_versions[metric], round(fmean(map(fmean, seeds)), 3)
+            key = key_of(row.name.partition("/")[0], row.training, row.may_have_seen_test, row.sha256, score)
+            if key in found and found[key].entry == name:  # Two rows of one run are two models, however alike.
+                key = key_of(key, row.name)
+            if key not in found or len(row.scores) > len(found[key].row.scores):
+                found[key] = _BoardRow(name, section, row)
+    return list(found.values())
+
+
+def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardRow]) -> Table:
     # Bicubic is in every ranking, and must not win a column only because no trained row was scored in it.
-    rivals = [row for _, row in entered if row.training] or [row for _, row in entered]
-    metrics = [metric for metric in METRICS if any(metric in row.scores for row in rivals)]
-    sign = -1 if METRICS[metrics[0]].higher_is_better else 1
+    measured = {(m, shown.section.metric_versions[m]) for shown in rivals or floors for m in shown.row.scores}
+    metrics = [(m, version) for m in METRICS for name, version in sorted(measured, key=str, reverse=True) if name == m]
+    sign = -1 if METRICS[metrics[0][0]].higher_is_better else 1
 
-    def order(item: tuple[str, EntryRow]) -> float:
-        seeds = item[1].scores.get(metrics[0])
-        return sign * math.fsum(map(math.fsum, seeds)) / len(seeds) if seeds else math.inf
+    def order(shown: _BoardRow) -> float:
+        mean = Mean.of(shown.scores(*metrics[0])).value
+        return math.inf if mean is None else sign * mean
 
-    ranked = sorted(entered, key=order)
-    rows = [
-        [
-            Cell(row.label, flags="‡" * row.may_have_seen_test, link=f"#{row_anchor(name, row)}"),
-            Cell(_budget(row)),
-            Cell(row.size),
-        ]
-        for name, row in ranked
-    ]
-    columns = [
-        Column(METRICS[metric], [row.label for _, row in ranked], [_series(board, row, metric) for _, row in ranked])
-        for metric in metrics
-    ]
-    for column in columns:
-        for cells, cell in zip(rows, column.cells(), strict=True):
-            cells.append(cell)
-    seen = (
-        " ‡ Its given weights may have seen the test scenes."
-        if any(row.may_have_seen_test for _, row in ranked)
-        else ""
-    )
-    text = f"{about} {meaning_of_marks(columns, rows)}{seen}".replace(
-        "not run on this data", "its entry lacks this metric"
-    )
-    headings = [("", [heading(METRICS[metric]) for metric in metrics])]
-    short = f"{len(board.images)} images. {brief_marks(rows)} A name leads to its entry and departures."
-    return Table(title, text, ["Method", "Weights", "Size"], headings, rows, brief=short)
+    ranked, columns = sorted(rivals + floors, key=order), []
+    for metric, version in metrics:
+        facts = METRICS[metric].facts
+        if sum(name == metric for name, _ in metrics) > 1:
+            facts = replace(facts, heading=f"{facts.heading} (version {version})")
+        names = [f"{shown.row.label} of the entry {shown.entry}" for shown in ranked]
+        columns.append(Column(facts, names, [shown.scores(metric, version) for shown in ranked]))
+    stub, section = _stub(ranked), ranked[0].section
+    table = build_table(title, TableStyle(), lambda scales: stub, [Block("", section.scale, columns)])
+    marks = brief_marks(table.rows, stub.names)
+    short = f"{len(section.images)} images. {marks} A name leads to its entry and departures."
+    return replace(table, caption=f"{about} {meaning_of_marks(columns, table.rows)}", brief=short)
 
 
-def _budget(row: EntryRow) -> str:
-    """What its ranking's title does not already say of its weights."""
-    if not row.training:
-        return DASH
-    return row.weights.rpartition(", ")[2] if row.has_weights and row.weights.endswith(" steps") else row.weights
-
-
-def _series(section: Section, row: EntryRow, metric: str) -> list[Series]:
-    """With only what a column reads."""
-    return [
-        SimpleNamespace(
-            basis=section.basis(metric) if metric in section.metric_versions else next(iter(()), None),
-            seed=seed,
-            scenes=section.scenes,
-            values=values,
-            reason="",
-        )
-        for seed, values in enumerate(row.scores.get(metric, ()))
-    ]
+def _stub(ranked: list[_BoardRow]) -> Stub:
+    names, seeds, weights = [], list[int | None](), []
+    for shown in ranked:
+        row, flags = shown.row, MAY_HAVE_SEEN_TEST.sign if shown.row.may_have_seen_test else ""
+        names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(shown.entry, row)}"))
+        by_seed = next(iter(row.scores.values()))
+        is_seeded = row.training and (not row.is_given or len(set(by_seed)) > 1)
+        seeds.append(len(by_seed) if is_seeded else None)
+        # The ranking's title has the rest of what is known of its weights.
+        weights.append((f"{row.steps:,} steps" if row.steps else row.weights) if row.training else DASH)
+    return Stub(names, [""] * len(names), seeds, [("Weights", weights), ("Size", [shown.row.size for shown in ranked])])
 
 
 def _markdown(title: str, tables: list[Table]) -> str:

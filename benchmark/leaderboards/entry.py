@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from benchmark.datasets.cameras import camera_name
 from benchmark.reporting.describe import may_have_seen_test, size, training_of, weights
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.ranking import Ranking
 from benchmark.results.basis import Basis, PairSet
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.summary import Group
@@ -58,6 +58,13 @@ class Section(Settings):
     images: tuple[str, ...]
     rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
 
+    def rebuilt_since(self, other: "Section") -> str:
+        """Says which builder had another version for a section on the same sensors, if any had."""
+        reasons = (
+            ours.rebuilt_since(theirs) for ours in self.pairs for theirs in other.pairs if ours.sensor == theirs.sensor
+        )
+        return next(filter(None, reasons), "")
+
     def basis(self, metric: str) -> Basis:
         images = frozenset(zip(self.scenes, self.images, strict=True))
         rules = self.region, self.protocol, self.protocol_version, metric, self.metric_versions[metric]
@@ -86,6 +93,8 @@ class Entry(Record):
                     raise ValueError(f"{row.name} lacks scores for some images or seeds of {section.dataset}.")
                 if row.name not in self.settings or not row.scores.keys() <= section.metric_versions.keys():
                     raise ValueError(f"{row.name} lacks its settings, or the version of a metric.")
+                if not row.scores.keys() <= METRICS.keys():
+                    raise ValueError(f"{row.name} has an unknown metric.")
                 if row.has_weights and not row.sha256:
                     raise ValueError(f"{row.name} lacks the hashes of its weights.")
         return self
@@ -114,7 +123,7 @@ def entry_of(manifest: Manifest) -> Entry:
         raise UserError(f"{manifest.experiment} reused weights from earlier code: run it without --reuse-stale.")
     if own := [name for dataset in manifest.datasets for name in dataset.metrics if name not in METRICS]:
         raise UserError(f"a board ranks only built-in metrics: run {manifest.experiment} again without {own[0]}.")
-    ranking = Ranking(manifest)
+    ranking = Ranking.of(manifest)
     values = {
         "experiment": manifest.experiment,
         "profile": manifest.profile,
@@ -180,14 +189,12 @@ def _row(
         has_weights=any(model.parts for model in models),
         may_have_seen_test=may_have_seen_test(manifest, variant, [group]),
         weights=weights(manifest, variant, [group.scale], training_set),
-        size=size(manifest, variant, [group.scale]),
+        size=size(variant, [group.scale]),
         departures=variant.departures,
         sha256=tuple(manifest.parts[key].record.sha256 for model in models for key in model.parts.values()),
         scores={
             metric: tuple(
-                tuple(
-                    round(value or 0, _DIGITS) for *_, value in _in_order([each for each in own if each.seed == seed])
-                )
+                tuple(round(value or 0, _DIGITS) for *_, value in _in_order([s for s in own if s.seed == seed]))
                 for seed in range(manifest.seeds)
             )
             for metric, own in series.items()
@@ -196,4 +203,4 @@ def _row(
 
 
 def _in_order(series: list[Series]) -> list[tuple[str, str, float | None]]:
-    return sorted(item for each in series for item in zip(each.scenes, each.images, each.values, strict=True))
+    return sorted(item for own in series for item in zip(own.scenes, own.images, own.values, strict=True))

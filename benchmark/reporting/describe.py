@@ -1,61 +1,82 @@
 """What a row says of its method: where the weights come from, the size, and any flags."""
 
+import math
 from dataclasses import dataclass
 
-from benchmark.reporting.formats.bibliography import cite_keys
-from benchmark.reporting.table import DASH, Cell, count
+from benchmark.config.style import Fact, TableStyle, Tick
+from benchmark.config.values import flatten
+from benchmark.reporting.costs import Measurements, cost_of
+from benchmark.reporting.layout import Stub
+from benchmark.reporting.marks import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
+from benchmark.reporting.ranking import Ranking, text_of
+from benchmark.reporting.table import DASH, TICK, Cell, count
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
+from zoomkit.errors import UserError, unknown
 
-TONE_GAP = 0.5
-_FLAGS = {
-    "†": f"† Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
-    "?": "? Its training sensors are not all known, so it may have seen this one.",
-    "‡": "‡ Its given weights were trained on this dataset, whose split here is unofficial: it may have seen the test.",
+_HEADINGS: dict[Fact, str] = {
+    "trained-on": "Trained on",
+    "steps": "Steps",
+    "parameters": "Params",
+    "multiply-adds": "Mult-Adds",
+    "latency": "Time",
+    "memory": "Memory",
 }
 
 
-def describe_rows(
-    manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group], with_parameters: bool = True
-) -> tuple[list[str], list[list[Cell]], list[str]]:
-    """The headings and cells that describe the rows, and sentences for what would be the same in every row."""
-    scales, notes = [group.scale for group in groups], list[str]()
-    sources = [trained_on(manifest, variant, scales) for variant in variants]
-    columns = {"Trained on": sources, "Steps": [steps(manifest, variant, scales) for variant in variants]}
-    if len(shared := set(sources) - {DASH}) == 1:
-        notes.append(f"Trained on {shared.pop()}.")
-        del columns["Trained on"]
-    counts = [parameters(variant, scales) if with_parameters else "" for variant in variants]
-    columns["Parameters"] = [counted or DASH for counted in counts]
-    sizes = {
-        size: [each.label for each in variants if each.size == size] for size in (v.size for v in variants) if size
-    }
-    for size, labels in sizes.items():
-        notes.append(f"Size: {size} ({', '.join(labels)})." if len(sizes) > 1 else f"Size: {size}.")
-    for heading, texts in list(columns.items()):
-        if len(shared := set(texts) - {DASH}) < 2:
-            del columns[heading]
-            notes += [f"{heading}: {text}." for text in shared]
-    names = [
-        Cell(
-            variant.label,
-            flags=flags(manifest, summary, variant, groups),
-            cite=key,
-            link=f"#{anchor(manifest, variant)}",
-        )
-        for variant, key in zip(variants, cite_keys(variants), strict=True)
+def stub_of(ranking: Ranking, style: TableStyle, scales: list[int]) -> Stub:
+    groups = [group for group in ranking.groups if group.scale in scales]
+    facts = [(text_of(tick.label), _ticks(tick, ranking.variants)) for tick in style.ticks]
+    for fact, label in style.columns.items():
+        facts.append((text_of(label) if label else _HEADINGS[fact], _facts(fact, ranking, style, scales)))
+    return Stub(
+        [Cell(row.label, flags=flags(ranking.summary, row.variant, groups), cite=row.cite) for row in ranking.rows],
+        [row.group for row in ranking.rows],
+        [ranking.summary.seeds(variant) for variant in ranking.variants],
+        facts,
+    )
+
+
+def _ticks(tick: Tick, variants: list[VariantInfo]) -> list[str]:
+    settings = [flatten(variant.settings) for variant in variants]
+    if not any(tick.setting in own for own in settings):
+        raise UserError(unknown("setting", tick.setting, dict.fromkeys(name for own in settings for name in own)))
+    wanted = tick.value if isinstance(tick.value, list) else [tick.value]
+    values = (own.get(tick.setting) for own in settings)
+    return [TICK if (value if tick.value is None else value in wanted) else "" for value in values]
+
+
+def _facts(fact: Fact, ranking: Ranking, style: TableStyle, scales: list[int]) -> list[str]:
+    if fact == "parameters":
+        return [parameters(variant, scales) or DASH for variant in ranking.variants]
+    if fact in ("trained-on", "steps"):
+        describe = _trained_on if fact == "trained-on" else _steps
+        return [describe(ranking.manifest, variant, scales) for variant in ranking.variants]
+    if not any(variant.costs for variant in ranking.variants):
+        raise UserError(f"the run measured no {fact}: run it again with --costs=true, which retrains nothing.")
+    measurements = Measurements(ranking.variants, sorted({group.scale for group in ranking.groups}))
+
+    def text(variant: VariantInfo, scale: int) -> str:
+        cost = variant.costs[scale]
+        if fact != "multiply-adds" or not style.output_size:
+            return measurements.text(cost, fact)
+        if variant.fits_each_image:  # Its training does not grow with the picture.
+            return DASH
+        return count(cost.multiply_adds * math.prod(style.output_size) / (math.prod(cost.size) * scale**2))
+
+    return [
+        " / ".join(dict.fromkeys(text(variant, scale) for scale in scales if scale in variant.costs)) or DASH
+        for variant in ranking.variants
     ]
-    rows = [[name, *map(Cell, row)] for name, *row in zip(names, *columns.values(), strict=True)]
-    return ["Method", *columns], rows, notes
 
 
 def anchor(manifest: Manifest, variant: VariantInfo) -> str:
-    """Where the report says all about a row."""
-    return f"row-{[each.name for each in manifest.variants].index(variant.name) + 1}"
+    """Returns the place where the report says all about a row."""
+    return f"row-{[row.name for row in manifest.variants].index(variant.name) + 1}"
 
 
-def trained_on(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
-    """In a few words, and without files' names."""
+def _trained_on(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
+    """Says it in a few words, and without files' names."""
     trained = training_of(manifest, variant, scales)
     sources = [variant.trained_on or "not stated"] if variant.origin or variant.started_from else []
     if trained and not variant.origin:
@@ -65,14 +86,9 @@ def trained_on(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> s
     return ", then ".join(sources) or DASH
 
 
-def steps(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
+def _steps(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
     trained = training_of(manifest, variant, scales)
     return f"{trained.steps:,}" if trained and trained.steps else DASH
-
-
-def flag_notes(manifest: Manifest, summary: Summary, variants: list[VariantInfo], groups: list[Group]) -> list[str]:
-    used = {flag for variant in variants for flag in flags(manifest, summary, variant, groups)}
-    return [note for flag, note in _FLAGS.items() if flag in used]
 
 
 @dataclass(frozen=True)
@@ -97,7 +113,7 @@ def training_of(
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:
-    """Where they come from."""
+    """Says where the row's weights come from."""
     if not any(model.scale in scales and training_set in (None, model.train_data) for model in variant.models):
         return DASH
     fitted = ", then each input" if variant.fits_each_image else ""
@@ -110,24 +126,23 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
 
 
 def parameters(variant: VariantInfo, scales: list[int]) -> str:
-    """Those that inference uses at each scale. Only a measurement finds those of a network fitted to each input."""
-    totals = {model.scale: model.parameters for model in variant.models}
-    totals |= {scale: cost.parameters for scale, cost in variant.costs.items()}
-    return " / ".join(dict.fromkeys(count(total) for scale, total in totals.items() if scale in scales and total))
+    """Returns how many inference uses at each scale."""
+    totals = (cost_of(variant, scale, "parameters") for scale in sorted(set(scales)))
+    return " / ".join(dict.fromkeys(count(total) for total in totals if total))
 
 
-def size(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
-    """The parameters, and how that compares with the published network."""
+def size(variant: VariantInfo, scales: list[int]) -> str:
+    """Returns the parameters, and how that compares with the published network."""
     return ", ".join(filter(None, (parameters(variant, scales), variant.size))) or DASH
 
 
-def flags(manifest: Manifest, summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
+def flags(summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
     raised = {
-        "†": any(_loses_on_tone(summary, variant, group) for group in groups),
-        "‡": may_have_seen_test(manifest, variant, groups),
-        "?": manifest.transfer and any(_sensors_unknown(summary, variant, group) for group in groups),
+        LOSES_ON_TONE: any(_loses_on_tone(summary, variant, group) for group in groups),
+        MAY_HAVE_SEEN_TEST: may_have_seen_test(summary.manifest, variant, groups),
+        MAY_HAVE_SEEN_SENSOR: any(_sensors_unknown(summary, variant, group) for group in groups if group.sensor),
     }
-    return "".join(flag for flag, is_raised in raised.items() if is_raised)
+    return "".join(flag.sign for flag, is_raised in raised.items() if is_raised)
 
 
 def may_have_seen_test(manifest: Manifest, variant: VariantInfo, groups: list[Group]) -> bool:
@@ -148,5 +163,5 @@ def _loses_on_tone(summary: Summary, variant: VariantInfo, group: Group) -> bool
 
 
 def _sensors_unknown(summary: Summary, variant: VariantInfo, group: Group) -> bool:
-    series = summary.series(variant, group, summary.metrics(group)[0])
-    return any(each.sensor_seen is None and any(each.values) for each in series)
+    own = summary.series(variant, group, summary.metrics(group)[0])
+    return any(series.sensor_seen is None and series.has_values for series in own)

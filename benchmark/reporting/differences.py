@@ -5,7 +5,8 @@ from typing import Literal
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.columns import Column
-from benchmark.reporting.score_tables import MOST_COLUMNS, Ranking
+from benchmark.reporting.ranking import Ranking
+from benchmark.reporting.score_tables import MOST_COLUMNS
 from benchmark.reporting.table import DASH, Cell, Table, heading, numbered, with_unit
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
 from benchmark.scoring.catalogue import MetricFacts
@@ -25,16 +26,8 @@ class Gap:
     higher_is_better: bool
 
     @classmethod
-    def of(
-        cls, difference: Difference, metric: MetricFacts, level: float = LEVEL, smallest: float | None = None
-    ) -> "Gap":
-        return cls(
-            difference,
-            metric,
-            level,
-            metric.smallest_difference if smallest is None else smallest,
-            metric.higher_is_better,
-        )
+    def of(cls, difference: Difference, column: Column, level: float = LEVEL) -> "Gap":
+        return cls(difference, column.metric, level, column.smallest, column.metric.higher_is_better)
 
     @property
     def interval(self) -> Interval | None:
@@ -42,7 +35,7 @@ class Gap:
 
     @property
     def lead(self) -> float:
-        """The mean, with the sign that makes more better."""
+        """Returns the mean, with the sign that makes more better."""
         return self.difference.mean if self.higher_is_better else -self.difference.mean
 
     @property
@@ -58,60 +51,56 @@ class Gap:
 
     @property
     def interval_text(self) -> str:
-        """With as many digits as it takes to give the same verdict as the unrounded interval."""
+        """It has as many digits as it takes to give the same verdict as the unrounded interval."""
         if (exact := self.interval) is None:
             return DASH
         for digits in range(self.metric.digits, self.metric.digits + _MOST_EXTRA_DIGITS):
-            if Interval(round(exact.low, digits), round(exact.high, digits)).verdict(self.smallest) == exact.verdict(
-                self.smallest
-            ):
+            rounded = Interval(round(exact.low, digits), round(exact.high, digits))
+            if rounded.verdict(self.smallest) == exact.verdict(self.smallest):
                 break
         return f"[{exact.low:z.{digits}f}, {exact.high:z.{digits}f}]"
 
 
-def gaps_from(reference: int, column: Column) -> dict[int, Gap]:
-    """By row. They share the level, so that all their intervals hold together."""
-    differences = ((row, column.comparison.between(row, reference)) for row in range(len(column.rows)))
+def gaps_from(ranking: Ranking, column: Column) -> dict[int, Gap]:
+    """Returns them by row, from the reference row. They share the level, so that all their intervals hold together."""
+    found = {row: column.comparison.between(row, ranking.reference or 0) for row in range(len(column.rows))}
     level = LEVEL / max(column.comparison.count - 1, 1)
-    return {row: Gap.of(each, column.metric, level, column.smallest) for row, each in differences if each}
+    return {row: Gap.of(difference, column, level) for row, difference in found.items() if difference}
 
 
 def smallest_in_words(columns: list[Column]) -> str:
-    sizes = {
-        each.metric: f"{with_unit(f'{each.smallest:g}', each.metric)} in {each.metric.heading}" for each in columns
-    }
-    return ", ".join(sizes.values())
+    sizes = {column.metric: with_unit(f"{column.smallest:g}", column.metric) for column in columns}
+    return ", ".join(f"{size} in {metric.heading}" for metric, size in sizes.items())
 
 
 def difference_tables(ranking: Ranking) -> list[Table]:
-    tables, at_once = [], MOST_COLUMNS // 3
+    tables, at_once, reference = [], MOST_COLUMNS // 3, ranking.reference or 0
     pages = [
-        (group, ranking.summary.metrics(group)[start : start + at_once])
+        (group, ranking.columns(group)[start : start + at_once])
         for group in ranking.groups
-        for start in range(0, len(ranking.summary.metrics(group)), at_once)
+        for start in range(0, len(ranking.metrics(group)), at_once)
     ]
-    others = [row for row in range(len(ranking.variants)) if row != ranking.reference]
-    for number, (group, metrics) in enumerate(pages, start=1):
-        columns = [ranking.columns[group, metric] for metric in metrics]
+    others = [row for row in range(len(ranking.rows)) if row != reference]
+    for number, (group, columns) in enumerate(pages, start=1):
         scenes = max(len(column.comparison.scenes) for column in columns)
         if not scenes or not others:
             continue
-        rows = [[Cell(ranking.variants[row].label)] for row in others]
-        for gaps in (gaps_from(ranking.reference, column) for column in columns):
-            for cells, gap in zip(rows, map(gaps.get, others), strict=True):
-                texts = (
-                    (gap.mean_text, gap.interval_text, gap.standing if gap.interval else DASH) if gap else [DASH] * 3
-                )
-                cells += map(Cell, texts)
         text = (
-            f"Differences from {ranking.variants[ranking.reference].label} on {group.title}, paired over {scenes} "
+            f"Differences from {ranking.rows[reference].label} on {group.title}, paired over {scenes} "
             f"scene{'' if scenes == 1 else 's'}. {conditions(ranking.manifest)} {_meaning(ranking, columns, scenes)}"
         )
-        headings = [(heading(column.metric), ["Difference", "Interval", "Verdict"]) for column in columns]
-        tables.append(
-            Table(numbered(f"{ranking.name}-differences", number, len(pages)), text, ["Method"], headings, rows)
-        )
+        name = numbered(f"{ranking.name}-differences", number, len(pages))
+        table = Table(name, text, ["Method"], [], [[Cell(ranking.rows[row].label)] for row in others])
+        for column in columns:
+            lines = [_cells(gap) for gap in map(gaps_from(ranking, column).get, others)]
+            table = table.with_group(heading(column.metric), ["Difference", "Interval", "Verdict"], lines)
+        tables.append(table)
     return tables
+
+
+def _cells(gap: Gap | None) -> list[Cell]:
+    texts = (gap.mean_text, gap.interval_text, gap.standing if gap.interval else DASH) if gap else [DASH] * 3
+    return [Cell(text) for text in texts]
 
 
 def _meaning(ranking: Ranking, columns: list[Column], scenes: int) -> str:

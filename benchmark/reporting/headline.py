@@ -4,7 +4,7 @@ from collections import Counter
 
 from benchmark.reporting.claims import Judgement
 from benchmark.reporting.differences import Gap, gaps_from
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import printed, with_unit
 from benchmark.results.statistics import FEWEST_SCENES
 from benchmark.results.summary import Group
@@ -13,23 +13,23 @@ _MOST_GROUPS, _MOST_NAMED = 4, 4
 
 
 def headline(ranking: Ranking, judged: list[Judgement]) -> str:
-    """It speaks of the main table's first metric, and outside the overlap where there is one."""
-    groups = [group for group in ranking.groups if group.region in (None, "outside")]
+    """It speaks of the main table's first metric."""
+    groups = ranking.leading_groups
     sentences = [sentence for group in groups[:_MOST_GROUPS] for sentence in _of_group(ranking, group)]
     if groups[_MOST_GROUPS:]:
         sentences.append("The tables have the other data.")
     if sentences and ranking.manifest.seeds == 1 and any(row.parts or row.fits_each_image for row in ranking.variants):
         sentences.append("With one seed, this speaks only of these weights.")
     if judged:
-        counts = Counter(each.word for each in judged)
+        counts = Counter(judgement.word for judgement in judged)
         words = {"no difference that matters": "with no difference that matters"}
         sentences.append(f"Claims: {_listed([f'{count} {words.get(word, word)}' for word, count in counts.items()])}.")
     return " ".join(sentences)
 
 
 def _of_group(ranking: Ranking, group: Group) -> list[str]:
-    metric = ranking.summary.facts_of(ranking.summary.metrics(group)[0])
-    column, labels = ranking.columns[group, metric.name], [variant.label for variant in ranking.variants]
+    column, labels = ranking.column(group, ranking.metrics(group)[0]), [row.label for row in ranking.rows]
+    metric = column.metric
     means = {row: mean.value for row, mean in enumerate(column.means) if mean.value is not None}
     if not means:
         return []
@@ -42,12 +42,12 @@ def _of_group(ranking: Ranking, group: Group) -> list[str]:
     else:
         lead = with_unit(printed(abs(means[best] - means[others[0]]), metric), metric)
         opening = f"On {group.title}, {labels[best]} leads with {score}, {lead} ahead of {labels[others[0]]}."
-    if ranking.manifest.sweep:
+    if not column.is_tested:
         return [opening]
     if len(column.comparison.scenes) < FEWEST_SCENES:
         return [opening, "There are too few scenes to tell which differences are real."]
-    gaps = sorted(gaps_from(ranking.reference, column).items(), key=lambda each: -each[1].lead)
-    return [opening, *_against(labels[ranking.reference], [(labels[row], gap) for row, gap in gaps])]
+    gaps = sorted(gaps_from(ranking, column).items(), key=lambda item: -item[1].lead)
+    return [opening, *_against(labels[ranking.reference or 0], [(labels[row], gap) for row, gap in gaps])]
 
 
 def _against(reference: str, gaps: list[tuple[str, Gap]]) -> list[str]:

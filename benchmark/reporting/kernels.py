@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.figures.saving import saved_figure
 from benchmark.reporting.formats.plain import to_csv
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.html.report import FILE, data_uri

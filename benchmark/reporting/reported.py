@@ -5,9 +5,10 @@ from itertools import compress
 from pathlib import Path
 
 from benchmark.reporting.captions import caption
-from benchmark.reporting.columns import Column, dashes
-from benchmark.reporting.describe import flag_notes, flags, size, weights
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.columns import Column
+from benchmark.reporting.describe import flags, size, weights
+from benchmark.reporting.marks import dashes, flag_notes
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Group
@@ -53,7 +54,7 @@ class ReportedTable(Settings):
             [
                 (
                     f"Reported: {group.data} ×{scale}",
-                    [f"{each} {'↓' if each in _LOWER_IS_BETTER else '↑'}" for each in group.headings],
+                    [f"{name} {'↓' if name in _LOWER_IS_BETTER else '↑'}" for name in group.headings],
                 )
                 for group in self.groups
                 if group.scale == scale
@@ -88,7 +89,7 @@ def beside_measured(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
         reported = known[name]
         wanted = {row.ours for row in reported.rows}
         ranking = max(rankings, key=lambda ranking: len(wanted & {variant.name for variant in ranking.variants}))
-        whole = [group for group in ranking.groups if group.region in (None, "all")]
+        whole = [group for group in ranking.groups if group.is_whole]
         for scale in reported.scales:
             alike = [
                 g for g in whole if (g.scale, targets[g.dataset]) == (scale, "PSNR" in reported.groups[0].headings)
@@ -100,29 +101,27 @@ def beside_measured(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
 
 
 def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: Group) -> Table:
-    manifest, summary, metrics = ranking.manifest, ranking.summary, ranking.summary.metrics(group)
-    own = {variant.name: variant for variant in ranking.variants}
-    variants = [own.get(row.ours) for row in reported.rows]
-    columns = [
-        Column(
-            summary.facts_of(m),
-            [row.label for row in reported.rows],
-            [summary.ranked(v, group, m) if v else [] for v in variants],
-        )
-        for m in metrics
+    manifest, summary = ranking.manifest, ranking.summary
+    own = {row.variant.name: row for row in ranking.rows}
+    ours, labels = [own.get(row.ours) for row in reported.rows], [row.label for row in reported.rows]
+    columns = []
+    for metric in ranking.metrics(group):
+        series = [summary.ranked(row.variant, group, metric) if row else [] for row in ours]
+        columns.append(Column(ranking.facts_of(metric), labels, series))
+    names = [
+        Cell(label, flags=flags(summary, row.variant, [group]) if row else "")
+        for label, row in zip(labels, ours, strict=True)
     ]
     rows = []
-    for index, (variant, (label, *cells)) in enumerate(zip(variants, table.rows, strict=True)):
-        flag = flags(manifest, summary, variant, [group]) if variant else ""
-        about = [each(manifest, variant, [group.scale]) if variant else DASH for each in (weights, size)]
-        ours = [printed(column.means[index].value, column.metric) for column in columns]
-        rows.append([*map(Cell, (f"{label.text} {flag}".strip(), *about, *ours)), *cells])
+    for index, (row, (_, *cells)) in enumerate(zip(ours, table.rows, strict=True)):
+        about = [weights(manifest, row.variant, [group.scale]), size(row.variant, [group.scale])] if row else [DASH] * 2
+        means = [printed(column.means[index].value, column.metric) for column in columns]
+        rows.append([*map(Cell, (names[index].plain, *about, *means)), *cells])
     opening = f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours:"
-    measured = [variant for variant in variants if variant]
-    notes = *flag_notes(manifest, summary, measured, [group]), dashes(columns)
+    measured = Ranking(ranking.name, ranking.style, summary, list(filter(None, ours)), [group], None)
     return replace(
         table,
-        caption=caption(manifest, summary, measured, [group], *notes, description=opening),
+        caption=caption(measured, flag_notes(names), dashes(columns), description=opening),
         facts=["Method", "Our weights", "Our size"],
         groups=[(f"Measured: {group.data}", [heading(column.metric) for column in columns]), *table.groups],
         rows=rows,

@@ -1,155 +1,137 @@
-"""The score tables: a row for each variant, and columns for each dataset and scale."""
+"""A ranking as tables: as a style sets it for a paper, or as every run writes it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
-from benchmark.config.experiment import MAIN
+from benchmark.config.style import TableStyle
 from benchmark.reporting.captions import brief, caption
-from benchmark.reporting.columns import Column, brief_marks, meaning_of_marks
-from benchmark.reporting.describe import describe_rows, flag_notes
-from benchmark.reporting.table import DASH, Cell, Table, count, duration, heading, numbered
-from benchmark.results.manifest import Manifest, VariantInfo
-from benchmark.results.summary import REGIONS, Group, Summary
+from benchmark.reporting.costs import COSTS, Measurements, input_of
+from benchmark.reporting.describe import anchor, stub_of
+from benchmark.reporting.formats.latex import joined
+from benchmark.reporting.layout import Block, Stub, build_table
+from benchmark.reporting.marks import brief_marks, dashes, flag_notes, meaning_of_marks
+from benchmark.reporting.ranking import Ranking, text_of
+from benchmark.reporting.table import DASH, Cell, Table, duration, numbered
+from benchmark.results.summary import REGIONS, Group
+from zoomkit.errors import UserError
 
-_COSTS = ["Parameters", "Multiply-adds", "Latency", "Peak memory"]
-UNSEEN = "Each model was trained on another sensor."
 MOST_COLUMNS = 9  # of numbers; more would not be readable on a page
+UNSEEN = "Each model was trained on another sensor."
+# The built-in style of the tables that every run writes.
+_RUN_TABLE = TableStyle(columns={"trained-on": None, "steps": None, "parameters": "Parameters"})
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """The rows of the main table or of a side table, with their columns."""
-
-    manifest: Manifest
-    which: str = MAIN
-
-    @cached_property
-    def variants(self) -> list[VariantInfo]:
-        return self.manifest.rows(self.which)
-
-    @cached_property
-    def summary(self) -> Summary:
-        return Summary(self.manifest, side=self.which != MAIN)
-
-    @cached_property
-    def groups(self) -> list[Group]:
-        """A side table ablates, which takes a target."""
-        targets = {dataset.name: dataset.has_targets for dataset in self.manifest.datasets}
-        return [group for group in self.summary.groups if self.which == MAIN or targets[group.dataset]]
-
-    @cached_property
-    def columns(self) -> dict[tuple[Group, str], Column]:
-        return {
-            (group, metric): Column(
-                self.manifest.facts_of(metric),
-                [variant.label for variant in self.variants],
-                [self.summary.ranked(variant, group, metric) for variant in self.variants],
-                self.manifest.smallest_difference.get(metric),
-            )
-            for group in self.groups
-            for metric in self.summary.metrics(group)
-        }
-
-    @property
-    def name(self) -> str:
-        return self.manifest.experiment if self.which == MAIN else f"{self.manifest.experiment}-{self.which}"
-
-    @property
-    def reference(self) -> int:
-        """The row from which differences are taken."""
-        return next((row for row, each in enumerate(self.variants) if each.name == self.manifest.reference), 0)
-
-
-def rankings_of(manifest: Manifest) -> list[Ranking]:
-    return [ranking for which in (MAIN, *manifest.side_tables) if (ranking := Ranking(manifest, which)).variants]
+def styled_table(ranking: Ranking, style: TableStyle) -> Table:
+    ranking = ranking.on([group for group in ranking.groups if ranking.metrics(group)])
+    columns = [column for group in ranking.groups for column in ranking.columns(group)]
+    if not any(column.has_values for column in columns):
+        raise UserError("none of its rows has a score on those datasets at those scales: name others.")
+    scales, blocks = sorted({group.scale for group in ranking.groups}), []
+    for group in ranking.groups:
+        title = ranking.dataset_label(group)
+        if group.region and not style.region:
+            title = joined([title, f", {REGIONS[group.region]}"], "")
+        blocks.append(Block(title, group.scale, ranking.columns(group), f"×{group.scale}" if scales[1:] else ""))
+    table = build_table(ranking.name, style, partial(stub_of, ranking, style), blocks, ranking.reference)
+    names, costs = stub_of(ranking, style, scales).names, Measurements(ranking.variants, scales)
+    last = [
+        f"{REGIONS[style.region].capitalize()}." if style.region else "",
+        f"Scale ×{scales[0]}." if len(scales) == 1 and style.scales_as == "columns" else "",
+        UNSEEN if ranking.manifest.transfer else "",
+        brief_marks(table.rows, names if style.marks.flags else ()),
+    ]
+    if ranking.reference is not None:
+        last.append(joined([joined(["In brackets, the difference from", names[ranking.reference].text], " "), "."], ""))
+    if "multiply-adds" in style.columns and costs.records:
+        size = "a {}×{} output".format(*style.output_size) if style.output_size else costs.inputs
+        last.append(f"Multiply-adds are for {size}.")
+    if "latency" in style.columns:
+        last.append(costs.machines_note)
+    given = text_of(style.caption) if style.caption else None
+    whole = caption(ranking, flag_notes(names), dashes(columns), *last, description=given)
+    return replace(table, caption=whole, brief=given or brief(ranking, *last))
 
 
 def score_tables(ranking: Ranking) -> list[Table]:
-    pages = _paginate(ranking)
-    return [_table(ranking, groups, numbered(ranking.name, n, len(pages))) for n, groups in enumerate(pages, start=1)]
+    pages = _paginate(ranking) if ranking.rows else []
+    return [
+        _run_table(ranking.on(page), numbered(ranking.name, n, len(pages))) for n, page in enumerate(pages, start=1)
+    ]
 
 
 def _paginate(ranking: Ranking) -> list[list[Group]]:
-    """The groups that share each table. Costs are for one scale, and regions fill a table by themselves."""
+    """Returns the groups that share each table. Costs are for one scale, and regions fill a table by themselves."""
     costly = any(variant.costs or variant.seconds for variant in ranking.variants)
     groups = sorted(ranking.groups, key=lambda group: costly and group.scale)
     pages: list[list[Group]] = []
     for _, same in groupby(groups, key=lambda group: (group.region and group.data, costly and group.scale)):
         pages.append([])
         for group in same:
-            if pages[-1] and sum(len(ranking.summary.metrics(each)) for each in (*pages[-1], group)) > MOST_COLUMNS:
+            if pages[-1] and sum(len(ranking.metrics(shown)) for shown in (*pages[-1], group)) > MOST_COLUMNS:
                 pages.append([])
             pages[-1].append(group)
     return pages
 
 
-def _table(ranking: Ranking, groups: list[Group], name: str) -> Table:
-    manifest, variants, summary = ranking.manifest, ranking.variants, ranking.summary
-    costed = ranking.which == MAIN and any(groups[0].scale in variant.costs for variant in variants)
-    facts, rows, shared = describe_rows(manifest, summary, variants, groups, with_parameters=not costed)
-    columns = [column for (group, _), column in ranking.columns.items() if group in groups]
-    for column in columns:
-        for row, cell in zip(rows, column.cells(not manifest.sweep), strict=True):
-            row.append(cell)
+def _run_table(ranking: Ranking, name: str) -> Table:
+    manifest, first, side = ranking.manifest, ranking.groups[0], ranking.side_table
+    costs = Measurements([] if side else ranking.variants, [first.scale])
+    style = _RUN_TABLE.but(columns={"trained-on": None, "steps": None}) if costs.records else _RUN_TABLE
+    stub, notes = _without_constant_facts(ranking, stub_of(ranking, style, [group.scale for group in ranking.groups]))
     # A table of regions has one dataset, which its caption names.
-    titles = [REGIONS[group.region].capitalize() if group.region else group.title for group in groups]
-    headings = [
-        (t, [heading(summary.facts_of(metric)) for metric in summary.metrics(g)])
-        for t, g in zip(titles, groups, strict=True)
+    blocks = [
+        Block(REGIONS[group.region].capitalize() if group.region else group.title, group.scale, ranking.columns(group))
+        for group in ranking.groups
     ]
-    notes = list(shared)
+    table = build_table(name, style, lambda scales: stub, blocks)
+    table = replace(table, sections={index: title for index, title in table.sections.items() if title})
     if manifest.transfer:
         notes.append("A column is the mean over the models whose training read no pair of its sensor.")
-    notes += [*flag_notes(manifest, summary, variants, groups), meaning_of_marks(columns, rows, not manifest.sweep)]
-    side, scale = manifest.side_tables.get(ranking.which), groups[0].scale
+    notes.append(meaning_of_marks([column for block in blocks for column in block.columns], table.rows))
+    last = [f"{first.data}." if first.region else "", UNSEEN if manifest.transfer else ""]
+    last.append(brief_marks(table.rows, stub.names))
+    if costs.records:
+        table = _with_costs(table, ranking, costs, notes)
+        last += [f"Costs are for {costs.inputs}.", costs.machines_note]
     if side and side.timings:
-        notes.append(_add_timings(rows, headings, variants, scale))
-    elif not side:
-        notes.append(_add_costs(rows, headings, variants, scale))
-    text = caption(manifest, summary, variants, groups, *notes, description=side.description if side else None)
-    starts = [i for i, v in enumerate(variants) if v.section and (not i or v.section != variants[i - 1].section)]
-    sections = {} if side else {i: variants[i].section for i in starts}
-    table = Table(name, text, facts, headings, rows, sections).without_empty_columns()
-    last = [
-        f"{groups[0].data}." if groups[0].region else "",
-        UNSEEN if manifest.transfer else "",
-        brief_marks(table.rows),
-    ]
-    if costed and (cost := next(variant.costs[scale] for variant in variants if scale in variant.costs)):
-        last.append(f"Costs are for a {cost.size[1]}×{cost.size[0]} input.")
-    return replace(
-        table, brief=brief(manifest, variants, groups, *last, description=side.description if side else None)
-    )
+        table = _with_timings(table, ranking, notes)
+    description = side.description if side else None
+    whole, short = caption(ranking, *notes, description=description), brief(ranking, *last, description=description)
+    return replace(table, caption=whole, brief=short).without_empty_columns()
 
 
-def _add_costs(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:
-    costs = [variant.costs.get(scale) for variant in variants]
-    if not any(costs):
-        return ""
-    columns.append(("Cost", _COSTS))
-    for row, cost in zip(rows, costs, strict=True):
-        figures = cost and [
-            count(cost.parameters),
-            count(cost.multiply_adds),
-            duration(cost.seconds),
-            f"{cost.peak_bytes / 1e6:.0f} MB",
-        ]
-        row += map(Cell, figures or [DASH] * len(_COSTS))
-    where = "; ".join(dict.fromkeys(f"a {c.size[1]}×{c.size[0]} input on {c.device}" for c in costs if c))
-    notes = [f"Costs are for {where}, with per-image training; memory is that of tensors."]
-    for variant, cost in zip(variants, costs, strict=True):
+def _without_constant_facts(ranking: Ranking, stub: Stub) -> tuple[Stub, list[str]]:
+    """Returns sentences in place of what would be the same in every row. The names lead to the report's cards."""
+    values = {title: set(texts) - {DASH} for title, texts in stub.facts}
+    constant = {title: min(texts) for title, texts in values.items() if len(texts) == 1}
+    notes = [f"Trained on {constant.pop('Trained on')}."] if "Trained on" in constant else []
+    sizes = list(dict.fromkeys(variant.size for variant in ranking.variants if variant.size))
+    for size in sizes:
+        labels = ", ".join(variant.label for variant in ranking.variants if variant.size == size)
+        notes.append(f"Size: {size} ({labels})." if sizes[1:] else f"Size: {size}.")
+    notes += [f"{title}: {text}." for title, text in constant.items()]
+    links = (f"#{anchor(ranking.manifest, variant)}" for variant in ranking.variants)
+    names = [replace(name, link=link) for name, link in zip(stub.names, links, strict=True)]
+    return replace(stub, names=names, facts=[fact for fact in stub.facts if len(values[fact[0]]) > 1]), notes
+
+
+def _with_costs(table: Table, ranking: Ranking, costs: Measurements, notes: list[str]) -> Table:
+    where = "; ".join(dict.fromkeys(f"{input_of(cost)} on {cost.device}" for _, cost in costs.records))
+    notes += [f"Costs are for {where}, with per-image training; memory is that of tensors.", costs.machines_note]
+    lines = []
+    for variant in ranking.variants:
+        cost = variant.costs.get(ranking.groups[0].scale)
+        lines.append([Cell(costs.text(cost, which) if cost else DASH) for which in COSTS])
         if cost and cost.uncounted:
             notes.append(f"{variant.label}'s multiply-adds leave out {', '.join(cost.uncounted)}.")
-    return " ".join(notes)
+    return table.with_group("Cost", [cost.heading for cost in COSTS.values()], lines)
 
 
-def _add_timings(rows: list[list[Cell]], columns: list, variants: list[VariantInfo], scale: int) -> str:
-    timed = [variant.seconds.get(scale, {}) for variant in variants]
-    stages = sorted({stage for seconds in timed for stage in seconds})
-    if not stages:
-        return ""
-    columns.append(("Time for a pair", stages))
-    for row, seconds in zip(rows, timed, strict=True):
-        row += (Cell(duration(seconds[stage]) if stage in seconds else DASH) for stage in stages)
-    return "Times are as they were in the run, whatever else the machine was doing."
+def _with_timings(table: Table, ranking: Ranking, notes: list[str]) -> Table:
+    timed = [variant.seconds.get(ranking.groups[0].scale, {}) for variant in ranking.variants]
+    if not (stages := sorted({stage for seconds in timed for stage in seconds})):
+        return table
+    notes.append("Times are as they were in the run, whatever else the machine was doing.")
+    lines = [[Cell(duration(seconds[stage]) if stage in seconds else DASH) for stage in stages] for seconds in timed]
+    return table.with_group("Time for a pair", stages, lines)

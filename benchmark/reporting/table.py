@@ -52,6 +52,10 @@ class Table:
     has_group_column: bool = False  # Whether equal cells of the first column, one after another, are shown once.
     over: list[tuple[str, int]] = field(default_factory=list)  # Headings over so many groups each, if there are any.
 
+    def with_group(self, title: str, headings: list[str], lines: list[list[Cell]]) -> "Table":
+        rows = [row + line for row, line in zip(self.rows, lines, strict=True)]
+        return replace(self, groups=[*self.groups, (title, headings)], rows=rows)
+
     def without_empty_columns(self) -> "Table":
         """A table of nothing but dashes stays, so that its caption can say why."""
         is_kept = [any(cell.text != DASH for cell in column) for column in zip(*self.rows, strict=True)]
@@ -75,19 +79,26 @@ class Table:
         return found if len(names) == len(self.rows) else []
 
     @property
+    def over_each_group(self) -> list[str]:
+        return [title for title, count in self.over for _ in range(count)] or [""] * len(self.groups)
+
+    @property
     def flat_headings(self) -> list[str]:
-        overs = [title for title, count in self.over for _ in range(count)] or [""] * len(self.groups)
         return self.facts + [
             " ".join(filter(None, (over, group, heading)))
-            for over, (group, headings) in zip(overs, self.groups, strict=True)
+            for over, (group, headings) in zip(self.over_each_group, self.groups, strict=True)
             for heading in headings
         ]
 
 
-def heading(metric: MetricFacts) -> str:
+def arrow(metric: MetricFacts) -> str:
     if not metric.has_direction:
-        return metric.heading
-    return f"{metric.heading} {'↑' if metric.higher_is_better else '↓'}"
+        return ""
+    return " ↑" if metric.higher_is_better else " ↓"
+
+
+def heading(metric: MetricFacts) -> str:
+    return metric.heading + arrow(metric)
 
 
 def printed(value: float | None, metric: MetricFacts) -> str:

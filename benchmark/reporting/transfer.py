@@ -2,7 +2,7 @@
 
 from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.describe import size
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.statistics import SceneScores
@@ -13,7 +13,7 @@ def matrix_table(ranking: Ranking) -> Table:
     manifest, summary = ranking.manifest, ranking.summary
     metric, rows = manifest.metrics[0], []
     for variant in ranking.variants:
-        facts = [Cell(variant.label), Cell(size(manifest, variant, list(manifest.scales)))]
+        facts = [Cell(variant.label), Cell(size(variant, list(manifest.scales)))]
         for training_set in dict.fromkeys(model.train_data for model in variant.models if model.train_data):
             cells = (
                 cell
@@ -26,27 +26,27 @@ def matrix_table(ranking: Ranking) -> Table:
         "trained on the test sensor, on the same scenes. A cell marked seen is no transfer. A dash: there is no such "
         "model, as when a test-only dataset lends its pairs for training, or no score."
     )
-    columns = [(group.title, [heading(summary.facts_of(metric)), "Drop"]) for group in ranking.groups]
-    text = caption(manifest, summary, ranking.variants, ranking.groups, meaning)
-    short = brief(manifest, ranking.variants, ranking.groups, "The drop is against training on the test sensor.")
+    columns = [(group.title, [heading(summary.manifest.facts_of(metric)), "Drop"]) for group in ranking.groups]
+    text = caption(ranking, meaning)
+    short = brief(ranking, "The drop is against training on the test sensor.")
     return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows, brief=short)
 
 
 def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: str) -> SceneScores | None:
-    """On each scene, how much worse the transferred models are than the one trained on the test sensor."""
+    """Returns for each scene how much worse the transferred models are than the one trained on the test sensor."""
     series = summary.series(variant, group, metric)
-    native = SceneScores.of([each for each in series if each.native])
-    moved = SceneScores.of([each for each in series if each.sensor_seen is False])
+    native = SceneScores.of([own for own in series if own.native])
+    moved = SceneScores.of([own for own in series if own.sensor_seen is False])
     if not native or not moved:
         return None
-    return native.minus(moved) if summary.facts_of(metric).higher_is_better else moved.minus(native)
+    return native.minus(moved) if summary.manifest.facts_of(metric).higher_is_better else moved.minus(native)
 
 
 def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric: str, training_set: str) -> list[Cell]:
-    means, facts = summary.by_training(variant, group, metric), summary.facts_of(metric)
+    means, facts = summary.by_training(variant, group, metric), summary.manifest.facts_of(metric)
     seen = {entry.train_data: entry.sensor_seen for entry in summary.series(variant, group, metric)}
     value = means[training_set].value if training_set in means else None
-    native = Mean.of([each for each in summary.series(variant, group, metric) if each.native]).value
+    native = Mean.of([own for own in summary.series(variant, group, metric) if own.native]).value
     if seen.get(training_set):
         drop = "seen"
     elif value is None or native is None or seen[training_set] is None:

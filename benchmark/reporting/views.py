@@ -1,21 +1,25 @@
 """Writing every table and figure of a manifest beside it."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+from benchmark.config.experiment import MAIN
 from benchmark.reporting.claims import claim_tables, judge_claims
 from benchmark.reporting.differences import difference_tables
+from benchmark.reporting.figures.crops import draw_crops
 from benchmark.reporting.figures.findings import draw_findings
-from benchmark.reporting.figures.scores import draw_crops, draw_grid
+from benchmark.reporting.figures.grid import draw_grid
 from benchmark.reporting.formats.bibliography import to_bibtex
-from benchmark.reporting.formats.latex import floats_of, to_latex
-from benchmark.reporting.formats.plain import markdown_text, to_csv, to_frame, to_markdown, to_terminal
+from benchmark.reporting.formats.latex import floats_of
+from benchmark.reporting.formats.plain import markdown_text, to_csv, to_terminal
 from benchmark.reporting.formats.preview import write_preview
 from benchmark.reporting.headline import headline
 from benchmark.reporting.paper.numbers import to_macros
-from benchmark.reporting.paper.writing import Paper, refresh_borrowers
+from benchmark.reporting.paper.writing import RENDERERS, PaperFolder, refresh_borrowers
+from benchmark.reporting.ranking import Ranking, rankings_of
 from benchmark.reporting.reported import beside_measured
-from benchmark.reporting.score_tables import Ranking, rankings_of, score_tables
+from benchmark.reporting.score_tables import score_tables
 from benchmark.reporting.table import Table
 from benchmark.reporting.transfer import matrix_table
 from benchmark.results.manifest import KernelManifest, Manifest
@@ -27,7 +31,8 @@ from benchmark.terminal import results, say
 
 @dataclass(frozen=True)
 class Tables:
-    rankings: list[Ranking]
+    main: Ranking  # A run of nothing but a grid has no rows in it.
+    rankings: list[Ranking]  # All that have rows.
     scores: list[Table]
     differences: list[Table]
     claims: list[Table]
@@ -35,18 +40,18 @@ class Tables:
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Tables":
-        """A sweep chooses on its scenes, so no test on them would hold."""
-        rankings = rankings_of(manifest)
+        by_table = rankings_of(manifest)
+        rankings = [ranking for ranking in by_table.values() if ranking.rows]
         scores = [table for ranking in rankings for table in score_tables(ranking)]
         scores += [matrix_table(ranking) for ranking in rankings[:1] if manifest.transfer]
-        differences = [table for ranking in rankings if not manifest.sweep for table in difference_tables(ranking)]
-        judged = judge_claims(manifest, rankings)
+        differences = [table for ranking in rankings for table in difference_tables(ranking)]
+        judged = judge_claims(manifest, by_table)
         opening = headline(rankings[0], judged) if rankings else ""
-        return cls(rankings, scores, differences, claim_tables(manifest, rankings, judged), opening)
+        return cls(by_table[MAIN], rankings, scores, differences, claim_tables(manifest, by_table, judged), opening)
 
 
 def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: bool = False) -> Tables:
-    tables = Tables.of(manifest)
+    tables, run = Tables.of(manifest), KeptRun(folder, manifest)
     reported = reported or (folder / "reported.tex").exists()  # a paper may be reading it
     files = {
         "table": tables.scores,
@@ -60,11 +65,11 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
     if not manifest.transfer and any(variant.cell for variant in manifest.variants):
         draw_grid(manifest, folder / "grid")
     if manifest.samples:
-        draw_crops(manifest, folder, folder / "crops")
+        draw_crops(tables.main, run, folder / "crops")
         draw_findings(manifest, folder, folder / "findings")
-    (paper := Paper(KeptRun(folder, manifest))).refresh()
-    refresh_borrowers(paper.run)
-    floats = paper.floats + [each for group in files.values() for table in group for each in floats_of(table)]
+    (paper := PaperFolder(run)).refresh()
+    refresh_borrowers(run)
+    floats = paper.floats + [text for group in files.values() for table in group for text in floats_of(table)]
     figures = [folder / name for name in FIGURES if name.endswith(".pdf") and (folder / name).exists()]
     write_preview(floats, paper.figures + figures, folder / "preview.pdf")
     if show and tables.headline:
@@ -79,22 +84,17 @@ def write_tables(files: dict[str, list[Table]], folder: Path, opening: str = "")
     for path in (*map(folder.joinpath, FIGURES), *table_files(folder)):
         path.unlink(missing_ok=True)
     names = (table.name for tables in files.values() for table in tables)
-    write_text(folder / TABLE_LISTING, "".join(f"{name}.{kind}\n" for name in names for kind in ("tex", "md", "csv")))
-    for name, tables in files.items():
-        for suffix, render in (
-            (".tex", to_latex),
-            (".md", to_markdown),
-            (".csv", lambda table: to_csv(to_frame(table))),
-        ):
-            texts = [render(table) for table in tables]
-            for table, text in zip(tables, texts, strict=True):
-                write_text(folder / "tables" / f"{table.name}{suffix}", text)
-            if (name, suffix) == ("statistics", ".md") and opening:
-                texts = [f"{markdown_text(opening)}\n", *texts]
-            if texts and suffix != ".csv":
-                write_text(folder / f"{name}{suffix}", "\n".join(texts))
-            elif suffix != ".csv":
-                (folder / f"{name}{suffix}").unlink(missing_ok=True)
+    write_text(folder / TABLE_LISTING, "".join(f"{name}.{kind}\n" for name in names for kind in RENDERERS))
+    for (name, tables), (kind, render) in product(files.items(), RENDERERS.items()):
+        texts = [render(table) for table in tables]
+        for table, text in zip(tables, texts, strict=True):
+            write_text(folder / "tables" / f"{table.name}.{kind}", text)
+        if (name, kind) == ("statistics", "md") and opening:
+            texts = [f"{markdown_text(opening)}\n", *texts]
+        if texts and kind != "csv":
+            write_text(folder / f"{name}.{kind}", "\n".join(texts))
+        elif kind != "csv":
+            (folder / f"{name}.{kind}").unlink(missing_ok=True)
 
 
 def write_scores(manifest: Manifest | KernelManifest, folder: Path) -> None:
@@ -103,7 +103,7 @@ def write_scores(manifest: Manifest | KernelManifest, folder: Path) -> None:
 
 def show_first_seed(manifest: Manifest) -> None:
     results.print("A first table, of one seed. The other seeds are still to come.", end="\n\n")
-    _show([table for ranking in rankings_of(manifest)[:1] for table in score_tables(ranking)])
+    _show(next(filter(None, map(score_tables, rankings_of(manifest).values())), []))
 
 
 def _show(tables: list[Table]) -> None:

@@ -102,6 +102,14 @@ class VariantInfo(Settings):
         return list(dict.fromkeys(key for model in self.models for key in model.parts.values()))
 
     @property
+    def is_trained_here(self) -> bool:
+        return bool(self.parts and not self.origin) or self.fits_each_image
+
+    @property
+    def is_only_in_side_tables(self) -> bool:
+        return bool(self.tables) and MAIN not in self.tables
+
+    @property
     def name(self) -> str:
         """Returns the row's name, as in "zic/full"."""
         return f"{self.method}/{self.variant}"
@@ -133,7 +141,7 @@ class Sample(Settings):
 
     @property
     def files(self) -> list[str]:
-        found = (file for each in self.findings.values() for file in each.pictures.values())
+        found = (file for record in self.findings.values() for file in record.pictures.values())
         crops = (*self.predictions.values(), *self.transferred.values())
         every = (self.input, self.target, self.confidence, self.overview, *crops, *found)
         return [file for file in dict.fromkeys(every) if file]
@@ -176,9 +184,21 @@ class Series(Settings):
         return Basis(frozenset([self.pairs]), images, *rules)
 
     @property
+    def has_values(self) -> bool:
+        return any(value is not None for value in self.values)
+
+    @property
     def ran(self) -> bool:
         """Whether the model was tried on these images, unlike one that cannot run on such data."""
-        return self.failed or any(value is not None for value in self.values)
+        return self.failed or self.has_values
+
+    @property
+    def whole_images(self) -> list[str]:
+        """A protocol that scores an image in windows names them IMAGE#1, IMAGE#2 and so on."""
+        return [re.sub(r"#\d+$", "", image) for image in self.images]
+
+    def of_image(self, image: str) -> "Series":
+        return self._where([image in names for names in zip(self.images, self.whole_images, strict=True)])
 
     def only(self, scenes: Collection[str]) -> "Series":
         return self._where([scene in scenes for scene in self.scenes])

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from benchmark.results.manifest import KernelManifest, Manifest, Series
+from benchmark.results.manifest import KernelManifest, Manifest, Model, Series, VariantInfo
 
 COLUMNS = [
     *("dataset", "scale", "method", "variant", "seed", "train_data", "split"),
@@ -55,18 +55,19 @@ def _kernel_series(study: KernelManifest) -> Iterator[Series]:
             )
 
 
+def curve_points(manifest: Manifest, row: VariantInfo) -> Iterator[tuple[Model, str, int, str, float]]:
+    """Yields what the row's parts logged as they trained: the model, the part, the step, the name and the value."""
+    for model in row.models:
+        for part, key in model.parts.items():
+            for point in manifest.parts[key].record.curve if key in manifest.parts else ():
+                yield from ((model, part, int(point["step"]), name, point[name]) for name in point if name != "step")
+
+
 def curve_frame(manifest: Manifest) -> pd.DataFrame:
-    """What each row's parts logged as they trained, with one line for each step and name."""
     lines = [
-        (row.method, row.variant, model.scale, model.seed, model.train_data, part, int(point["step"]), name, value)
+        (row.method, row.variant, model.scale, model.seed, model.train_data, *logged)
         for row in manifest.variants
-        for model in row.models
-        for part, key in model.parts.items()
-        if key in manifest.parts
-        for point in manifest.parts[key].record.curve
-        for name, value in point.items()
-        if name != "step"
+        for model, *logged in curve_points(manifest, row)
     ]
-    return pd.DataFrame(
-        lines, columns=["method", "variant", "scale", "seed", "train_data", "part", "step", "name", "value"]
-    )
+    columns = ["method", "variant", "scale", "seed", "train_data", "part", "step", "name", "value"]
+    return pd.DataFrame(lines, columns=columns)

@@ -36,25 +36,24 @@ class SceneScores:
     @classmethod
     def of(cls, series: Sequence[Measured]) -> "SceneScores | None":
         """None unless every image has a finite value."""
-        if not series or any(None in each.values for each in series):
+        if not series or any(None in own.values for own in series):
             return None
-        scenes = sorted(set().union(*{each.scenes for each in series}))
-        seeds = {seed: index for index, seed in enumerate(sorted({each.seed for each in series}))}
+        scenes = sorted(set().union(*{own.scenes for own in series}))
+        seeds = {seed: index for index, seed in enumerate(sorted({own.seed for own in series}))}
         place = {scene: index for index, scene in enumerate(scenes)}
         sums, counts = np.zeros((2, len(seeds), len(scenes)))
-        for each in series:
-            at = np.fromiter(map(place.__getitem__, each.scenes), int)
-            sums[seeds[each.seed]] += np.bincount(at, np.array(each.values, float), len(scenes))
-            counts[seeds[each.seed]] += np.bincount(at, minlength=len(scenes))
+        for own in series:
+            at = np.fromiter(map(place.__getitem__, own.scenes), int)
+            sums[seeds[own.seed]] += np.bincount(at, np.array(own.values, float), len(scenes))
+            counts[seeds[own.seed]] += np.bincount(at, minlength=len(scenes))
         if not counts.all() or not np.isfinite(sums).all():
             return None
         return cls(tuple(scenes), sums / counts, sums.sum() / counts.sum(), not np.ptp(counts))
 
     def minus(self, other: "SceneScores") -> "SceneScores | None":
-        alike = self.scenes == other.scenes and self.by_seed.shape == other.by_seed.shape
-        return (
-            SceneScores(self.scenes, self.by_seed - other.by_seed, self.mean - other.mean, self.even) if alike else None
-        )
+        if self.scenes != other.scenes or self.by_seed.shape != other.by_seed.shape:
+            return None
+        return SceneScores(self.scenes, self.by_seed - other.by_seed, self.mean - other.mean, self.even)
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ class Difference:
         by_scene = first.mean(axis=0) - second.mean(axis=0)
         scenes = Spread(float(by_scene.std(ddof=1)) / sqrt(len(by_scene)) if len(by_scene) > 1 else 0, len(by_scene))
         varied = [first - second] if len(first) == len(second) else [first, second]
-        seeds = tuple(_between_seeds(each) for each in varied if len(each) > 1)
+        seeds = tuple(_between_seeds(scores) for scores in varied if len(scores) > 1)
         return cls(float(by_scene.mean()), scenes, seeds, min(len(first), len(second)) > 1)
 
     def interval(self, level: float = LEVEL) -> Interval | None:
@@ -106,18 +105,18 @@ class Difference:
 
     def _margin(self, level: float) -> float:
         """Banerjee's: each source of error has its own t quantile, which stays safe with as few as two seeds."""
-        return hypot(*(_t_quantile(each.count - 1, level) * each.error for each in (self.scenes, *self.seeds)))
+        return hypot(*(_t_quantile(part.count - 1, level) * part.error for part in (self.scenes, *self.seeds)))
 
     def enough(self, level: float, smallest: float) -> list[tuple[int | None, int | None]]:
         """Ways to decide it, if the mean and the spreads are as measured: more scenes, more seeds, or else both."""
-        scenes, seeds = self.scenes.count, min((each.count for each in self.seeds), default=1)
+        scenes, seeds = self.scenes.count, min((spread.count for spread in self.seeds), default=1)
         more_scenes = _counts(max(scenes + 1, FEWEST_SCENES), _MOST_SCENES)
         more_seeds = _counts(seeds + 1, _MOST_SEEDS) if self.seeds else []
 
         def decides(way: tuple[int | None, int | None]) -> bool:
-            spreads = tuple(each.with_count(max(way[1] or 0, each.count)) for each in self.seeds)
+            spreads = tuple(spread.with_count(max(way[1] or 0, spread.count)) for spread in self.seeds)
             larger = replace(self, scenes=self.scenes.with_count(way[0] or scenes), seeds=spreads)
-            reach = larger._margin(level) + _POWER * hypot(*(each.error for each in (larger.scenes, *spreads)))
+            reach = larger._margin(level) + _POWER * hypot(*(spread.error for spread in (larger.scenes, *spreads)))
             return Interval(self.mean - reach, self.mean + reach).verdict(smallest) != "undecided"
 
         alone: list[list[tuple[int | None, int | None]]] = [
@@ -169,10 +168,10 @@ class Comparison:
         if not self.marks_ties or row not in self._rows:
             return False
         sign, level = 1 if higher_is_better else -1, 2 * LEVEL / (self.count - 1)
-        means = {index: sign * each for index, each in self._means.items()}
+        means = {index: sign * mean for index, mean in self._means.items()}
         ahead = sorted((other for other in means if means[other] > means[row]), key=means.__getitem__, reverse=True)
         intervals = (gap.interval(level) for other in ahead if (gap := self.between(row, other)))
-        return all(each and each.verdict(smallest) in ("negligible", "undecided") for each in intervals)
+        return all(found and found.verdict(smallest) in ("negligible", "undecided") for found in intervals)
 
     @cached_property
     def _means(self) -> dict[int, float]:

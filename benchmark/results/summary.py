@@ -20,21 +20,30 @@ class Mean:
     @classmethod
     def of(cls, series: Sequence[Measured]) -> "Mean":
         """One missing image leaves no mean: a mean over fewer images would not be comparable."""
-        values = list(chain.from_iterable(each.values for each in series))
+        values = list(chain.from_iterable(own.values for own in series))
         if not values or None in values:
-            return cls(None, next((each.reason for each in series if each.reason), "not run on this data"))
+            return cls(None, next((own.reason for own in series if own.reason), "not run on this data"))
         return cls(fsum(values) / len(values))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Group:
-    """Numbers that may be ranked together share a group and a metric."""
+    """The data of one column. Whether its numbers may be ranked together is for their `Basis` to say."""
 
     dataset: str
     scale: int
     sensor: str | None = None  # in a transfer, each sensor is tested apart
     region: str | None = None  # where the data has several
     shown_name: str = field(default="", compare=False)  # Of the dataset, if that differs.
+
+    @property
+    def is_whole(self) -> bool:
+        return self.region in (None, "all")
+
+    @property
+    def is_leading(self) -> bool:
+        """Whether a summary speaks of it, which it does of only one region of a dataset."""
+        return self.region in (None, next(iter(REGIONS)))
 
     @property
     def data(self) -> str:
@@ -48,37 +57,36 @@ class Group:
 def _infinite_images(scores: Sequence[Series]) -> dict[tuple[str, int], set[str]]:
     """One exact prediction, as of a black target, would make a row's mean infinite. If all are exact, that is shown."""
     infinite: dict[tuple[str, int], set[str]] = defaultdict(set)
-    for series in (series for series in scores if inf in series.values):
-        named = zip(series.images, series.values, strict=True)
-        infinite[series.dataset, series.scale].update(image for image, value in named if value == inf)
+    for series in scores:
+        if inf in series.values:
+            named = zip(series.images, series.values, strict=True)
+            infinite[series.dataset, series.scale].update(image for image, value in named if value == inf)
     return {
         place: images
         for place, images in infinite.items()
-        if any(not images.issuperset(each.images) for each in scores if (each.dataset, each.scale) == place)
+        if any(not images.issuperset(series.images) for series in scores if (series.dataset, series.scale) == place)
     }
 
 
 class Summary:
     def __init__(self, manifest: Manifest, side: bool = False) -> None:
         """A `side` table has only the scenes on which its own rows ran."""
-        datasets = {dataset.name: dataset for dataset in manifest.datasets}
-        self._datasets, self._transfer = datasets, manifest.transfer
-        self.facts_of = manifest.facts_of
-        self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
+        self.manifest, self._datasets = manifest, {dataset.name: dataset for dataset in manifest.datasets}
         self.infinite = _infinite_images(manifest.scores)  # By dataset and scale. They are left out for every row.
+        self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
+        self._seeds: dict[tuple[str, str], set[int]] = defaultdict(set)
         for series in manifest.scores:
-            dataset = datasets[series.dataset]
-            sensor, region = (
-                series.sensor if manifest.transfer else None,
-                series.region if dataset.regions[1:] else None,
-            )
+            dataset = self._datasets[series.dataset]
             kept = series.only(dataset.side_scenes) if side and dataset.side_scenes else series
             if left_out := self.infinite.get((series.dataset, series.scale)):
                 kept = kept.without(left_out)
             if kept.values:
+                sensor = series.sensor if manifest.transfer else None
+                region = series.region if len(dataset.regions) > 1 else None
                 group = Group(series.dataset, series.scale, sensor, region, dataset.shown_name)
                 self._series[series.method, series.variant, group, series.metric].append(kept)
-        order = list(datasets)
+                self._seeds[series.method, series.variant].add(series.seed)
+        order = list(self._datasets)
         self.groups = sorted(
             {key[2] for key in self._series},
             key=lambda g: (order.index(g.dataset), g.scale, g.sensor, list(REGIONS).index(g.region or "all")),
@@ -87,28 +95,38 @@ class Summary:
     def metrics(self, group: Group) -> tuple[str, ...]:
         return self._datasets[group.dataset].metrics
 
+    def names_of(self, group: Group) -> list[str]:
+        """Returns the names by which a style may choose it."""
+        return [name for name in (group.sensor, self._datasets[group.dataset].bare_name, group.dataset) if name]
+
+    def seeds(self, variant: VariantInfo) -> int | None:
+        """Returns how many seeds its means are over, or None if no seed affects it."""
+        seeds = self._seeds[variant.method, variant.variant]
+        return len(seeds) if seeds and variant.is_trained_here else None
+
     def series(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
         return self._series.get((variant.method, variant.variant, group, metric), [])
 
     def ranked(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
-        """What a table ranks. In a transfer, that is the models whose training read no pair of the sensor."""
-        series = self.series(variant, group, metric)
-        if not self._transfer:
-            return series
-        unseen = [each for each in series if each.sensor_seen is False or not (each.sensor_seen or any(each.values))]
-        found = unseen or [each for each in series if each.sensor_seen is None]
-        return found or [
-            each.but(values=(None,), reason="every model was trained on this sensor") for each in series[:1]
-        ]
+        """Returns what a table ranks. In a transfer, that is the models whose training read no pair of the sensor."""
+        every = self.series(variant, group, metric)
+        if not self.manifest.transfer:
+            return every
+        # A model whose training failed may have been one of those, so it counts, and leaves the row without a mean.
+        unknown = [series for series in every if series.sensor_seen is None]
+        unseen = [series for series in every if series.sensor_seen is False]
+        unseen += [series for series in unknown if not series.has_values]
+        if unseen or unknown:
+            return unseen or unknown
+        reason = "every model was trained on this sensor"
+        return [series.but(values=(None,) * len(series.values), reason=reason) for series in every[:1]]
 
     def mean(self, variant: VariantInfo, group: Group, metric: str) -> Mean:
         return Mean.of(self.series(variant, group, metric))
 
     def by_training(self, variant: VariantInfo, group: Group, metric: str) -> dict[str, Mean]:
-        """A mean for each of the variant's training sets, of which a transfer has several."""
-        series = self.series(variant, group, metric)
-        training_sets = dict.fromkeys(each.train_data for each in series)
-        return {
-            training_set: Mean.of([each for each in series if each.train_data == training_set])
-            for training_set in training_sets
-        }
+        """Returns a mean for each of the variant's training sets, of which a transfer has several."""
+        found: dict[str, list[Series]] = defaultdict(list)
+        for series in self.series(variant, group, metric):
+            found[series.train_data].append(series)
+        return {training_set: Mean.of(own) for training_set, own in found.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import pandas as pd
 
@@ -20,22 +21,22 @@ class WorstImage:
 def worst_images(
     summary: Summary, variants: Sequence[VariantInfo], count: int
 ) -> dict[tuple[Group, str], list[WorstImage]]:
-    """By group and variant name, on the first metric and seed, and outside the overlap where there is one."""
+    """Returns them by leading group and variant name, on the first metric and seed."""
     found: dict[tuple[Group, str], list[WorstImage]] = {}
-    for group in (group for group in summary.groups if group.region in (None, "outside")):
+    for group in filter(attrgetter("is_leading"), summary.groups):
         metric = summary.metrics(group)[0]
         rows = [
-            (variant.name, *each)
+            (variant.name, image, value, record)
             for variant in variants
             for series in summary.ranked(variant, group, metric)
-            for each in zip(series.images, series.values, series.records, strict=False)
-            if each[1] is not None
+            for image, value, record in zip(series.images, series.values, series.records, strict=True)
+            if value is not None
         ]
         scores = pd.DataFrame(rows, columns=["row", "image", "value", "record"]).drop_duplicates(["row", "image"])
         scores = scores.astype({"value": float})
         scores["gap"] = (scores["value"] - scores.groupby("image")["value"].transform("median")).fillna(0)
         ordered = scores.sort_values(
-            ["gap", "value"], ascending=summary.facts_of(metric).higher_is_better, kind="stable"
+            ["gap", "value"], ascending=summary.manifest.facts_of(metric).higher_is_better, kind="stable"
         )
         found |= {(group, variant.name): list[WorstImage]() for variant in variants}
         for row, image, value, record, gap in ordered.groupby("row").head(count).itertuples(index=False):

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.figures.saving import saved_figure
 from zoomkit.imaging import isp
 from zoomkit.imaging.picture import Picture, to_unit
 from zoomkit.tiling import Box

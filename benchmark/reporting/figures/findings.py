@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.image import imread
 
 from benchmark.reporting.captions import conditions
-from benchmark.reporting.figures.scores import saved_figure
+from benchmark.reporting.figures.saving import saved_figure
 from benchmark.results.manifest import Manifest
 
 _MOST = 12

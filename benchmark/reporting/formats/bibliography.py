@@ -17,12 +17,16 @@ def cite_key(variant: VariantInfo) -> str:
     return re.sub(r"[^A-Za-z0-9-]", "-", variant.method)
 
 
+def is_named_in(label: str, variant: VariantInfo) -> bool:
+    return bool(variant.citation) and variant.method_title.casefold() in label.casefold()
+
+
 def cite_keys(variants: Iterable[VariantInfo]) -> list[str]:
-    """For each row. A paper is cited once, and not from a row whose label names only a variant."""
+    """Returns one for each row. A paper is cited once, and not from a row whose label names only a variant."""
     keys: list[str] = []
     for variant in variants:
-        is_named = variant.citation and variant.method_title.casefold() in variant.label.casefold()
-        keys.append(cite_key(variant) if is_named and cite_key(variant) not in keys else "")
+        is_new = is_named_in(variant.label, variant) and cite_key(variant) not in keys
+        keys.append(cite_key(variant) if is_new else "")
     return keys
 
 

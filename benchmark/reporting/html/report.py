@@ -9,14 +9,15 @@ from typing import Any
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
 from benchmark.reporting.columns import Column
+from benchmark.reporting.costs import COSTS, Measurements, cost_of
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.html.rows import cards, scene_tables
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import Manifest
-from benchmark.results.summary import Mean
+from benchmark.results.summary import Group, Mean
 from benchmark.store import write_text
 
 FILE = "report.html"
@@ -24,12 +25,12 @@ _PICTURE_BYTES = 18_000_000  # a third more once encoded
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
-    rankings, pictures = tables.rankings or [Ranking(manifest)], dict[str, str]()
+    first, pictures = next(iter(tables.rankings), tables.main), dict[str, str]()
     samples = list(_samples(manifest, folder, pictures))
     data = {
-        "intervals": [] if manifest.sweep else [plot for ranking in tables.rankings for plot in _intervals(ranking)],
-        "grids": list(_grids(rankings[0])),
-        "costs": list(_costs(rankings[0])),
+        "intervals": [plot for ranking in tables.rankings for plot in _intervals(ranking)],
+        "grids": list(_grids(first)),
+        "costs": list(_costs(first)),
         "cards": list(cards(manifest, tables.rankings)),
         "samples": samples,
         "pictures": pictures,
@@ -46,7 +47,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         data=data,
         left_out=left_out,
         scenes=[table for ranking in tables.rankings[:1] for table in scene_tables(ranking)],
-        grid_conditions=conditions(manifest, manifest.grid_seeds),
+        grid_conditions=conditions(manifest, [manifest.grid_seeds]),
     )
     write_text(folder / FILE, page)
 
@@ -55,9 +56,13 @@ def data_uri(path: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
+def _columns(ranking: Ranking) -> list[tuple[Group, Column]]:
+    return [(group, column) for group in ranking.groups for column in ranking.columns(group)]
+
+
 def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
-    reference = ranking.variants[ranking.reference].label
-    for (group, _), column in ranking.columns.items():
+    reference = ranking.rows[ranking.reference or 0].label
+    for group, column in _columns(ranking):
         rows = [
             {
                 "label": ranking.variants[row].label,
@@ -65,7 +70,7 @@ def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
                 "margin": gap.interval and gap.interval.high - gap.difference.mean,
                 "sure": gap.standing in ("better", "worse"),
             }
-            for row, gap in gaps_from(ranking.reference, column).items()
+            for row, gap in gaps_from(ranking, column).items()
         ]
         if rows:
             title = f"{ranking.name}: {group.title}"
@@ -76,14 +81,15 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
     cells = [variant for variant in ranking.manifest.variants if variant.cell]
     if not cells or ranking.manifest.transfer:
         return
-    for (group, metric), column in ranking.columns.items():
+    for group, column in _columns(ranking):
+        metric = column.metric.name
         if not any(ranking.summary.series(variant, group, metric) for variant in cells):
             continue
         points = []
         for variant in cells:
             (across, x), *others = (variant.cell or {}).items()
             value = ranking.summary.mean(variant, group, metric).value
-            y = ", ".join(f"{key} = {each}" for key, each in others)
+            y = ", ".join(f"{key} = {setting}" for key, setting in others)
             is_in_table = any(row.settings == variant.settings for row in ranking.variants)
             place = {"x": f"{across} = {x}", "y": y, "in_table": is_in_table}
             points.append(place | {"value": _finite(value), "text": printed(value, column.metric)})
@@ -98,7 +104,7 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
 def _grid_verdict(cells: list[dict[str, Any]], column: Column, ranking: Ranking) -> str:
     """The cells may have fewer seeds than the table, so its rows are taken with as many."""
     seeds, sign = ranking.manifest.grid_seeds, 1 if column.metric.higher_is_better else -1
-    means = (Mean.of([each for each in own if each.seed < seeds]).value for own in column.rows)
+    means = (Mean.of([series for series in own if series.seed < seeds]).value for own in column.rows)
     rows = [(sign * value, row.label) for row, value in zip(ranking.variants, means, strict=True) if value is not None]
     if not rows or not (scored := [cell for cell in cells if cell["value"] is not None]):
         return ""
@@ -113,20 +119,18 @@ def _grid_verdict(cells: list[dict[str, Any]], column: Column, ranking: Ranking)
 
 
 def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
-    """Against what was measured, or else against the parameters."""
-    for group in (group for group in ranking.groups if group.region in (None, "outside")):
-        metric, axes = ranking.summary.metrics(group)[0], dict[str, list]()
-        for variant, mean in zip(ranking.variants, ranking.columns[group, metric].means, strict=True):
+    """They are against what was measured, or else against the parameters. Each machine's times stand apart."""
+    for group in ranking.leading_groups:
+        column, axes = ranking.columns(group)[0], dict[str, list]()
+        measurements = Measurements(ranking.variants, [group.scale])
+        for variant, mean in zip(ranking.variants, column.means, strict=True):
             cost = variant.costs.get(group.scale)
-            counted = next((model.parameters for model in variant.models if model.scale == group.scale), None)
-            figures = (
-                {"Multiply-adds": cost.multiply_adds, "Seconds": cost.seconds} if cost else {"Parameters": counted}
-            )
-            for name, figure in figures.items():
-                if figure and _finite(mean.value) is not None:
-                    axes.setdefault(name, []).append({"label": variant.label, "x": figure, "y": mean.value})
-        for name, points in axes.items():
-            yield {"title": group.title, "x": name, "y": heading(ranking.summary.facts_of(metric)), "points": points}
+            for which in ("multiply-adds", "latency") if cost else ("parameters",):
+                axis = COSTS[which].axis + (measurements.mark(cost, which) if cost else "")
+                if (figure := cost_of(variant, group.scale, which)) and _finite(mean.value) is not None:
+                    axes.setdefault(axis, []).append({"label": variant.label, "x": figure, "y": mean.value})
+        for axis, points in axes.items():
+            yield {"title": group.title, "x": axis, "y": heading(column.metric), "points": points}
 
 
 def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iterator[dict[str, Any]]:

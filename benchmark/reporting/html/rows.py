@@ -3,14 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
 from benchmark.config.values import flatten
 from benchmark.reporting.describe import anchor, size, weights
-from benchmark.reporting.score_tables import Ranking
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed, rank
 from benchmark.results.manifest import Manifest, VariantInfo
+from benchmark.results.scores import curve_points
 from benchmark.results.worst import worst_images
 
 _MOST_CURVES, _CURVE_POINTS, _MOST_SCENES = 12, 100, 200
@@ -20,21 +22,18 @@ def cards(manifest: Manifest, rankings: list[Ranking]) -> Iterator[dict[str, Any
     worst: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for ranking in rankings[:1]:
         for (group, name), cases in worst_images(ranking.summary, ranking.variants, 1).items():
-            metric = ranking.summary.facts_of(ranking.summary.metrics(group)[0])
+            metric = ranking.facts_of(ranking.metrics(group)[0])
             for case in cases:
                 behind = -case.gap if metric.higher_is_better else case.gap
-                is_behind = round(behind, metric.digits) > 0
-                gap = (
-                    f"{printed(behind, metric)} behind the median row"
-                    if is_behind
-                    else "and never behind the median row"
-                )
+                gap = "and never behind the median row"
+                if round(behind, metric.digits) > 0:
+                    gap = f"{printed(behind, metric)} behind the median row"
                 after = f" ({metric.heading} {printed(case.value, metric)}, {gap})."
                 place = {"dataset": group.dataset, "scale": group.scale, "image": case.image}
                 worst[name].append(place | {"before": f"Worst scene on {group.title}: ", "after": after})
-    for variant in (variant for variant in manifest.variants if variant.tables):
+    for variant in filter(attrgetter("tables"), manifest.variants):
         scales = list(manifest.scales)
-        counted = size(manifest, variant, scales)
+        counted = size(variant, scales)
         yield {
             "anchor": anchor(manifest, variant),
             "name": variant.name,
@@ -51,45 +50,35 @@ def cards(manifest: Manifest, rankings: list[Ranking]) -> Iterator[dict[str, Any
 def _curves(manifest: Manifest, variant: VariantInfo) -> Iterator[dict[str, Any]]:
     """For each part and scale, its losses and its score, with a line for each seed or training sensor."""
     plots: dict[tuple[str, str], dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    score = f"validation/{manifest.metrics[0]}"
-    for model in variant.models:
-        which = [f"seed {model.seed}"] * (manifest.seeds > 1) + [
-            model.train_data.rpartition(": ")[2]
-        ] * manifest.transfer
-        for part, key in ((part, key) for part, key in model.parts.items() if key in manifest.parts):
-            for point in manifest.parts[key].record.curve:
-                for name in (name for name in point if name not in ("step", "train/lr") and math.isfinite(point[name])):
-                    metric = name.removeprefix("validation/")
-                    if manifest.has_facts(metric) and name not in (score, "validation/psnr"):
-                        continue
-                    up = heading(manifest.facts_of(metric)) if manifest.has_facts(metric) else "loss"
-                    line = plots[f"{part} ×{model.scale}", up][", ".join((name, *which))]
-                    line.append((point["step"], float(f"{point[name]:.4g}")))
+    shown = f"validation/{manifest.metrics[0]}", "validation/psnr"
+    for model, part, step, name, value in curve_points(manifest, variant):
+        is_score = manifest.has_facts(metric := name.removeprefix("validation/"))
+        if name == "train/lr" or not math.isfinite(value) or (is_score and name not in shown):
+            continue
+        seed = f", seed {model.seed}" if manifest.seeds > 1 else ""
+        sensor = f", {model.train_data.rpartition(': ')[2]}" if manifest.transfer else ""
+        up = heading(manifest.facts_of(metric)) if is_score else "loss"
+        plots[f"{part} ×{model.scale}", up][name + seed + sensor].append((step, float(f"{value:.4g}")))
     for (title, up), lines in plots.items():
-        thinned = {name: each[:: math.ceil(len(each) / _CURVE_POINTS)] for name, each in lines.items()}
+        thinned = {name: line[:: math.ceil(len(line) / _CURVE_POINTS)] for name, line in lines.items()}
         yield {"title": title, "up": up, "lines": thinned}
 
 
 def scene_tables(ranking: Ranking) -> Iterator[Table]:
-    """Each row's first metric on every scene."""
-    for group in (group for group in ranking.groups if group.region in (None, "outside")):
-        column = ranking.columns[group, ranking.summary.metrics(group)[0]]
-        values: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in ranking.variants])
+    """Yields each row's first metric on every scene."""
+    for group in ranking.leading_groups:
+        column = ranking.columns(group)[0]
+        values: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in ranking.rows])
         for row, own in enumerate(column.rows):
-            for scene, value in (each for series in own for each in zip(series.scenes, series.values, strict=False)):
-                values[scene][row] += [] if value is None else [value]
-        rows = [
-            [
-                Cell(scene),
-                *rank(
-                    [printed(fmean(each) if each else None, column.metric) for each in values[scene]],
-                    column.metric.higher_is_better,
-                ),
-            ]
-            for scene in sorted(values)[:_MOST_SCENES]
-        ]
+            for series in own:
+                for scene, value in zip(series.scenes, series.values, strict=True):
+                    values[scene][row] += [] if value is None else [value]
+        rows = []
+        for scene in sorted(values)[:_MOST_SCENES]:
+            means = [printed(fmean(found) if found else None, column.metric) for found in values[scene]]
+            rows.append([Cell(scene), *rank(means, column.metric.higher_is_better)])
         text = "Each scene's mean over its images and seeds. The best in a line is bold, and the second underlined."
         if len(values) > _MOST_SCENES:
             text += f" These are the first {_MOST_SCENES} of {len(values):,}; scores.csv has all."
-        name, labels = f"{group.title}: {heading(column.metric)}", [variant.label for variant in ranking.variants]
+        name, labels = f"{group.title}: {heading(column.metric)}", [row.label for row in ranking.rows]
         yield Table(name, text, ["Scene"], [(heading(column.metric), labels)], rows).without_empty_columns()

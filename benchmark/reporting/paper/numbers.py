@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import product
+from math import isfinite, nan
 
+from benchmark.config.experiment import MAIN
 from benchmark.reporting.table import printed
 from benchmark.results.manifest import Manifest
-from benchmark.results.summary import Mean, Summary
+from benchmark.results.summary import Group, Mean, Summary
 
 _MOST_ROWS_IN_PAIRS = 40  # Beyond these, differences are taken only from the reference row.
 _PREAMBLE = r"""% \zoomscore{DATASET/xSCALE/METRIC}{ROW} is a mean.
@@ -37,48 +40,36 @@ def _signed(text: str) -> str:
 
 def _numbers(manifest: Manifest) -> Iterator[tuple[str, str]]:
     """A side table's rows may have run on fewer scenes, so its numbers have its name before them."""
-    names = dict(
-        zip(
-            (each.name for each in manifest.variants),
-            _keys(each.name.removesuffix("/full") for each in manifest.variants),
-            strict=True,
-        )
-    )
-    for table in ("main", *manifest.side_tables):
-        summary, rows = Summary(manifest, side=table != "main"), manifest.rows(table)
-        cells = [variant for variant in manifest.variants if variant.cell and table == "main"]
-        others = (
-            rows
-            if len(rows) <= _MOST_ROWS_IN_PAIRS
-            else [row for row in rows if row.name == manifest.reference] or rows[:1]
-        )
-        places = (
-            (
-                table if table != "main" else "",
-                group.dataset.removesuffix(" (simulated)"),
-                group.sensor,
-                f"x{group.scale}",
-                group.region,
-            )
-            for group in summary.groups
-        )
-        for group, place in zip(summary.groups, _keys("/".join(filter(None, each)) for each in places), strict=True):
+    every = [variant.name for variant in manifest.variants]
+    names = dict(zip(every, _keys(name.removesuffix("/full") for name in every), strict=True))
+    for table in (MAIN, *manifest.side_tables):
+        summary, rows = Summary(manifest, side=table != MAIN), manifest.rows(table)
+        cells = [variant for variant in manifest.variants if variant.cell and table == MAIN]
+        others = rows
+        if len(rows) > _MOST_ROWS_IN_PAIRS:
+            others = [row for row in rows if row.name == manifest.reference] or rows[:1]
+        places = _keys(_place(manifest, table, group) for group in summary.groups)
+        for group, place in zip(summary.groups, places, strict=True):
             for metric, key in zip(summary.metrics(group), _keys(summary.metrics(group)), strict=True):
                 facts = manifest.facts_of(metric)
-                means = {each.name: Mean.of(summary.ranked(each, group, metric)).value for each in (*rows, *cells)}
-                for name, value in ((name, value) for name, value in means.items() if value is not None):
-                    yield f"{place}/{key}@{names[name]}", printed(value, facts)
-                for row, other in ((row.name, other.name) for row in rows for other in others if row is not other):
-                    if (
-                        (first := means[row]) is not None
-                        and (second := means[other]) is not None
-                        and abs(first - second) < 1e9
-                    ):
-                        yield f"{place}/{key}@{names[row]}@{names[other]}", printed(first - second, facts)
+                found = {names[row.name]: Mean.of(summary.ranked(row, group, metric)).value for row in (*rows, *cells)}
+                means = {name: value for name, value in found.items() if value is not None}
+                yield from ((f"{place}/{key}@{name}", printed(value, facts)) for name, value in means.items())
+                for first, second in product((names[row.name] for row in rows), (names[row.name] for row in others)):
+                    difference = means.get(first, nan) - means.get(second, nan)
+                    if first != second and isfinite(difference):
+                        yield f"{place}/{key}@{first}@{second}", printed(difference, facts)
+
+
+def _place(manifest: Manifest, table: str, group: Group) -> str:
+    dataset = manifest.dataset(group.dataset).bare_name
+    return "/".join(
+        filter(None, ("" if table == MAIN else table, dataset, group.sensor, f"x{group.scale}", group.region))
+    )
 
 
 def _keys(names: Iterable[str]) -> list[str]:
-    """Names that TeX takes as they are. Any that would be the same are numbered."""
+    """Returns names that TeX takes as they are. Any that would be the same are numbered."""
     keys: dict[str, None] = {}
     for number, name in enumerate(names, start=1):
         plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from benchmark.config.style import FigureStyle, Style, TableStyle
 from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.figures.crop_sources import MakeAgain, PixelsGone, StoredCrops
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import figure_float, floats_of, label_for, to_latex
 from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown
-from benchmark.reporting.paper.selection import PixelsGone, Selection, select, text_of
-from benchmark.reporting.paper.tables import styled_table
+from benchmark.reporting.paper.selection import Runs, runs_named, select
+from benchmark.reporting.ranking import Ranking, text_of
+from benchmark.reporting.score_tables import styled_table
 from benchmark.reporting.table import Table, numbered
-from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun, find_run
 from benchmark.store import atomic, write_text
 from benchmark.terminal import say
@@ -24,12 +24,9 @@ from benchmark.yaml_files import validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
-if TYPE_CHECKING:
-    from benchmark.reporting.paper.crops import MakeAgain
-
 FOLDER = "paper"
 _LISTING = ".styles.json"
-_RENDERERS: dict[str, Callable[[Table], str]] = {
+RENDERERS: dict[str, Callable[[Table], str]] = {
     "tex": to_latex,
     "md": to_markdown,
     "csv": lambda table: to_csv(to_frame(table)),
@@ -72,14 +69,14 @@ def _one_by_one(name: str, style: Style) -> dict[str, Style]:
     return dict(singles)
 
 
-def _runs_of(chosen: Selection) -> tuple[str, ...]:
-    return tuple(sorted({row.run.name for row in chosen.rows}))
+def _shown_runs(ranking: Ranking, runs: Runs) -> list[KeptRun]:
+    return sorted({runs[row.run].name: runs[row.run] for row in ranking.rows}.values(), key=lambda run: run.name)
 
 
 @dataclass
-class Paper:
+class PaperFolder:
     run: KeptRun
-    make_again: "MakeAgain | None" = None
+    make_again: MakeAgain | None = None
     tables: list[Table] = field(default_factory=list)
     figures: list[Path] = field(default_factory=list)
 
@@ -94,13 +91,13 @@ class Paper:
     def apply(self, name: str, style: Style) -> list[Path]:
         """Writes all of it or nothing. Returns its LaTeX files."""
         singles = _one_by_one(name, style)
-        self._write({own: _Remembered(style=each) for own, each in singles.items()})
+        self._write({own: _Remembered(style=single) for own, single in singles.items()})
         return [self.folder / f"{own}.tex" for own in singles]
 
     def refresh(self) -> None:
         """Applies the experiment's own style, and every other whose LaTeX file the user has not deleted."""
-        stored = self.run.manifest.style if isinstance(self.run.manifest, Manifest) else None
-        own = stored and validate(Style, stored, f"the style of {self.run.name}")
+        stored = self.run.manifest.style
+        own = validate(Style, stored, f"the style of {self.run.name}") if stored else None
         wanted = {
             name: each
             for name, each in _listed(self.folder).items()
@@ -135,12 +132,9 @@ class Paper:
         made = _listed(self.folder).get(name)
         if made is None or not made.files or made.style != wanted.style:
             return False
-        chosen = self._select(wanted.style.figures[0])
-        # A sweep keeps its number while its trials change.
-        return made.runs == _runs_of(chosen) and not chosen.manifest.sweep
-
-    def _select(self, style: TableStyle | FigureStyle) -> Selection:
-        return select(style, self.run, lambda other: find_run(other, self.run.store.out))
+        runs = runs_named(style := wanted.style.figures[0], self.run)
+        shown = tuple(run.name for run in _shown_runs(select(name, style, runs), runs))
+        return made.runs == shown and not self.run.manifest.sweep  # A sweep keeps its number while its trials change.
 
     def _write(self, wanted: dict[str, _Remembered]) -> None:
         ours = {file for each in _listed(self.folder).values() for file in each.files}
@@ -158,35 +152,19 @@ class Paper:
 
     def _make(self, folder: Path, name: str, wanted: _Remembered) -> _Remembered:
         style = wanted.style.tables[0] if wanted.style.tables else wanted.style.figures[0]
-        chosen = self._select(style)
+        ranking = select(name, style, runs := runs_named(style, self.run))
         if isinstance(style, TableStyle):
-            self.tables.append(table := styled_table(chosen, style, name))
-            for suffix, render in _RENDERERS.items():
+            self.tables.append(table := styled_table(ranking, style))
+            for suffix, render in RENDERERS.items():
                 write_text(folder / f"{name}.{suffix}", render(table))
         else:
-            self._draw(chosen, style, folder / name)
+            _draw(ranking, style, StoredCrops(runs, self.make_again), folder / name)
         return wanted.but(
-            files=tuple(f"{name}.{kind}" for kind in (_RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
-            entries=tuple(filter(None, (to_bibtex([variant]) for variant in chosen.variants))),
-            experiments=tuple(sorted({row.run.experiment for row in chosen.rows})),
-            runs=_runs_of(chosen),
+            files=tuple(f"{name}.{kind}" for kind in (RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
+            entries=tuple(filter(None, (to_bibtex([variant]) for variant in ranking.variants))),
+            experiments=tuple(sorted({run.experiment for run in _shown_runs(ranking, runs)})),
+            runs=tuple(run.name for run in _shown_runs(ranking, runs)),
         )
-
-    def _draw(self, chosen: Selection, style: FigureStyle, stem: Path) -> None:
-        from benchmark.reporting.paper.crops import draw_crops
-        from benchmark.reporting.paper.plots import draw_cost, draw_curves
-
-        manifest, variants, groups, name = chosen.manifest, chosen.variants, chosen.groups, stem.name
-        if style.kind == "crops":
-            said = draw_crops(chosen, style, self.run, stem, self.make_again)
-            manifest = manifest.but(seeds=1, scores=tuple(each for each in manifest.scores if each.seed == 0))
-        else:
-            said = (draw_cost if style.kind == "cost" else draw_curves)(chosen, style, stem)
-        words = text_of(style.caption) if style.caption else brief(manifest, variants, groups, description=said)
-        provenance = caption(manifest, chosen.summary, variants, groups, description=said)
-        is_wide = (style.width or ("page" if style.kind == "crops" else "column")) == "page"
-        label = style.label or label_for("fig", name)
-        write_text(stem.with_name(f"{name}.tex"), figure_float(f"{name}.pdf", words, provenance, label, is_wide))
 
     def _remember(self, name: str, entry: _Remembered | None) -> None:
         """Entries that the user added to the bibliography stay."""
@@ -202,10 +180,24 @@ class Paper:
         write_text(bibliography, "\n".join([*entries, *([f"{added.strip()}\n"] if added.strip() else [])]))
 
 
+def _draw(ranking: Ranking, style: FigureStyle, crops: StoredCrops, stem: Path) -> None:
+    from benchmark.reporting.figures.crops import draw_chosen_crops
+    from benchmark.reporting.paper.plots import draw_cost, draw_curves
+
+    if style.kind == "crops":
+        said, seeds = draw_chosen_crops(ranking, style, crops, stem), [1]
+    else:
+        said, seeds = (draw_cost if style.kind == "cost" else draw_curves)(ranking, style, stem), []
+    words = text_of(style.caption) if style.caption else brief(ranking, description=said, seeds=seeds)
+    provenance, label = caption(ranking, description=said, seeds=seeds), style.label or label_for("fig", stem.name)
+    is_wide = (style.width or ("page" if style.kind == "crops" else "column")) == "page"
+    write_text(stem.with_name(f"{stem.name}.tex"), figure_float(f"{stem.name}.pdf", words, provenance, label, is_wide))
+
+
 def refresh_borrowers(run: KeptRun) -> None:
     """The other runs beside it whose tables or figures show its rows."""
     for folder in run.folder.parent.glob(f"*/{FOLDER}"):
         if folder.parent != run.folder and any(
             run.folder.name in each.experiments for each in _listed(folder).values()
         ):
-            Paper(find_run(folder.parent, run.folder.parent)).refresh()
+            PaperFolder(find_run(folder.parent, run.folder.parent)).refresh()

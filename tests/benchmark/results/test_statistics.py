@@ -9,10 +9,13 @@ from manifests import manifest_of, normal_scores
 from scipy import stats
 
 from benchmark.config.experiment import Claim
+from benchmark.reporting.columns import Column
 from benchmark.reporting.differences import Gap
 from benchmark.reporting.views import Tables
 from benchmark.results.statistics import Comparison, Difference, SceneScores
 from benchmark.scoring.catalogue import METRICS
+
+PSNR = Column(METRICS["psnr"], [], [])
 
 SIMULATIONS = 10_000
 
@@ -56,7 +59,7 @@ def simulated(gains, by_seed, noise=0.0, scenes=32, seeds=3, count=SIMULATIONS):
 
 
 def share_judged(words, runs):
-    return np.mean([Gap.of(Difference.of(*run), METRICS["psnr"]).standing in words for run in runs])
+    return np.mean([Gap.of(Difference.of(*run), PSNR).standing in words for run in runs])
 
 
 @pytest.mark.parametrize(("by_seed", "noise"), [(0, 0), (0.03, 0), (0.1, 0), (0.3, 0), (0.1, 0.2), ([0, 0.3], 0.1)])
@@ -86,7 +89,7 @@ def test_as_many_scenes_or_seeds_as_it_asks_for_do_decide():
         run = simulated([0, 0], by_seed, count=1)[0]
         run[0] += gain - (run[0] - run[1]).mean()
         difference = Difference.of(*run)
-        assert Gap.of(difference, METRICS["psnr"]).standing == "undecided"
+        assert Gap.of(difference, PSNR).standing == "undecided"
         ((scenes, seeds),) = difference.enough(0.05, 0.05)
         assert (scenes is None) == (grows == "seeds")
         # The advice takes the spreads as measured, so the new runs have those.
