@@ -31,8 +31,6 @@ def add(
     from benchmark.sweeps.runs import find_run_or_sweep
 
     manifest = find_run_or_sweep(run, out).manifest
-    if manifest.study == "kernels":
-        raise UserError("the kernel study compares no methods: enter another run.")
     name = re.sub(r"[^\w+-]+", "-", name or manifest.experiment)
     entry, path = entry_of(manifest), boards / "entries" / f"{name}.json"
     if path.exists() and not overwrite:

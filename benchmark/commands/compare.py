@@ -15,7 +15,6 @@ from benchmark.results.statistics import Interval
 from benchmark.results.summary import Group, Mean, Summary
 from benchmark.scoring.catalogue import MetricFacts
 from benchmark.stages.dependencies import changed_code
-from zoomkit.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,6 @@ class Differences:
 
 def compare(first: KeptRun, second: KeptRun) -> Differences:
     before, after = first.manifest, second.manifest
-    if not isinstance(before, Manifest) or not isinstance(after, Manifest):
-        raise UserError("the kernel study compares no methods: compare other runs.")
     unrecorded = [f"{run.name} has no record of its code" for run in (first, second) if not run.manifest.code]
     scores = list(_scores(before, after))
     metrics = _changed_metrics(before, after)

@@ -58,4 +58,4 @@ def _make_again(run: KeptRun, series: Series, image: str, score: str) -> Picture
     from benchmark.commands.predictions import Predictions, ScoredImage
 
     with fresh_code():
-        return Predictions(run, run.manifest).picture(ScoredImage(series, image, score))
+        return Predictions(run).picture(ScoredImage(series, image, score))

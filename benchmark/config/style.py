@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
+from benchmark.datasets.catalogue import REGIONS
 from benchmark.yaml_files import parse_yaml, read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
-from zoomkit.settings import Listed, Settings
+from zoomkit.settings import Listed, Settings, one_of
 
 
 class Marked(Settings):
@@ -34,7 +35,7 @@ def _as_words(value: Any) -> Any:
 def _as_value(value: Any) -> Any:
     """A style's file is read as text, and this is one of its few places for anything else."""
     if isinstance(value, list):
-        return [_as_value(each) for each in value]
+        return [_as_value(item) for item in value]
     with suppress(yaml.YAMLError, ValueError):
         return parse_yaml(value) if isinstance(value, str) and re.fullmatch(r"[\w.+-]+", value) else value
     return value
@@ -111,9 +112,8 @@ class _Float(Settings):
 class Tick(Settings):
     label: Words
     setting: str
-    value: Annotated[Any, BeforeValidator(_as_value)] = (
-        None  # With none, any value but false, 0 or nothing gives a tick.
-    )
+    # With none, any value but false, 0 or nothing gives a tick.
+    value: Annotated[Any, BeforeValidator(_as_value)] = None
 
 
 class TableStyle(_Float):
@@ -122,7 +122,7 @@ class TableStyle(_Float):
     together: bool = False  # Whether a dataset's metrics share a cell.
     scales_as: Literal["columns", "rows"] = "columns"
     transpose: bool = False
-    region: Literal["outside", "inside", "all"] | None = None
+    region: Annotated[str, one_of("region", REGIONS)] | None = None
     ticks: tuple[Tick, ...] = ()
     columns: Annotated[dict[Fact, Words | None], BeforeValidator(_named_alike)] = {}
     output_size: tuple[PositiveInt, PositiveInt] | None = None  # The width and height that multiply-adds are for.
@@ -194,11 +194,8 @@ class Style(Settings):
         if not isinstance(values, dict) or not values.keys().isdisjoint(("tables", "figures")):
             return values
         own = {key: value for key, value in values.items() if key != "description"}
-        kind = (
-            "tables"
-            if own.keys().isdisjoint(FigureStyle.model_fields.keys() - _Float.model_fields.keys())
-            else "figures"
-        )
+        only_of_figures = FigureStyle.model_fields.keys() - _Float.model_fields.keys()
+        kind = "tables" if only_of_figures.isdisjoint(own) else "figures"
         return {"description": values.get("description", ""), kind: [own]}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmark.config.style import TableStyle
+from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
 from benchmark.reporting.columns import Column
@@ -18,7 +19,7 @@ from benchmark.reporting.marks import MAY_HAVE_SEEN_TEST, brief_marks, meaning_o
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.results.basis import Basis, PairSet
-from benchmark.results.summary import REGIONS, Mean
+from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
 from zoomkit.errors import UserError
@@ -137,7 +138,7 @@ def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sen
     for shown in _distinct_rows(entered):
         budget = "" if shown.row.is_given else f", profile {entries[shown.entry].profile}"
         (kinds.setdefault(shown.row.training + budget, []) if shown.row.training else floors).append(shown)
-    place = f"×{board.scale}" + (f", {REGIONS[board.region]}" if board.region != "all" else "")
+    place = f"×{board.scale}" + (f", {REGIONS[board.region].title}" if board.region != "all" else "")
     place += f", tested on {' and '.join(pairs.sensor for pairs in board.pairs)}" if by_sensor else ""
     place += f", on the pairs of the entry {entered[0][0]}" if apart else ""
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"

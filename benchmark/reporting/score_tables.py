@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from benchmark.config.style import TableStyle
+from benchmark.datasets.catalogue import REGIONS
 from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.costs import COSTS, Measurements, input_of
 from benchmark.reporting.describe import anchor, stub_of
@@ -13,7 +14,7 @@ from benchmark.reporting.layout import Block, Stub, build_table
 from benchmark.reporting.marks import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, Cell, Table, duration, numbered
-from benchmark.results.summary import REGIONS, Group
+from benchmark.results.summary import Group
 from zoomkit.errors import UserError
 
 MOST_COLUMNS = 9  # of numbers; more would not be readable on a page
@@ -31,12 +32,12 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     for group in ranking.groups:
         title = ranking.dataset_label(group)
         if group.region and not style.region:
-            title = joined([title, f", {REGIONS[group.region]}"], "")
+            title = joined([title, f", {group.region_title}"], "")
         blocks.append(Block(title, group.scale, ranking.columns(group), f"×{group.scale}" if scales[1:] else ""))
     table = build_table(ranking.name, style, partial(stub_of, ranking, style), blocks, ranking.reference)
     names, costs = stub_of(ranking, style, scales).names, Measurements(ranking.variants, scales)
     last = [
-        f"{REGIONS[style.region].capitalize()}." if style.region else "",
+        f"{REGIONS[style.region].title.capitalize()}." if style.region else "",
         f"Scale ×{scales[0]}." if len(scales) == 1 and style.scales_as == "columns" else "",
         UNSEEN if ranking.manifest.transfer else "",
         brief_marks(table.rows, names if style.marks.flags else ()),
@@ -81,7 +82,7 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     stub, notes = _without_constant_facts(ranking, stub_of(ranking, style, [group.scale for group in ranking.groups]))
     # A table of regions has one dataset, which its caption names.
     blocks = [
-        Block(REGIONS[group.region].capitalize() if group.region else group.title, group.scale, ranking.columns(group))
+        Block(group.region_title.capitalize() or group.title, group.scale, ranking.columns(group))
         for group in ranking.groups
     ]
     table = build_table(name, style, lambda scales: stub, blocks)

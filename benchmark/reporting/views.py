@@ -22,7 +22,7 @@ from benchmark.reporting.reported import beside_measured
 from benchmark.reporting.score_tables import score_tables
 from benchmark.reporting.table import Table
 from benchmark.reporting.transfer import matrix_table
-from benchmark.results.manifest import KernelManifest, Manifest
+from benchmark.results.manifest import Manifest
 from benchmark.results.runs import FIGURES, TABLE_LISTING, KeptRun, table_files
 from benchmark.results.scores import score_frame
 from benchmark.store import write_text
@@ -97,7 +97,7 @@ def write_tables(files: dict[str, list[Table]], folder: Path, opening: str = "")
             (folder / f"{name}.{kind}").unlink(missing_ok=True)
 
 
-def write_scores(manifest: Manifest | KernelManifest, folder: Path) -> None:
+def write_scores(manifest: Manifest, folder: Path) -> None:
     write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from itertools import compress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -78,24 +78,25 @@ class Model(Settings):
 class VariantInfo(Settings):
     method: str
     method_title: str  # As in "ZIC".
-    citation: Paper | str
     variant: str
     label: str
     cell: dict[str, Any] | None  # its place in the grid
     tables: tuple[str, ...]
-    settings: dict[str, Any]
-    departures: tuple[str, ...]
     section: str
-    size: str
     origin: str  # of weights or predictions that were not made here
     trained_on: str  # for those
-    fits_each_image: bool
-    costs: dict[int, CostRecord]  # by scale
-    seconds: dict[int, dict[str, float]]  # by scale and stage: the mean for an image of the side tables
     models: tuple[Model, ...]
-    record: str  # The key of its `MethodRecord`.
-    started_from: str  # The weights that its training here began with.
-    tiling_error: float  # The largest of its predictions'.
+    settings: dict[str, Any] = {}
+    # A row whose predictions were made elsewhere has none of the rest.
+    citation: Paper | str = ""
+    departures: tuple[str, ...] = ()
+    size: str = ""
+    fits_each_image: bool = False
+    costs: dict[int, CostRecord] = {}  # by scale
+    seconds: dict[int, dict[str, float]] = {}  # by scale and stage: the mean for an image of the side tables
+    record: str = ""  # The key of its `MethodRecord`.
+    started_from: str = ""  # The weights that its training here began with.
+    tiling_error: float = 0  # The largest of its predictions'.
 
     @property
     def parts(self) -> list[str]:
@@ -211,7 +212,7 @@ class Series(Settings):
         return self.but(**{name: tuple(compress(getattr(self, name), kept)) for name in columns})
 
 
-class _Saved(Record):
+class Manifest(Record):
     experiment: str
     description: str
     profile: str
@@ -221,13 +222,6 @@ class _Saved(Record):
     command: tuple[str, ...] = ()  # It has files' names for their paths.
     request: str = ""  # The key of the record that has the experiment with its paths.
     versions: dict[str, str] = {}  # Of the libraries that made its records. Several of one are joined by commas.
-
-    def save(self, folder: Path) -> None:
-        write_text(folder / FILE, self.model_dump_json())
-
-
-class Manifest(_Saved):
-    study: Literal["methods"] = "methods"
     metrics: tuple[str, ...]
     metric_facts: dict[str, MetricFacts]
     scales: tuple[int, ...]
@@ -250,6 +244,9 @@ class Manifest(_Saved):
     parts: dict[str, PartInfo]
     samples: tuple[Sample, ...]
     scores: tuple[Series, ...]
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / FILE, self.model_dump_json())
 
     @property
     def sample_files(self) -> set[str]:
@@ -275,33 +272,13 @@ class Manifest(_Saved):
         return [variant for variant in self.variants if table in variant.tables]
 
 
-class PairKernels(Settings):
-    dataset: str
-    scale: int
-    scene: str
-    image: str
-    errors: dict[str, float]  # by ISP stage
-    kernels: dict[str, list[list[float]]]
-
-
-class KernelManifest(_Saved):
-    study: Literal["kernels"] = "kernels"
-    left_out: int
-    pairs: tuple[PairKernels, ...]
-
-    @property
-    def sample_files(self) -> set[str]:
-        return set()
-
-
 class DamagedManifest(UserError):
     """It is missing or cannot be read, as opposed to being from a newer release."""
 
 
-def load_manifest(folder: Path) -> Manifest | KernelManifest:
+def load_manifest(folder: Path) -> Manifest:
     try:
-        values = read_values(folder / FILE)
-        return (KernelManifest if values.get("study") == "kernels" else Manifest).model_validate(values)
+        return Manifest.model_validate(read_values(folder / FILE))
     except (FileNotFoundError, ValueError):
         raise DamagedManifest(
             f"{folder / FILE} is missing or damaged: run the experiment, or correct the path."
@@ -309,9 +286,9 @@ def load_manifest(folder: Path) -> Manifest | KernelManifest:
 
 
 def named_records(folder: Path) -> set[str]:
-    """The keys of the scores in a folder's manifest, if it has one."""
+    """Returns the keys of the scores in a folder's manifest, if it has one."""
     try:
         manifest = load_manifest(folder)
     except UserError:
         return set()
-    return {key for each in (manifest.scores if isinstance(manifest, Manifest) else ()) for key in each.records if key}
+    return {key for series in manifest.scores for key in series.records if key}

@@ -1,12 +1,12 @@
 """A run's scores as a DataFrame, with the columns of `scores.csv`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from benchmark.results.manifest import KernelManifest, Manifest, Model, Series, VariantInfo
+from benchmark.results.manifest import Manifest, Model, VariantInfo
 
 COLUMNS = [
     *("dataset", "scale", "method", "variant", "seed", "train_data", "split"),
@@ -14,45 +14,15 @@ COLUMNS = [
 ]
 
 
-def score_frame(manifest: Manifest | KernelManifest) -> pd.DataFrame:
-    """One row for each value. A missing value is NaN, and the manifest has its reason."""
-    if isinstance(manifest, KernelManifest):
-        return _frame(list(_kernel_series(manifest)), manifest.split, {})
-    return _frame(manifest.scores, manifest.split, {dataset.name: dataset.protocol for dataset in manifest.datasets})
-
-
-def _frame(series: Sequence[Series], split: str, protocols: Mapping[str, str]) -> pd.DataFrame:
-    shared = pd.DataFrame(
-        [vars(each) | {"split": split, "protocol": protocols.get(each.dataset, "")} for each in series],
-        columns=[name for name in COLUMNS if name not in ("scene", "image", "value")],
-    )
-    frame = shared.loc[shared.index.repeat([len(each.values) for each in series])].reset_index(drop=True)
-    frame["scene"] = list(chain.from_iterable(each.scenes for each in series))
-    frame["image"] = list(chain.from_iterable(each.images for each in series))
-    frame["value"] = np.array(list(chain.from_iterable(each.values for each in series)), float)
+def score_frame(manifest: Manifest) -> pd.DataFrame:
+    """Returns one row for each value. A missing value is NaN, and the manifest has its reason."""
+    every, columns = manifest.scores, [name for name in COLUMNS if name not in ("scene", "image", "value")]
+    shared = pd.DataFrame([vars(series) | {"split": manifest.split} for series in every], columns=columns)
+    frame = shared.loc[shared.index.repeat([len(series.values) for series in every])].reset_index(drop=True)
+    frame["scene"] = list(chain.from_iterable(series.scenes for series in every))
+    frame["image"] = list(chain.from_iterable(series.images for series in every))
+    frame["value"] = np.array(list(chain.from_iterable(series.values for series in every)), float)
     return frame[COLUMNS]
-
-
-def _kernel_series(study: KernelManifest) -> Iterator[Series]:
-    for pair in study.pairs:
-        for step, error in pair.errors.items():
-            yield Series.model_construct(
-                dataset=pair.dataset,
-                scale=pair.scale,
-                method="kernel",
-                variant=step,
-                seed=0,
-                train_data="",
-                region="centre",
-                sensor="",
-                metric="gaussian-error",
-                protocol="",
-                scenes=(pair.scene,),
-                images=(pair.image,),
-                values=(error,),
-                coverages=(1,),
-                records=(None,),
-            )
 
 
 def curve_points(manifest: Manifest, row: VariantInfo) -> Iterator[tuple[Model, str, int, str, float]]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from math import fsum, inf
 
+from benchmark.datasets.catalogue import LEADING_REGIONS, REGIONS
 from benchmark.results.basis import Measured
 from benchmark.results.manifest import Manifest, Series, VariantInfo
-
-REGIONS = {"outside": "outside the overlap", "inside": "inside the overlap", "all": "whole image"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Group:
     @property
     def is_leading(self) -> bool:
         """Whether a summary speaks of it, which it does of only one region of a dataset."""
-        return self.region in (None, next(iter(REGIONS)))
+        return self.region is None or self.region in LEADING_REGIONS
 
     @property
     def data(self) -> str:
@@ -51,7 +50,11 @@ class Group:
 
     @property
     def title(self) -> str:
-        return f"{self.data}, {REGIONS[self.region]}" if self.region else self.data
+        return f"{self.data}, {self.region_title}" if self.region else self.data
+
+    @property
+    def region_title(self) -> str:
+        return REGIONS[self.region].title if self.region else ""
 
 
 def _infinite_images(scores: Sequence[Series]) -> dict[tuple[str, int], set[str]]:

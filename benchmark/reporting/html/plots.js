@@ -1,5 +1,5 @@
-const data = JSON.parse(document.getElementById("data").textContent);
-const $ = (id) => document.getElementById(id);
+const data = JSON.parse(document.querySelector("#data").textContent);
+const $ = (id) => document.querySelector(`#${id}`);
 const COLOURS = ["#1f5fbf", "#d9730d", "#2a8a4a", "#8a3fb0", "#c0262d", "#0f8b8d", "#7a5c1e", "#55606e"];
 
 // Children that are strings become text nodes, so no name is ever parsed as markup.

@@ -18,7 +18,7 @@ from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.ranking import RankedRow, Ranking
 from benchmark.reporting.table import count, heading
 from benchmark.results.scores import curve_points
-from benchmark.results.summary import REGIONS, Group
+from benchmark.results.summary import Group
 from zoomkit.errors import UserError, unknown
 
 _MARKERS, _DASHES = "osD^v<>PX", ("-", "--", ":")
@@ -57,7 +57,7 @@ def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
         _finish(axes)
     ranking.say_left_out([label for label, *_ in points], f"a score, or of any {which}")
     measured = "" if which == "parameters" else f" for {costs.inputs}"
-    place = f"×{group.scale}" + (f", {REGIONS[group.region]}," if group.region else "")
+    place = f"×{group.scale}" + (f", {group.region_title}," if group.region else "")
     words = [column.metric.heading, "on", ranking.dataset_label(group), f"{place} against {which}{measured}."]
     return joined([*words, costs.machines_note] if which == "latency" and costs.machines_note else words, " ")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
-from benchmark.config.loading import Variant
 from benchmark.config.paths import portable
+from benchmark.config.variants import AnyVariant, ExternalVariant
 from benchmark.datasets.dataset import Dataset
 from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.datasets.pairs import OK
@@ -32,11 +32,11 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
     trained = {key: found for key in plan.train if (found := lookup.part(key))}
     sensors = {key: source.sensor for source, key in plan.data.keys.items()}
     read = {key: {sensors.get(pair, UNKNOWN) for pair in part.record.pairs} for key, part in trained.items()}
-    scored = [(case, _sensor_seen(case, read, case.variant.method.start_from is not None)) for case in cases]
-    by_row: dict[str, list[Case]] = {case.variant.title: [] for case in plan.cases}
+    scored = [(case, _sensor_seen(case, read)) for case in cases]
+    by_row: dict[str, list[Case]] = {case.variant.full_name: [] for case in plan.cases}
     for case in cases:
-        by_row[case.variant.title].append(case)
-    variants = [_variant(outcome, each, by_row[each.title]) for each in config.variants if each.title in by_row]
+        by_row[case.variant.full_name].append(case)
+    variants = [_variant(outcome, row, by_row[row.full_name]) for row in config.variants if row.full_name in by_row]
     scores, score_versions = gather_series(outcome, scored)
     made = [found.record for found in (*trained.values(), *map(lookup.prediction, plan.predict)) if found]
     pairs = [record for record in outcome.pairs.records.values() if record.status == OK]
@@ -89,13 +89,14 @@ def _code(store: Store, dependencies: set[str]) -> dict[str, str]:
     return {name: " ".join(sorted(digests[name])) for name in sorted(digests)}
 
 
-def _sensor_seen(case: Case, read: dict[str, set[str]], was_started: bool) -> bool | None:
+def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
     """From the pairs that training really read. Given weights, and files that name no camera, leave it open."""
     sensors = set().union(*(read.get(key, {UNKNOWN}) for key in case.parts.values()))
     if case.source.sensor in sensors - {UNKNOWN}:
         return True
-    unsure = was_started or case.variant.origin or (sensors and UNKNOWN in sensors | {case.source.sensor})
-    return None if unsure else False
+    if isinstance(case.variant, ExternalVariant) or case.variant.origin or case.variant.method.start_from is not None:
+        return None
+    return None if sensors and UNKNOWN in sensors | {case.source.sensor} else False
 
 
 def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
@@ -126,42 +127,48 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
     )
 
 
-def _variant(outcome: Outcome, variant: Variant, cases: list[Case]) -> VariantInfo:
-    lookup, method = outcome.lookup, variant.method
-    start = next((each for (row, _, _), each in lookup.plan.starts.items() if row == variant.title), None)
+def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> VariantInfo:
+    lookup = outcome.lookup
     models = {(case.source.scale, case.seed, case.training_set.title): case.parts for case in cases if case.prediction}
-    predictions = [found.record for case in cases if (found := lookup.prediction(case.prediction))]
-    blended = ["large images put together from tiles"] if any(each.is_blended for each in predictions) else []
-    record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
-    if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
-        lookup.store.write("methods", key, record)
-    return VariantInfo(
-        method=method.facts.name,
-        method_title=method.shown_title(),
-        citation=method.facts.citation,
-        variant=variant.name,
+    listed = VariantInfo(
+        method=variant.method_name,
+        method_title=variant.method_title,
+        variant=variant.variant,
         label=variant.label,
         cell=variant.cell,
         tables=variant.tables,
+        section=variant.section,
+        origin=variant.origin,
+        trained_on=variant.trained_on,
+        models=tuple(_model(lookup, variant, *which, parts) for which, parts in models.items()),
+    )
+    if isinstance(variant, ExternalVariant):
+        return listed.but(settings=variant.settings.public())
+    method, name = variant.method, variant.full_name
+    start = next((start for (row, _, _), start in lookup.plan.starts.items() if row == name), None)
+    predictions = [found.record for case in cases if (found := lookup.prediction(case.prediction))]
+    blended = ["large images put together from tiles"] if any(made.is_blended for made in predictions) else []
+    record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
+    if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
+        lookup.store.write("methods", key, record)
+    return listed.but(
+        citation=method.facts.citation,
         settings=method.public(),
         departures=(*method.departures(), *_how_trained(lookup, models.values()), *blended),
         started_from=start.origin if start else "",
-        section=variant.section,
         size=method.size(),
-        origin=variant.origin,
         trained_on=start.trained_on if start else variant.trained_on,
         fits_each_image=method.fits_each_image(),
         costs={
             scale: cost
             for scale in lookup.plan.config.experiment.scales
-            if (task := lookup.measuring(variant.title, scale))
+            if (task := lookup.measuring(name, scale))
             and task.key not in outcome.failures
             and (cost := lookup.store.read("costs", task.key, CostRecord))
         },
         seconds=_stage_seconds(lookup, cases),
-        models=tuple(_model(lookup, variant, *which, parts) for which, parts in models.items()),
         record=key,
-        tiling_error=max((each.tiling_error for each in predictions), default=0),
+        tiling_error=max((made.tiling_error for made in predictions), default=0.0),
     )
 
 
@@ -169,7 +176,10 @@ def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
     """What a table must say of the weights that were kept."""
     notes: list[str] = []
     for parts in models:
-        for name, record in ((name, found.record) for name, key in parts.items() if (found := lookup.part(key))):
+        for name, key in parts.items():
+            if not (found := lookup.part(key)):
+                continue
+            record = found.record
             notes += record.departures
             if record.kept_step:
                 notes.append(f"the best {name if len(parts) > 1 else 'weights'} on validation")
@@ -180,9 +190,10 @@ def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _model(lookup: Lookup, variant: Variant, scale: int, seed: int, train_data: str, parts: dict[str, str]) -> Model:
+def _model(lookup: Lookup, variant: AnyVariant, scale: int, seed: int, train_data: str, parts: dict[str, str]) -> Model:
     """A part whose training failed has its task's key, which names nothing in the store."""
-    found, specs = {name: lookup.part(key) for name, key in parts.items()}, variant.method.parts(scale)
+    found = {name: lookup.part(key) for name, key in parts.items()}
+    specs = {} if isinstance(variant, ExternalVariant) else variant.method.parts(scale)
     used = [part for name, part in found.items() if specs[name].inference]
     return Model(
         scale=scale,
@@ -202,4 +213,4 @@ def _stage_seconds(lookup: Lookup, cases: list[Case]) -> dict[int, dict[str, flo
         if made and case.dataset.has_targets and (not side or case.source.scene in side):
             for stage, seconds in made.record.findings.seconds.items():
                 found[case.source.scale][stage].append(seconds)
-    return {scale: {stage: fmean(each) for stage, each in stages.items()} for scale, stages in found.items()}
+    return {scale: {stage: fmean(times) for stage, times in stages.items()} for scale, stages in found.items()}

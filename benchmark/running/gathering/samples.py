@@ -48,7 +48,9 @@ def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], mani
             if index in spread:
                 yield _sample(lookup, own)
             elif rows := worst_of[own[0][0].pair]:
-                yield _sample(lookup, [each for each in own if each[0].variant.tables]).but(worst_of=tuple(rows))
+                yield _sample(lookup, [(case, seen) for case, seen in own if case.variant.tables]).but(
+                    worst_of=tuple(rows)
+                )
 
 
 def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
@@ -76,7 +78,7 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
     for case, seen in cases:
         moved = plan.config.experiment.train_on == "sensor" and case.training_set.title and seen is False
         kept = transferred if moved else predictions
-        if (stored := lookup.prediction(case.prediction)) and case.variant.title not in kept:
+        if (stored := lookup.prediction(case.prediction)) and case.variant.full_name not in kept:
             key, record = stored.key, stored.record
             shown = folder / name_of(record.sha256)
             if not shown.exists() and not has_pixels(store, key):
@@ -84,14 +86,14 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
                     continue  # `clean` has freed it
                 with atomic(shown) as scratch:
                     scratch.write_bytes(b64decode(only_crop.png))
-            kept[case.variant.title] = crop(stored_prediction(store, key, pair), scale, record.sha256)
+            kept[case.variant.full_name] = crop(stored_prediction(store, key, pair), scale, record.sha256)
             found, made = record.findings, store.folder("predictions", key)
             pictures = {
                 title: keep(partial(_pixels, made / file), key, record.sha256, file)
                 for title, file in found.pictures.items()
             }
             if (pictures or found.curves) and case.variant.tables:
-                findings[case.variant.title] = found.but(pictures=pictures)
+                findings[case.variant.full_name] = found.but(pictures=pictures)
     return Sample(
         dataset=first.dataset.title,
         scale=scale,
@@ -102,7 +104,7 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
         overview=keep(lambda: _overview(pair), "overview"),
         size=pair.record.size,
         box=box,
-        outlines={"overlap": pair.record.overlap} if pair.record.overlap else {},
+        outlines=pair.record.outlines,
         findings=findings,
         predictions=predictions,
         transferred=transferred,

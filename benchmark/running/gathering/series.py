@@ -21,7 +21,7 @@ def gather_series(
     sources: dict[tuple[str, int, str], set[Source]] = defaultdict(set)
     for case, seen in scored:
         place = case.dataset.title, case.source.scale, case.source.sensor
-        models[seen, place, case.variant.title, case.seed, case.training_set.title].append(case)
+        models[seen, place, case.variant.full_name, case.seed, case.training_set.title].append(case)
         sources[place].add(case.source)
     pair_sets = {place: _pair_set(outcome, own, *place[1:]) for place, own in sources.items()}
     versions: list[dict[str, str]] = []
@@ -86,8 +86,8 @@ def _series(
     return Series(
         dataset=case.dataset.title,
         scale=source.scale,
-        method=case.variant.method.facts.name,
-        variant=case.variant.name,
+        method=case.variant.method_name,
+        variant=case.variant.variant,
         seed=case.seed,
         train_data=case.training_set.title,
         native=case.training_set.only_of == (case.dataset.title, source.sensor),

@@ -47,8 +47,6 @@ def _manifest_to_format_2(values: Values) -> Values:
     for series in values["scores"]:
         series["failed"] = series["reason"].startswith("failed")
         series["native"] = series["train_data"] == f"{series['dataset']}: {series['sensor']}"
-    for variant in values["variants"]:
-        variant |= {"started_from": "", "tiling_error": 0}
     failures = sum(series["failed"] for series in values["scores"])
     return {"metric_facts": {}, "smallest_difference": {}, "code": {}, "data": "", "failures": failures} | values
 
