@@ -56,6 +56,7 @@ class Section(Settings):
     pairs: Annotated[tuple[PairSet, ...], Field(min_length=1)]
     scenes: Annotated[tuple[str, ...], Field(min_length=1)]  # of each image
     images: tuple[str, ...]
+    left_out: tuple[str, ...] = ()  # The images that gave some row an infinite score.
     rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
 
     def rebuilt_since(self, other: "Section") -> str:
@@ -66,9 +67,8 @@ class Section(Settings):
         return next(filter(None, reasons), "")
 
     def basis(self, metric: str) -> Basis:
-        images = frozenset(zip(self.scenes, self.images, strict=True))
         rules = self.region, self.protocol, self.protocol_version, metric, self.metric_versions[metric]
-        return Basis(frozenset(self.pairs), images, *rules)
+        return Basis(frozenset(self.pairs), tuple(sorted(self.scenes)), frozenset(self.left_out), *rules)
 
 
 class Entry(Record):
@@ -166,6 +166,7 @@ def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
         "pairs": sorted(bases[dataset.metrics[0]].pair_sets, key=lambda pairs: pairs.sensor),
         "scenes": [scene for scene, _, _ in images],
         "images": [image for _, image, _ in images],
+        "left_out": sorted(bases[dataset.metrics[0]].left_out),
         "rows": rows,
     }
 

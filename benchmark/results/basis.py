@@ -17,7 +17,7 @@ class PairSet(Settings):
     sensor: str
     fingerprint: str  # Of the pairs' identities, which are their files and the settings that made pairs of them.
     builders: tuple[tuple[str, int], ...]  # Kinds of builder with their versions, among them all that made these.
-    naming: str  # Of which name each pair has, where that is known.
+    naming: str  # Of which scene each pair belongs to, where that is known.
     detail: float  # The inputs' mean, which shows if a library has made other pixels of the same files.
 
     def rebuilt_since(self, other: "PairSet") -> str:
@@ -44,7 +44,8 @@ class Basis:
     """What a number was measured on, and how."""
 
     pair_sets: frozenset[PairSet]
-    images: frozenset[tuple[str, str]]  # The scene and name of each image of those sets that the number covers.
+    scenes: tuple[str, ...]  # Sorted, with one item for each image of those sets that the number covers.
+    left_out: frozenset[str]  # The images of those scenes that it does not cover.
     region: str
     protocol: str
     protocol_version: int
@@ -54,8 +55,13 @@ class Basis:
     @classmethod
     def pooled(cls, bases: Sequence["Basis"]) -> "Basis":
         """The basis of a mean over one row's sensors and seeds, which one run measured alike."""
-        pair_sets = frozenset().union(*(basis.pair_sets for basis in bases))
-        return replace(bases[0], pair_sets=pair_sets, images=frozenset().union(*(basis.images for basis in bases)))
+        distinct = set(bases)
+        return replace(
+            bases[0],
+            pair_sets=frozenset().union(*(basis.pair_sets for basis in distinct)),
+            scenes=tuple(sorted(scene for basis in distinct for scene in basis.scenes)),
+            left_out=frozenset().union(*(basis.left_out for basis in distinct)),
+        )
 
     def difference(self, other: "Basis") -> str:
         """Says why the two numbers may not be ranked together. It is empty if they may."""
@@ -75,9 +81,11 @@ class Basis:
             first, second = our_sets[place], their_sets[place]
             if reason := first.other_pairs_than(second) or first.rebuilt_since(second):
                 return reason
-        if len(self.images) != len(other.images):
-            return f"they cover {len(self.images)} and {len(other.images)} images"
-        return "" if self.images == other.images else "they cover other images, or their scenes have other names"
+        if len(self.scenes) != len(other.scenes):
+            return f"they cover {len(self.scenes)} and {len(other.scenes)} images"
+        if (self.scenes, self.left_out) != (other.scenes, other.left_out):
+            return "they cover other images, or their scenes have other names"
+        return ""
 
 
 def _by_place(pair_sets: Iterable[PairSet]) -> dict[tuple[int, str], PairSet]:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from benchmark.config.experiment import MAIN
 from benchmark.results.basis import Basis, PairSet
@@ -171,6 +171,7 @@ class Series(Settings):
     reason: str = ""  # why a value is missing
     failed: bool = False  # Whether that is because a task failed.
     tone_gain: float | None = None  # the mean that rgb-matched adds to a PSNR, where the experiment checks tone
+    left_out: frozenset[str] = Field(frozenset(), exclude=True)  # The images that `without` took away.
     # One item for each image:
     scenes: tuple[str, ...]
     images: tuple[str, ...]
@@ -180,9 +181,8 @@ class Series(Settings):
 
     @property
     def basis(self) -> Basis:
-        images = frozenset(zip(self.scenes, self.images, strict=True))
         rules = self.region, self.protocol, self.protocol_version, self.metric, self.metric_version
-        return Basis(frozenset([self.pairs]), images, *rules)
+        return Basis(frozenset([self.pairs]), tuple(sorted(self.scenes)), self.left_out, *rules)
 
     @property
     def has_values(self) -> bool:
@@ -205,7 +205,8 @@ class Series(Settings):
         return self._where([scene in scenes for scene in self.scenes])
 
     def without(self, images: Collection[str]) -> "Series":
-        return self._where([image not in images for image in self.images])
+        left_out = self.left_out.union(image for image in self.images if image in images)
+        return self._where([image not in images for image in self.images]).but(left_out=left_out)
 
     def _where(self, kept: list[bool]) -> "Series":
         columns = ("scenes", "images", "values", "coverages", "records")
@@ -244,6 +245,8 @@ class Manifest(Record):
     parts: dict[str, PartInfo]
     samples: tuple[Sample, ...]
     scores: tuple[Series, ...]
+
+    study: ClassVar = "methods"  # GOING
 
     def save(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json())

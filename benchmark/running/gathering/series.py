@@ -44,7 +44,7 @@ def _pair_set(outcome: Outcome, sources: set[Source], scale: int, sensor: str) -
         sensor=sensor,
         fingerprint=key_of(sorted(details)),
         builders=tuple(sorted({(source.builder.kind, source.builder.version) for source in usable})),
-        naming=key_of(sorted((source.name, data.identities[source]) for source in usable)),
+        naming=key_of(sorted((source.scene, data.identities[source]) for source in usable)),
         detail=fmean(details.values()) if details else 0,
     )
 
