@@ -110,6 +110,15 @@ def project(cli, monkeypatch):
 
 
 @pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A user's folder with a plain network of their own."""
+    from study import Study
+
+    monkeypatch.chdir(tmp_path)
+    return Study()
+
+
+@pytest.fixture
 def unestimated(monkeypatch):
     """A dry run without its rehearsal, which takes seconds."""
     from benchmark.commands import estimate

@@ -80,7 +80,6 @@ def _import_harness() -> None:
         assert spec is not None and spec.loader is not None
         sys.modules["benchmark"] = module_from_spec(spec)
         spec.loader.exec_module(sys.modules["benchmark"])
-    import_module("methods.provenance.loading")  # From here on it sees the user's modules as they are imported.
 
 
 _import_harness()

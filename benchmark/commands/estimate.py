@@ -14,18 +14,19 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
 from benchmark.scoring.availability import lacks_parameters
 from benchmark.scoring.protocols import PROTOCOLS, measure
-from benchmark.stages.cost import small_input
 from benchmark.stages.memory import step_memory
 from benchmark.stages.parts import assemble, start_parts
-from benchmark.stages.tasks import Predict
+from benchmark.stages.planned import MethodAtScale, PlannedPrediction
+from benchmark.stages.predict import zoom_seeded
 from benchmark.store import Store, key_of
 from benchmark.system.memory import keep_freed_memory
+from benchmark.training.checkpoints import NoCheckpoints
 from benchmark.training.crops import Crops, CropsModule, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
 from methods.facts import PartSpec
-from methods.inference import zoom
 from zoomkit.nets.pretrained import is_cached
+from zoomkit.settings import Domain
 
 _STEPS = 4
 _SIDE = 96
@@ -81,12 +82,16 @@ class _Rehearsal:
         pair, pixels = StoredPair(self.scratch, first.pair), record.size[0] * record.size[1]
         for case in cases:
             task = plan.predict[case.prediction or ""]
-            if isinstance(task, Predict) and task.key not in self.counted and not self.lookup.prediction(task.key):
+            if (
+                isinstance(task, PlannedPrediction)
+                and task.key not in self.counted
+                and not self.lookup.prediction(task.key)
+            ):
                 self.counted.add(task.key)
-                self._add_case(case, pair, pixels)
+                self._add_case(case, task.method, pair, pixels)
 
-    def _add_case(self, case: Case, pair: StoredPair, pixels: int) -> None:
-        method, scale, seconds = case.variant.method, case.source.scale, self.total.seconds
+    def _add_case(self, case: Case, at_scale: MethodAtScale, pair: StoredPair, pixels: int) -> None:
+        method, scale, seconds = at_scale.load(), case.source.scale, self.total.seconds
         specs = {name: self.plan.specs[key] for name, key in case.parts.items()}
         for name, key in case.parts.items():
             if key not in self.counted and not self.lookup.part(key):
@@ -95,7 +100,7 @@ class _Rehearsal:
                     each.numel() for each in start_parts(specs)[name].parameters()
                 )
                 if train := specs[name].train:
-                    step = self._rate(lambda: self._step(specs, name, pair, case), "step", specs[name])  # noqa: B023
+                    step = self._rate(lambda: self._step(specs, name, pair, at_scale.title), "step", specs[name])  # noqa: B023
                     seconds["train"] += train.steps * train.accumulate * step
                     self._add_memory(key, specs, name, pair)
         contract = method.contract(scale, case.dataset.domain)
@@ -105,7 +110,9 @@ class _Rehearsal:
         if method.fits_each_image():
             self.total.not_counted.append(f"{method.facts.title}'s training on each input")
         else:
-            seconds["predict"] += pixels * self._rate(lambda: self._predict(case, pair), "predict", method, scale)
+            seconds["predict"] += pixels * self._rate(
+                lambda: self._predict(at_scale, case.dataset.domain, pair), "predict", method, scale
+            )
         for metric in self.plan.metrics(case.dataset, case.variant):
             rate = self._rate(lambda: self._score(metric), "score", metric)  # noqa: B023
             seconds["score"] += pixels * scale**2 * len(case.dataset.regions) * rate
@@ -122,11 +129,11 @@ class _Rehearsal:
             self.rates[key] = measure_it()
         return self.rates[key]
 
-    def _step(self, specs: dict[str, PartSpec], name: str, pair: StoredPair, case: Case) -> float:
+    def _step(self, specs: dict[str, PartSpec], name: str, pair: StoredPair, title: str) -> float:
         spec = specs[name]
         assert spec.train is not None
         if not _can_be_tried(spec, pair):
-            self.total.not_counted.append(f"{case.variant.method.facts.title}'s training, which could not be tried")
+            self.total.not_counted.append(f"{title}'s training, which could not be tried")
             return 0
         # Time grows with the batch, and a whole one may not fit.
         batch = min(spec.train.batch, 4)
@@ -137,17 +144,17 @@ class _Rehearsal:
         crops = CropsModule(Crops([pair], short, 0, _STEPS))
         fit(
             start_parts(specs)[name],
-            Fitting(crops, _NoCheckpoints(), np.inf, lambda done, total: ends.append(time.perf_counter())),
+            Fitting(crops, NoCheckpoints(), np.inf, lambda done, total: ends.append(time.perf_counter())),
         )
         return float(np.diff(ends).min()) * spec.train.batch / batch
 
-    def _predict(self, case: Case, pair: StoredPair) -> float:
+    def _predict(self, at_scale: MethodAtScale, data: Domain, pair: StoredPair) -> float:
         """Seconds for each input pixel."""
-        method, scale = case.variant.method, case.source.scale
-        contract = method.contract(scale, case.dataset.domain)
-        zoomer = assemble(method, scale, start_parts(parts_of(method, scale, case.variant.exported)))
-        picture, tele = small_input(pair, scale, _SIDE, contract.tele)
-        seconds = _timed(lambda: zoom(zoomer, contract, picture, None, tele))
+        method, scale = at_scale.load(), at_scale.scale
+        contract = method.contract(scale, data)
+        zoomer = assemble(method, scale, start_parts(parts_of(method, scale, at_scale.exported)))
+        picture, views = pair.small_input(_SIDE, contract.views, scale)
+        seconds = _timed(lambda: zoom_seeded(zoomer, picture, views, None, 0))
         return seconds / (picture.size[0] * picture.size[1])
 
     def _score(self, metric: str) -> float:
@@ -172,10 +179,3 @@ def _timed(call: Callable[[], object]) -> float:
     started = time.perf_counter()
     call()
     return time.perf_counter() - started
-
-
-class _NoCheckpoints:
-    checkpoint: Path | None = None
-
-    def save(self, state: dict) -> None:
-        """A rehearsal that is interrupted has nothing worth keeping."""

@@ -18,9 +18,10 @@ from benchmark.config.values import merge
 from benchmark.datasets.pairs import PairRecord
 from benchmark.running.executor import Wave, execute_all, record_failure
 from benchmark.running.lookup import Lookup
-from benchmark.running.runner import is_done, waves
+from benchmark.running.runner import waves
 from benchmark.running.saved_plans import Request, fingerprint
-from benchmark.stages.tasks import Measure, Prepare, Task, has_pixels
+from benchmark.stages.planned import Planned
+from benchmark.stages.tasks import Measure, Predict, Prepare, Task, has_pixels
 from benchmark.store import Store
 from benchmark.store.records import CostRecord, Failure
 from benchmark.sweeps.search import Search
@@ -130,22 +131,22 @@ def submit_array(
 
 
 def _to_do(lookup: Lookup) -> dict[Wave, list[str]]:
-    """The keys of each wave's tasks. A prediction that `clean` freed may be needed again, so it is dealt out too."""
+    """The keys of each wave's tasks."""
     plan, store, found = lookup.plan, lookup.store, {}
     for wave, tasks in waves(plan).items():
         if wave.stage == "score":
             measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
             if not all(task and task.done(store) for task in measuring):
                 found[Wave("measure")] = list[str]()
-        keys = [task.key for task in tasks if not is_done(task, lookup) or _is_freed(task, lookup)]
+        keys = [task.key for task in tasks if not lookup.has_result(task) or _may_be_made_again(task, lookup)]
         if keys:
             found[wave] = keys
     return found | {Wave("report"): []}
 
 
-def _is_freed(task: Task, lookup: Lookup) -> bool:
+def _may_be_made_again(task: Planned, lookup: Lookup) -> bool:
     found = lookup.prediction(task.key) if task.key in lookup.plan.predict else None
-    return found is not None and not has_pixels(lookup.store, found.key)
+    return found is not None and (found.record.ran_out_of_memory or not has_pixels(lookup.store, found.key))
 
 
 def _parameters(cluster: Cluster, resources: Resources, name: str, after: list[str]) -> dict[str, Any]:
@@ -204,7 +205,9 @@ class Job:
         return {task.key: self.store.read("failures", task.key, Failure) or lost for task in failed}
 
     def _has_record(self, task: Task) -> bool:
-        """A pair may be unusable, and costs may be from another kind of node, without their job having failed."""
+        """A job has not failed if its pair is unusable, its memory was short, or its costs are another node's."""
+        if isinstance(task, Predict):
+            return task.kept(self.store) is not None
         if isinstance(task, Prepare):
             return self.store.read("pairs", task.key, PairRecord) is not None
         return isinstance(task, Measure) and self.store.read("costs", task.key, CostRecord) is not None

@@ -9,7 +9,8 @@ from dataclasses import replace
 from benchmark.datasets.pairs import PairRecord
 from benchmark.running import keys
 from benchmark.running.lookup import Lookup
-from benchmark.stages.tasks import Import, Predict, Score, ScoreAtOnce
+from benchmark.stages.planned import PlannedScoring
+from benchmark.stages.tasks import Import, Predict, ScoreAtOnce
 from benchmark.store import Store
 from benchmark.terminal import say
 
@@ -26,7 +27,7 @@ def within_budget(
     plan, store = lookup.plan, lookup.store
     budget = plan.config.experiment.predictions_gb
     room, small = budget * 1e9 - _held_bytes(store), sum(lookup.prediction(key) is not None for key in plan.predict)
-    scoring: dict[str, list[Score]] = defaultdict(list)
+    scoring: dict[str, list[PlannedScoring]] = defaultdict(list)
     for task in plan.score.values():
         for prediction, metrics in task.predictions.items():
             wanted = tuple(metric for metric in metrics if metric not in unavailable)

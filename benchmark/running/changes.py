@@ -4,14 +4,19 @@ from collections import defaultdict
 from typing import Any
 
 from benchmark.config.values import flatten
-from benchmark.results.manifest import Manifest, Model, VariantInfo
+from benchmark.results.manifest import Model, VariantInfo
 from benchmark.results.runs import KeptRun
+from benchmark.running.earlier import EarlierTraining
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case
-from benchmark.stages.tasks import Train
-from benchmark.store.records import Dependencies, PartRecord
+from benchmark.stages import replay
+from benchmark.stages.planned import PlannedTraining
+from benchmark.stages.tasks import Train, has_weights
+from benchmark.store import Store
+from benchmark.store.records import PartRecord
 from benchmark.terminal import say
-from methods.facts import PartSpec, Training
+from methods.facts import PartSpec
+from zoomkit.errors import first_few
 
 _MOST_NAMED = 4
 
@@ -22,94 +27,93 @@ def announce_retraining(lookup: Lookup, latest: KeptRun | None) -> None:
     first_cases = {key: case for case in reversed(plan.cases) for key in case.parts.values()}
     for key, task in plan.train.items():
         if task.patch and not lookup.part(key) and (told := _explain(task, first_cases[key], lookup, latest)):
-            lines[first_cases[key].variant.method.facts.name, told].append(task.title)
+            lines[task.method.name, told].append(task.title)
     for (method, told), titles in lines.items():
         say(f"{titles[0] if len(titles) == 1 else f'{len(titles)} parts of {method}'} will be trained{told}")
     if lookup.stale:
         say(f"--reuse-stale keeps {len(lookup.stale)} of {len(plan.train)} parts, which earlier code trained.")
 
 
-def _explain(task: Train, case: Case, lookup: Lookup, latest: KeptRun | None) -> str:
-    method, asked = case.variant.method.facts.name, task.key in lookup.plan.may_be_stale
+def _explain(planned: PlannedTraining, case: Case, lookup: Lookup, latest: KeptRun | None) -> str:
+    task, store = lookup.training(planned.key), lookup.store
     unmatched = "--reuse-stale found no weights with the same settings, seed and data"
-    if earlier := lookup.earlier(task.key):
-        cause = _code_change(task, earlier[0].record, lookup)
-        if asked:
+    keeping = f"To keep the old weights, stop now and pass --reuse-stale {planned.method.name}."
+    if task is None and any(store.folder("parts", "").glob(f"{planned.key}-*/record.json")):
+        return " again, because a part that it starts from is."
+    if task and (earlier := next(lookup.earlier.like(task), None)):
+        cause = _code_change(task, earlier, store)
+        if planned.may_be_stale:
             return f" again, because {cause}, and {unmatched}."
-        if lookup.reusable(task.key) or lookup.training(task.key) is None:
-            return f" again, because {cause}. To keep the old weights, stop now and pass --reuse-stale {method}."
+        if lookup.earlier.reusable(task):
+            return f" again, because {cause}. {keeping}"
         return f" again, because {cause}. The old weights stay, and are used again if you undo that."
-    if latest and (record := _in_run(task, case, latest)):
-        cause = _request_change(task, lookup.plan.specs[task.key], record)
-        why = f"{cause}, and {unmatched}" if asked else cause
-        advice = _how_to_continue(task, record, lookup, latest)
+    if latest and (key := _in_run(planned, case, latest)):
+        if not has_weights(store, key):
+            return f" again, because the weights of {latest.name} are not in {store.folder('parts', '')}."
+        record = latest.manifest.parts[key].record
+        cause = _request_change(planned, lookup.plan.specs[planned.key], record)
+        why = f"{cause}, and {unmatched}" if planned.may_be_stale else cause
+        advice = _how_to_continue(planned, record, lookup, latest)
         return f" again, because {why}. The old weights stay with {latest.name}.{advice}"
-    if asked:
-        return f", because {unmatched}."
-    if any(lookup.store.folder("parts", "").glob(f"{task.key}-*/checkpoint.ckpt")) and not _can_resume(task, lookup):
-        return " from the start, because its code or files changed after it was interrupted. Undo that to go on."
-    return ""
+    if task and task.unfinished(store) and not task.resumable(store):
+        if planned.may_be_stale and task.resumable_if_stale(store):
+            return " on from a checkpoint that earlier code wrote."
+        return (
+            " from the start, because its code or files changed after it stopped. "
+            f"To go on from its checkpoint, stop now and pass --reuse-stale {planned.method.name}."
+        )
+    return f", because {unmatched}." if planned.may_be_stale else ""
 
 
-def _how_to_continue(task: Train, record: PartRecord, lookup: Lookup, run: KeptRun) -> str:
-    train, before = lookup.plan.specs[task.key].train, record.spec.train
-    if not train or not before or train.steps <= before.steps or task.method.start:
+def _how_to_continue(planned: PlannedTraining, record: PartRecord, lookup: Lookup, run: KeptRun) -> str:
+    train, before = lookup.plan.specs[planned.key].train, record.spec.train
+    if not train or not before or train.steps <= before.steps or planned.method.start:
         return ""
-    start = f"--settings.{task.method.load().facts.name}.start_from={run.folder.with_name(run.name)}"
+    start = f"--settings.{planned.method.name}.start_from={run.folder.with_name(run.name)}"
     return f" To continue them instead, pass {start}, with the further steps as train.steps."
 
 
-def _can_resume(task: Train, lookup: Lookup) -> bool:
-    ready, store = lookup.training(task.key), lookup.store
-    keys = map(ready.result_key, task.code.current(store)) if ready else ()
-    return any((store.folder("parts", key) / "checkpoint.ckpt").exists() for key in keys)
-
-
-def _code_change(task: Train, record: PartRecord, lookup: Lookup) -> str:
-    if record.format == 1:
-        return "an earlier release trained it, and did not record which code it loaded"
-    then = lookup.store.read("dependencies", record.dependencies, Dependencies)
-    if then and (changes := task.code.changes(then)):
-        return f"{_listed(changes)} changed"
-    ready = lookup.training(task.key)
-    if ready is None or ready.weights != record.parents:
+def _code_change(task: Train, earlier: EarlierTraining, store: Store) -> str:
+    then = earlier.dependencies
+    if task.code.is_users and then.replay is None:
+        return "no replay was recorded against which its code could be checked"
+    if changes := task.code.changes(then):
+        return f"{first_few(changes, _MOST_NAMED)} changed"
+    if task.weights != earlier.record.parents:
         return "a part that it starts from changed"
+    if then.replay and (differing := replay.differences(then.replay, task.replay(store))):
+        return f"a replay gives other {differing[0]}, so a variable, file or package that its code uses has changed"
     return "zoombench's training or pairs have a new version"
 
 
-def _in_run(task: Train, case: Case, run: KeptRun) -> PartRecord | None:
-    """The record of the same row's part of the same name."""
-    if not isinstance(manifest := run.manifest, Manifest):
-        return None
+def _in_run(task: PlannedTraining, case: Case, run: KeptRun) -> str | None:
+    """The key of the same row's part of the same name."""
+    manifest = run.manifest
 
     def is_same(variant: VariantInfo, model: Model) -> bool:
         same_set = not manifest.transfer or model.train_data == case.training_set.title
         return (variant.name, model.scale, model.seed) == (
-            case.variant.title,
+            case.variant.full_name,
             case.source.scale,
             case.seed,
         ) and same_set
 
     keys = (model.parts.get(task.part) for row in manifest.variants for model in row.models if is_same(row, model))
-    return next((manifest.parts[key].record for key in keys if key in manifest.parts), None)
+    return next((key for key in keys if key in manifest.parts), None)
 
 
-def _request_change(task: Train, spec: PartSpec, record: PartRecord) -> str:
-    defaults = flatten({"train": Training().model_dump(mode="json")})  # For the keys that an older record lacks.
-    then, now = defaults | _by_name(record.spec.model_dump()), _by_name(spec.public())
+def _request_change(task: PlannedTraining, spec: PartSpec, record: PartRecord) -> str:
+    then, now = _by_name(record.spec.model_dump()), _by_name(spec.public())
     changes = [f"{name} ({then[name]} to {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
     changes += [f"{name} (now {value})" for name, value in now.items() if name not in then and value]
     if not set(record.pairs) <= set(task.training):
         changes.append("the training data")
-    return f"{_listed(changes) or 'its training data, its class or a file in its settings'} changed"
+    if not changes:
+        return "its stored weights were not recorded as coming from this data, class and code"
+    return f"{first_few(changes, _MOST_NAMED)} changed"
 
 
 def _by_name(spec: dict[str, Any]) -> dict[str, Any]:
     return flatten(spec["settings"]) | flatten(
         {key: spec[key] for key in spec if key not in ("settings", "label", "reads_input")}
     )
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -61,7 +61,7 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
     path = store.folder("failures", task.key) / "log.txt"
     failure = Failure(
         kind=type(error).__name__,
-        message=f"{task.title} failed: {error} (see {path})",
+        message=f"{task.title} failed: {error} (see {path}). {task.what_remains(store)}".rstrip(),
         mistake=str(error) if isinstance(error, UserError) else "",
         stops_run=isinstance(error, WrongRange),
     )

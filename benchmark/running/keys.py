@@ -8,24 +8,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmark.config.values import flatten
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.scoring.catalogue import MetricFacts
 from benchmark.scoring.protocols import Protocol
 from benchmark.store import key_of
-from benchmark.store.records import PartRecord, PredictionRecord
+from benchmark.store.records import PredictionRecord
 from methods.facts import USUAL_TILE, Contract, Method, PartSpec, without_code_folders
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 # Raise a stage's version whenever the same inputs would give it another output.
 VERSIONS = {"train": 1, "predict": 1, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
-# Format 1 keyed pairs by a digest of their builder's code. Version 1 makes the same pairs, and so keeps those keys.
-_FORMAT_1_BUILDERS = {
-    "Simulated": "7a0dbedc53a83c8f6bce",
-    **dict.fromkeys(("TwoViews", "Aligned", "Reduced"), "1a2feecd68636839e2a7"),
-    **dict.fromkeys(("Stereo", "TwoLenses"), "bb9ca0e1d92ccfe7ef31"),
-}
 Digest = Callable[[Path], str]
 
 
@@ -35,11 +28,7 @@ def pair_identity(kind: str, settings: dict[str, Any], scale: int, files: Sequen
 
 
 def pair_key(identity: str, builder: PairBuilder) -> str:
-    return format_1_pair_key(identity, builder) if builder.version == 1 else key_of(identity, builder.version)
-
-
-def format_1_pair_key(identity: str, builder: PairBuilder) -> str:
-    return key_of(identity, _FORMAT_1_BUILDERS.get(builder.kind, 1))
+    return key_of(identity, builder.first_version_key if builder.version == 1 else builder.version)
 
 
 def spec_key(spec: PartSpec, digest: Digest) -> str:
@@ -54,6 +43,12 @@ def _unkeyed(spec: PartSpec) -> dict[str, Any]:
     return names if spec.train and spec.train.keep == "best" else names | {"train": {"validate_every"}}
 
 
+def given_key(spec: PartSpec, digest: Digest, choosing: object = None) -> str:
+    """A key of the weights that a part starts from, and of how validation chooses its own. Empty if it has neither."""
+    files = by_content(spec, digest, include={"weights", "exported"})
+    return key_of(files, choosing) if choosing or any(files.values()) else ""
+
+
 def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: Sequence[str]) -> str:
     """No change of code or version affects it, so `--reuse-stale` finds earlier weights by it."""
     return key_of(spec, seed, pair_identities, parents)
@@ -61,26 +56,6 @@ def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: 
 
 def training_inputs(pairs: Sequence[str], parents_weights: Sequence[str]) -> str:
     return key_of(VERSIONS["train"], pairs, parents_weights)
-
-
-def format_1_training_key(
-    record: PartRecord, spec: PartSpec, digest: Digest, pairs: Sequence[str], parents: Sequence[str]
-) -> str:
-    """How the record's key starts, if format 1 trained it for this spec. Newer settings must be at their defaults."""
-    stored = record.spec.model_dump(exclude_unset=True)
-    if not flatten(by_content(spec, digest, exclude_defaults=True, exclude=_unkeyed(spec))).keys() <= {
-        *flatten(stored),
-        *stored,
-    }:
-        return ""
-
-    def as_recorded(then: Any, now: Any) -> Any:
-        if isinstance(then, dict) and isinstance(now, dict):
-            return {name: as_recorded(value, now.get(name, value)) for name, value in then.items()}
-        return now
-
-    recorded = {name: value for name, value in stored.items() if name != "inference"}
-    return key_of(as_recorded(recorded, by_content(spec, digest)), record.seed, pairs, parents)
 
 
 def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:

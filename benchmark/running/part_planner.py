@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchmark.config.loading import Variant
+from benchmark.config.variants import Variant
 from benchmark.datasets.dataset import Source
 from benchmark.datasets.training_sets import TrainingSet
 from benchmark.running import keys
@@ -11,12 +11,10 @@ from benchmark.running.keys import Digest
 from benchmark.running.plan import Plan
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.dependencies import Code
-from benchmark.stages.tasks import MethodAtScale, Train, Validating, ValidationPair
+from benchmark.stages.planned import MethodAtScale, PlannedTraining, Validating, ValidationPair
 from benchmark.store import key_of
 from benchmark.system.wandb_client import Destination
-from methods.catalogue import find_class
 from methods.facts import Method, PartSpec
-from methods.provenance.places import files_of, is_installed
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -25,7 +23,7 @@ from zoomkit.settings import Settings
 class PartPlanner:
     plan: Plan
     digest: Digest
-    code_of: Callable[[str, Method, Settings, list[str]], Code]
+    code_of: Callable[[str, Method, Settings, list[str], list[str], str], Code]
     reuse_stale: tuple[str, ...]
     devices: int
     wandb: Destination | None
@@ -52,25 +50,22 @@ class PartPlanner:
         training, validation = (self._usable(spec, each) for each in (training_set.training, training_set.validation))
         seed, validating = seed if spec.train else 0, self._validating(variant, specs, name, earlier, validation)
         if validating and spec.train and spec.train.keep == "best":
-            code, needed, parents = (
-                self._choosing_code(variant.method, specs, name, validating),
-                earlier,
-                list(earlier.values()),
-            )
+            code = self._choosing_code(variant.method, specs, name, validating)
+            needed, parents = earlier, list(earlier.values())
         else:
-            code = self.code_of(
-                keys.spec_key(spec, self.digest), variant.method, spec.settings, implementations_of(specs, name)
-            )
-            needed = {each: key for each, key in earlier.items() if each in _ancestors(specs, name)}
+            classes, given = implementations_of(specs, name), keys.given_key(spec, self.digest)
+            spec_key = keys.spec_key(spec, self.digest)
+            code = self.code_of(spec_key, variant.method, spec.settings, classes, callbacks_of(spec), given)
+            needed = {part: key for part, key in earlier.items() if part in _ancestors(specs, name)}
             parents = [earlier[parent] for parent in spec.starts_from]
         key = keys.training_key(code.key, seed, list(map(self._identity, training)), parents)
         where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
-        title = f"{method} {name} ({spec.label or variant.name}, x{spec.scale}, seed {seed}{where})"
+        title = f"{method} {name} ({spec.label or variant.variant}, x{spec.scale}, seed {seed}{where})"
         if spec.train and spec.train.batch % self.devices:
             raise UserError(
                 f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
             )
-        task = Train(
+        task = PlannedTraining(
             key,
             title,
             method=at_scale,
@@ -87,14 +82,13 @@ class PartPlanner:
             validating=validating,
             tracking=experiment.tracking,
             wandb=self.wandb,
+            may_be_stale=method in self.reuse_stale and spec.train is not None,
         )
-        self._keep(task, is_full_row=variant.name == "full")
+        self._keep(task, is_full_row=variant.variant == "full")
         self.plan.specs.setdefault(key, spec)
-        if method in self.reuse_stale and spec.train:
-            self.plan.may_be_stale.add(key)
         return key
 
-    def _keep(self, task: Train, is_full_row: bool) -> None:
+    def _keep(self, task: PlannedTraining, is_full_row: bool) -> None:
         """A shared part is validated as the full row, unless two parts would then wait for each other."""
         known = self.plan.train.setdefault(task.key, task)
         if not task.validating or task.key in self._companions or (known.validating and not is_full_row):
@@ -105,18 +99,14 @@ class PartPlanner:
     def _choosing_code(self, method: Method, specs: dict[str, PartSpec], name: str, validating: Validating) -> Code:
         """With `keep: best`, the whole method and the scenes and rules of validation decide the weights too."""
         spec = specs[name]
-        inference = keys.method_key(method, spec.scale, method.contract(spec.scale, spec.domain_in), self.digest)
-        scenes = [(each.key, PROTOCOLS[each.protocol].fingerprint, each.region) for each in validating.pairs]
-        key = key_of(
-            keys.spec_key(spec, self.digest),
-            inference,
-            scenes,
-            validating.metric.name,
-            validating.tile,
-            keys.harness_key([validating.metric]),
-        )
-        classes = [method.facts.implementation, *(each.implementation for each in specs.values())]
-        return self.code_of(key, method, method, implementations_of(specs, name) + classes)
+        contract, metric = method.contract(spec.scale, spec.domain_in), validating.metric
+        inference = keys.method_key(method, spec.scale, contract, self.digest)
+        scenes = [(pair.key, PROTOCOLS[pair.protocol].fingerprint, pair.region) for pair in validating.pairs]
+        rules = scenes, metric.name, validating.tile, keys.harness_key([metric])
+        key = key_of(keys.spec_key(spec, self.digest), inference, *rules)
+        given = keys.given_key(spec, self.digest, (rules, contract, spec.train and spec.train.validate_every))
+        classes = [method.facts.implementation, *(part.implementation for part in specs.values())]
+        return self.code_of(key, method, method, classes, callbacks_of(spec), given)
 
     def _validating(
         self, variant: Variant, specs: dict[str, PartSpec], name: str, others: dict[str, str], sources: list[Source]
@@ -142,8 +132,8 @@ class PartPlanner:
         return Validating(tuple(pairs), metric, experiment.tile, dict(others))
 
     def _usable(self, spec: PartSpec, sources: tuple[Source, ...]) -> list[Source]:
-        """Their order affects the weights, so no name, order of --data or change of code affects it."""
-        usable = (source for source in sources if spec.train and (spec.pairs == "tele" or source.builder.has_target))
+        """The order affects the weights, so they are sorted by content, which no renaming or edit of code changes."""
+        usable = (source for source in sources if spec.train and (spec.target_view or source.builder.has_target))
         return sorted(usable, key=self._identity)
 
 
@@ -158,14 +148,11 @@ def validated_part(specs: dict[str, PartSpec]) -> str | None:
 
 def implementations_of(specs: dict[str, PartSpec], name: str) -> list[str]:
     """The classes that training this part builds."""
-    train = specs[name].train
-    callbacks = [find_class(each.name) for each in train.callbacks] if train else []
-    own = [spec.implementation for each, spec in specs.items() if each == name or each in _ancestors(specs, name)]
-    return own + [
-        f"{kind.__module__}:{kind.__qualname__}"
-        for kind in callbacks
-        if not is_installed(files_of(kind.__module__)[-1])
-    ]
+    return [spec.implementation for part, spec in specs.items() if part == name or part in _ancestors(specs, name)]
+
+
+def callbacks_of(spec: PartSpec) -> list[str]:
+    return [callback.name for callback in spec.train.callbacks] if spec.train else []
 
 
 def _ancestors(specs: dict[str, PartSpec], name: str) -> set[str]:

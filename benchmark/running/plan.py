@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, field, replace
 
-from benchmark.config.loading import Config, Variant
+from benchmark.config.loading import Config
+from benchmark.config.variants import AnyVariant, Variant
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
-from benchmark.scoring.catalogue import METRICS, Metric
-from benchmark.scoring.finding import find_metrics, metric_name
+from benchmark.scoring.catalogue import Metric
+from benchmark.scoring.finding import metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
-from benchmark.stages.tasks import Import, Predict, Score, Train
+from benchmark.stages.planned import PlannedPrediction, PlannedScoring, PlannedTraining
+from benchmark.stages.tasks import Import
 from methods.exported import Start
 from methods.facts import PartSpec
 from zoomkit.errors import UserError
+from zoomkit.settings import CELL_SIDE
 
 RGB_UNDER_RAW = "the method gives RGB, and the protocol compares RAW"
 
@@ -25,7 +28,7 @@ class Case:
 
     dataset: Dataset
     source: Source
-    variant: Variant
+    variant: AnyVariant
     seed: int
     pair: str
     training_set: TrainingSet = UNTRAINED
@@ -38,27 +41,15 @@ class Case:
 class Plan:
     config: Config
     data: Data
-    train: dict[str, Train] = field(default_factory=dict)
+    known_metrics: dict[str, Metric]  # By name. They are found once for the whole run.
+    train: dict[str, PlannedTraining] = field(default_factory=dict)
     specs: dict[str, PartSpec] = field(default_factory=dict)  # Of those trainings.
-    predict: dict[str, Predict | Import] = field(default_factory=dict)
-    score: dict[str, Score] = field(default_factory=dict)  # by pair, protocol and region
+    predict: dict[str, PlannedPrediction | Import] = field(default_factory=dict)
+    score: dict[str, PlannedScoring] = field(default_factory=dict)  # by pair, protocol and region
     # By row and scale, the predictions of which the first that can run is measured.
     measure: dict[tuple[str, int], list[str]] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
     starts: dict[tuple[str, int, int], Start] = field(default_factory=dict)  # By row, scale and seed.
-    may_be_stale: set[str] = field(default_factory=set)  # The trainings that `--reuse-stale` covers.
-    known_metrics: dict[str, Metric] = field(default_factory=dict)  # By name. They are found once for the whole run.
-
-    def __post_init__(self) -> None:
-        experiment = self.config.experiment
-        if not self.known_metrics:
-            # Validation and the check of tone use PSNR, whatever the tables show.
-            self.known_metrics = {"psnr": METRICS["psnr"]} | find_metrics(
-                (*experiment.metrics, *experiment.no_reference)
-            )
-        for name in map(metric_name, experiment.no_reference):
-            if self.known_metrics[name].needs_target:
-                raise UserError(f"{name} needs a target: move it from no_reference to metrics.")
 
     @property
     def first_metric(self) -> Metric:
@@ -74,24 +65,18 @@ class Plan:
     def refusal(self, variant: Variant, dataset: Dataset, scale: int) -> str:
         """Why the row cannot run on this data, if it cannot. Raises for what the user must put right."""
         protocol, contract = self.protocol(dataset), variant.method.contract(scale, dataset.domain)
-        if dataset.refusal("rgb" if protocol.renders else "raw"):
-            other = "raw" if protocol.renders else "rgb"
-            raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
-        cell = 2 if contract.domain_in == "raw" else 1
-        if variant.method.train.patch % (step := contract.multiple * cell):
+        if variant.method.train.patch % (step := contract.multiple * CELL_SIDE[contract.domain_in]):
             raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
         if reason := variant.refusal(scale):
             return reason
-        if contract.tele and not dataset.tele:
-            return "the method needs a tele view, and the data has none"
-        if reason := dataset.refusal(contract.domain_in, contract.domain_out):
+        if reason := dataset.refusal(contract.domain_in, contract.domain_out, views=contract.views):
             return reason
         return RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
 
     def protocol(self, dataset: Dataset) -> Protocol:
         return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
 
-    def metrics(self, dataset: Dataset, variant: Variant | None = None) -> tuple[str, ...]:
+    def metrics(self, dataset: Dataset, variant: AnyVariant | None = None) -> tuple[str, ...]:
         """A cell of the grid has those that the grid names too, or all if there are none such."""
         experiment = self.config.experiment
         references = experiment.metrics if dataset.has_targets else experiment.no_reference
@@ -123,5 +108,5 @@ class Plan:
         scenes = dict.fromkeys(source.scene for source in dataset.sources if source.split == experiment.split)
         return tuple(scenes)[: experiment.side_scenes or 0]
 
-    def scoring(self, case: Case, region: str, protocol: str | None = None) -> Score | None:
+    def scoring(self, case: Case, region: str, protocol: str | None = None) -> PlannedScoring | None:
         return self.score.get(scoring_key(case.pair, protocol or self.protocol(case.dataset).name, region))

@@ -1,12 +1,12 @@
-"""From a config to keyed tasks. Planning reads no pixels and imports no torch."""
+"""From a config to keyed tasks. Planning reads no pixels, and imports torch only with the user's own code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from benchmark.config.experiment import MAIN
-from benchmark.config.loading import Config, Variant
+from benchmark.config.loading import Config
+from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
 from benchmark.running import keys
@@ -14,9 +14,13 @@ from benchmark.running.data import find_datasets, plan_data
 from benchmark.running.part_planner import PartPlanner, validated_part
 from benchmark.running.plan import RGB_UNDER_RAW, Case, Plan
 from benchmark.running.starts import find_start
-from benchmark.stages.dependencies import Code
+from benchmark.scoring.catalogue import METRICS, Metric
+from benchmark.scoring.finding import find_metrics, metric_name
+from benchmark.stages.dependencies import Code, Imports
 from benchmark.stages.external import find_predictions
-from benchmark.stages.tasks import Import, MethodAtScale, Predict, Score
+from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring
+from benchmark.stages.replay.metrics import replayed
+from benchmark.stages.tasks import Import
 from benchmark.store import Store
 from methods.exported import parts_of
 from methods.facts import Method, PartSpec
@@ -34,15 +38,21 @@ def make_plan(
     devices: int = 1,
     wandb: str = "disabled",
 ) -> Plan:
-    experiment, names = config.experiment, dict.fromkeys(variant.method.facts.name for variant in config.variants)
+    experiment, names = config.experiment, dict.fromkeys(variant.method_name for variant in config.variants)
     if strange := [name for name in reuse_stale if name not in names]:
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
-    plan = Plan(config, plan_data(find_datasets(config, store), store, dry))
-    planner = _Planner(plan, store, reuse_stale, dry, devices, wandb)
+    data, metrics = plan_data(find_datasets(config, store), store, dry), _find_metrics(config)
+    imports = _imports(config, metrics.values())
+    imports.load()
+    plan = Plan(config, data, {name: replayed(metric, store, dry) for name, metric in metrics.items()})
+    planner = _Planner(plan, store, imports, reuse_stale, dry, devices, wandb)
     for scale in experiment.scales:
         for variant in config.variants:
             for seed in range(experiment.grid_seeds if variant.cell else experiment.seeds):
-                planner.add(variant, scale, seed)
+                if isinstance(variant, ExternalVariant):
+                    planner.add_external(variant, scale, seed)
+                else:
+                    planner.add(variant, scale, seed)
     if not plan.cases and all(variant.only_on for variant in config.variants):
         raise UserError(f"these rows run only on {config.variants[0].only_on} data: choose other methods or --data.")
     if not plan.cases:
@@ -59,10 +69,35 @@ def make_plan(
     return plan
 
 
+def _find_metrics(config: Config) -> dict[str, Metric]:
+    experiment = config.experiment
+    # Validation and the check of tone use PSNR, whatever the tables show.
+    metrics = {"psnr": METRICS["psnr"]} | find_metrics((*experiment.metrics, *experiment.no_reference))
+    for name in map(metric_name, experiment.no_reference):
+        if metrics[name].needs_target:
+            raise UserError(f"{name} needs a target: move it from no_reference to metrics.")
+    return metrics
+
+
+def _imports(config: Config, metrics: Iterable[Metric]) -> Imports:
+    methods = [variant.method for variant in config.run_here]
+    plug_ins = [
+        *(metric.source for metric in metrics if metric.is_users),
+        *(callback.name for method in methods for callback in method.train.callbacks),
+        *(logger.name for logger in config.experiment.tracking.loggers),
+    ]
+    return Imports(
+        methods=tuple(dict.fromkeys(variant.reference for variant in config.run_here)),
+        plug_ins=tuple(dict.fromkeys(plug_ins)),
+        networks=tuple(dict.fromkeys(name for method in methods for name in method.named_code())),
+    )
+
+
 @dataclass
 class _Planner:
     plan: Plan
     store: Store
+    imports: Imports
     reuse_stale: tuple[str, ...]
     dry: bool
     devices: int
@@ -84,25 +119,26 @@ class _Planner:
         start = find_start(variant, scale, seed, self.store.out / self.plan.config.name)
         specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
         if start:
-            self.plan.starts[variant.title, scale, seed] = start
-        if len(experiment.scales) > 1 and method.blind_to_scale():
-            raise UserError(
-                f"{variant.label}'s weights do not show their scale: write `weights: {{4: FILE}}`, or run one scale."
-            )
-        at_scale = MethodAtScale(variant.reference, method.model_dump(mode="json"), scale, variant.exported, start)
-        for dataset in self.plan.data.datasets:
-            if not (tested := self._tested(variant, dataset, scale)):
-                continue
-            training_sets = list(self._training_sets(specs, scale))
+            self.plan.starts[variant.full_name, scale, seed] = start
+        at_scale = MethodAtScale(
+            name=method.facts.name,
+            title=method.shown_title(),
+            reference=variant.reference,
+            settings=method.model_dump(mode="json"),
+            scale=scale,
+            imports=self.imports,
+            exported=variant.exported,
+            start=start,
+        )
+        training_sets = list(self._training_sets(specs, scale))
+        for dataset, tested in self._tested(variant, scale):
             reason = self.plan.refusal(variant, dataset, scale)
             if reason or not training_sets:
                 reason = reason or "no dataset has training pairs for the method"
                 self.plan.cases += [
-                    Case(dataset, s, variant, seed, self.plan.data.keys[s], reason=reason) for s in tested
+                    replace(self._case(dataset, source, variant, seed), reason=reason) for source in tested
                 ]
                 continue
-            folder = method.elsewhere()
-            files = find_predictions(folder, dataset, tested) if folder else {}
             for training_set in training_sets:
                 seen = {*training_set.training, *training_set.validation} if experiment.split == "test" else set()
                 if not (unseen := [source for source in tested if source not in seen]):
@@ -111,29 +147,42 @@ class _Planner:
                 for name in sorted(specs, key=lambda name: name == validated_part(specs)):
                     parts[name] = self.parts.add(variant, at_scale, specs, name, seed, parts, training_set)
                 parts = {name: parts[name] for name in specs}
-                code = None if folder else self._inference_code(variant, specs, scale, dataset)
+                code = self._inference_code(method, specs, scale, dataset)
                 for source in unseen:
-                    case = Case(dataset, source, variant, seed, self.plan.data.keys[source], training_set, parts)
-                    self._add_case(
-                        case, self._prediction(case, at_scale, code) if code else self._import(case, files[source])
-                    )
+                    case = replace(self._case(dataset, source, variant, seed), training_set=training_set, parts=parts)
+                    self._add_case(case, self._prediction(case, method, at_scale, code))
 
-    def _tested(self, variant: Variant, dataset: Dataset, scale: int) -> list[Source]:
-        experiment = self.plan.config.experiment
-        tested = dataset.select(experiment.split, scale)
-        if variant.only_on not in (None, dataset.domain):
-            return []
-        if not variant.tables or MAIN in variant.tables:
-            return tested
-        if not dataset.has_targets:  # Side tables ablate, which takes a target.
-            return []
-        scenes = self.plan.side_scenes(dataset)
-        return [source for source in tested if not scenes or source.scene in scenes]
+    def add_external(self, variant: ExternalVariant, scale: int, seed: int) -> None:
+        for dataset, tested in self._tested(variant, scale):
+            for source, file in find_predictions(variant.settings.predictions, dataset, tested).items():
+                case = self._case(dataset, source, variant, seed)
+                if self.plan.protocol(dataset).renders or is_raw(file):
+                    key = keys.import_key(self.digest(file), case.pair)
+                    self._add_case(case, Import(key, f"{variant.label} on {source.name}", file, case.pair, scale))
+                else:
+                    self.plan.cases.append(replace(case, reason=RGB_UNDER_RAW))
+
+    def _case(self, dataset: Dataset, source: Source, variant: AnyVariant, seed: int) -> Case:
+        return Case(dataset, source, variant, seed, self.plan.data.keys[source])
+
+    def _tested(self, variant: AnyVariant, scale: int) -> Iterator[tuple[Dataset, list[Source]]]:
+        """The datasets on which the row is scored, each with the pairs."""
+        for dataset in self.plan.data.datasets:
+            tested = dataset.select(self.plan.config.experiment.split, scale)
+            if variant.tables and MAIN not in variant.tables:  # Side tables ablate, which takes a target.
+                scenes = self.plan.side_scenes(dataset)
+                tested = [source for source in tested if dataset.has_targets and (not scenes or source.scene in scenes)]
+            if tested and variant.only_on in (None, dataset.domain):
+                protocol = self.plan.protocol(dataset)
+                if dataset.refusal("rgb" if protocol.renders else "raw"):
+                    other = "raw" if protocol.renders else "rgb"
+                    raise UserError(f"{dataset.name} cannot be scored under {protocol.name}: pass --protocol={other}.")
+                yield dataset, tested
 
     def _training_sets(self, specs: dict[str, PartSpec], scale: int) -> Iterator[TrainingSet]:
         domains = [domain for spec in specs.values() if spec.train for domain in (spec.domain_in, spec.domain_out)]
         usable = [dataset for dataset in self.plan.data.datasets if not dataset.refusal(*domains)]
-        needs_targets = any(spec.train and spec.pairs != "tele" for spec in specs.values())
+        needs_targets = any(spec.train and not spec.target_view for spec in specs.values())
         if not domains:
             yield UNTRAINED
             return
@@ -143,10 +192,18 @@ class _Planner:
             if any(source.builder.has_target or not needs_targets for source in training_set.training):
                 yield training_set
 
-    def _code(self, key: str, method: Method, settings: Settings, implementations: list[str]) -> Code:
+    def _code(
+        self,
+        key: str,
+        method: Method,
+        settings: Settings,
+        classes: Sequence[str],
+        callbacks: Sequence[str] = (),
+        given: str = "",
+    ) -> Code:
         if key not in self.codes:
             values = keys.settings_values(settings, self.digest)
-            self.codes[key] = code = Code.of(key, method, settings, values, implementations)
+            self.codes[key] = code = Code.of(key, method, settings, values, classes, callbacks, given)
             if edited := outdated(code.expected.files):
                 raise UserError(
                     f"{edited[0]} has changed since this Python imported it: reload its module, or restart Python."
@@ -157,17 +214,14 @@ class _Planner:
             raise UserError(f"{ours} and {theirs} have one name: rename one file.")
         return self.codes[key]
 
-    def _inference_code(self, variant: Variant, specs: dict[str, PartSpec], scale: int, dataset: Dataset) -> Code:
-        method = variant.method
+    def _inference_code(self, method: Method, specs: dict[str, PartSpec], scale: int, dataset: Dataset) -> Code:
         key = keys.method_key(method, scale, method.contract(scale, dataset.domain), self.digest)
-        return self._code(
-            key, method, method, [method.facts.implementation, *(s.implementation for s in specs.values())]
-        )
+        classes = [method.facts.implementation, *(spec.implementation for spec in specs.values())]
+        return self._code(key, method, method, classes)
 
-    def _prediction(self, case: Case, at_scale: MethodAtScale, code: Code) -> Predict:
-        method = case.variant.method
+    def _prediction(self, case: Case, method: Method, at_scale: MethodAtScale, code: Code) -> PlannedPrediction:
         seed = case.seed if method.fits_each_image() else 0
-        return Predict(
+        return PlannedPrediction(
             keys.prediction_key(code.key, case.parts, case.pair, seed),
             f"{case.variant.label} on {case.source.name}",
             method=at_scale,
@@ -180,17 +234,10 @@ class _Planner:
             tile=self.plan.config.experiment.tile,
         )
 
-    def _import(self, case: Case, file: Path) -> Import:
-        title = f"{case.variant.label} on {case.source.name}"
-        return Import(keys.import_key(self.digest(file), case.pair), title, file, case.pair, case.source.scale)
-
-    def _add_case(self, case: Case, task: Predict | Import) -> None:
+    def _add_case(self, case: Case, task: PlannedPrediction | Import) -> None:
         experiment, protocol = self.plan.config.experiment, self.plan.protocol(case.dataset)
-        if isinstance(task, Import) and not protocol.renders and not is_raw(task.file):
-            self.plan.cases.append(replace(case, reason=RGB_UNDER_RAW))
-            return
-        if isinstance(task, Predict) and experiment.costs:
-            self.plan.measure.setdefault((case.variant.title, case.source.scale), []).append(task.key)
+        if isinstance(task, PlannedPrediction) and experiment.costs:
+            self.plan.measure.setdefault((case.variant.full_name, case.source.scale), []).append(task.key)
         self.plan.predict.setdefault(task.key, task)
         self.plan.cases.append(replace(case, prediction=task.key))
         self._add_scores(case, task.key, protocol.name, self.plan.metrics(case.dataset, case.variant))
@@ -200,7 +247,9 @@ class _Planner:
     def _add_scores(self, case: Case, prediction: str, protocol: str, metrics: tuple[str, ...]) -> None:
         for region in case.dataset.regions:
             key, source = keys.scoring_key(case.pair, protocol, region), case.source
-            task = self.plan.score.setdefault(key, Score(key, source.name, case.pair, source.scale, protocol, region))
+            task = self.plan.score.setdefault(
+                key, PlannedScoring(key, source.name, case.pair, source.scale, protocol, region)
+            )
             task.metrics.update({name: self.plan.known_metrics[name] for name in metrics})
             # A cell of the grid may share its prediction with a row that has more metrics.
             task.predictions[prediction] = tuple(dict.fromkeys((*task.predictions.get(prediction, ()), *metrics)))

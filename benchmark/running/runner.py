@@ -1,7 +1,7 @@
 """Carrying out a plan, stage by stage. Where a stage's tasks run is the executor's business."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from benchmark.results.manifest import named_records
@@ -13,7 +13,8 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.protocols import PROTOCOLS
-from benchmark.stages.tasks import Import, MethodTask, Predict, Prepare, Score, Task, Train, has_pixels
+from benchmark.stages.planned import Planned, PlannedPrediction, PlannedScoring
+from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, has_pixels
 from benchmark.store.records import Failure, PredictionRecord
 from benchmark.terminal import say
 from methods.facts import PartSpec
@@ -30,9 +31,9 @@ class Outcome:
     unavailable: dict[str, str]  # The reason for each metric that could not be had.
 
 
-def waves(plan: Plan) -> dict[Wave, list[Task]]:
+def waves(plan: Plan) -> dict[Wave, list[Planned]]:
     """Every task but the measurements, in order. What the user supplied is tried before any long work."""
-    found: dict[Wave, list[Task]] = {
+    found: dict[Wave, list[Planned]] = {
         Wave("load"): [task for task in plan.train.values() if task.supplied],
         Wave("prepare"): list(plan.data.tasks.values()),
         Wave("import"): [task for task in plan.predict.values() if task.supplied],
@@ -59,31 +60,23 @@ def _work(spec: PartSpec) -> int:
     return spec.train.steps * spec.train.batch * spec.train.patch**2 // (4 if spec.domain_in == "raw" else 1)
 
 
-def is_done(task: Task, lookup: Lookup) -> bool:
-    """For a task as it is planned. A prediction counts even if `clean` has freed its pixels."""
-    match task:
-        case Train():
-            return lookup.part(task.key) is not None
-        case Predict() | Import():
-            return lookup.prediction(task.key) is not None
-        case Score():
-            return lookup.is_scored(task)
-        case Prepare():
-            return lookup.is_prepared(task)
-    return task.done(lookup.store)
+def is_done(task: Planned, lookup: Lookup) -> bool:
+    return lookup.has_result(task)
 
 
 def fetch_weights(lookup: Lookup) -> dict[str, str]:
     """Stops for what training lacks, and returns the metrics that cannot be had, each with its reason."""
-    plan, metrics = lookup.plan, set[str]()
-    tasks = (task for task in (*plan.train.values(), *plan.predict.values()) if not isinstance(task, Import))
-    for backbone in {need for task in tasks if task.needs and not is_done(task, lookup) for need in task.needs}:
+    plan, backbones, metrics = lookup.plan, set[str](), set[str]()
+    for task in (*plan.train.values(), *plan.predict.values()):
+        if not isinstance(task, Import) and task.needs and not lookup.has_result(task):
+            backbones.update(task.needs)
+    for backbone in backbones:
         locate(backbone)
-    for task in (
-        task for task in plan.score.values() if PROTOCOLS[task.protocol].renders and not lookup.is_scored(task)
-    ):
-        metrics.update(*(wanted for key, wanted in task.predictions.items() if not lookup.prediction(key)))
-        metrics.update(*lookup.scoring(task).missing(lookup.store).values())
+    for scoring in plan.score.values():
+        if not PROTOCOLS[scoring.protocol].renders or lookup.has_result(scoring):
+            continue
+        metrics.update(*(wanted for key, wanted in scoring.predictions.items() if not lookup.prediction(key)))
+        metrics.update(*lookup.scoring(scoring).missing(lookup.store).values())
     reasons = {}
     for name in sorted(metrics):
         metric = plan.known_metrics[name]
@@ -102,7 +95,7 @@ def run_plan(
     plan, planned = lookup.plan, waves(lookup.plan)
     outcome = Outcome(lookup, Prepared({}, {}), {}, unavailable)
     _train(Wave("load"), planned[Wave("load")], outcome, execute)
-    outcome.pairs = prepare(list(plan.data.tasks.values()), lookup.store, execute, lookup.is_prepared)
+    outcome.pairs = prepare(list(plan.data.tasks.values()), lookup.store, execute, lookup.has_result)
     outcome.failures |= outcome.pairs.failures
     lookup.look_again()
     report_left_out(plan.data, outcome.pairs)
@@ -133,41 +126,43 @@ def _train_and_score(outcome: Outcome, execute: Execute) -> None:
     scoring = (
         _scoring(task, outcome)
         for task in plan.score.values()
-        if outcome.pairs.usable(task.pair) and not lookup.is_scored(task)
+        if outcome.pairs.usable(task.pair) and not lookup.has_result(task)
     )
     outcome.failures |= execute(Wave("score"), [task for task in scoring if not task.done(store)])
 
 
-def _train(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
-    lookup, usable, tasks = outcome.lookup, outcome.pairs.usable, []
-    for key in (task.key for task in planned if not lookup.part(task.key)):
+def _train(wave: Wave, planned: Sequence[Planned], outcome: Outcome, execute: Execute) -> None:
+    lookup, tasks = outcome.lookup, []
+    for key in [task.key for task in planned if not lookup.has_result(task)]:
         needed = [*lookup.plan.train[key].parts.values(), *lookup.plan.train[key].training]
         if not _inherit(outcome.failures, key, needed) and (task := lookup.training(key)):
-            training, validation = (tuple(filter(usable, pairs)) for pairs in (task.training, task.validation))
-            tasks.append(lookup.with_validation(replace(task, training=training, validation=validation), usable))
+            tasks.append(task)
     _execute(wave, tasks, outcome, execute)
 
 
-def _predict(wave: Wave, planned: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
+def _predict(wave: Wave, planned: Sequence[Planned], outcome: Outcome, execute: Execute) -> None:
     lookup, tasks = outcome.lookup, list[Predict | Import]()
-    found = {task.key: lookup.prediction(task.key) for task in planned}
-    freed = {key for key, stored in found.items() if stored and not has_pixels(lookup.store, stored.key)}
-    needed_again = _needed_again(freed, outcome) if freed else set()
-    for key in (key for key, stored in found.items() if not stored or key in needed_again):
+    made = {task.key: found for task in planned if (found := lookup.prediction(task.key))}
+    freed = {key for key, stored in made.items() if not has_pixels(lookup.store, stored.key)}
+    # There may be more memory now, with which the image would be run as it was asked for.
+    again = {key for key, stored in made.items() if stored.record.ran_out_of_memory}
+    again |= _needed_again(freed, outcome) if freed else set()
+    for key in [task.key for task in planned if task.key not in made or task.key in again]:
         own = lookup.plan.predict[key]
-        parts = list(own.parts.values()) if isinstance(own, Predict) else []
+        parts = list(own.parts.values()) if isinstance(own, PlannedPrediction) else []
         can_run = outcome.pairs.usable(own.pair) and not _inherit(outcome.failures, key, parts)
         if can_run and (task := lookup.predicting(key)):
             tasks.append(task)
-    lookup.forget(needed_again)
-    _execute(wave, within_budget(tasks, lookup, outcome.unavailable), outcome, execute)
+    tasks = within_budget(tasks, lookup, outcome.unavailable)
+    lookup.forget(again)
+    _execute(wave, tasks, outcome, execute)
 
 
 def _execute(wave: Wave, tasks: Sequence[Task], outcome: Outcome, execute: Execute) -> None:
     outcome.failures |= execute(wave, tasks)
     outcome.lookup.look_again()
     for task in tasks:
-        if task.key not in outcome.failures and not is_done(task, outcome.lookup):
+        if task.key not in outcome.failures and not outcome.lookup.has_result(task):
             error = InterruptedError(
                 f"{_what_changed(task, outcome.lookup)} changed while it ran, so its result is out of date"
             )
@@ -179,7 +174,7 @@ def _what_changed(task: Task, lookup: Lookup) -> str:
     changes: list[list[str]] = []
     if isinstance(task, MethodTask):
         changes = sorted(map(task.code.changes, task.code.saved(lookup.store).values()), key=len)
-    return ", ".join(next(filter(None, changes), ["a file that it reads"]))
+    return ", ".join(next(filter(None, changes), ["something that its code reads"]))
 
 
 def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
@@ -189,7 +184,7 @@ def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
     shown = cache(lambda: named_records(lookup.store.out / config.name))
     for planned in (task for task in lookup.plan.score.values() if not freed.isdisjoint(task.predictions)):
         task = _scoring(planned, outcome)
-        lacking = set() if lookup.is_scored(planned) else set(task.missing(lookup.store))
+        lacking = set() if lookup.has_result(planned) else set(task.missing(lookup.store))
         if task.protocol != "rgb-matched" or config.experiment.protocol == "rgb-matched":
             uncropped = (
                 key
@@ -201,9 +196,10 @@ def _needed_again(freed: set[str], outcome: Outcome) -> set[str]:
     return needed & freed
 
 
-def _scoring(task: Score, outcome: Outcome) -> Score:
-    made = {key: metrics for key, metrics in task.predictions.items() if key not in outcome.failures}
-    return outcome.lookup.scoring(replace(task, predictions=made), without=outcome.unavailable)
+def _scoring(planned: PlannedScoring, outcome: Outcome) -> Score:
+    return outcome.lookup.scoring(
+        planned, without={*outcome.unavailable, *outcome.failures.keys() & planned.predictions}
+    )
 
 
 def _inherit(failures: dict[str, Failure], key: str, needs: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """What is known of a metric, and the built-in ones by name. Imports no torch."""
 
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Metric(MetricFacts):
     libraries: tuple[str, ...] = ()  # Those that compute it, beside NumPy and OpenCV.
     imports: tuple[str, ...] = ()  # The same for a user's function, by the names that it imports.
     in_memory: tuple[str, ...] = ()  # The values that it uses and that only this process has.
+    code_version: str = ""  # Of a user's function. A plan adds the outcome of its replay to make `version`.
+    reads: frozenset[Path] = frozenset()  # The files beside it whose content is in its version.
+
+    @property
+    def is_users(self) -> bool:
+        return bool(self.source) and not self.from_pyiqa
 
     @property
     def facts(self) -> MetricFacts:

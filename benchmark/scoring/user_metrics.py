@@ -9,7 +9,6 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from functools import cache
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,15 +19,13 @@ from pydantic import Field, NonNegativeFloat, StrictBool, StringConstraints
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.undefined import Undefined
 from benchmark.store import key_of
-from benchmark.terminal import say
 from benchmark.yaml_files import validate
 from methods.catalogue import find_class, is_file
-from methods.provenance import watching
+from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, reach
-from methods.provenance.in_memory import LiveCode
 from methods.provenance.places import files_of, is_installed, is_ours
-from methods.provenance.preloaded import add_changed_values
 from zoomkit.errors import UserError
+from zoomkit.seeds import seeded
 from zoomkit.settings import Listed, Settings
 
 _IMAGES = ("prediction", "target", "mask")
@@ -85,35 +82,39 @@ class _Function:
         packages = frozenset(module.partition(".")[0] for module in modules)
         return reach(Roots(modules, frozenset(self.name.split(".")), self.file.parent, packages), also=[self.file])
 
-    def check_reads(self) -> None:
-        """A file that is in no key could change and leave old scores standing."""
-        code = self.code().files
-        read = (path for module in code for path in (*watching.files_read_by(module), *watching.uses[module].modules))
-        for path in sorted({path.resolve() for path in read if path.is_file()} - code):
-            if is_ours(path) or is_installed(path) or path in self.reads:
-                continue
-            is_beside = path.is_relative_to(self.file.parent)
-            if is_beside and not (name := path.relative_to(self.file.parent).as_posix()).startswith("."):
-                raise UserError(
-                    f"a module of the metric {self.title} reads {name}: "
-                    f"list it in a parameter `reads=[{name!r}]`, so that a change to it scores again."
-                )
-            _say_once(f"{self.title} reads {path}. A change to it will not score again unless `reads` lists it.")
+
+def files_read(source: str) -> set[Path]:
+    """Those beside a metric's file that its modules have opened in this command, apart from the modules themselves."""
+    function = _Function(source)
+    code, folder = function.code().files, function.file.parent
+    read = (path for module in code for path in (*watching.files_read_by(module), *watching.uses[module].modules))
+    beside = {path.resolve() for path in read if path.is_file() and path.resolve().is_relative_to(folder)} - code
+    return {
+        path
+        for path in beside
+        if not (is_ours(path) or is_installed(path) or path.relative_to(folder).parts[0].startswith("."))
+    }
 
 
-@cache
-def _say_once(text: str) -> None:
-    say(text)
+def check_reads(metric: Metric) -> None:
+    """A file that only real pictures lead it to is in no key, so it could change and leave old scores standing."""
+    if unkeyed := sorted(files_read(metric.source) - metric.reads):
+        raise UserError(
+            f"the metric {metric.name} reads {unkeyed[0].name} only for some pictures: "
+            "list it in a parameter `reads=[...]`, so that a change to it scores again."
+        )
 
 
 def describe(name: str, source: str, installed: Distribution | None = None) -> Metric:
     """`source` is `/path/file.py:function` or `module:function`."""
     function = _Function(source)
-    declared, code, live = function.declared, function.code(), LiveCode()
+    declared, code = function.declared, function.code()
     if absent := [path for path in function.reads if not path.is_file()]:
         raise UserError(f"the metric {name} reads {absent[0]}, which is not a file: correct `reads`.")
-    add_changed_values(live, code.files, code.words)
+    patches, patches_in_memory = surroundings.patches(code)
+    digests = code.digests | surroundings.variables(code.variables) | patches | patches_in_memory
     files = [watching.digest_of(path) for path in function.reads]
+    version = key_of(function.name, digests, files, installed and installed.version)
     return Metric(
         name,
         declared.heading.strip() or (name if installed else function.name),
@@ -124,11 +125,13 @@ def describe(name: str, source: str, installed: Distribution | None = None) -> M
         defined_under_mask="mask" in function.parameters,
         needs_target="target" in function.parameters,
         unit=declared.unit,
-        version=key_of(function.name, code.digests, live.digests, files, installed and installed.version),
+        version=version,
+        code_version=version,
         implementation="benchmark.scoring.user_metrics:score",
         source=source,
         imports=tuple(sorted(code.libraries)),
-        in_memory=tuple(live.digests),
+        in_memory=tuple(patches_in_memory),
+        reads=frozenset(function.reads),
     )
 
 
@@ -144,7 +147,6 @@ def score(
         if "mask" in function.parameters:
             images["mask"] = np.ones(target.shape[1:], bool) if mask is None else mask.copy()
         values.append(_value(function, images))
-    function.check_reads()
     # An infinite value would take its image out of every column, as an exact prediction's PSNR does.
     if not all(map(math.isfinite, values)):
         raise Undefined(f"{function.title} gave no finite number", "correct it, or leave out the image.")
@@ -157,8 +159,9 @@ def _unit(rgb: np.ndarray, peak: float) -> np.ndarray:
 
 def _value(function: _Function, images: dict[str, np.ndarray]) -> float:
     try:
-        with watching.watch(), redirect_stdout(sys.stderr):
+        with watching.watch(), seeded(0), redirect_stdout(sys.stderr):
             value = function.call(**images)
+        watching.of_single_tasks.update(map(Path.resolve, watching.read_by_this_task))
     except Exception as error:  # It is the user's own code.
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" in line {frame.lineno}" for frame in frames if Path(frame.filename).resolve() == function.file]

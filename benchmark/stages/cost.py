@@ -13,16 +13,13 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 from benchmark.datasets.pairs import StoredPair
-from benchmark.stages.predict import load_zoomer
+from benchmark.stages.predict import load_zoomer, zoom_seeded
 from benchmark.stages.tasks import Measure
 from benchmark.store import Store
 from benchmark.store.records import CostRecord
 from benchmark.system.machine import machine
 from benchmark.terminal import Progress
-from methods.inference import with_halo, with_multiple, zoom
-from zoomkit.imaging.alignment.tele import Tele
-from zoomkit.imaging.picture import Picture
-from zoomkit.tiling import Box
+from methods.inference import with_halo, with_multiple
 
 _SIDE = 128  # of the input, at most
 # torch counts attention only as a GPU computes it.
@@ -72,27 +69,18 @@ class Meter(TorchDispatchMode):
         self.alive -= self._storages.pop(identity)
 
 
-def small_input(pair: StoredPair, scale: int, side: int, with_tele: bool) -> tuple[Picture, Tele | None]:
-    box, tele = Box(0, 0, *(min(length, side) for length in pair.record.size)), None
-    if with_tele and (overlap := pair.record.overlap):
-        box = overlap.middle(side, side)
-        tele = Tele(pair.tele.crop(box.within(overlap).times(scale), "rgb"), box.within(box))
-    return Picture(pair.input.crop(box, "raw" if pair.record.sensor else "rgb"), pair.record.sensor), tele
-
-
 def measure(task: Measure, store: Store, progress: Progress) -> None:
     like = task.prediction
     zoomer, pair = load_zoomer(like, store), StoredPair(store, like.pair)
     contract = zoomer.method.contract(zoomer.scale, like.data)
-    picture, tele = small_input(pair, zoomer.scale, _SIDE, contract.tele)
+    picture, views = pair.small_input(_SIDE, contract.views, zoomer.scale)
 
     # Measuring these is no part of the method's own cost.
     contract = with_halo(zoomer, with_multiple(zoomer, contract, picture), picture)
 
     def once() -> float:
-        torch.manual_seed(like.seed)
         started = time.perf_counter()
-        zoom(zoomer, contract, picture, like.tile, tele)  # ends on the CPU, so a GPU has finished
+        zoom_seeded(zoomer, picture, views, like.tile, like.seed, contract)  # It ends on the CPU, so a GPU is done.
         return time.perf_counter() - started
 
     with Meter() as meter:  # also warms up

@@ -3,25 +3,49 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from uuid import uuid4
 
 from benchmark.store import Store, key_of
 from benchmark.store.records import Dependencies
 from benchmark.system import libraries
+from methods.catalogue import find_class, find_method
 from methods.facts import Method
-from methods.provenance import watching
+from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, name_of, reach
 from methods.provenance.files import open_repository
 from methods.provenance.in_memory import LiveCode, is_in_memory
-from methods.provenance.loading import preloaded
 from methods.provenance.places import files_of, is_ours
-from methods.provenance.preloaded import add_changed_values
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
+
+
+@dataclass(frozen=True)
+class Imports:
+    """All the code that an experiment names. Each process imports it first, since any file may patch another row's."""
+
+    methods: tuple[str, ...] = ()
+    plug_ins: tuple[str, ...] = ()  # Metrics, callbacks and loggers.
+    networks: tuple[str, ...] = ()  # With their losses. They may import from their repositories.
+    plan: str = field(default_factory=lambda: uuid4().hex)  # What a process learned for one plan serves no other.
+
+    def load(self) -> None:
+        _load(self)
+
+
+@lru_cache(1)
+def _load(imports: Imports) -> None:
+    with redirect_stdout(sys.stderr):
+        for reference in imports.methods:
+            find_method(reference)
+        for reference in (*imports.plug_ins, *imports.networks):
+            with suppress(UserError):  # The task that needs it will say so, and the other rows go on.
+                find_class(reference, in_repository=reference in imports.networks)
 
 
 @dataclass(frozen=True)
@@ -30,53 +54,56 @@ class Code:
 
     key: str  # No edit of code changes it.
     settings_class: str
-    roots: Roots
-    in_memory: dict[str, str]  # The digests of classes and values that only this process has.
     settings: dict[str, Any]
+    given: str  # See `Dependencies`.
+    roots: Roots
+    is_users: bool  # Whether any of it is not ours, and so must be replayed.
+    in_memory: dict[str, str]  # The digests of classes and values that only this process has.
+    surroundings: dict[str, str]  # Those of variables, packages and patches, which a worker has too.
     named_files: dict[Path, str]  # The digests of those that a text setting names.
     keyed_files: frozenset[Path]  # Those of `Path` settings, whose content is in `settings`.
 
     @classmethod
     def of(
-        cls, key: str, method: Method, settings: Settings, values: dict[str, Any], implementations: Sequence[str]
+        cls,
+        key: str,
+        method: Method,
+        settings: Settings,
+        values: dict[str, Any],
+        implementations: Sequence[str],
+        callbacks: Sequence[str] = (),
+        given: str = "",
     ) -> "Code":
-        live, home = LiveCode(), files_of(type(method).__module__)
+        live, named = LiveCode(), (*method.named_code(), *callbacks)
         for kind in (type(settings), *_classes_in(settings)):
             live.add(kind)
-        for module, _, name in (implementation.partition(":") for implementation in implementations):
-            if module == "__main__" or (module in sys.modules and not files_of(module)):
-                live.add(_in_memory(f"{module}:{name}"))
-            else:
-                live.modules.add(module)
-                live.words.update(name.split("."))
-        named = (type(method).__module__, method.facts.implementation, *implementations, *method.facts.sources)
-        packages = frozenset(name.partition(":")[0].partition(".")[0] for name in named)
-        folder = Path.cwd() if is_in_memory(type(method)) else home[-1].parent
-
-        files = []
-        for place, _, name in (each.rpartition(":") for each in method.named_code()):
-            live.words.update(name.split("."))
-            if place.endswith(".py"):
-                files.append(Path(place).resolve())
-                open_repository(files[-1])
-            elif place == "__main__":
-                live.add(_in_memory(f"{place}:{name}"))
-            else:
-                live.modules.add(place)
-        folder = files[0].parent if files else Path.cwd() if method.named_code() else folder
-
-        def roots() -> Roots:
-            modules = tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"}))
-            return Roots(modules, frozenset(live.words), folder, packages, tuple(files))
-
-        if preloaded:
-            reached = reach(roots())
-            add_changed_values(live, reached.files, reached.words)
-        is_built_in = bool(home) and is_ours(home[-1]) and not method.named_code()
-        named_files = {} if is_built_in else {path: watching.digest_of(path) for path in _files_named_in(values)}
+        files = _add_references(live, (*implementations, *named))
+        own = (type(method).__module__, method.facts.implementation, *implementations, *method.facts.sources)
+        roots = Roots(
+            modules=tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"})),
+            words=frozenset(live.words),
+            folder=_folder_of(method, files, bool(named)),
+            packages=frozenset(name.partition(":")[0].partition(".")[0] for name in own),
+            files=tuple(files),
+        )
+        is_users, reached = bool(named) or not _is_built_in(method), reach(roots)
+        patches, patches_in_memory = surroundings.patches(reached)
+        variables = surroundings.variables(reached.variables | live.variables)
+        packages = surroundings.packages([name.partition(":")[0] for name in named if ".py:" not in name])
         keyed: set[Path] = set()
         settings.with_files_as(lambda path: keyed.add(path.resolve()))
-        return cls(key, type(settings).__qualname__, roots(), live.digests, values, named_files, frozenset(keyed))
+        return cls(
+            key=key,
+            settings_class=type(settings).__qualname__,
+            settings=values,
+            given=given,
+            roots=roots,
+            is_users=is_users,
+            in_memory=live.digests | patches_in_memory,
+            surroundings=variables | packages | patches,
+            named_files={path: watching.digest_of(path) for path in _files_named_in(values)} if is_users else {},
+            keyed_files=frozenset(keyed),
+        )
 
     @cached_property
     def expected(self) -> Reach:
@@ -86,7 +113,7 @@ class Code:
     @property
     def digests(self) -> dict[str, str]:
         """Of all that is known of it before anything has run, by name."""
-        return self.expected.digests
+        return self.expected.digests | self.in_memory | self.surroundings
 
     @cached_property
     def _reached(self) -> dict[tuple, Reach]:
@@ -106,8 +133,9 @@ class Code:
         by_name = {(folder / name).resolve() for name in earlier.loaded_by_name} if earlier else set()
         while True:
             reached = reach(self.roots, whole=by_name)
-            more = {module for owner in owners | reached.files for module in watching.uses[owner].modules} - by_name
-            if not more:
+            uses = [watching.uses[owner] for owner in owners | reached.files]
+            imported = {module for use in uses for module in use.modules} - reached.files
+            if not (more := imported.union(*(use.unpickled for use in uses)) - by_name):
                 break
             by_name |= more
         read = self._files_read(owners | reached.files)
@@ -116,30 +144,33 @@ class Code:
         modules = tuple(sorted(name_of(path, folder) for path in reached.files if not is_ours(path)))
         loaded_by_name = tuple(sorted(os.path.relpath(path, folder) for path in by_name))
         return Dependencies(
-            code=self._reach(modules, loaded_by_name).digests | self.in_memory,
+            code=self._reach(modules, loaded_by_name).digests | self.in_memory | self.surroundings,
             modules=modules,
             loaded_by_name=loaded_by_name,
             files=(earlier.files if earlier else {}) | files,
             working_files=(earlier.working_files if earlier else {}) | working_files,
             settings=self.settings,
             settings_class=self.settings_class,
+            given=self.given,
         )
 
     def _files_read(self, modules: Iterable[Path]) -> dict[Path, str]:
         """A file that an earlier task read because its own row named it is no concern of this one."""
         read = {path: digest for module in modules for path, digest in watching.files_read_by(module).items()}
-        watching.named_by_settings.update(self.keyed_files, map(Path.resolve, self.named_files))
+        watching.of_single_tasks.update(self.keyed_files, map(Path.resolve, self.named_files))
         return self.named_files | {
             path: digest
             for path, digest in read.items()
             if path.resolve() not in self.keyed_files
-            and (path in watching.read_by_this_task or path.resolve() not in watching.named_by_settings)
+            and (path in watching.read_by_this_task or path.resolve() not in watching.of_single_tasks)
         }
 
     def changes(self, then: Dependencies) -> list[str]:
-        """What differs now from when a result was made. If nothing does, running again would give the same result."""
+        """What differs now from when a result was made. If nothing does, a replay has the last word."""
         now = self._reach(then.modules, then.loaded_by_name)
-        changed = changed_code(then.code, now.digests | self.in_memory)
+        # A definition that is still there, and only no longer mentioned, has not changed.
+        mentioned = {name: digest for name, digest in then.code.items() if now.unreached.get(name) != digest}
+        changed = changed_code(mentioned, now.digests | self.in_memory | self.surroundings)
         for folder, files in ((self.roots.folder, then.files), (Path(), then.working_files)):
             changed += [name for name, digest in files.items() if watching.digest_of(folder / name) != digest]
         recorded = {*then.working_files, *then.files}
@@ -181,6 +212,33 @@ def changed_code(before: dict[str, str], after: dict[str, str]) -> list[str]:
         file, _, definition = entry.partition(": ")
         files.setdefault(file, []).extend([definition] if definition and entry in before and entry in after else [])
     return [f"{file} ({', '.join(names)})" if names else file for file, names in files.items()]
+
+
+def _add_references(live: LiveCode, references: Iterable[str]) -> list[Path]:
+    """Each is `module:name` or `FILE.py:name`. Returns the files among them."""
+    files = []
+    for reference in references:
+        place, _, name = reference.rpartition(":")
+        live.words.update(name.split("."))
+        if place.endswith(".py"):
+            files.append(Path(place).resolve())
+            open_repository(files[-1])
+        elif place == "__main__" or (place in sys.modules and not files_of(place)):
+            live.add(_in_memory(reference))
+        else:
+            live.modules.add(place)
+    return files
+
+
+def _is_built_in(method: Method) -> bool:
+    return not is_in_memory(type(method)) and is_ours(files_of(type(method).__module__)[-1])
+
+
+def _folder_of(method: Method, named_files: list[Path], names_code: bool) -> Path:
+    """The user's files are named from here, so that their project can move."""
+    if names_code and (method.named_code() or _is_built_in(method)):
+        return named_files[0].parent if named_files else Path.cwd()
+    return Path.cwd() if is_in_memory(type(method)) else files_of(type(method).__module__)[-1].parent
 
 
 def _locate(path: Path, folder: Path) -> str:

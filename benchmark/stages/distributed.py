@@ -68,6 +68,8 @@ def _rank(task: Train, store: Store, rank: int, folder: Path, code: dict[Path, b
         from benchmark.system.memory import keep_freed_memory
 
         keep_freed_memory()
+        task.method.imports.load()
+        task.replay_to_record(store)  # It runs in this process alone, and so before the others are met.
         # They meet through a file, so that no port is opened to the network.
         backend, meeting = "nccl" if torch.cuda.is_available() else "gloo", (folder / "meeting").as_uri()
         torch.distributed.init_process_group(backend, meeting, _LONGEST_WAIT, world_size=task.devices, rank=rank)

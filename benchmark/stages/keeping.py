@@ -11,6 +11,7 @@ from benchmark.stages.tasks import ScoreAtOnce
 from benchmark.store import Store
 from benchmark.store.arrays import save_arrays
 from benchmark.store.records import CropRecord, PredictionRecord
+from benchmark.store.seals import Seal
 from zoomkit.imaging.images import encode_png
 from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.tiling import Box
@@ -21,8 +22,8 @@ _SIDE = 144  # in target pixels; a multiple of twice every scale
 def keep(store: Store, key: str, record: PredictionRecord, pixels: np.ndarray, at_once: ScoreAtOnce | None) -> None:
     stored = for_storage(pixels)
     if at_once is None:
-        size = save_arrays(store.arrays("predictions", key), {"pixels": stored})[1]
-        store.write("predictions", key, record.but(stored_bytes=size))
+        save_arrays(path := store.arrays("predictions", key), {"pixels": stored})
+        store.write("predictions", key, record.but(seal=Seal.of(path)))
         return
     for task in at_once.of(key, record):
         score_pictures(task, store, lambda _: (Picture(to_unit(stored), record.sensor), record))
@@ -35,7 +36,7 @@ def keep(store: Store, key: str, record: PredictionRecord, pixels: np.ndarray, a
 def most_detailed(pair: StoredPair, scale: int) -> Box:
     """The box of the input, in image pixels, whose target has the strongest confident gradients.
 
-    With a tele view it lies outside the overlap if it can, where no method was shown the answer.
+    If it can, it lies where no view showed a method the answer.
     """
     height, width = pair.record.size
     side = min(_SIDE // scale, height, width) // 2 * 2
@@ -47,8 +48,7 @@ def most_detailed(pair: StoredPair, scale: int) -> Box:
         cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in (energy, pair.confidence(whole))
     )
     energy = energy * trust
-    if overlap := pair.record.overlap:
-        energy[overlap.grown(pair.record.parallax, height, width).index] = -100
+    energy[~pair.record.unseen()] = -100
     totals = cv2.boxFilter(energy, -1, (side, side), anchor=(0, 0))
     candidates = totals[: height - side + 1 : 2, : width - side + 1 : 2]
     top, left = np.unravel_index(candidates.argmax(), candidates.shape)

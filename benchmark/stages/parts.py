@@ -9,11 +9,14 @@ import torch
 from lightning import LightningModule
 
 from benchmark.store import Store
+from benchmark.store.records import PartRecord
+from methods.exported import read_card
 from methods.facts import Method, PartSpec
 from methods.inference import best_device
 from methods.interface import Part, Zoomer
 from zoomkit.errors import UserError
 from zoomkit.nets.checkpoints import State, read_state
+from zoomkit.seeds import seeded
 
 
 def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
@@ -35,10 +38,17 @@ def start_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> Lightn
     return part
 
 
+def seed_of(spec: PartSpec, seed: int) -> int:
+    """A part is always built from the seed of its training, since its weights may leave out a tensor that it drew."""
+    card = read_card(spec.exported[0]) if spec.exported and not spec.train else None
+    return card.seed if card else seed
+
+
 def start_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:
     parts: dict[str, LightningModule] = {}
     for name, spec in specs.items():
-        parts[name] = start_part(spec, parts)
+        with seeded(seed_of(spec, 0)):
+            parts[name] = start_part(spec, parts)
     return parts
 
 
@@ -50,7 +60,8 @@ def load_parts(store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, s
     """The trained parts that `keys` names, which lists parents before the parts that start from them."""
     parts: dict[str, LightningModule] = {}
     for name, key in keys.items():
-        parts[name] = build_part(specs[name], parts)
+        with seeded(seed_of(specs[name], store.get("parts", key, PartRecord).seed)):
+            parts[name] = build_part(specs[name], parts)
         _load(parts[name], stored_weights(store, key), "the stored weights")
     return parts
 
@@ -66,5 +77,9 @@ def _load(part: LightningModule, state: State, which: str) -> None:
         ) from error
 
 
-def assemble(method: Method, scale: int, parts: Mapping[str, LightningModule]) -> Zoomer:
-    return resolve_name(method.facts.implementation)(method, scale, parts).to(best_device())
+def assemble(
+    method: Method, scale: int, parts: Mapping[str, LightningModule], device: torch.device | None = None
+) -> Zoomer:
+    kind = resolve_name(method.facts.implementation)
+    with seeded(0):
+        return kind(method, scale, parts).to(device or best_device())

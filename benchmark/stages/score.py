@@ -5,12 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from benchmark.datasets.catalogue import REGIONS
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.scoring.catalogue import Metric
-from benchmark.scoring.protocols import PROTOCOLS, Protocol, measure
+from benchmark.scoring.protocols import PROTOCOLS, Protocol
+from benchmark.scoring.targets import Target
 from benchmark.scoring.undefined import Undefined
-from benchmark.stages.tasks import Score, pixels_of
+from benchmark.scoring.user_metrics import check_reads
+from benchmark.stages.tasks import Score
 from benchmark.store import Store
+from benchmark.store.arrays import StoredArray
 from benchmark.store.records import PredictionRecord, ScoreRecord
 from benchmark.system import libraries
 from benchmark.terminal import Progress
@@ -19,24 +23,20 @@ from zoomkit.imaging.picture import Picture
 _BYTES_AT_ONCE = 400_000_000
 
 
-def stored_prediction(store: Store, key: str, pair: StoredPair) -> StoredPicture:
+def stored_prediction(store: Store, key: str, pair: StoredPair | None = None) -> StoredPicture:
     record = store.get("predictions", key, PredictionRecord)
-    return StoredPicture(pixels_of(store, key, record), pair.record.sensor if record.domain == "raw" else None)
+    return StoredPicture(StoredArray(store.arrays("predictions", key)), record.sensor)
 
 
-def counted_pixels(pair: StoredPair, protocol: Protocol, region: str, scale: int) -> np.ndarray | None:
-    """The mask on what the protocol shows of the target, or None if every pixel counts."""
-    mask = pair.mask(scale) if protocol.uses_confidence else None
-    if (inside := pair.region(region, scale)) is not None:
-        mask = inside if mask is None else mask & inside
-    return mask if mask is None or protocol.renders else mask[::2, ::2]
+def stored_target(pair: StoredPair, protocol: Protocol, region: str, scale: int, picture: Picture) -> Target:
+    """The picture with the pair's masks: its region, and its confidence if the protocol uses that."""
+    confident = pair.mask(scale) if protocol.uses_confidence else None
+    return Target.of(protocol, picture, scale, confident, REGIONS[region].mask(pair.record, scale))
 
 
 def score(task: Score, store: Store, progress: Progress) -> None:
-    pair = StoredPair(store, task.pair)
-
     def load(key: str) -> tuple[Picture, PredictionRecord]:
-        return stored_prediction(store, key, pair).load(), store.get("predictions", key, PredictionRecord)
+        return stored_prediction(store, key).load(), store.get("predictions", key, PredictionRecord)
 
     score_pictures(task, store, load, progress)
 
@@ -52,29 +52,31 @@ def score_pictures(
     if not (missing := list(task.missing(store).items())):
         return
     # A metric that needs no target takes only the size of what it is given.
-    target = protocol.show(pair.target.load() if pair.record.has_target else load(missing[0][0])[0])
-    mask = counted_pixels(pair, protocol, task.region, task.scale)
+    picture = pair.target.load() if pair.record.has_target else load(missing[0][0])[0]
+    target = stored_target(pair, protocol, task.region, task.scale, picture)
     record = partial(
         ScoreRecord,
         pair=task.pair,
         protocol=protocol.name,
         protocol_version=protocol.version,
         protocol_fingerprint=protocol.fingerprint,
-        coverage=1 if mask is None else float(mask.mean()),
+        coverage=target.coverage,
     )
-    at_once = max(_BYTES_AT_ONCE // target.nbytes, 1)
+    at_once = max(_BYTES_AT_ONCE // target.shown.nbytes, 1)
     for start in range(0, len(missing), at_once):
         lacking = dict(missing[start : start + at_once])
         shown, digests = {}, {}
         for key in lacking:
             picture, made = load(key)
-            shown[key], digests[key] = protocol.match(protocol.show(picture), target, mask), made.sha256
+            shown[key], digests[key] = target.match(picture), made.sha256
             del picture
         wanted = dict.fromkeys(metric for metrics in lacking.values() for metric in metrics)
         # Other people's code comes last, so that its failure leaves the built-in metrics scored.
         for metric in sorted(wanted, key=lambda name: bool(task.metrics[name].source)):
             keys = [key for key in lacking if metric in lacking[key]]
-            outcomes = _measured(protocol, task.metrics[metric], target, [shown[key] for key in keys], mask, task.scale)
+            outcomes = _measured(target, task.metrics[metric], [shown[key] for key in keys])
+            if task.metrics[metric].is_users:
+                check_reads(task.metrics[metric])
             versions = _versions(task.metrics[metric])
             for key, (values, reason) in zip(keys, outcomes, strict=True):
                 done = record(
@@ -89,13 +91,11 @@ def _versions(metric: Metric) -> dict[str, str]:
     return libraries.versions((*libraries.IMAGING, *metric.libraries, *imported))
 
 
-def _measured(
-    protocol: Protocol, metric: Metric, target: np.ndarray, shown: list[np.ndarray], mask: np.ndarray | None, scale: int
-) -> list[tuple[tuple[float, ...], str]]:
+def _measured(target: Target, metric: Metric, shown: list[np.ndarray]) -> list[tuple[tuple[float, ...], str]]:
     """Each prediction's values, or the reason why it has none. One that has no value takes none from the others."""
     try:
-        return [(values, "") for values in measure(protocol, metric, target, shown, mask, scale)]
+        return [(values, "") for values in target.measure(metric, shown)]
     except Undefined as undefined:
         if len(shown) == 1:
             return [((), undefined.cause)]
-    return [_measured(protocol, metric, target, [each], mask, scale)[0] for each in shown]
+    return [_measured(target, metric, [alone])[0] for alone in shown]

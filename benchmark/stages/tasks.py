@@ -1,68 +1,62 @@
-"""The stages of a plan. A task is plain data that any process can run; torch is imported only then."""
+"""The tasks that are ready to run. Each is plain data that any process can run, and torch is imported only then."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar
+from typing import ClassVar, NewType
 
-from benchmark.config.experiment import Tracking
 from benchmark.datasets.dataset import PairBuilder
 from benchmark.datasets.pairs import OK, PairRecord, is_whole, save_pair
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
-from benchmark.stages.dependencies import Code
+from benchmark.stages import replay
+from benchmark.stages.planned import Planned, PlannedMethodTask, PlannedPrediction, PlannedScoring, PlannedTraining
 from benchmark.store import Store, key_of, say_damaged
-from benchmark.store.arrays import StoredArray
-from benchmark.store.records import CostRecord, KernelRecord, PartRecord, PredictionRecord, ScoreRecord
+from benchmark.store.records import (
+    CostRecord,
+    Dependencies,
+    KernelRecord,
+    PartRecord,
+    PredictionRecord,
+    Replay,
+    ScoreRecord,
+)
 from benchmark.system import libraries
 from benchmark.system.machine import machine
-from benchmark.system.wandb_client import Destination
 from benchmark.terminal import Progress
-from methods.catalogue import find_method
-from methods.exported import Start, parts_of
-from methods.facts import Method, PartSpec
 from methods.provenance.watching import watch
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.geometry import Unaligned
 from zoomkit.imaging.soundness import UnknownDepth
-from zoomkit.settings import Domain
+
+ResultKey = NewType("ResultKey", str)  # A task's key, then a key of its inputs and dependencies.
+CHECKPOINT, BEST_WEIGHTS = "checkpoint.ckpt", "best.safetensors"
+_replays: dict[tuple, Replay] = {}  # Many tasks share their code and weights, and a process replays those once.
+
+
+def result_key(task: str, inputs: str, dependencies: str) -> ResultKey:
+    return ResultKey(f"{task}-{key_of(inputs, dependencies)[:12]}")
+
+
+def task_key(result: str) -> str:
+    return result.partition("-")[0]
 
 
 @dataclass(frozen=True)
-class MethodAtScale:
-    """A method in a form that another process can rebuild."""
-
-    reference: str
-    settings: dict[str, Any]
-    scale: int
-    exported: Path | None = None  # The file from `export` that has all its weights.
-    start: Start | None = None
-
-    def load(self) -> Method:
-        return find_method(self.reference).model_validate(self.settings)
-
-    def parts(self) -> dict[str, PartSpec]:
-        return parts_of(self.load(), self.scale, self.exported, self.start)
-
-
-@dataclass(frozen=True)
-class Task:
-    key: str
-    title: str
+class Task(Planned):
     implementation: ClassVar[str]
     is_per_image: ClassVar[bool] = False  # There can be so many that their locks are not left behind.
-
-    @property
-    def supplied(self) -> bool:
-        """Whether it takes in a user's file, so that a mistake there stops the run."""
-        return False
 
     def done(self, store: Store) -> bool:
         raise NotImplementedError
 
     def run(self, store: Store, progress: Progress) -> None:
         resolve_name(self.implementation)(self, store, progress)
+
+    def what_remains(self, store: Store) -> str:
+        """After a failure, sentences that say where any unfinished work is and how to go on with it."""
+        return ""
 
 
 @dataclass(frozen=True)
@@ -92,72 +86,67 @@ class Prepare(Task):
             store.write("pairs", self.key, record)
 
 
+def is_usable(store: Store, pair: str) -> bool:
+    record = store.read("pairs", pair, PairRecord)
+    return record is not None and record.status == OK
+
+
 @dataclass(frozen=True, kw_only=True)
-class MethodTask(Task):
-    """It runs a method's code. Its key says what is asked for, and each state of that code gives its own result."""
+class MethodTask(PlannedMethodTask, Task):
+    replayer: ClassVar[str]
 
-    method: MethodAtScale
-    code: Code
-    seed: int
-    needs: tuple[str, ...]  # Pretrained backbones.
-    parts: dict[str, str]  # The task keys of the parts that it loads, with parents before their children.
-    # These are filled in once the earlier stages are done.
-    inputs: str = ""  # A key of what they gave.
-    stored_parts: dict[str, str] = field(default_factory=dict)  # The keys of `parts` in the store.
-    weights: tuple[str, ...] = ()  # The SHA-256 of each.
-
-    def result_key(self, dependencies: str) -> str:
-        return f"{self.key}-{key_of(self.inputs, dependencies)[:12]}"
+    inputs: str  # A key of what the earlier stages gave.
+    stored_parts: dict[str, ResultKey]  # Where `parts` are in the store.
+    weights: tuple[str, ...]  # The SHA-256 of each.
 
     def run(self, store: Store, progress: Progress) -> None:
+        self.method.imports.load()
         with watch():
             super().run(store, progress)
 
+    def result_key(self, dependencies: str) -> ResultKey:
+        return result_key(self.key, self.inputs, dependencies)
 
-def task_key(result_key: str) -> str:
-    return result_key.partition("-")[0]
+    def has_result(self, store: Store, key: ResultKey) -> bool:
+        raise NotImplementedError
 
+    def find(self, store: Store, editions: Mapping[str, Dependencies]) -> ResultKey | None:
+        """Its result under any of these dependencies, which are those that show no change."""
+        for name, then in editions.items():
+            if then.replay and then.replayed_weights != self.weights:
+                continue
+            if self.has_result(store, key := self.result_key(name)) and self.replays_as(then, store):
+                return key
+        return None
 
-@dataclass(frozen=True)
-class ValidationPair:
-    key: str
-    name: str
-    protocol: str
-    region: str
+    def replays_as(self, then: Dependencies, store: Store) -> bool:
+        if not self.code.is_users:
+            return True
+        return then.replay is not None and replay.agrees(then.replay, self.replay(store), self.method.title)
 
+    def replay(self, store: Store, repetition: int = 0) -> Replay:
+        if (key := (self.method.imports.plan, self.code.key, self.weights, repetition)) not in _replays:
+            self.method.imports.load()
+            _replays[key] = resolve_name(self.replayer)(self, store)
+        return _replays[key]
 
-@dataclass(frozen=True)
-class Validating:
-    """How a part is scored as it trains: as one row's method, with that row's other parts."""
+    def replay_to_record(self, store: Store) -> Replay | None:
+        """It must be taken before the real work, which may change what the user's modules hold."""
+        return replay.if_repeatable(self.replay(store), self.replay(store, 1)) if self.code.is_users else None
 
-    pairs: tuple[ValidationPair, ...]
-    metric: Metric  # It chooses the best weights. PSNR and SSIM are logged too.
-    tile: int | None
-    others: dict[str, str]  # The task keys of those parts, which are trained first.
-    stored_others: dict[str, str] | None = None  # Their keys in the store, once they all exist.
+    def save_dependencies(self, store: Store, used: Dependencies) -> str:
+        """Returns the key of their record."""
+        if recorded := self.replay_to_record(store):
+            used = used.but(replay=recorded, replayed_weights=self.weights)
+        return self.code.save(store, used)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Train(MethodTask):
+class Train(PlannedTraining, MethodTask):
     implementation = "benchmark.stages.train:train"
+    replayer = "benchmark.stages.replay.networks:replay_training"
 
-    part: str
-    training: tuple[str, ...]
-    validation: tuple[str, ...]
-    patch: int | None  # None for given weights.
-    devices: int = 1
-    checkpoint_seconds: float = 60
-    validating: Validating | None = None
-    tracking: Tracking = field(default_factory=Tracking)
-    wandb: Destination | None = None  # If it is to be logged as it happens.
-
-    @property
-    def waits_for(self) -> list[str]:
-        return [*self.parts.values(), *(self.validating.others.values() if self.validating else ())]
-
-    @property
-    def supplied(self) -> bool:
-        return self.patch is None and not self.parts
+    stored_others: dict[str, ResultKey] | None  # The other parts that validation needs, unless one has failed.
 
     def run(self, store: Store, progress: Progress) -> None:
         if self.devices > 1 and self.patch:
@@ -165,12 +154,41 @@ class Train(MethodTask):
         else:
             super().run(store, progress)
 
-    def find(self, store: Store, dependencies: Iterable[str]) -> str | None:
-        """The key of its weights under any of these dependencies."""
-        return next((key for key in map(self.result_key, dependencies) if has_weights(store, key)), None)
+    def has_result(self, store: Store, key: ResultKey) -> bool:
+        return has_weights(store, key)
 
     def done(self, store: Store) -> bool:
         return self.find(store, self.code.current(store)) is not None
+
+    def unfinished(self, store: Store, name: str = CHECKPOINT) -> list[Path]:
+        """The files of this name that its interrupted or failed trainings left, by any code. The newest is first."""
+        found = store.folder("parts", "").glob(f"{self.key}-*/{name}")
+        return sorted(found, key=lambda path: path.stat().st_mtime_ns, reverse=True)
+
+    def resumable(self, store: Store) -> tuple[Path, Dependencies] | None:
+        """The checkpoint that today's code would have written, and what its training had loaded."""
+        found = self._checkpoints(store, self.code.current(store))
+        return next(((path, then) for path, then in found if self.replays_as(then, store)), None)
+
+    def resumable_if_stale(self, store: Store) -> tuple[Path, Dependencies] | None:
+        """The newest that any code wrote with these settings."""
+        found = self._checkpoints(store, self.code.saved(store))
+        return next(((path, then) for path, then in found if not self.code.changed_values(then.settings)), None)
+
+    def _checkpoints(self, store: Store, editions: Mapping[str, Dependencies]) -> list[tuple[Path, Dependencies]]:
+        by_folder = {str(self.result_key(name)): then for name, then in editions.items()}
+        return [(path, by_folder[path.parent.name]) for path in self.unfinished(store) if path.parent.name in by_folder]
+
+    def what_remains(self, store: Store) -> str:
+        sentences = []
+        for path in self.unfinished(store)[:1]:
+            sentences.append(
+                f"Its last sound checkpoint is {path}. The same command goes on from there, "
+                f"and so it does after an edit of the code if you add --reuse-stale {self.method.name}."
+            )
+        for path in self.unfinished(store, BEST_WEIGHTS)[:1]:
+            sentences.append(f"Its best weights so far are {path}: give them to a row as `weights` or `start_from`.")
+        return " ".join(sentences)
 
 
 def has_weights(store: Store, key: str) -> bool:
@@ -182,23 +200,25 @@ def has_weights(store: Store, key: str) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(MethodTask):
+class Predict(PlannedPrediction, MethodTask):
     implementation = "benchmark.stages.predict:predict"
+    replayer = "benchmark.stages.replay.networks:replay_prediction"
     is_per_image = True
 
-    data: Domain
-    pair: str
-    tile: int | None
     at_once: "ScoreAtOnce | None" = None
 
-    def find(self, store: Store, dependencies: Iterable[str]) -> str | None:
-        """The key of its record under any of these dependencies. `clean` may since have freed the pixels."""
-        keys = map(self.result_key, dependencies)
-        return next((key for key in keys if store.read("predictions", key, PredictionRecord)), None)
+    def has_result(self, store: Store, key: ResultKey) -> bool:
+        """`clean` may since have freed the pixels."""
+        return store.read("predictions", key, PredictionRecord) is not None
 
     def done(self, store: Store) -> bool:
+        record = self.kept(store)
+        return record is not None and not record.ran_out_of_memory
+
+    def kept(self, store: Store) -> PredictionRecord | None:
+        """Its record, if there is one with all that scoring needs."""
         key = self.find(store, self.code.current(store))
-        return key is not None and _is_kept(store, key, self.at_once)
+        return store.get("predictions", key, PredictionRecord) if key and _is_kept(store, key, self.at_once) else None
 
 
 @dataclass(frozen=True)
@@ -223,17 +243,7 @@ class Import(Task):
 
 def has_pixels(store: Store, prediction: str) -> bool:
     record = store.read("predictions", prediction, PredictionRecord)
-    if record is None or record.is_only_cropped:
-        return False
-    if record.stored_bytes:
-        return store.has_arrays("predictions", prediction, record.stored_bytes)
-    return pixels_of(store, prediction, record).is_whole()
-
-
-def pixels_of(store: Store, prediction: str, record: PredictionRecord) -> StoredArray:
-    if record.stored_bytes:
-        return StoredArray(store.arrays("predictions", prediction))
-    return StoredArray(store.folder("predictions", prediction) / "prediction.npy")
+    return bool(record and record.seal and record.seal.holds(store.arrays("predictions", prediction), store))
 
 
 def _is_kept(store: Store, prediction: str, at_once: "ScoreAtOnce | None") -> bool:
@@ -259,21 +269,12 @@ class Measure(Task):
         return record is not None and record.machine == machine()
 
 
-@dataclass(frozen=True)
-class Score(Task):
-    """Every prediction of one target, so that the target is rendered and analysed once."""
-
+@dataclass(frozen=True, kw_only=True)
+class Score(PlannedScoring, Task):
     implementation = "benchmark.stages.score:score"
     is_per_image = True
 
-    pair: str
-    scale: int
-    protocol: str
-    region: str
-    predictions: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The metrics, by each one's task key.
-    metrics: dict[str, Metric] = field(default_factory=dict)  # Those same metrics, by name.
-    # The key of each score, by its prediction's key in the store and its metric. Filled in once predictions exist.
-    records: dict[str, dict[str, str]] = field(default_factory=dict)
+    records: dict[str, dict[str, str]]  # The key of each score, by its prediction's key in the store and its metric.
 
     def done(self, store: Store) -> bool:
         return not self.missing(store)
@@ -291,19 +292,19 @@ class Score(Task):
 class ScoreAtOnce:
     """The scoring of a prediction that will not be kept, which its own task must therefore do."""
 
-    tasks: tuple[Score, ...]  # Each is planned for this prediction alone.
+    tasks: tuple[PlannedScoring, ...]  # Each is planned for this prediction alone.
     score_key: Callable[[PredictionRecord, str, Protocol, str, Metric], str]
 
     def of(self, prediction: str, record: PredictionRecord) -> list[Score]:
         """The tasks, ready to run."""
 
-        def records(task: Score) -> dict[str, str]:
+        def records(task: PlannedScoring) -> dict[str, str]:
             (metrics,), protocol = task.predictions.values(), PROTOCOLS[task.protocol]
             return {
                 name: self.score_key(record, task.pair, protocol, task.region, task.metrics[name]) for name in metrics
             }
 
-        return [replace(task, records={prediction: records(task)}) for task in self.tasks]
+        return [Score(**vars(task), records={prediction: records(task)}) for task in self.tasks]
 
 
 @dataclass(frozen=True)

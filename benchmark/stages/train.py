@@ -5,8 +5,10 @@ import os
 import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
+import safetensors.torch
 import torch
 from lightning import LightningModule
 from torch.optim.swa_utils import AveragedModel
@@ -14,12 +16,12 @@ from torch.optim.swa_utils import AveragedModel
 from benchmark.datasets.pairs import StoredPair
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.memory import pieces_that_fit, step_memory
-from benchmark.stages.parts import load_parts, start_part
-from benchmark.stages.tasks import Train
+from benchmark.stages.parts import load_parts, seed_of, start_part
+from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
-from benchmark.store import Store
-from benchmark.store.records import PartRecord, SpecRecord
+from benchmark.store import Store, atomic
+from benchmark.store.records import Dependencies, PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
 from benchmark.terminal import Progress, say
 from benchmark.training.checkpoints import save_tensors
@@ -30,57 +32,69 @@ from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Part
 from zoomkit.errors import UserError
+from zoomkit.nets.checkpoints import State
+from zoomkit.seeds import seeded
 
-CHECKPOINT, CURVES, OPTIMISERS = "checkpoint.ckpt", "curves.jsonl", "optimisers.pt"
+CURVES, OPTIMISERS = "curves.jsonl", "optimisers.pt"
 _VALIDATION_BATCHES = 8
+# No code has this among its digests, so only `--reuse-stale` finds a part that two codes have trained.
+_BEGUN_BY_OTHER_CODE = {"the code that took its first steps": "unknown"}
 
 
 class _Place:
     """Where a training's files go. That follows what it has loaded, which may grow as it runs."""
 
+    checkpoint: Path | None
+    _earlier: Dependencies | None
+
     def __init__(self, task: Train, store: Store) -> None:
         self.task, self.store = task, store
-        current = task.code.current(store)
-        begun = next((key for key in current if (self._folder(key) / CHECKPOINT).exists()), None)
-        self._earlier = current[begun] if begun else None
-        self.checkpoint = self._folder(begun) / CHECKPOINT if begun else None
-
-    def _folder(self, dependencies: str) -> Path:
-        return self.store.folder("parts", self.task.result_key(dependencies))
+        resumed = task.resumable(store)
+        stale = task.resumable_if_stale(store) if task.may_be_stale and not resumed else None
+        begun = resumed or stale
+        self.checkpoint, self._earlier = begun if begun else (None, None)
+        self._is_stale = stale is not None
 
     def save_dependencies(self) -> str:
-        return self.task.code.save(self.store, self.task.code.used(self._earlier))
+        used = self.task.code.used(self._earlier)
+        if self._is_stale:
+            used = used.but(code=used.code | _BEGUN_BY_OTHER_CODE)
+        return self.task.save_dependencies(self.store, used)
+
+    def _folder(self) -> Path:
+        return self.store.folder("parts", self.task.result_key(self.save_dependencies()))
 
     def save(self, state: dict) -> None:
-        path = self._folder(self.save_dependencies()) / CHECKPOINT
+        path = self._folder() / CHECKPOINT
         save_tensors(state, path)
         if path != self.checkpoint:
             self.remove_checkpoint()
         self.checkpoint = path
 
+    def save_best(self, weights: State) -> None:
+        with atomic(self._folder() / BEST_WEIGHTS) as scratch:
+            scratch.write_bytes(safetensors.torch.save({name: value.contiguous() for name, value in weights.items()}))
+
     def remove_checkpoint(self) -> None:
+        """Only for one that a later checkpoint, or the finished weights, have replaced."""
         if self.checkpoint:
             self.checkpoint.unlink(missing_ok=True)
-            with suppress(OSError):  # It stays if it holds the weights.
+            with suppress(OSError):  # It stays if it holds any weights.
                 self.checkpoint.parent.rmdir()
 
 
 def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> LightningModule:
+    task.replay_to_record(store)
     specs, place = task.method.parts(), _Place(task, store)
     spec, parents = specs[task.part], load_parts(store, specs, task.stored_parts)
-    torch.manual_seed(task.seed)
-    part = start_part(spec, parents)
     pairs, curves = _large_enough(store, task.training, spec), CurveFile(store.folder("live", task.key) / CURVES)
-    try:
+    resolve_name(spec.implementation)  # Importing it may draw random numbers, so that comes before the seed.
+    with seeded(seed_of(spec, task.seed)):
+        part = start_part(spec, parents)
         fitted = _fit(part, task, store, place, list(pairs.values()), curves, progress, rank) if spec.train else None
-        weights = fitted.weights if fitted else {name: tensor.cpu() for name, tensor in part.state_dict().items()}
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise ArithmeticError("training diverged: lower --train.lr")
-    except ArithmeticError:
-        place.remove_checkpoint()  # A retry must not start from weights that have diverged.
-        raise
     if rank:
         return part
+    weights = fitted.weights if fitted else {name: tensor.cpu() for name, tensor in part.state_dict().items()}
     dependencies, start = place.save_dependencies(), task.method.start
     folder = store.folder("parts", key := task.result_key(dependencies))
     save_tensors(weights, folder / "weights.pt")
@@ -126,7 +140,7 @@ def _fit(
     spec, start = task.method.parts()[task.part], task.method.start
     assert spec.train is not None
     if not pairs:
-        raise UserError(f"no training input or overlap is {spec.train.patch} pixels a side: lower --train.patch.")
+        raise UserError(f"no training input, with its views, is {spec.train.patch} pixels a side: lower --train.patch.")
     crops = Crops(
         pairs, spec, task.seed, spec.train.steps, rank, task.devices, start.steps.get(task.part, 0) if start else 0
     )
@@ -196,7 +210,7 @@ def count_parameters(module: torch.nn.Module) -> int:
 
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:
-    pairs = {key: StoredPair(store, key, among=len(keys)) for key in keys}
+    pairs = {key: StoredPair(store, key, among=len(keys)) for key in keys if is_usable(store, key)}
     patch = spec.train.patch if spec.train else math.inf
     return {key: pair for key, pair in pairs.items() if min(training_area(pair.record, spec).shape) >= patch}
 

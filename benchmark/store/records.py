@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from benchmark.store import Record, Result
+from benchmark.store.seals import Seal
 from zoomkit.imaging.picture import Sensor
 from zoomkit.settings import Domain, Settings
 
@@ -14,6 +15,14 @@ class Failure(Record):
     message: str
     mistake: str = ""  # what the user is told, if the fault is in their input
     stops_run: bool = False
+
+
+class Replay(Record):
+    """What a user's code gave on a small fixed example."""
+
+    numbers: dict[str, tuple[float, ...]] = {}  # A few for each thing that was looked at, such as its gradients.
+    arithmetic: str = ""  # A key of the processor and libraries, if they repeat themselves exactly.
+    failure: str = ""  # Why there are no numbers.
 
 
 class Dependencies(Record):
@@ -26,6 +35,9 @@ class Dependencies(Record):
     working_files: dict[str, str]  # Opened by a relative path, and so seen from the working folder.
     settings: dict[str, Any]  # Defaults included, and with each file's digest for its path.
     settings_class: str
+    given: str = ""  # A key of any weights that a training starts from, and of the validation that chooses its own.
+    replay: Replay | None = None  # Only the user's code has one.
+    replayed_weights: tuple[str, ...] = ()  # The SHA-256 of each stored part that it loaded.
 
 
 class MethodRecord(Record):
@@ -39,7 +51,6 @@ class Origin(Settings):
     builder: str
     version: int
     files: dict[str, str]  # The SHA-256 for each file's URI, which can spell any name.
-    stamps: dict[str, str] = {}  # By which a file that was not touched need not be read again.
 
 
 class Origins(Record):
@@ -85,7 +96,7 @@ class PartRecord(Result):
     device: str
     mixed_precision: bool
     curve: tuple[dict[str, float], ...]
-    dependencies: str = ""  # The key of their record. Format 1 has none.
+    dependencies: str = ""  # The key of their record, if its code was recorded.
     parents: tuple[str, ...] = ()  # The SHA-256 of each part that it started from.
     run_id: str = ""  # Of its W&B run.
     kept_step: int | None = None  # With `keep: best`.
@@ -118,7 +129,8 @@ class PredictionRecord(Result):
     sensor: Sensor | None = None  # By which RAW pixels are rendered.
     tiling_error: float = 0  # How far two tilings differ, where they should not.
     is_blended: bool = False
-    stored_bytes: int = 0  # Of its file. Format 1 has the file in a folder, and no size.
+    ran_out_of_memory: bool = False  # Whether smaller tiles were used than were asked for, and gave other pixels.
+    seal: Seal | None = None  # Of its file, if it was kept whole.
     is_only_cropped: bool = False  # Past the budget for predictions, only its scores and a crop were kept.
 
 

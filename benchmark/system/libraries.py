@@ -15,10 +15,10 @@ def versions(distributions: Iterable[str]) -> dict[str, str]:
 
 
 def merged(of_records: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """Every version of each library that made any of the records. One with none is of format 1, and so of 0.1.0."""
+    """Every version of each library that made any of the records."""
     found: dict[str, set[str]] = defaultdict(set)
-    for each in of_records:
-        for name, number in (each or {"zoombench": "0.1.0"}).items():
+    for record in of_records:
+        for name, number in record.items():
             found[name].add(number)
     return {name: ", ".join(sorted(found[name])) for name in sorted(found)}
 

@@ -3,7 +3,7 @@
 import math
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -13,6 +13,7 @@ from lightning import Callback, LightningModule, Trainer
 
 from benchmark.terminal import Progress
 from benchmark.training.loggers import CurveLogger, Point
+from zoomkit.seeds import seed_all
 
 _CURVE_POINTS, _MOST_STEPS_BETWEEN_POINTS = 200, 250
 _STEPS_BETWEEN_VOTES = 10  # Several processes must agree to save, and asking makes a GPU wait.
@@ -43,7 +44,7 @@ class Curve(Callback):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.points, self.step, self._started = state["points"], state["step"], time.perf_counter() - state["seconds"]
-        self.run_id, self._validation_names = state.get("id", self.run_id), set(state.get("names", ()))
+        self.run_id, self._validation_names = state["id"], set(state["names"])
         self.latest = {name: value for point in self.points for name, value in point.items()}
 
     def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
@@ -82,8 +83,8 @@ class Curve(Callback):
         self.add(trainer, {name: float(trainer.callback_metrics[name]) for name in sorted(self._validation_names)})
 
     def add(self, trainer: Trainer, values: dict[str, float]) -> None:
-        if not all(map(math.isfinite, values.values())):
-            raise ArithmeticError(f"training diverged by step {self.step}: lower --train.lr")
+        """A value that is not finite is left out of its curve. Only the weights can diverge."""
+        values = {name: value for name, value in values.items() if math.isfinite(value)}
         self.points.append({"step": self.step, **values})
         self.latest |= values
         if trainer.is_global_zero:
@@ -106,10 +107,40 @@ class SeededSteps(Callback):
         self.seed, self.earlier_steps = seed, earlier_steps
 
     def on_train_batch_start(self, trainer: Trainer, part: LightningModule, batch: Any, index: int) -> None:
-        seed = hash((self.seed, self.earlier_steps + index, trainer.global_rank)) % 2**32
-        torch.default_generator.manual_seed(seed)
-        if part.device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+        seed_all(hash((self.seed, self.earlier_steps + index, trainer.global_rank)) % 2**32)
+
+
+class Diverged(ArithmeticError):
+    pass
+
+
+class StopIfDiverged(Callback):
+    """Looks at the weights whenever the loss is not finite, and before they are validated, saved or kept."""
+
+    def __init__(self, curve: Curve, validated_steps: Collection[int]) -> None:
+        self.curve, self.validated_steps = curve, validated_steps
+
+    def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
+        # A sound network may start with a mask of -inf.
+        self._finite = {name for name, tensor in _tensors(part) if tensor.isfinite().all()}
+
+    def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
+        is_suspect = not math.isfinite(self.curve.latest.get("train/loss", 0))
+        if is_suspect or index + 1 in self.validated_steps or index + 1 == trainer.num_training_batches:
+            self._check(part)
+
+    def on_save_checkpoint(self, trainer: Trainer, part: LightningModule, checkpoint: dict[str, Any]) -> None:
+        self._check(part)
+
+    def _check(self, part: LightningModule) -> None:
+        for name, tensor in _tensors(part):
+            # A buffer may hold a bound that is infinite on purpose.
+            if name in self._finite and (~tensor.isfinite() if tensor.requires_grad else tensor.isnan()).any():
+                raise Diverged(f"training diverged by step {self.curve.step}: lower --train.lr")
+
+
+def _tensors(part: LightningModule) -> list[tuple[str, torch.Tensor]]:
+    return [*part.named_parameters(), *part.named_buffers()]
 
 
 class ReportProgress(Callback):

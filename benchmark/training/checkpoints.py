@@ -3,9 +3,11 @@
 import io
 from pathlib import Path
 from typing import Any, Protocol
+from uuid import uuid4
 
 import torch
 from lightning.pytorch.plugins import TorchCheckpointIO
+from torch import Tensor
 
 from benchmark.store import atomic
 from benchmark.terminal import say
@@ -18,6 +20,21 @@ class Keeper(Protocol):
     checkpoint: Path | None  # The latest.
 
     def save(self, state: dict[str, Any]) -> None: ...
+
+    def save_best(self, weights: dict[str, Tensor]) -> None:
+        """Called when a training fails, with the weights that had scored best on validation."""
+
+
+class NoCheckpoints:
+    """A rehearsal that is interrupted has nothing worth keeping."""
+
+    checkpoint: Path | None = None
+
+    def save(self, state: dict[str, Any]) -> None:
+        pass
+
+    def save_best(self, weights: dict[str, Tensor]) -> None:
+        pass
 
 
 class KeptCheckpoints(TorchCheckpointIO):
@@ -38,10 +55,11 @@ def save_tensors(values: dict[str, Any], path: Path) -> None:
 
 
 def steps_done(checkpoint: Path | None) -> int:
-    if checkpoint is None:
+    if checkpoint is None or not checkpoint.exists():
         return 0
     try:
         return torch.load(checkpoint, "cpu", weights_only=True)["callbacks"][Curve.__qualname__]["step"]
     except Exception:  # A damaged archive fails in many ways.
-        say(f"{checkpoint} is damaged, so this part starts again.")
+        kept = checkpoint.replace(checkpoint.with_name(f"unreadable-{uuid4().hex[:8]}.ckpt"))
+        say(f"{checkpoint} is damaged or holds more than tensors: it is kept as {kept.name}, and the part starts anew.")
         return 0

@@ -1,19 +1,27 @@
 """One Lightning fit, which goes on from its last checkpoint."""
 
 import logging
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import torch
-from lightning import LightningModule, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from benchmark.system.signals import held_signals
 from benchmark.terminal import Progress, say
-from benchmark.training.callbacks import Curve, ReportProgress, SavedForSignal, SaveRegularly, SeededSteps
+from benchmark.training.callbacks import (
+    Curve,
+    ReportProgress,
+    SavedForSignal,
+    SaveRegularly,
+    SeededSteps,
+    StopIfDiverged,
+)
 from benchmark.training.checkpoints import Keeper, KeptCheckpoints, steps_done
 from benchmark.training.crops import CropsModule
 from benchmark.training.pieces import Splits, in_pieces, next_split
@@ -41,13 +49,15 @@ _OUR_WARNINGS = (
 class Fitting:
     data: CropsModule
     keeper: Keeper
-    seconds_between_checkpoints: float
-    progress: Progress
+    seconds_between_checkpoints: float = math.inf
+    progress: Progress = lambda done, total: None
     pieces: int = 1  # Into which each step's images are split at first.
     validation: Validation | None = None
     loggers: Sequence[Logger] = ()
     report: Callable[[Curve], None] = lambda curve: None
     optimisers: list[dict] = field(default_factory=list)  # Of the training that this one continues.
+    callbacks: Sequence[Callback] = ()  # They come after the user's.
+    device: torch.device | None = None  # By default the best.
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,8 @@ def fit(part: LightningModule, fitting: Fitting) -> Fitted:
     If a GPU runs out of memory, the same images are taken in more pieces.
     """
     train, inner = fitting.data.training.train, part.inner() if isinstance(part, Part) else []
+    if train.compile and not inner:
+        say(f"{type(part).__name__} names no inner layers, so train.compile leaves it as it is.")
     pieces, first_weights = fitting.pieces, MovingAverage(None).weights(part)
     while True:
         precision = true_float32(deterministic=False) if train.precision == "float32" else nullcontext()
@@ -111,7 +123,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     average, splits = MovingAverage(crops.train.ema), Splits(pieces)
     validate = Validate(fitting.validation, crops.train.keep == "best", average, curve)
     trainer = Trainer(
-        accelerator=best_device().type,
+        accelerator=(fitting.device or best_device()).type,
         devices=crops.processes,
         strategy="auto" if crops.processes == 1 else "ddp_find_unused_parameters_true",
         use_distributed_sampler=False,  # Each process cuts its own share of every batch.
@@ -126,6 +138,8 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
             SeededSteps(crops.seed, crops.earlier_steps),
             ContinueOptimisers(fitting.optimisers),
             *(find_class(each.name)(**each.args) for each in crops.train.callbacks),
+            *fitting.callbacks,
+            StopIfDiverged(curve, fitting.validation.steps if fitting.validation else ()),
             average,
             validate,
             splits,
@@ -138,7 +152,13 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
         enable_progress_bar=False,
         enable_model_summary=False,
     )
-    trainer.fit(part, datamodule=fitting.data, ckpt_path=checkpoint if fitting.data.start else None, weights_only=True)
+    try:
+        resumed = checkpoint if fitting.data.start else None
+        trainer.fit(part, datamodule=fitting.data, ckpt_path=resumed, weights_only=True)
+    except Exception as error:
+        if validate.best and not isinstance(error, SavedForSignal):
+            fitting.keeper.save_best(validate.best["weights"])
+        raise
     last = average.weights(part)  # It lacks whatever only training needed, such as a critic.
     weights = {name: validate.best["weights"][name].cpu() for name in last} if validate.best else last
     optimisers = [_moments(optimiser, part) for optimiser in trainer.optimizers]

@@ -32,7 +32,9 @@ class Roots:
 @dataclass(frozen=True)
 class Reach:
     digests: dict[str, str]  # By "file" or "file: definition".
+    unreached: dict[str, str]  # The same for those files' other definitions.
     words: frozenset[str]
+    variables: frozenset[str]  # The environment variables that the user's definitions read.
     files: frozenset[Path]
     libraries: frozenset[str]  # The top-level names of the other packages that it imports.
 
@@ -47,18 +49,31 @@ def _reach(roots: Roots, also: frozenset[Path], whole: frozenset[Path], state: o
     """`state` stands for all else that decides it: thousands of tasks ask the same."""
     files, libraries = _modules(roots, [*also, *whole])
     waiting = {(path, name): each for path in files for name, each in outline(text_of(path)).definitions.items()}
-    words, digests = set(roots.words), {}
+    words, variables, digests = set(roots.words), set[str](), {}
 
     def counts(path: Path, definition: Definition) -> bool:
         found_by_lookup = definition.by_lookup and (path in whole or not words.isdisjoint(_LOOKUPS))
         return found_by_lookup or not definition.trigger or definition.trigger in words
 
+    def entry(path: Path, name: str) -> str:
+        file = name_of(path, roots.folder)
+        return f"{file}: {name}" if name else file
+
     while reached := [(path, name) for (path, name), definition in waiting.items() if counts(path, definition)]:
         for path, name in reached:
-            definition, file = waiting.pop((path, name)), name_of(path, roots.folder)
-            digests[f"{file}: {name}" if name else file] = definition.digest
+            definition = waiting.pop((path, name))
+            digests[entry(path, name)] = definition.digest
             words |= definition.words
-    return Reach(dict(sorted(digests.items())), frozenset(words), frozenset(files), frozenset(libraries))
+            if not is_ours(path):
+                variables |= definition.variables
+    return Reach(
+        digests=dict(sorted(digests.items())),
+        unreached={entry(path, name): definition.digest for (path, name), definition in waiting.items()},
+        words=frozenset(words),
+        variables=frozenset(variables),
+        files=frozenset(files),
+        libraries=frozenset(libraries),
+    )
 
 
 def name_of(path: Path, folder: Path) -> str:

@@ -7,41 +7,51 @@ from pathlib import Path
 from types import ModuleType
 
 from methods.provenance import code, loading
-from methods.provenance.places import is_ours
+from methods.provenance.places import files_of, is_ours, real_path
 from methods.provenance.syntax import outline
 from zoomkit.errors import UserError
 
+USERS_PREFIX = "zoombench_user_"
 _MARKS_OF_A_REPOSITORY = (".git", "pyproject.toml", "setup.py", "requirements.txt")
 _MOST_LEVELS = 4
 
 
 def import_file(path: Path, in_repository: bool = False) -> ModuleType:
-    """Under a name that holds no folder, since that name goes into keys."""
-    name = "zoombench_user_" + "".join(c if c.isalnum() else "_" for c in path.stem)
-    if name in sys.modules and sys.modules[name].__file__ == str(path):
-        return sys.modules[name]
-    if in_repository:
-        folders = open_repository(path)
-        if (top := _package_root(path)) != path.parent:
-            module = import_module(".".join(path.with_suffix("").relative_to(top).parts))
-            if module.__file__ != str(path):
-                raise UserError(f"{path} and {module.__file__} have one name as modules: rename a folder.")
-            _refuse_shadowed_imports(path, folders)
-            return module
-    else:
-        loading.add_to_path(path.parent)
+    """Runs the file only if nobody has, and then under a name that holds no folder, since that name goes into keys."""
+    name = USERS_PREFIX + "".join(c if c.isalnum() else "_" for c in path.stem)
+    folders, top = (open_repository(path), _package_root(path)) if in_repository else ([path.parent], path.parent)
+    loading.add_to_path(path.parent)
+    for known in (loading.preloaded.get(path), sys.modules.get(name), sys.modules.get(path.stem)):
+        if known and _is_from(known, path):
+            return known
+    if top != path.parent:
+        module = import_module(".".join(path.with_suffix("").relative_to(top).parts))
+        if not _is_from(module, path):
+            raise UserError(f"{path} and {module.__file__} have one name as modules: rename a folder.")
+        _refuse_shadowed_imports(path, folders)
+        return module
     if name in sys.modules:
         raise UserError(f"{path} and {sys.modules[name].__file__} have one name: rename one.")
-    _refuse_shadowed_imports(path, folders if in_repository else [path.parent])
+    _refuse_shadowed_imports(path, folders)
+    # Another file that imports this one by its own name must get the same module.
+    names = [name, path.stem] if path.stem.isidentifier() and files_of(path.stem) == [path] else [name]
     spec = spec_from_file_location(name, path, loader=loading.Loader(name, str(path)))
     assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = module_from_spec(spec)
+    module = module_from_spec(spec)
+    for known_as in names:
+        loading.register(known_as, module)
     try:
         spec.loader.exec_module(module)
     except BaseException:
-        del sys.modules[name]
+        for known_as in names:
+            del sys.modules[known_as]
         raise
     return module
+
+
+def _is_from(module: ModuleType, path: Path) -> bool:
+    file = getattr(module, "__file__", None)
+    return isinstance(file, str) and real_path(file) == path
 
 
 def open_repository(path: Path) -> list[Path]:

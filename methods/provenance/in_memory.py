@@ -27,16 +27,17 @@ class LiveCode:
     digests: dict[str, str] = field(default_factory=dict)  # By class.
     modules: set[str] = field(default_factory=set)  # Those that the classes refer to.
     words: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)  # The environment variables that they may read.
     _open: list[Any] = field(default_factory=list)
 
-    def add(self, kind: type) -> None:
-        """A class that has a file only adds its module and name, from which its text is then followed."""
-        description = self._describe(kind)
-        if is_in_memory(kind):
-            self.digests[f"class {kind.__name__}"] = digest(description)
+    def add(self, value: type | FunctionType) -> None:
+        """One that has a file only adds its module and name, from which its text is then followed."""
+        description = self._describe(value)
+        if is_in_memory(value):
+            self.digests[f"class {value.__name__}"] = digest(description)
 
-    def of(self, value: Any) -> str:
-        return digest(self._describe(value))
+    def add_patch(self, name: str, function: FunctionType) -> None:
+        self.digests[f"the patch of {name}"] = digest(self._function(function))
 
     def _describe(self, value: Any) -> Any:
         if value is None or isinstance(value, bool | int | float | complex | str | bytes | PurePath):
@@ -60,10 +61,12 @@ class LiveCode:
 
     def _contents(self, value: Any) -> Any:
         if isinstance(value, type):
-            return [value.__name__, self._describe(value.__bases__), self._describe(members_of(value))]
+            return [value.__name__, self._describe(value.__bases__), self._describe(_members_of(value))]
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, CodeType):
+            if not {"environ", "getenv"}.isdisjoint(value.co_names):
+                self.variables.update(constant for constant in value.co_consts if isinstance(constant, str))
             steps = (step for step in dis.get_instructions(value) if step.opname not in ("NOP", "EXTENDED_ARG"))
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
             return [arguments, *((step.opname, self._describe(step.argval)) for step in steps)]
@@ -82,7 +85,7 @@ class LiveCode:
         # Plain values are entered by name, so that `run` can say which of them changed.
         for name in [name for name, value in used.items() if not callable(value) and not isinstance(value, ModuleType)]:
             if function.__globals__.get("__name__") == "__main__":
-                self.digests[f"the variable {name}"] = self.of(used.pop(name))
+                self.digests[f"the variable {name}"] = digest(self._describe(used.pop(name)))
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         return self._describe([function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, used])
 
@@ -104,7 +107,7 @@ class LiveCode:
         return self._describe([list(each) if hasattr(each, "__next__") else each for each in reduced])
 
 
-def members_of(kind: type) -> dict[str, Any]:
+def _members_of(kind: type) -> dict[str, Any]:
     """Without docstrings, a method's facts, and what Python and pydantic keep there."""
     members = {
         name: member

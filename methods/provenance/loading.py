@@ -1,14 +1,16 @@
 """Importing methods' code so that we know the very text that runs.
 
 During a command, a file is read once. Keys and imports both use that text, whatever is saved over the file meanwhile.
-Python's own bytecode cache is bypassed, as it misses an edit that keeps a file's size and second.
+Python's own bytecode cache is bypassed, as it misses an edit that keeps a file's size and second. Outside a command,
+imports are Python's own.
 """
 
 import os
 import sys
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import invalidate_caches
+from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -18,12 +20,11 @@ from methods.provenance import watching
 from methods.provenance.places import is_harness, is_installed, is_ours, real_path
 
 _texts: dict[Path, bytes] = {}
+_specs: dict[Path, ModuleSpec | None] = {}  # Of the modules that were loaded when the last command ended.
 _imported_by_us: set[str] = set()
 _added_to_path: dict[str, str] = {}
-_in_command = False
 _commands = 0
 preloaded: dict[Path, ModuleType] = {}  # The user's modules that were there before the command.
-as_imported: dict[Path, dict[str, Any]] = {}  # What their text alone gives, once this command has looked.
 
 
 def text_of(path: Path) -> bytes:
@@ -35,84 +36,105 @@ def text_of(path: Path) -> bytes:
 
 def state() -> object:
     """It changes whenever a module's name could lead to another file or text."""
-    return (_commands, len(_texts), len(sys.modules), tuple(sys.path)) if _in_command else object()
+    return (_commands, len(_texts), len(sys.modules), tuple(sys.path)) if _Finder in sys.meta_path else object()
 
 
 def texts() -> dict[Path, bytes]:
     return dict(_texts)
 
 
+def is_imported_by_us(module: str) -> bool:
+    return module in _imported_by_us
+
+
 def adopt(parents_texts: Mapping[Path, bytes]) -> None:
     """Makes a worker run the code that its parent planned with."""
-    global _in_command
     _texts.update(parents_texts)
-    _in_command = True
+    preloaded.update(_users_among(_loaded_modules()))
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
 
 
 @contextmanager
 def fresh_code() -> Iterator[None]:
     """Encloses one command. It forgets the user's modules that it imports, so the next one reads them again."""
-    global _in_command, _commands
-    if _in_command:
+    global _commands
+    if _Finder in sys.meta_path:
         yield
         return
     # Entries are told by identity, since the user may have added the same folder.
     sys.path[:] = [entry for entry in sys.path if entry is not _added_to_path.get(entry)]
     invalidate_caches()
     _commands += 1
-    loaded = _note_loaded_modules()
+    loaded = _loaded_modules()
+    # A module that the user has imported or reloaded since the last command has a new spec.
+    unchanged = {path for path, module in loaded.items() if path in _specs and module.__spec__ is _specs[path]}
+    kept_texts = {path: text_of(path) if path in unchanged else path.read_bytes() for path in loaded}
+    _texts.clear()
+    _texts.update(kept_texts)
     preloaded.clear()
-    as_imported.clear()
-    preloaded.update({path: module for path, module in loaded.items() if not is_ours(path)})
-    for path in _texts.keys() - loaded.keys():
-        del _texts[path]
-    watching.start_again(loaded)
-    _in_command = True
+    preloaded.update(_users_among(loaded))
+    watching.start_again(unchanged)
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
     try:
         yield
     finally:
-        _in_command = False
+        sys.meta_path.remove(_Finder)
         for name in _imported_by_us:
             sys.modules.pop(name, None)
         _imported_by_us.clear()
+        _specs.clear()
+        _specs.update({path: module.__spec__ for path, module in _loaded_modules().items()})
 
 
 def add_to_path(folder: Path, first: bool = False) -> None:
     if str(folder) not in sys.path:
-        sys.path.insert(
-            0 if first else len(sys.path), _added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder)))
-        )
+        entry = _added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder)))
+        sys.path.insert(0 if first else len(sys.path), entry)
 
 
-def _note_loaded_modules() -> dict[Path, ModuleType]:
-    """Keeps the text of those that were imported before us or by another loader, and returns all by their files."""
+def register(name: str, module: ModuleType) -> None:
+    """Makes the module importable by this name until the command ends."""
+    sys.modules[name] = module
+    _imported_by_us.add(name)
+
+
+def _loaded_modules() -> dict[Path, ModuleType]:
+    """Ours and the user's, by their files."""
     modules = (module for module in list(sys.modules.values()) if type(module) is ModuleType)
     files = {file: module for module in modules if isinstance(file := vars(module).get("__file__"), str)}
     paths = {real_path(file): module for file, module in files.items() if file.endswith(".py")}
-    followed = {
-        path: each for path, each in paths.items() if (is_ours(path) or not is_installed(path)) and path.is_file()
-    }
-    for path in followed:
-        text_of(path)
-    return followed
+    return {path: module for path, module in paths.items() if _is_followed(path) and path.is_file()}
+
+
+def _users_among(modules: dict[Path, ModuleType]) -> dict[Path, ModuleType]:
+    """A script is left out, since it is still running, and its classes are followed in memory."""
+    scripts = ("__main__", "__mp_main__")
+    return {path: module for path, module in modules.items() if not is_ours(path) and module.__name__ not in scripts}
+
+
+def _is_followed(path: Path) -> bool:
+    return is_ours(path) or not is_installed(path)
 
 
 class Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        path = real_path(self.path)
-        if not _in_command:  # The user is importing or reloading it, and means the file as it is now.
-            _texts.pop(path, None)
-        return self.source_to_code(text_of(path), self.path)
+        return self.source_to_code(text_of(real_path(self.path)), self.path)
 
     def exec_module(self, module: ModuleType) -> None:
         path = real_path(self.path)
+        watching.note_module(path)
         if is_ours(path):
             super().exec_module(module)
             return
-        if _in_command and watching.is_on():
+        from zoomkit.seeds import seeded  # It brings in NumPy, which `--help` does without.
+
+        if watching.is_on():
             _imported_by_us.add(module.__name__)
         watching.uses.pop(path, None)
-        with watching.watch():
+        if b"import torch" in text_of(path) or b"from torch" in text_of(path):
+            import_module("torch")
+        # What it draws on import is then the same in every process, and a seed that it sets does not last.
+        with watching.watch(), seeded(zlib.crc32(os.fsencode(path.name))):
             super().exec_module(module)
 
 
@@ -120,12 +142,7 @@ class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader and not is_harness(name):
-            file = real_path(spec.origin)
-            if is_ours(file) or not is_installed(file):
-                spec.loader = Loader(name, spec.origin)
+        is_source = spec is not None and type(spec.loader) is SourceFileLoader and not is_harness(name)
+        if spec and spec.origin and is_source and _is_followed(real_path(spec.origin)):
+            spec.loader = Loader(name, spec.origin)
         return spec
-
-
-_note_loaded_modules()
-sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)

@@ -11,8 +11,10 @@ _OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomk
 # The harness is keyed by version numbers and not by its code, so that an upgrade retrains nothing.
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
+    "zoomkit.seeds",
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
     "methods.probing",
+    "methods.schedules",
     "methods.provenance",
 )
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()

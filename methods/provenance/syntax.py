@@ -1,7 +1,7 @@
 """A module's text as digests of its definitions, without what cannot change a result.
 
-Comments, docstrings, layout and a method's `facts` are left out. So are its settings' fields, whose values are
-compared instead. The digests are the same on every supported Python.
+Comments, docstrings, type hints, layout and a method's `facts` are left out. So are its settings' fields, whose
+values are compared instead. The digests are the same on every supported Python.
 """
 
 import ast
@@ -14,10 +14,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from methods.provenance.hints import without_hints
+
 # The harness calls these, and puts their answers in the keys. Their code counts only if the method's own calls them.
 _HOOKS = {
     *("contract", "parts", "refusal", "fits_each_image", "backbones", "blind_to_scale", "elsewhere", "origin", "size"),
     *("effective", "departures", "halo", "multiple", "needs", "part", "tiling", "sizes", "official", "only_inference"),
+    "comparable",
 }
 
 
@@ -27,6 +30,8 @@ class Definition:
     words: frozenset[str]  # Every name that it mentions, in strings too.
     trigger: str  # It counts once this word is mentioned. With none, it always counts.
     by_lookup: bool = True  # Whether `getattr` and its like could reach it to any effect.
+    variables: frozenset[str] = frozenset()  # The environment variables that it reads by their names.
+    constant: str = ""  # The `repr` of its value, if it is one number or text.
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,14 @@ def digest(description: Any) -> str:
 @cache
 def outline(text: bytes) -> Outline:
     try:
-        body = [node for node in ast.parse(text).body if not _is_main_guard(node)]
+        return outline_of(without_hints(ast.parse(text)))
     except (SyntaxError, ValueError):  # Importing it will say what is wrong. A compiled extension ends here too.
         return Outline({"": Definition(digest(text), frozenset(), "")}, ())
-    imports = tuple(each for node in body for each in _imports(node))
+
+
+def outline_of(tree: ast.Module) -> Outline:
+    body = [node for node in tree.body if not _is_main_guard(node)]
+    imports = tuple(found for node in body for found in _imports(node))
     groups: dict[str, list[ast.AST]] = defaultdict(list, {"": []})
     for node in body:
         for name, piece in _pieces(node):
@@ -62,12 +71,36 @@ def outline(text: bytes) -> Outline:
 def _definition(name: str, nodes: list[ast.AST]) -> Definition:
     words = frozenset(word for node in nodes for word in _words(node))
     decorators = (each for node in nodes for each in getattr(node, "decorator_list", ()))
-    if not all(map(is_inert_decorator, decorators)) and "." not in name:
-        return Definition(digest(_plain(nodes)), words, "")  # A decorator may enter it in a registry.
+    is_member = "." in name
+    may_be_registered = not is_member and not all(map(_is_inert_decorator, decorators))
     declarations = ("methods.facts", "zoombench", "pydantic", "typing", "pathlib")
     inert = bool(nodes) and all(isinstance(node, ast.ImportFrom) and node.module in declarations for node in nodes)
-    trigger = "" if name.startswith("__") else name.rpartition(".")[2]
-    return Definition(digest(_plain(nodes)), words, trigger, by_lookup=not inert and "." not in name)
+    return Definition(
+        digest(_plain(nodes)),
+        words,
+        trigger="" if may_be_registered or name.startswith("__") else name.rpartition(".")[2],
+        by_lookup=not inert and not is_member,
+        variables=frozenset(variable for node in nodes for variable in _variables_read(node)),
+        constant=_constant(nodes),
+    )
+
+
+def _constant(nodes: list[ast.AST]) -> str:
+    match nodes:
+        case [ast.Assign(value=ast.Constant(value=int() | float() | str() as value))]:
+            return repr(value)
+    return ""
+
+
+def _variables_read(statement: ast.AST) -> Iterator[str]:
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Call(func=reader, args=[ast.Constant(value=str(name)), *_])
+                | ast.Subscript(value=reader, slice=ast.Constant(value=str(name)), ctx=ast.Load())
+                | ast.Compare(left=ast.Constant(value=str(name)), comparators=[reader])
+            ) if ast.unparse(reader).endswith(("environ", "environ.get", "getenv")):
+                yield name
 
 
 def _pieces(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
@@ -103,7 +136,7 @@ def _is_literal(node: ast.expr | None) -> bool:
     return node is not None and all(isinstance(each, kinds) for each in ast.walk(node))
 
 
-def is_inert_decorator(node: ast.expr) -> bool:
+def _is_inert_decorator(node: ast.expr) -> bool:
     """Whether it is a common one that only wraps what it decorates."""
     name = ast.unparse(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]
     return name in ("dataclass", "cache", "lru_cache", "contextmanager", "no_grad", "inference_mode")

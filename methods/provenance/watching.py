@@ -6,40 +6,40 @@ keeps what it read does not open the file again for the next task.
 
 import hashlib
 import os
+import re
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, wraps
-from importlib import import_module
+from functools import cache
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from methods.provenance.places import files_of, is_installed, is_ours, real_path
+from zoomkit.digests import sha256_of
 
 IN_MEMORY = Path("<memory>")  # Stands for the module of code that has no file, as in a notebook.
 IN_A_POOL = Path("<pool>")  # Stands for whoever gave a library's function to a pool of threads.
 ABSENT = "absent"
 _CHANGING = "changed between two reads"
-_NOT_DATA = ("/proc", "/sys", "/dev")
-_HARNESS_READERS = ("methods.catalogue", *(f"methods.provenance.{name}" for name in ("code", "files", "preloaded")))
-# These open files in compiled code, which Python's audit events do not report.
-_COMPILED_READERS = (("safetensors", "safe_open"), ("safetensors.torch", "safe_open"), ("cv2", "imread"))
+_NOT_DATA = re.compile(r"/(proc|sys|dev(?!/shm))/")
+_HARNESS_READERS = ("methods.catalogue", "methods.provenance.code", "methods.provenance.files")
 
 
 @dataclass
 class Uses:
     files: dict[Path, str] = field(default_factory=dict)  # Each as it was named, with its digest when it was read.
     modules: set[Path] = field(default_factory=set)
+    unpickled: set[Path] = field(default_factory=set)  # The modules of classes whose names only a pickle spells.
 
 
 uses: defaultdict[Path, Uses] = defaultdict(Uses)
 plug_ins: set[str] = set()  # Installed packages that count as the user's, because a method comes from them.
-named_by_settings: set[Path] = set()  # For any task so far.
+of_single_tasks: set[Path] = set()  # Files that a row's settings name or a metric reads, and not every task.
 read_by_this_task: set[Path] = set()
 _written: set[Path] = set()
 _depth = 0
@@ -51,16 +51,7 @@ def digest_of(path: Path) -> str:
     if path.is_dir():
         names = sorted(each.name for each in path.iterdir() if not each.name.startswith((".", "__pycache__")))
         return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()[:20]
-    if not path.is_file():
-        return ABSENT
-    stat = path.stat()
-    return _digest_of_file(path.absolute(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-
-
-@cache
-def _digest_of_file(path: Path, *stamp: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+    return sha256_of(path)[:20] if path.is_file() else ABSENT
 
 
 def files_read_by(module: Path) -> dict[Path, str]:
@@ -77,7 +68,7 @@ def _is_scratch(path: Path, digest: str) -> bool:
 def start_again(still_loaded: Collection[Path]) -> None:
     """For a new command. Code that stays loaded may still hold what it read, so unchanged files stay its own."""
     _written.clear()
-    named_by_settings.clear()
+    of_single_tasks.clear()
     uses.pop(IN_A_POOL, None)
     for module in list(uses):
         if module == IN_MEMORY or module in still_loaded:
@@ -95,7 +86,6 @@ def is_on() -> bool:
 def watch() -> Iterator[None]:
     global _depth
     _listen()
-    replaced = [] if _depth else _replace_loaders()
     if not _depth:
         read_by_this_task.clear()
     _depth += 1
@@ -103,8 +93,6 @@ def watch() -> Iterator[None]:
         yield
     finally:
         _depth -= 1
-        for module, name, original in replaced:
-            setattr(module, name, original)
 
 
 @cache
@@ -113,18 +101,30 @@ def _listen() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if _depth and event in ("open", "os.listdir", "os.scandir"):
-        _note_file(arguments[0] or ".", sys._getframe().f_back, arguments[2] if event == "open" else os.O_RDONLY)
+    if not _depth:
+        return
+    if event == "open":
+        _note_file(arguments[0], sys._getframe().f_back, arguments[2])
+    elif event in ("os.listdir", "os.scandir"):
+        _note_file(arguments[0] or ".", sys._getframe().f_back, os.O_RDONLY)
+    elif event == "pickle.find_class" and arguments[0] in sys.modules and (user := _user_behind(sys._getframe(1))):
+        uses[user].unpickled.update(path for path in files_of(arguments[0])[-1:] if not _belongs_to_library(path))
 
 
-def _note_file(file: Any, frame: FrameType | None, flags: int = os.O_RDONLY) -> None:
+def note_module(path: Path) -> None:
+    """Credits a module that is being imported to the user's code that asks."""
+    if (user := _user_behind(sys._getframe(1))) and (is_ours(path) or not _belongs_to_library(path)):
+        uses[user].modules.add(path)
+
+
+def _note_file(file: Any, frame: FrameType | None, flags: int) -> None:
     if frame is None or not isinstance(file, str | bytes | os.PathLike) or getattr(_noting, "now", False):
         return
     _noting.now = True  # Taking a digest opens the file too.
     try:
         path, opener = Path(os.fsdecode(file)), frame.f_globals.get("__name__", "")
         user = _user_behind(frame)
-        if user is None or opener in ("tokenize", "linecache") or str(path).startswith(_NOT_DATA):
+        if user is None or opener in ("tokenize", "linecache") or _NOT_DATA.match(str(path)):
             return
         if flags & (os.O_WRONLY | os.O_RDWR):
             _written.add(path.resolve())
@@ -169,38 +169,3 @@ def _user_behind(frame: FrameType | None) -> Path | None:
             return IN_A_POOL
         frame = frame.f_back
     return None
-
-
-def _replace_loaders() -> list[tuple[Any, str, Any]]:
-    """Wraps the functions that load by name without an audit event. Returns what to put back."""
-    replaced = []
-    for package, name in (("importlib", "import_module"), ("builtins", "__import__"), *_COMPILED_READERS):
-        # safetensors.torch would bring in torch. If it is imported later, it takes the wrapped function.
-        if module := (sys.modules.get(package) if "." in package else import_module(package)):
-            original = getattr(module, name)
-            replaced.append((module, name, original))
-            setattr(module, name, (_noting_import if "import" in name else _noting_read)(original))
-    return replaced
-
-
-def _noting_read(read: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(read, updated=())
-    def noted(filename: Any, *arguments: Any, **options: Any) -> Any:
-        if _depth:
-            _note_file(filename, sys._getframe(1))
-        return read(filename, *arguments, **options)
-
-    return noted
-
-
-def _noting_import(load: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(load)
-    def noted(name: str, *arguments: Any, **options: Any) -> Any:
-        module = load(name, *arguments, **options)
-        is_statement = len(arguments) == 4  # Statements are found in the syntax tree.
-        if _depth and not is_statement and (user := _user_behind(sys._getframe(1))):
-            files = files_of(module.__name__ if name.startswith(".") else name)
-            uses[user].modules.update(file for file in files if is_ours(file) or not _belongs_to_library(file))
-        return module
-
-    return noted

@@ -37,6 +37,10 @@ def digests(tmp_path, text):
         ("\n", "\r\n"),
         ("return helper()", "return (\n helper( )  # Why.\n)"),
         ("return 3", "return 4"),
+        ("x=None):", "x: 'spare' = None) -> tuple[str, None]:"),
+        ("def helper():", "import torch\nfrom typing import Any\ndef helper() -> Any | torch.Tensor:"),
+        ("from zoombench", "from __future__ import annotations\nfrom zoombench"),
+        ("class Part:", "if typing.TYPE_CHECKING:\n    import other\nclass Part:\n    depth: int"),
         ("return 2", "return 20"),
         ('"Mine")', '"Mine", citation=Paper("A", "B", "C", 1))'),
         ("import Facts,", "import Facts, Paper,"),
@@ -63,12 +67,18 @@ def test_a_definition_counts_however_it_is_reached(tmp_path, use):
         (("helper()\n", "self.settings.halo(4)\n"), "return 2", "return 20"),
         (("", ""), ", None", ", 0"),
         (("", ""), "x=None", "x=0"),
+        (("class Part:", "@dataclass\nclass Part:\n    depth = 1"), "depth =", "depth: int ="),
         (("", ""), "def spare", "import side_effects\ndef spare"),
     ],
 )
 def test_harmful(tmp_path, before, old, new):
     text = TEXT.replace(*before)
     assert digests(tmp_path, text.replace(old, new)) != digests(tmp_path, text)
+
+
+def test_the_variables_that_code_reads():
+    text = b"os.environ['A']; os.environ.get('B', 1); getenv('C'); 'D' in os.environ; os.environ['E'] = settings['F']"
+    assert outline(text).definitions[""].variables == set("ABCD")
 
 
 def test_digests_are_the_same_on_every_python():

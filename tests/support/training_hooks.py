@@ -6,6 +6,7 @@ import torch
 from helpers import read_manifest
 
 from benchmark.training.callbacks import SeededSteps
+from benchmark.training.one_step import Step
 
 
 def weights(out):
@@ -15,13 +16,14 @@ def weights(out):
 
 
 def stopping(monkeypatch, at_step, how):
-    """Calls `how` in one step of each fit, and lists the steps that run."""
+    """Calls `how` in one step of each fit, and lists the steps that run. A replay's step is none of them."""
     steps, original = [], SeededSteps.on_train_batch_start
 
     def hook(self, trainer, part, batch, index):
-        steps.append(index)
-        if index == at_step:
-            how()
+        if not any(isinstance(callback, Step) for callback in trainer.callbacks):
+            steps.append(index)
+            if index == at_step:
+                how()
         original(self, trainer, part, batch, index)
 
     monkeypatch.setattr(SeededSteps, "on_train_batch_start", hook)

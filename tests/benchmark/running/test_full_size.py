@@ -17,6 +17,7 @@ from benchmark.running import budget
 from benchmark.running.data import plan_data
 from benchmark.store import FileRecord, Store
 from benchmark.store.journal import journal_at
+from zoomkit import digests
 
 ROWS = {"method": "bicubic"}, {"method": "edsr"}
 
@@ -60,7 +61,7 @@ def test_a_pair_takes_one_file_and_a_byte_for_each_value(cli):
     assert not [
         path for shelf in ("pairs", "predictions", "scores") for path in (store / shelf).iterdir() if path.is_dir()
     ]
-    assert len(list(store.glob("locks/*"))) <= 2
+    assert len(list(store.glob("task-locks/*"))) <= 2
 
 
 def test_planning_decodes_nothing_and_then_opens_nothing(cli, monkeypatch):
@@ -86,7 +87,7 @@ def test_planning_decodes_nothing_and_then_opens_nothing(cli, monkeypatch):
     first = plan()
     with monkeypatch.context() as patch:
         patch.setattr(listing, "read_header", None)
-        patch.setattr(listing.hashlib, "file_digest", None)
+        patch.setattr(digests, "_sha256", None)
         assert plan() == first
     write_shot(Path("SR-RAW/test/00001/00002.DNG"), Scene(1, (64, 64)), 35, 35)
     assert len(first) == 1

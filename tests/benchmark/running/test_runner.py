@@ -10,7 +10,9 @@ from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, stamp
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running import keys
 from benchmark.scoring import availability
+from benchmark.stages import train
 from benchmark.store import Store
+from benchmark.store.seals import Seal
 from zoomkit.nets.pretrained import MissingWeights
 
 BICUBIC, ZIC = {"method": "bicubic"}, {"method": "zic"}
@@ -49,9 +51,10 @@ def test_predictions_do_not_change_when_the_targets_do(run, tmp_path):
 
     predictions, scores = outcome()
     for key in stamps("runs", "pairs"):
-        target = StoredPair(Store(tmp_path / "runs"), key).target.array
-        pixels = target.load()
+        pair = StoredPair(Store(tmp_path / "runs"), key)
+        target, pixels = pair.target.array, pair.target.array.load()
         target.path.write_bytes(target.path.read_bytes().replace(pixels.tobytes(), (pixels[:, ::-1] // 2).tobytes()))
+        Store(tmp_path / "runs").write("pairs", key, pair.record.but(seal=Seal.of(target.path)))
     shutil.rmtree(store / "predictions")
     shutil.rmtree(store / "scores")
     new_predictions, new_scores = outcome()
@@ -98,7 +101,7 @@ def test_a_failure_spares_the_rest_and_is_retried(run, tmp_path):
     for _ in range(2):
         assert "diverged" in run(*rows, code=1).err
     assert {row["variant"] for row in read_scores("runs/e") if not row["value"]} == {"broken"}
-    assert "failed (ArithmeticError)" in (tmp_path / "runs/e/table.md").read_text()
+    assert "failed (Diverged)" in (tmp_path / "runs/e/table.md").read_text()
     given, tuned = (
         torch.load(tmp_path / "runs/_store/parts" / key / "weights.pt", weights_only=True)["gain"]
         for key in read_manifest("runs/e")["parts"]
@@ -122,7 +125,7 @@ def test_replaced_weights_are_never_a_hit(run, cli, tmp_path, monkeypatch):
     for path in (tmp_path / "runs/_store/parts").glob("*/weights.pt"):
         path.write_bytes(b"junk")
     cli("zoom", "mine", "out", "--method", "zic", "--weights", "runs/e").refused("run the experiment again")
-    monkeypatch.setattr(torch, "manual_seed", lambda seed: None)  # as on a GPU, training does not repeat exactly
+    monkeypatch.setattr(train, "seed_of", lambda spec, seed: 7)  # As on a GPU, training does not repeat exactly.
     run(ZIC)
     assert [old == new for old, new in zip(before, everything(), strict=True)] == [True, False, False, False]
     assert read_scores("runs/e") != scores

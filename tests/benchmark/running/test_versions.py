@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import CAMERAS, SMOKE, read_manifest, save, texture, write_experiment
+from helpers import CAMERAS, SMOKE, read_manifest, save, texture, write_experiment, write_pair
 from PIL import Image
 from views import Scene, zoomed
 
-from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, WideAndTele
-from benchmark.datasets.dataset import PairBuilder
+from benchmark.datasets import catalogue
+from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo, RealDualLens
 from benchmark.datasets.pairs import StoredPair, save_pair
 from benchmark.datasets.simulated import Simulated
@@ -93,13 +93,13 @@ BUILDERS = {
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
     AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
     # Feature matching and flow round differently from one processor to another.
-    WideAndTele: ([WideAndTele()], ["wide", "tele"], 5e-3),
+    TwoFocalLengths: ([TwoFocalLengths()], ["wide", "tele"], 5e-3),
     RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
     DualLensFromStereo: ([DualLensFromStereo(degradation="anisotropic")], ["wide"], 5e-3),
 }
 
 
-@pytest.mark.parametrize("kind", PairBuilder.__subclasses__(), ids=lambda kind: kind.kind)
+@pytest.mark.parametrize("kind", catalogue.BUILDERS.values(), ids=lambda kind: kind.kind)
 def test_pair_builders(kind, shots, tmp_path):
     (builders, names, tolerance), output, store = BUILDERS[kind], [], Store(tmp_path)
     for builder in builders:
@@ -123,6 +123,14 @@ def test_protocols(name):
     output = measure(protocol, "psnr", target, [protocol.match(noisy, target, None)], None, 2)[0]
     windows = [side for box in protocol.windows(1400, 2100, 2) for side in vars(box).values()]
     guard(f"protocol: {name}", protocol.version, [*output, protocol.uses_confidence, *windows], 2e-3)
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_protocols_windows_at_the_sizes_where_a_last_tile_repeats(name):
+    sizes = [(1199, 1200), (1201, 1999), (2000, 2800), (2001, 3600)]
+    boxes = [PROTOCOLS[name].windows(*size, scale) for size in sizes for scale in (2, 3)]
+    output = [*map(len, boxes), *sketch([side for found in boxes for box in found for side in vars(box).values()])]
+    guard(f"protocol: {name}, windows", PROTOCOLS[name].version, output, 2e-3)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +181,90 @@ def test_stages(cli):
     assert outputs.keys() == keys.VERSIONS.keys()
     for stage, output in outputs.items():
         guard(f"stage: {stage}", keys.VERSIONS[stage], output, 2e-3 if stage in ("kernels", "samples") else 2e-4)
+
+
+WAYS = """
+import torch
+from zoombench import Bicubic, Facts, NetworkMethod, NetworkPart
+
+class Plain(NetworkMethod):
+    facts = Facts("plain", "Plain")
+    part = f"{__name__}:PlainPart"
+    def halo(self, scale):
+        return 2
+
+class Middle(Plain):
+    facts = Facts("middle", "Middle")
+    tele = True
+
+class Whole(Middle):
+    facts = Facts("whole", "Whole")
+    def parts(self, scale):
+        return {"network": self.spec(self.part, scale).but(tele="whole")}
+
+class PlainPart(NetworkPart):
+    def build(self):
+        return torch.nn.Sequential(torch.nn.Conv2d(3, 12, 3, padding=1), torch.nn.PixelShuffle(2))
+    def forward(self, low):
+        # The ramp tells a crop from its mirror image.
+        ramp = torch.linspace(0, 1, low.pixels.shape[3]) + torch.linspace(0, 2, low.pixels.shape[2])[:, None]
+        return self.enlarge(low.pixels) + 0.1 * self.network(low.pixels * ramp)
+    def loss(self, batch):
+        seen, extra = batch.input.tele, 0
+        if seen is not None:
+            extra = (self.network(seen)[..., : seen.shape[2] // 2, :] - batch.input.overlap.top / 9).square().mean()
+        return 50 * (batch.confidence * (self(batch.input) - batch.target).square()).mean() + extra
+"""
+# Between them they use every setting of `train` that changes the weights, on RGB, and every kind of crop.
+TRAININGS = {
+    "ramp": {},
+    "constant": {"train": {"schedule": "constant", "beta2": 0.5}},
+    "cosine": {"train": {"schedule": "cosine", "warmup": 0.25, "cycles": 2, "min_lr": 0.004}},
+    "drops": {"train": {"drops": [0.3, 0.6], "drop": 0.2, "min_lr": 0.002, "clip": 0.01}},
+    "adamw": {"train": {"optimiser": "adamw", "weight_decay": 2.0, "precision": "float32"}},
+    "average": {"train": {"ema": 0.7}},
+    "accumulation": {"train": {"accumulate": 2, "optimiser": "sgd", "lr": 0.05}},
+    "best": {"train": {"keep": "best", "validate_every": 1, "lr": 0.3, "schedule": "constant"}},
+    "reduced targets": {"pairs": "bicubic"},
+}
+DUAL_LENS_TRAININGS = {
+    "middle view": ("Middle", {}),
+    "whole view": ("Whole", {}),
+    "view as target": ("Plain", {"pairs": "tele"}),
+}
+
+
+def trained_weights(cli, rows, **keys):
+    """By each row's variant."""
+    Path("ways.py").write_text(WAYS)
+    train = {"steps": 8, "batch": 2, "patch": 16, "lr": 0.02, "validate_every": 0}
+    write_experiment("e.yaml", *rows, scales=[2], train=train, **keys)
+    result = cli("run", "e.yaml", *SMOKE)
+    assert result.code == 0, result.err
+    keys = {row["variant"]: row["models"][0]["parts"]["network"] for row in read_manifest("runs/e")["variants"]}
+    return {name: sketch(*torch.load(f"runs/_store/parts/{key}/weights.pt").values()) for name, key in keys.items()}
+
+
+def test_ways_of_training(cli):
+    for seed, split in enumerate(("train", "train", "val", "test")):
+        write_pair(f"pairs/{split}/LR/{seed}.png", f"pairs/{split}/HR/{seed}.png", seed, 2, size=(48, 64))
+    rows = [{"method": "ways.py:Plain", "variant": name, "settings": each} for name, each in TRAININGS.items()]
+    weights = trained_weights(cli, rows, data="pairs")
+    assert len({tuple(np.round(output, 3)) for output in weights.values()}) == len(TRAININGS)
+    for name, output in weights.items():
+        guard(f"stage: train, {name}", keys.VERSIONS["train"], output)
+
+
+def test_ways_of_training_on_two_lenses(cli):
+    for index in range(3):
+        save(Path("mine", f"scene{index}.png"), texture(index, 192, 224))
+    rows = [
+        {"method": f"ways.py:{kind}", "variant": name, "settings": settings}
+        for name, (kind, settings) in DUAL_LENS_TRAININGS.items()
+    ]
+    dual_lens = {"degradations": ["isotropic"], "training_pairs": 1}
+    for name, output in trained_weights(cli, rows, data="mine", lenses=2, dual_lens=dual_lens).items():
+        guard(f"stage: train, {name}", keys.VERSIONS["train"], output, 5e-3)
 
 
 def test_a_changed_stage_fails_its_guard(cli, monkeypatch):

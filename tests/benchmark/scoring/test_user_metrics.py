@@ -71,7 +71,6 @@ def test_only_a_function_that_takes_a_mask_is_scored_under_one():
         ("def f(prediction, higher_is_better=True): return 1e999", "no finite number"),
         ("def f(prediction, higher_is_better=True):\n    return 1 / 0", "ZeroDivisionError.* in line 2"),
         ("def f(prediction, higher_is_better=True, heading='PSNR'): return 1", "both have the heading"),
-        ("def f(prediction, higher_is_better=True): return len(open('own/norms.py').read())", "reads="),
         ("def f(prediction, higher_is_better=True, reads='no.txt'): return 1", "not a file"),
         ("f = 3", "not a function"),
         ("g = 3", "cannot be imported"),
@@ -119,6 +118,16 @@ def test_a_metric_in_the_methods_own_file_and_a_file_that_it_reads(project):
         project.run("--metrics=mine.py:level")
         assert set(values(metric="mine.py:level")) == {expected}
     assert project.trainings == 1
+
+
+def test_a_file_need_be_listed_only_if_the_replay_does_not_read_it(study):
+    text = "def f(prediction, higher_is_better=True):\n    return float(open('k.txt').read()) if {} else 0\n"
+    Path("m.py").write_text(text.format("True"))
+    for value in (3, 4):
+        Path("k.txt").write_text(str(value))
+        assert study.scores(rows=[BICUBIC], metrics=["m.py:f"]) == [value]
+    Path("m.py").write_text(text.format("len(prediction) == 48"))
+    assert "reads k.txt only for some pictures" in study.failure(rows=[BICUBIC], metrics=["m.py:f"])
 
 
 def test_a_kept_run_needs_neither_the_file_nor_torch(project, tmp_path):

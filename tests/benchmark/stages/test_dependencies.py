@@ -12,24 +12,10 @@ import pytest
 import torch
 from helpers import read_manifest, stamps
 from safetensors.torch import save_file
+from training_hooks import stopping
 from user_method import MINE, edit
 
 from benchmark.system import libraries
-from benchmark.training.callbacks import SeededSteps
-
-
-def at_step(monkeypatch, step, act):
-    """Calls `act` in one step of each training, and lists the steps that run."""
-    steps, original = [], SeededSteps.on_train_batch_start
-
-    def hook(self, trainer, part, batch, index):
-        steps.append(index)
-        if index == step:
-            act()
-        original(self, trainer, part, batch, index)
-
-    monkeypatch.setattr(SeededSteps, "on_train_batch_start", hook)
-    return steps
 
 
 def test_editing_an_imported_file_gives_the_fresh_score_and_says_why(project):
@@ -224,7 +210,7 @@ def test_an_edit_just_after_the_start_is_not_credited_to_the_original(project, m
 
 def test_a_data_file_that_changes_during_training_gives_no_score(project, monkeypatch):
     with monkeypatch.context() as patch:
-        at_step(patch, 1, lambda: subprocess.run("echo 0.05 > offset.txt", shell=True, check=True))
+        stopping(patch, 1, lambda: subprocess.run("echo 0.05 > offset.txt", shell=True, check=True))
         assert "offset.txt changed while it ran" in project.run(code=1).err
     assert project.scores() == project.fresh_scores()
 
@@ -236,10 +222,10 @@ def test_a_data_file_that_changes_during_training_gives_no_score(project, monkey
 def test_a_half_finished_part_goes_on_only_with_the_same_code(project, monkeypatch, change, steps):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch:
-        at_step(patch, 2, lambda: signal.raise_signal(signal.SIGINT))
+        stopping(patch, 2, lambda: signal.raise_signal(signal.SIGINT))
         project.run("--train.steps=5", code=130)
     edit("arch.py", *change)
-    taken = at_step(monkeypatch, None, None)
+    taken = stopping(monkeypatch, None, None)
     assert ("from the start" in project.run("--train.steps=5").err) == (len(steps) == 5)
     assert taken == steps
     assert project.scores("--train.steps=5") == project.fresh_scores("--train.steps=5")
