@@ -106,8 +106,9 @@ def discover(
 
 def _recognise(root: Folder) -> LayoutMatch | None:
     plug_ins = [partial(described.from_plug_in, name, layout) for name, layout in described.installed_layouts().items()]
+    recognisers: list[Recogniser] = [*plug_ins, *PUBLISHED.values()]
     for _ in range(_WRAPPERS):
-        if found := next(filter(None, (recognise(root) for recognise in (*plug_ins, *PUBLISHED.values()))), None):
+        if found := next(filter(None, (recognise(root) for recognise in recognisers)), None):
             _refuse_several(root, found)
             return found
         if root.pictures or len(root.folders) != 1 or split_in(root.folders[0].parts) or role_in(root.folders[0].parts):

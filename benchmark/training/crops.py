@@ -78,7 +78,7 @@ class Crops(Dataset[Batch]):
             *(self._crop(pair, *draw[1:]) for pair, draw in zip(pairs, draws.tolist(), strict=True)), strict=True
         )
         low, high, confidence, *views = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
-        spec, crop, fields = self.spec, Box(0, 0, self.train.patch, self.train.patch), {}
+        spec, crop, fields = self.spec, Box(0, 0, self.train.patch, self.train.patch), dict[str, Any]()
         for (name, extent), pixels in zip(spec.views.items(), views, strict=True):
             box = crop if extent == "whole" else view_kind(name).middle_of(crop, spec.scale)
             fields |= view_kind(name).as_fields(pixels[box.times(spec.scale).index], box)

@@ -1,5 +1,7 @@
 """Small made-up data for any method, which needs no store and is the same on every call and every machine."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -28,7 +30,7 @@ def example_batch(spec: PartSpec, batch: int, patch: int) -> Batch:
     high = np.stack([_captured(scene, spec.domain_out) for scene in scenes])
     step = CELL_SIDE[spec.domain_out]
     confidence = (3 * scenes[:, :1, ::step, ::step] - 0.6).clip(0, 1)
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, extent in spec.views.items():
         box = crop if extent == "whole" else view_kind(name).middle_of(crop, spec.scale)
         fields |= view_kind(name).as_fields(torch.tensor(scenes[box.times(spec.scale).index]), box)

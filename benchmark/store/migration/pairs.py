@@ -1,5 +1,6 @@
 """Prepared pairs of formats 1 and 2."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,17 @@ def upgrade_pair(values: dict[str, Any], file: Path) -> dict[str, Any]:
 
 
 def sealed(values: dict[str, Any], file: Path) -> dict[str, Any]:
-    """Gives the record of a pair or a prediction a seal in place of a size, unless its file is gone or cut short."""
+    """Gives the record of a pair or a prediction a seal in place of a size, unless its file is gone or damaged."""
     size = values.pop("stored_bytes", 0)
     is_whole = file.is_file() and file.stat().st_size == size
+    if is_whole and "sha256" in values:  # Only a prediction's record had a digest, which is of its pixels in 16 bits.
+        is_whole = _pixels_digest(file) == values["sha256"]
     return values | {"seal": Seal.of(file).model_dump() if is_whole else None}
+
+
+def _pixels_digest(file: Path) -> str:
+    try:
+        pixels = np.load(file)
+    except ValueError:
+        return ""
+    return hashlib.sha256(pixels.astype(np.uint16) * 257 if pixels.dtype == np.uint8 else pixels).hexdigest()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,16 @@ import pytest
 from helpers import SMOKE, read_scores, save, texture, write_experiment, write_pair
 
 from benchmark.datasets.listing import FileIndex
-from benchmark.datasets.pairs import Pair, PairRecord, StoredPair, is_whole, save_pair
+from benchmark.datasets.pairs import Pair, PairRecord, StoredPair, for_storage, is_whole, pixels_digest, save_pair
 from benchmark.store import Store
-from benchmark.store.migration.pairs import arrays_of_pair, upgrade_pair
+from benchmark.store.migration.pairs import arrays_of_pair, sealed, upgrade_pair
 from zoomkit import digests
 from zoomkit.imaging.picture import Picture, to_unit
 
 
 def zero_a_block(path, start=4096):
     times = path.stat()
+    time.sleep(0.02)  # A file system's clock may tick only every 10 ms.
     with path.open("rb+") as file:
         file.seek(start)
         file.write(bytes(2048))
@@ -89,6 +91,16 @@ def test_the_migration_seals_an_old_pair_and_names_its_view(tmp_path):
     assert (vars(upgraded.views["tele"].box), upgraded.views["tele"].margin) == (box, 3)
     assert upgraded.seal == record.seal
     assert upgrade_pair(old | {"stored_bytes": 1}, file)["seal"] is None
+
+
+@pytest.mark.parametrize("brightness", [1, 0.9])
+def test_the_migration_seals_no_prediction_that_is_damaged_already(tmp_path, brightness):
+    pixels, file = brightness * to_unit(texture(0).transpose(2, 0, 1)), tmp_path / "key.npy"
+    np.save(file, np.ascontiguousarray(for_storage(pixels)))
+    old = {"sha256": pixels_digest(pixels), "stored_bytes": file.stat().st_size}
+    assert sealed(dict(old), file)["seal"]["size"] == old["stored_bytes"]
+    zero_a_block(file)
+    assert sealed(dict(old), file)["seal"] is None
 
 
 def test_a_pair_of_format_1_needs_every_file_that_it_promises(tmp_path):
