@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
@@ -18,7 +19,7 @@ from benchmark.reporting.layout import Block, Stub, build_table
 from benchmark.reporting.marks import MAY_HAVE_SEEN_TEST, brief_marks, meaning_of_marks
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
-from benchmark.results.basis import Basis, PairSet
+from benchmark.results.basis import PairSet
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
@@ -35,31 +36,10 @@ _NOT_OURS = (
 Entered = list[tuple[str, Section]]  # each with its entry's name
 
 
-@dataclass(frozen=True)
-class _SeedScores:
-    """One seed of an entry's row, as a column reads it."""
-
-    basis: Basis
-    seed: int
-    scenes: tuple[str, ...]
-    values: tuple[float | None, ...]
-    reason: str = ""
-
-
-@dataclass(frozen=True)
-class _BoardRow:
+class _BoardRow(NamedTuple):
     entry: str
     section: Section
     row: EntryRow
-
-    def scores(self, metric: str, version: int | str) -> list[_SeedScores]:
-        section, measured = self.section, next(iter(self.row.scores))
-        if metric not in self.row.scores:
-            return [_SeedScores(section.basis(measured), 0, (), (None,), "its entry lacks this metric")]
-        if section.metric_versions[metric] != version:
-            return [_SeedScores(section.basis(metric), 0, (), (None,), "its entry has another version of this metric")]
-        by_seed = enumerate(self.row.scores[metric])
-        return [_SeedScores(section.basis(metric), seed, section.scenes, values) for seed, values in by_seed]
 
 
 def read_entries(folder: Path) -> dict[str, Entry]:
@@ -124,12 +104,16 @@ def _by_builders(entered: Entered) -> list[tuple[Entered, str]]:
     """Another version of a builder makes other pairs of the same files. Such entries stand apart, with the reason."""
     sets: list[Entered] = []
     for name, section in entered:
-        if alike := [own for own in sets if not any(section.rebuilt_since(other) for _, other in own)]:
+        if alike := [own for own in sets if not _rebuilt(section, own)]:
             alike[0].append((name, section))
         else:
             sets.append([(name, section)])
-    reasons = ([own[0][1].rebuilt_since(other) for _, other in entered] for own in sets)
-    return [(own, next(filter(None, found), "")) for own, found in zip(sets, reasons, strict=True)]
+    return [(own, _rebuilt(own[0][1], entered)) for own in sets]
+
+
+def _rebuilt(section: Section, others: Entered) -> str:
+    sets = (both for _, other in others for both in zip(section.pairs, other.pairs, strict=True))
+    return next(filter(None, (ours.rebuilt_since(theirs) for ours, theirs in sets)), "")
 
 
 def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:
@@ -154,11 +138,15 @@ def _distinct_rows(entered: Entered) -> list[_BoardRow]:
     found: dict[str, _BoardRow] = {}
     for name, section in entered:
         for row in section.rows:
-            metric, seeds = next(iter(row.scores.items()))
-            score = section.metric_versions[metric], round(fmean(map(fmean, seeds)), 3)
+            score = round(fmean(map(fmean, next(iter(row.scores.values())))), 3)
             key = key_of(row.name.partition("/")[0], row.training, row.may_have_seen_test, row.sha256, score)
             if key in found and found[key].entry == name:  # Two rows of one run are two models, however alike.
                 key = key_of(key, row.name)
+            versions = section.metric_versions
+            if key in found and any(
+                versions.get(m, old) != old for m, old in found[key].section.metric_versions.items()
+            ):
+                key = key_of(key, versions)
             if key not in found or len(row.scores) > len(found[key].row.scores):
                 found[key] = _BoardRow(name, section, row)
     return list(found.values())
@@ -171,7 +159,7 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
     sign = -1 if METRICS[metrics[0][0]].higher_is_better else 1
 
     def order(shown: _BoardRow) -> float:
-        mean = Mean.of(shown.scores(*metrics[0])).value
+        mean = Mean.of(shown.section.measured(shown.row, *metrics[0])).value
         return math.inf if mean is None else sign * mean
 
     ranked, columns = sorted(rivals + floors, key=order), []
@@ -180,7 +168,7 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
         if sum(name == metric for name, _ in metrics) > 1:
             facts = replace(facts, heading=f"{facts.heading} (version {version})")
         names = [f"{shown.row.label} of the entry {shown.entry}" for shown in ranked]
-        columns.append(Column(facts, names, [shown.scores(metric, version) for shown in ranked]))
+        columns.append(Column(facts, names, [section.measured(row, metric, version) for _, section, row in ranked]))
     stub, section = _stub(ranked), ranked[0].section
     table = build_table(title, TableStyle(), lambda scales: stub, [Block("", section.scale, columns)])
     marks = brief_marks(table.rows, stub.names)
@@ -190,9 +178,9 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
 
 def _stub(ranked: list[_BoardRow]) -> Stub:
     names, seeds, weights = [], list[int | None](), []
-    for shown in ranked:
-        row, flags = shown.row, MAY_HAVE_SEEN_TEST.sign if shown.row.may_have_seen_test else ""
-        names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(shown.entry, row)}"))
+    for entry, _, row in ranked:
+        flags = MAY_HAVE_SEEN_TEST.sign if row.may_have_seen_test else ""
+        names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(entry, row)}"))
         by_seed = next(iter(row.scores.values()))
         is_seeded = row.training and (not row.is_given or len(set(by_seed)) > 1)
         seeds.append(len(by_seed) if is_seeded else None)

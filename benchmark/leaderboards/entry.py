@@ -2,16 +2,15 @@
 
 import math
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from benchmark.datasets.cameras import camera_name
-from benchmark.reporting.describe import may_have_seen_test, size, training_of, weights
+from benchmark.reporting.describe import Trained, may_have_seen_test, size, training_of, weights
 from benchmark.reporting.ranking import Ranking
-from benchmark.results.basis import Basis, PairSet
+from benchmark.results.basis import Basis, Measured, PairSet
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS
@@ -59,16 +58,15 @@ class Section(Settings):
     left_out: tuple[str, ...] = ()  # The images that gave some row an infinite score.
     rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
 
-    def rebuilt_since(self, other: "Section") -> str:
-        """Says which builder had another version for a section on the same sensors, if any had."""
-        reasons = (
-            ours.rebuilt_since(theirs) for ours in self.pairs for theirs in other.pairs if ours.sensor == theirs.sensor
-        )
-        return next(filter(None, reasons), "")
-
-    def basis(self, metric: str) -> Basis:
-        rules = self.region, self.protocol, self.protocol_version, metric, self.metric_versions[metric]
-        return Basis(frozenset(self.pairs), tuple(sorted(self.scenes)), frozenset(self.left_out), *rules)
+    def measured(self, row: EntryRow, metric: str, version: int | str) -> list[Measured]:
+        """Returns the row's scores for each seed, or the reason why it has none by this version of the metric."""
+        shared = self.model_dump(include={"region", "protocol", "protocol_version", "scenes", "left_out"})
+        blank = Measured(pair_sets=self.pairs, metric=metric, metric_version=version, seed=0, values=(), **shared)
+        if metric not in row.scores:
+            return [blank.but(reason="its entry lacks this metric")]
+        if self.metric_versions[metric] != version:
+            return [blank.but(reason="its entry has another version of this metric")]
+        return [blank.but(seed=seed, values=values) for seed, values in enumerate(row.scores[metric])]
 
 
 class Entry(Record):
@@ -108,15 +106,21 @@ def read_entry(path: Path) -> Entry:
     return validate(Entry, values, f"{path} is incomplete")
 
 
-def _kind(data: str, fits_each_image: bool, is_given: bool, cameras: Sequence[str]) -> str:
-    if is_given or fits_each_image:
-        return "Given weights" if is_given else "Trained on each input"
+def _kind(manifest: Manifest, variant: VariantInfo, trained: Trained | None) -> str:
+    if variant.origin or variant.started_from:
+        return "Given weights"
+    if variant.fits_each_image:
+        return "Trained on each input"
+    if not trained:
+        return ""
+    cameras = manifest.config.get("simulation", {}).get("training_sensors") or ()
+    degradation = ", with synthetic degradation" if trained.is_synthetic else ""
     through = f", through {' and '.join(map(camera_name, cameras))}" if cameras else ""
-    return f"Trained on {data.replace(', synthetic', ', with synthetic degradation')}{through}"
+    return f"Trained on {trained.training_set}{degradation}{through}"
 
 
 def entry_of(manifest: Manifest) -> Entry:
-    """The rows of the main table. One that cannot run on some data is left out there; one that failed stops it."""
+    """It has the main table's rows. One that cannot run on some data is left out there; one that failed stops it."""
     if manifest.split != "test" or manifest.sweep:
         raise UserError(f"{manifest.experiment} scored validation scenes: enter a run on the test scenes.")
     if any(part.stale for part in manifest.parts.values()):
@@ -149,7 +153,7 @@ def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
             if not all(value is not None and math.isfinite(value) for value in values.values):
                 cause = values.reason or "a score is infinite"
                 raise UserError(f"{variant.label} lacks {values.metric} on {group.title} ({cause}): complete the run.")
-        bases = {metric: Basis.pooled([values.basis for values in own]) for metric, own in series.items()}
+        bases = {metric: Basis.of(own) for metric, own in series.items()}
         for training_set in dict.fromkeys(values.train_data for values in every):
             taught = {metric: [s for s in own if s.train_data == training_set] for metric, own in series.items()}
             rows.append(_row(ranking, variant, group, training_set, taught))
@@ -163,7 +167,7 @@ def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
         "metric_versions": {metric: basis.metric_version for metric, basis in bases.items()},
         "scale": group.scale,
         "region": group.region or "all",
-        "pairs": sorted(bases[dataset.metrics[0]].pair_sets, key=lambda pairs: pairs.sensor),
+        "pairs": bases[dataset.metrics[0]].pair_sets,
         "scenes": [scene for scene, _, _ in images],
         "images": [image for _, image, _ in images],
         "left_out": sorted(bases[dataset.metrics[0]].left_out),
@@ -179,10 +183,8 @@ def _row(
     label = variant.label if variant.method_title in variant.label else f"{variant.method_title}: {variant.label}"
     trained = training_of(manifest, variant, [group.scale], training_set)
     is_given = bool(variant.origin or variant.started_from)
-    learns = trained or is_given or variant.fits_each_image
-    cameras = manifest.config.get("simulation", {}).get("training_sensors") or ()
     return EntryRow(
-        training=_kind(trained.data if trained else "", variant.fits_each_image, is_given, cameras) if learns else "",
+        training=_kind(manifest, variant, trained),
         is_given=is_given,
         steps=trained.steps if trained and not is_given and not variant.fits_each_image else None,
         name=variant.name,

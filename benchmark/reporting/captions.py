@@ -1,11 +1,12 @@
 """What a table or figure must say of its numbers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import product
 from statistics import fmean
 
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.ranking import Ranking
-from benchmark.results.manifest import DatasetInfo, Manifest, VariantInfo
+from benchmark.results.manifest import DatasetInfo, Manifest, Series, VariantInfo
 from zoomkit.errors import first_few
 
 _MOST_NAMED = 10
@@ -55,7 +56,7 @@ def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: C
     if manifest.split != "test":
         facts.append("validation set")
     if any(variant.is_only_in_side_tables for variant in ranking.variants):
-        facts += filter(None, (_side_scenes(dataset, manifest.split) for dataset in datasets))
+        facts += filter(None, (_side_scenes(ranking, dataset) for dataset in datasets))
     if any(dataset.split_origin == "unofficial" for dataset in datasets):
         facts.append("our own split")
     is_trained_here = any(variant.is_trained_here for variant in ranking.variants)
@@ -72,23 +73,26 @@ def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: C
     return joined([text for text in (opening, f"{sentence}.", *last) if text], " ")
 
 
-def _side_scenes(dataset: DatasetInfo, split: str) -> str:
+def _first_series(ranking: Ranking, dataset: DatasetInfo) -> Iterator[Series]:
+    """Yields what the rows have of the dataset's first metric."""
+    for group, variant in product(ranking.groups, ranking.variants):
+        if group.dataset == dataset.name:
+            yield from ranking.summary.series(variant, group, dataset.metrics[0])
+
+
+def _side_scenes(ranking: Ranking, dataset: DatasetInfo) -> str:
     """One row of a side table puts every row on that table's few scenes."""
-    kept, every = len(dataset.side_scenes), list(dataset.scenes.values()).count(split)
+    kept = len({scene for series in _first_series(ranking, dataset) for scene in series.scenes})
+    every = list(dataset.scenes.values()).count(ranking.manifest.split)
     return f"only {kept} of the {every} scenes" if 0 < kept < every else ""
 
 
 def _data_note(ranking: Ranking, dataset: DatasetInfo) -> str:
     manifest, summary = ranking.manifest, ranking.summary
-    coverages: dict[int, dict[str, float | None]] = {}  # By scale and image.
-    for group in ranking.groups:
-        if group.dataset != dataset.name:
-            continue
-        images = coverages.setdefault(group.scale, {})
-        for variant in ranking.variants:
-            for series in summary.series(variant, group, dataset.metrics[0]):
-                known = zip(series.images, series.coverages, strict=True)
-                images |= {image: share for image, share in known if share is not None or image not in images}
+    coverages = {group.scale: dict[str, float | None]() for group in ranking.groups if group.dataset == dataset.name}
+    for series in _first_series(ranking, dataset):
+        images, known = coverages[series.scale], zip(series.images, series.coverages, strict=True)
+        images |= {image: share for image, share in known if share is not None or image not in images}
     facts = [] if dataset.simulated else [f"real pairs ({dataset.layout})"]
     for scale in sorted(coverages, key=manifest.scales.index):
         shares = [share for share in coverages[scale].values() if share is not None]

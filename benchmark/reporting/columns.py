@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 from math import isfinite
 from statistics import stdev
-from typing import Generic, TypeVar
 
 from benchmark.config.style import Marks
 from benchmark.reporting.table import Cell, printed, rank
-from benchmark.results.basis import Measured, refuse_unlike
+from benchmark.results.basis import Basis, Measured, UnlikeBases
 from benchmark.results.statistics import Comparison, SceneScores
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import MetricFacts
 
-MeasuredT = TypeVar("MeasuredT", bound=Measured)
 
-
-class Column(Generic[MeasuredT]):
+class Column:
     """The rows' values of one metric. It refuses, by their `names`, rows that were not measured alike."""
 
     def __init__(
         self,
         metric: MetricFacts,
         names: Sequence[str],
-        rows: Sequence[Sequence[MeasuredT]],
+        rows: Sequence[Sequence[Measured]],
         smallest: float | None = None,
         is_tested: bool = True,
     ) -> None:
@@ -31,7 +29,13 @@ class Column(Generic[MeasuredT]):
         self.smallest = metric.smallest_difference if smallest is None else smallest  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
         self.has_values = any(mean.value is not None for mean in self.means)
-        refuse_unlike((names[row], rows[row]) for row, mean in enumerate(self.means) if mean.value is not None)
+        named: dict[Basis, str] = {}
+        for name, series, mean in zip(names, rows, self.means, strict=True):
+            if mean.value is not None:
+                named.setdefault(Basis.of(series), name)
+        for first, second in combinations(named, 2):
+            if reason := first.difference(second):
+                raise UnlikeBases(named[first], named[second], reason)
 
     @cached_property
     def comparison(self) -> Comparison:

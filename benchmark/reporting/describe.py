@@ -93,8 +93,13 @@ def _steps(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
 
 @dataclass(frozen=True)
 class Trained:
-    data: str
+    training_set: str
+    is_synthetic: bool  # Whether some part learned from bicubic pairs in place of the set's own.
     steps: int
+
+    @property
+    def data(self) -> str:
+        return f"{self.training_set}, synthetic" if self.is_synthetic else self.training_set
 
 
 def training_of(
@@ -108,8 +113,8 @@ def training_of(
     data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
     for dataset in manifest.datasets:
         data = data.replace(dataset.name, dataset.shown_name)
-    synthetic = ", synthetic" if any(spec.pairs == "bicubic" for spec in specs) else ""
-    return Trained(data + synthetic, sum(spec.train.steps for spec in specs if spec.train))
+    steps = sum(spec.train.steps for spec in specs if spec.train)
+    return Trained(data, any(spec.pairs == "bicubic" for spec in specs), steps)
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:

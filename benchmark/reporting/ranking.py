@@ -37,7 +37,7 @@ class Ranking:
     groups: list[Group]
     reference: int | None  # The row from which differences are taken.
     side_table: SideTableInfo | None = None
-    _columns: dict[tuple[Group, str], Column[Series]] = field(default_factory=dict)
+    _columns: dict[tuple[Group, str], Column] = field(default_factory=dict)
 
     @classmethod
     def of(cls, manifest: Manifest, table: str = MAIN) -> "Ranking":
@@ -85,19 +85,19 @@ class Ranking:
         digits = next((n for name, n in self.style.decimals.items() if name.lower() == metric.lower()), facts.digits)
         return replace(facts, heading=text_of(label) if label else facts.heading, digits=digits)
 
-    def column_of(self, metric: str, series: Sequence[Sequence[Series]]) -> Column[Series]:
+    def column_of(self, metric: str, series: Sequence[Sequence[Series]]) -> Column:
         """A sweep chooses on its scenes, so no test on them would hold."""
         names = [f"{row.label} of {row.run}" if row.run else row.label for row in self.rows]
         smallest = self.manifest.smallest_difference.get(metric)
         return Column(self.facts_of(metric), names, series, smallest, is_tested=not self.manifest.sweep)
 
-    def column(self, group: Group, metric: str) -> Column[Series]:
+    def column(self, group: Group, metric: str) -> Column:
         if (group, metric) not in self._columns:
             series = [self.summary.ranked(variant, group, metric) for variant in self.variants]
             self._columns[group, metric] = self.column_of(metric, series)
         return self._columns[group, metric]
 
-    def columns(self, group: Group) -> list[Column[Series]]:
+    def columns(self, group: Group) -> list[Column]:
         return [self.column(group, metric) for metric in self.metrics(group)]
 
     def dataset_label(self, group: Group) -> str:

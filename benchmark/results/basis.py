@@ -1,10 +1,11 @@
 """The one rule for whether two numbers may be ranked together."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from pydantic import ConfigDict, Field
 
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -39,11 +40,29 @@ class PairSet(Settings):
         return ""
 
 
+class Measured(Settings):
+    """One model's values of one metric, from a run or from a leaderboard's entry."""
+
+    model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
+
+    pair_sets: tuple[PairSet, ...]  # All the pairs of its sensors, of which it may cover only some.
+    region: str
+    protocol: str
+    protocol_version: int
+    metric: str
+    metric_version: int | str
+    seed: int
+    scenes: tuple[str, ...]  # Of each image.
+    values: tuple[float | None, ...]
+    reason: str = ""  # Why a value is missing.
+    left_out: tuple[str, ...] = Field(default=(), exclude=True)  # The images of those scenes that a view took away.
+
+
 @dataclass(frozen=True)
 class Basis:
     """What a number was measured on, and how."""
 
-    pair_sets: frozenset[PairSet]
+    pair_sets: tuple[PairSet, ...]
     scenes: tuple[str, ...]  # Sorted, with one item for each image of those sets that the number covers.
     left_out: frozenset[str]  # The images of those scenes that it does not cover.
     region: str
@@ -53,15 +72,14 @@ class Basis:
     metric_version: int | str
 
     @classmethod
-    def pooled(cls, bases: Sequence["Basis"]) -> "Basis":
-        """The basis of a mean over one row's sensors and seeds, which one run measured alike."""
-        distinct = set(bases)
-        return replace(
-            bases[0],
-            pair_sets=frozenset().union(*(basis.pair_sets for basis in distinct)),
-            scenes=tuple(sorted(scene for basis in distinct for scene in basis.scenes)),
-            left_out=frozenset().union(*(basis.left_out for basis in distinct)),
-        )
+    def of(cls, row: Sequence[Measured]) -> "Basis":
+        """Returns that of a mean over one row's sensors and seeds, which one run measured alike."""
+        first, covered = row[0], {own.pair_sets: own for own in row}
+        pair_sets = tuple(sorted(chain(*covered), key=lambda pairs: pairs.sensor))
+        scenes = tuple(sorted(scene for own in covered.values() for scene in own.scenes))
+        left_out = frozenset(image for own in row for image in own.left_out)
+        rules = first.region, first.protocol, first.protocol_version, first.metric, first.metric_version
+        return cls(pair_sets, scenes, left_out, *rules)
 
     def difference(self, other: "Basis") -> str:
         """Says why the two numbers may not be ranked together. It is empty if they may."""
@@ -74,11 +92,9 @@ class Basis:
         ):
             if ours != theirs:
                 return f"they were scored with {what.format(ours, theirs, metric=self.metric)}"
-        our_sets, their_sets = _by_place(self.pair_sets), _by_place(other.pair_sets)
-        if our_sets.keys() != their_sets.keys():
-            return "they cover other sensors or scales"
-        for place in sorted(our_sets):
-            first, second = our_sets[place], their_sets[place]
+        if [pairs.sensor for pairs in self.pair_sets] != [pairs.sensor for pairs in other.pair_sets]:
+            return "they cover other sensors"
+        for first, second in zip(self.pair_sets, other.pair_sets, strict=True):
             if reason := first.other_pairs_than(second) or first.rebuilt_since(second):
                 return reason
         if len(self.scenes) != len(other.scenes):
@@ -88,38 +104,9 @@ class Basis:
         return ""
 
 
-def _by_place(pair_sets: Iterable[PairSet]) -> dict[tuple[int, str], PairSet]:
-    return {(pairs.scale, pairs.sensor): pairs for pairs in pair_sets}
-
-
-class Measured(Protocol):
-    """One model's values of one metric, from a run or from a leaderboard's entry."""
-
-    @property
-    def basis(self) -> Basis: ...
-    @property
-    def seed(self) -> int: ...
-    @property
-    def scenes(self) -> tuple[str, ...]: ...
-    @property
-    def values(self) -> tuple[float | None, ...]: ...
-    @property
-    def reason(self) -> str: ...
-
-
 class UnlikeBases(UserError):
     """Two numbers were to be ranked together, although they were not measured alike."""
 
     def __init__(self, first: str, second: str, reason: str) -> None:
         super().__init__(f"{first} and {second} cannot share a table, because {reason}: run both alike.")
         self.reason = reason
-
-
-def refuse_unlike(rows: Iterable[tuple[str, Sequence[Measured]]]) -> None:
-    """Raises unless all these rows, each with its name, may be ranked together."""
-    names: dict[Basis, str] = {}
-    for name, measured in rows:
-        names.setdefault(Basis.pooled([values.basis for values in measured]), name)
-    for first, second in combinations(names, 2):
-        if reason := first.difference(second):
-            raise UnlikeBases(names[first], names[second], reason)

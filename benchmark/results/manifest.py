@@ -7,12 +7,10 @@ import re
 from collections.abc import Collection
 from itertools import compress
 from pathlib import Path
-from typing import Any, ClassVar
-
-from pydantic import ConfigDict, Field
+from typing import Any
 
 from benchmark.config.experiment import MAIN
-from benchmark.results.basis import Basis, PairSet
+from benchmark.results.basis import Measured
 from benchmark.scoring.catalogue import METRICS, MetricFacts
 from benchmark.store import Record, read_values, write_text
 from benchmark.store.records import CostRecord, FindingsRecord, PartRecord
@@ -148,41 +146,23 @@ class Sample(Settings):
         return [file for file in dict.fromkeys(every) if file]
 
 
-class Series(Settings):
-    """One model's values of one metric, on the images of one sensor."""
-
-    model_config = ConfigDict(allow_inf_nan=True, ser_json_inf_nan="strings")
+class Series(Measured):
+    """A run's values of one model and metric, on the images of one sensor."""
 
     dataset: str
     scale: int
     method: str
     variant: str
-    seed: int
     train_data: str
-    region: str = "all"
     sensor: str
-    pairs: PairSet  # All of the sensor's, of which it covers `images`.
-    protocol: str
-    protocol_version: int
-    metric: str
-    metric_version: int | str
     sensor_seen: bool | None = None  # whether training read this sensor; None if that is not known
     native: bool = False  # In a transfer, whether this is the model that was trained for this very sensor.
-    reason: str = ""  # why a value is missing
-    failed: bool = False  # Whether that is because a task failed.
+    failed: bool = False  # Whether a value is missing because a task failed.
     tone_gain: float | None = None  # the mean that rgb-matched adds to a PSNR, where the experiment checks tone
-    left_out: frozenset[str] = Field(frozenset(), exclude=True)  # The images that `without` took away.
-    # One item for each image:
-    scenes: tuple[str, ...]
+    # One item for each image, like its scenes and values:
     images: tuple[str, ...]
-    values: tuple[float | None, ...]
     coverages: tuple[float | None, ...]
     records: tuple[str | None, ...]
-
-    @property
-    def basis(self) -> Basis:
-        rules = self.region, self.protocol, self.protocol_version, self.metric, self.metric_version
-        return Basis(frozenset([self.pairs]), tuple(sorted(self.scenes)), self.left_out, *rules)
 
     @property
     def has_values(self) -> bool:
@@ -205,7 +185,7 @@ class Series(Settings):
         return self._where([scene in scenes for scene in self.scenes])
 
     def without(self, images: Collection[str]) -> "Series":
-        left_out = self.left_out.union(image for image in self.images if image in images)
+        left_out = (*self.left_out, *(image for image in self.images if image in images))
         return self._where([image not in images for image in self.images]).but(left_out=left_out)
 
     def _where(self, kept: list[bool]) -> "Series":
@@ -245,8 +225,6 @@ class Manifest(Record):
     parts: dict[str, PartInfo]
     samples: tuple[Sample, ...]
     scores: tuple[Series, ...]
-
-    study: ClassVar = "methods"  # GOING
 
     def save(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json())

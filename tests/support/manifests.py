@@ -51,7 +51,8 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
             seed=seed,
             train_data="",
             sensor="s",
-            pairs=pairs,
+            pair_sets=[pairs],
+            region="all",
             protocol="rgb",
             protocol_version=1,
             metric=metric,
@@ -83,6 +84,8 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
 def rescored(manifest, **changes):
     """The manifest with these changes to every series, or to its set of pairs."""
     of_pairs = {name: changes.pop(name) for name in ("fingerprint", "builders", "naming", "detail") if name in changes}
-    scores = tuple(series.but(pairs=series.pairs.but(**of_pairs), **changes) for series in manifest.scores)
+    scores = tuple(
+        series.but(pair_sets=(series.pair_sets[0].but(**of_pairs),), **changes) for series in manifest.scores
+    )
     of_dataset = {name: changes[name] for name in ("protocol", "protocol_version") if name in changes}
     return manifest.but(scores=scores, datasets=tuple(dataset.but(**of_dataset) for dataset in manifest.datasets))

@@ -98,7 +98,7 @@ class StoredCrops(KeptCrops):
             return kept
         run = self.runs[row.run]
         if (score := run.store.read("scores", key, ScoreRecord)) and has_pixels(run.store, score.prediction):
-            picture = stored_prediction(run.store, score.prediction, StoredPair(run.store, score.pair)).load()
+            picture = stored_prediction(run.store, score.prediction).load()
         elif self.make_again:
             picture = self.make_again(run, series.but(variant=row.name_in_run.partition("/")[2]), scene.image, key)
         else:

@@ -86,7 +86,7 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
                     continue  # `clean` has freed it
                 with atomic(shown) as scratch:
                     scratch.write_bytes(b64decode(only_crop.png))
-            kept[case.variant.full_name] = crop(stored_prediction(store, key, pair), scale, record.sha256)
+            kept[case.variant.full_name] = crop(stored_prediction(store, key), scale, record.sha256)
             found, made = record.findings, store.folder("predictions", key)
             pictures = {
                 title: keep(partial(_pixels, made / file), key, record.sha256, file)

@@ -93,7 +93,7 @@ def _series(
         native=case.training_set.only_of == (case.dataset.title, source.sensor),
         region=region,
         sensor=source.sensor,
-        pairs=pairs,
+        pair_sets=(pairs,),
         protocol=plan.protocol(case.dataset).name,
         protocol_version=plan.protocol(case.dataset).version,
         metric=metric,

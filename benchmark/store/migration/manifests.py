@@ -29,7 +29,7 @@ def upgrade_manifest(values: Values) -> Values:
         dataset, scale, sensor = datasets[series["dataset"]], series["scale"], series["sensor"]
         unprepared = {"scale": scale, "sensor": sensor, "fingerprint": "", "builders": [], "naming": "", "detail": 0}
         series |= {
-            "pairs": pair_sets.get((series["dataset"], scale, sensor), unprepared),
+            "pair_sets": [pair_sets.get((series["dataset"], scale, sensor), unprepared)],
             "protocol": dataset["protocol"],
             "protocol_version": dataset["protocol_version"],
             "metric_version": values["metric_facts"].get(series["metric"], {"version": 1})["version"],
