@@ -167,7 +167,7 @@ def padded_input(picture: Picture, contract: Contract, views: Sequence[View] = (
     down, right = (_round_up(max(side, SMALLEST), contract.multiple) - side for side in picture.pixels.shape[1:])
     pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, down, 0, right)
     whole = Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ())
-    for view in [views] if isinstance(views, View) else views or ():  # SHIM
+    for view in views:
         if view.name in contract.views:
             whole = replace(whole, **view.as_fields(torch.from_numpy(view.pixels)[None], view.box))
     return whole

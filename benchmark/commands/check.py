@@ -15,13 +15,13 @@ from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.parts import assemble
-from benchmark.stages.predict import load_zoomer
+from benchmark.stages.predict import load_zoomer, zoom_seeded
 from benchmark.stages.tasks import Predict
 from benchmark.stages.train import train
 from benchmark.store import Store
 from benchmark.terminal import say
 from methods.facts import Contract
-from methods.inference import padded_input, with_halo, with_multiple, zoom
+from methods.inference import padded_input, with_halo, with_multiple
 from methods.interface import Zoomer
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
@@ -41,8 +41,7 @@ class _Subject:
     views: list[View]
 
     def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
-        torch.manual_seed(0)
-        return zoom(zoomer, self.contract, self.picture, tile, self.views).picture.pixels
+        return zoom_seeded(zoomer, self.picture, self.views, tile, 0, self.contract).picture.pixels
 
 
 def check_method(config: Config) -> dict[str, str]:
@@ -52,16 +51,13 @@ def check_method(config: Config) -> dict[str, str]:
         lookup = Lookup(plan := make_plan(config, store), store)
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
-        pairs = prepare_here(plan.data, store)
+        prepare_here(plan.data, store)
         parts = {}
         try:
             for key in plan.train:
                 task = lookup.training(key)
                 assert task is not None
-                task = replace(
-                    task, training=tuple(filter(pairs.usable, task.training)), validation=(), validating=None
-                )
-                parts[task.part] = train(task, store, lambda done, total: None)
+                parts[task.part] = train(replace(task, validation=(), validating=None), store, lambda done, total: None)
                 lookup.look_again()
             like = lookup.predicting(next(iter(plan.predict)))
             assert isinstance(like, Predict)

@@ -57,7 +57,7 @@ def score(
         prediction, target = with_depth(prediction, bits), with_depth(target, bits)
         mask = _read(counted[image], f"mask {image}", _read_mask) if counted else None
         scored = score_pictures(prediction, target, mask, PROTOCOLS[name], list(chosen.values()), scale)
-        lines += [(image, metric, value, scored.coverage) for metric in chosen for value in scored.values[metric]]
+        lines += [(image, *line) for line in scored]
     return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]), chosen)
 
 

@@ -32,9 +32,6 @@ class TwoFocalLengths(PairBuilder):
         return Pair(found.input, found.target, found.zoom, close, trust)
 
 
-WideAndTele = TwoFocalLengths  # SHIM
-
-
 class AlreadyAligned(PairBuilder):
     """An input and a target that are aligned already."""
 

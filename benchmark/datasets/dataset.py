@@ -122,10 +122,6 @@ class Dataset(Collection):
     has_targets: bool = True
     cross_sensor_only: bool = False  # In a transfer, each sensor's test pairs train the models for the other sensors.
 
-    @property
-    def tele(self) -> bool:  # SHIM
-        return bool(self.views)
-
     def refusal(self, *domains: Domain, views: Sequence[str] = ()) -> str:
         """Why a method with these domains and views cannot use this data, or nothing if it can."""
         if lacking := [name for name in views if name not in self.views]:

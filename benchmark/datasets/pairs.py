@@ -72,14 +72,6 @@ class PairRecord(Result):
         """The boxes of its views, under the names that files and figures give them."""
         return {view_kind(name).box_name: view.box for name, view in self.views.items()}
 
-    @property
-    def overlap(self) -> Box | None:  # SHIM
-        return self.outlines.get("overlap")
-
-    @property
-    def parallax(self) -> int:  # SHIM
-        return self.views["tele"].margin
-
     def shown_by(self, views: Collection[str]) -> Box:
         """Returns the part of the input that all of these views show. It is empty if the pair lacks one."""
         area = Box(0, 0, *self.size)
@@ -232,17 +224,6 @@ class StoredPair:
         box = area.middle(side, side) if views else area.clipped(Box(0, 0, side, side))
         picture = Picture(self.input.crop(box, "raw" if self.record.sensor else "rgb"), self.record.sensor)
         return picture, [view_kind(name)(self.view_pixels(name, box, scale), box.within(box)) for name in views]
-
-    tele_view = views  # SHIM
-
-    @property
-    def tele(self) -> StoredPicture:  # SHIM
-        return self._views["tele"]
-
-    def region(self, name: str, scale: int) -> np.ndarray | None:  # SHIM
-        from benchmark.datasets.catalogue import REGIONS
-
-        return REGIONS[name].mask(self.record, scale)
 
     def confidence(self, box: Box) -> np.ndarray:
         """(H, W) for a box of the target, in image pixels."""

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +19,6 @@ from zoomkit.imaging.picture import Picture, quantise
 from zoomkit.imaging.roles import role_at_end, scale_in, without_target_ending
 from zoomkit.imaging.soundness import stretched
 from zoomkit.tiling import Box
-
-
-@dataclass(frozen=True)
-class Scored:
-    values: dict[str, tuple[float, ...]]  # for each metric, one for each window
-    coverage: float
 
 
 def find_targets(folder: Path) -> dict[str, Path]:
@@ -96,7 +89,8 @@ def score_pictures(
     protocol: Protocol,
     metrics: Sequence[Metric],
     scale: int | None,
-) -> Scored:
+) -> list[tuple[str, float, float]]:
+    """Returns a metric's name, its value and the coverage, for each metric and each window of the protocol."""
     for named in (prediction, target):
         _check_domain(named, protocol)
     ours, theirs = in_common_colours(prediction.picture, target.picture)
@@ -115,7 +109,7 @@ def score_pictures(
     scored = Target.of(protocol, theirs, scale or 0, counted).cropped(Box(0, 0, *our_size))
     try:
         matched = scored.match(ours)
-        return Scored({metric.name: scored.measure(metric, [matched])[0] for metric in metrics}, scored.coverage)
+        return [(own.name, value, scored.coverage) for own in metrics for value in scored.measure(own, [matched])[0]]
     except UserError as error:
         raise UserError(f"{target.name}: {error}") from error
 

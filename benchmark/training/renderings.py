@@ -20,9 +20,8 @@ _MOST_BYTES = 8e9  # And at most half of what the disk has free. The other pictu
 @dataclass
 class Renderings:
     file: Path | None = None
-    places: dict[StoredArray, tuple[int, tuple[int, ...]]] = field(
-        default_factory=dict
-    )  # Each picture's offset and shape.
+    # Each picture's offset and shape.
+    places: dict[StoredArray, tuple[int, tuple[int, ...]]] = field(default_factory=dict)
     _mapped: np.ndarray | None = None
 
     @classmethod

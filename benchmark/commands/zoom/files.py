@@ -1,17 +1,17 @@
 """Enlarging files and arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmark.commands.zoom.choice import Choice
 from benchmark.commands.zoom.reference import find_references, protect_references, scale_between, views_for
+from benchmark.stages.predict import zoom_seeded
 from benchmark.store import atomic
 from benchmark.system.memory import keep_freed_memory
 from benchmark.terminal import say, stages
-from methods.inference import usual_tile, zoom
+from methods.inference import usual_tile
 from methods.interface import Zoomer
 from zoomkit.errors import UserError, WrongRange, unknown
 from zoomkit.imaging.files import NamedPicture, is_packed, is_raw, pictures_in
@@ -35,22 +35,14 @@ def find_inputs(source: Path) -> list[Path]:
     raise UserError(f"{source} holds no RAW files or photographs: correct the path.")
 
 
-@dataclass(frozen=True)
-class Original:
-    """An input as it is meant to be seen."""
-
-    named: NamedPicture
-    development: Development | None = None
-
-    @classmethod
-    def read(cls, given: Path | np.ndarray, name: str = "") -> "Original":
-        """Messages call an array by `name`."""
-        if isinstance(given, np.ndarray):
-            return cls(NamedPicture.of_array(name, given))
-        if not given.is_file() or not is_raw(given) or is_packed(given):
-            return cls(NamedPicture.read(given))
-        picture, development = read_for_showing(given)
-        return cls(NamedPicture(str(given), picture), development)
+def _read(given: Path | np.ndarray, name: str = "") -> tuple[NamedPicture, Development | None]:
+    """Returns a picture as it is meant to be seen. Messages call an array by `name`."""
+    if isinstance(given, np.ndarray):
+        return NamedPicture.of_array(name, given), None
+    if not given.is_file() or not is_raw(given) or is_packed(given):
+        return NamedPicture.read(given), None
+    picture, development = read_for_showing(given)
+    return NamedPicture(str(given), picture), development
 
 
 def plan_files(source: Path, destination: Path, zoomer: Zoomer, form: str | None, overwrite: bool) -> dict[Path, Path]:
@@ -125,9 +117,9 @@ def zoom_files(
 
 
 def _zoom_file(zoomer: Zoomer, path: Path, reference: Path | None, output: Path) -> None:
-    wide, scale, kind = Original.read(path), zoomer.scale, _FORMATS[output.suffix.lower()[1:]]
-    zoomed = enlarge(zoomer, wide.named, Original.read(reference).named if reference else None)
-    picture, development, exif = wide.named.picture, wide.development, Exif.read(path)
+    (wide, development), scale, kind = _read(path), zoomer.scale, _FORMATS[output.suffix.lower()[1:]]
+    zoomed = enlarge(zoomer, wide, _read(reference)[0] if reference else None)
+    picture, exif = wide.picture, Exif.read(path)
     with atomic(output) as scratch:
         if kind == "dng" and development:
             enlarged = replace(development, crop=development.crop.times(scale))
@@ -141,13 +133,13 @@ def zoom_picture(
     source: Path | np.ndarray, choice: Choice, scale: int | None = None, reference: Path | np.ndarray | None = None
 ) -> np.ndarray:
     """Returns the enlarged picture as 8-bit sRGB (H, W, 3)."""
-    wide = Original.read(source, "the input")
-    other = None if reference is None else Original.read(reference, "the reference").named
+    wide, development = _read(source, "the input")
+    other = None if reference is None else _read(reference, "the reference")[0]
     if other and not scale:
-        scale = scale_between(wide.named, other, choice.kind.facts.scales)
+        scale = scale_between(wide, other, choice.kind.facts.scales)
     zoomer = choice.load(scale)
-    given = [replace(named, picture=in_srgb(named.picture)) for named in (wide.named, other) if named]
-    return shown(enlarge(zoomer, *given), wide.named.picture.frame, wide.development, zoomer.scale, np.uint8)
+    given = [replace(named, picture=in_srgb(named.picture)) for named in (wide, other) if named]
+    return shown(enlarge(zoomer, *given), wide.picture.frame, development, zoomer.scale, np.uint8)
 
 
 def enlarge(zoomer: Zoomer, wide: NamedPicture, reference: NamedPicture | None = None) -> Picture:
@@ -161,6 +153,5 @@ def enlarge(zoomer: Zoomer, wide: NamedPicture, reference: NamedPicture | None =
         raise UserError(f"{source} would become over {_MOST_PIXELS // 10**6} megapixels: crop it, or lower --scale.")
     views = views_for(name, contract, wide, reference, scale)
     keep_freed_memory()
-    torch.manual_seed(0)
     with stages(Path(source).name) as zoomer.progress:
-        return zoom(zoomer, contract, picture, usual_tile(contract, picture, zoomer.device, _TILE), views).picture
+        return zoom_seeded(zoomer, picture, views, usual_tile(contract, picture, zoomer.device, _TILE), 0).picture

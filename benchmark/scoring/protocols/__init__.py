@@ -1,8 +1,7 @@
 """Protocols: which numbers of an image a metric sees. Raise a version whenever its scores would change."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -10,10 +9,7 @@ import numpy as np
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.protocols.base import Protocol
 from benchmark.scoring.undefined import Undefined
-from benchmark.store import key_of
-from zoomkit.imaging.bayer import fill_frame
 from zoomkit.imaging.colour import fit_colour
-from zoomkit.imaging.isp import render_8_bits
 from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.tiling import Box
 
