@@ -35,7 +35,6 @@ BUILT_IN = {
     "spandrel": "methods.checkpoint.facts:Spandrel",
     "module": "methods.module.facts:Module",
     "basicsr": "methods.basicsr.facts:BasicSr",
-    "external": "methods.external.facts:External",
 }
 _RETIRED = "methods.retired.facts:"  # These keep the names of the methods that took their place.
 _given_as_classes: dict[str, type[Method]] = {}

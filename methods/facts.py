@@ -227,16 +227,8 @@ class Method(Settings):
         """The pretrained networks that `adapt` or `predict` load."""
         return ()
 
-    def blind_to_scale(self) -> bool:
-        """GOING."""
-        return False
-
-    def elsewhere(self) -> Path | None:
-        """The folder of its predictions, if it does not run here."""
-        return None
-
     def origin(self) -> str:
-        """Where its weights or predictions come from, if not from training here."""
+        """Where its weights come from, if not from training here."""
         return ""
 
     def size(self) -> str:

@@ -16,16 +16,16 @@ Entries = list[dict[str, Any]]
 def _methods() -> Entries:
     from methods.catalogue import method_names
 
-    return [{"name": name} | _describe(name) for name in method_names()]
+    return [{"name": name} | _describe(name) for name in (*method_names(), "external")]
 
 
 def _describe(name: str) -> dict[str, Any]:
     from pydantic_core import to_jsonable_python
 
-    from methods.catalogue import find_method
+    from benchmark.config.external import find_row_kind
 
     try:
-        method = find_method(name)
+        method = find_row_kind(name)
     except UserError as error:  # a broken plug-in must not hide the others
         return {"description": f"BROKEN: {error}", "error": str(error)}
     facts = {key: getattr(method.facts, key) for key in ("title", "scales", "licence", "notes")}

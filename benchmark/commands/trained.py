@@ -1,6 +1,7 @@
 """Finding a trained model among the kept runs, and loading it."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmark.config.building import as_trained
@@ -9,7 +10,7 @@ from benchmark.config.moved import relocated
 from benchmark.results.manifest import Manifest, Model, VariantInfo
 from benchmark.results.runs import KeptRun, find_run, runs_of, split_name
 from benchmark.running import keys
-from benchmark.running.part_planner import implementations_of
+from benchmark.running.part_planner import callbacks_of, implementations_of
 from benchmark.stages.dependencies import Code
 from benchmark.stages.parts import assemble, load_parts
 from benchmark.store.records import Dependencies, MethodRecord
@@ -69,28 +70,22 @@ class TrainedModel:
         specs = method.parts(scale)
         if method.start_from:  # Given weights may have decided its size, which the stored ones then do.
             specs = {name: spec.but(weights=method.start_from) for name, spec in specs.items()}
-        self._say_what_changed(method)
-        parts = load_parts(store, specs, {n: k for n, k in self.model.parts.items() if n in specs})
-        return announced(assemble(method, scale, parts))
-
-    def _say_what_changed(self, method: Method) -> None:
-        store, specs, changes = self.run.store, method.parts(self.model.scale), list[str]()
-
-        def digest(path: Path) -> str:
-            return store.digest(path, remember=False)
-
-        for name, key in self.model.parts.items():
-            record = self.manifest.parts[key].record
-            then = store.read("dependencies", record.dependencies, Dependencies) if record.dependencies else None
-            if name in specs and then and record.kept_step is None:
-                values = keys.settings_values(specs[name].settings, digest)
-                changes += Code.of("", method, specs[name].settings, values, implementations_of(specs, name)).changes(
-                    then
-                )
+        stored = {name: key for name, key in self.model.parts.items() if name in specs}
+        changes = dict.fromkeys(change for name, key in stored.items() for change in self._changes(method, name, key))
         if changes:
-            say(
-                f"{', '.join(dict.fromkeys(changes))} changed after the training, so results may differ from the run's."
-            )
+            say(f"{', '.join(changes)} changed after the training, so results may differ from the run's.")
+        return announced(assemble(method, scale, load_parts(store, specs, stored)))
+
+    def _changes(self, method: Method, part: str, key: str) -> list[str]:
+        """Returns the code and settings of a part that differ from those which trained it."""
+        store, record, specs = self.run.store, self.manifest.parts[key].record, method.parts(self.model.scale)
+        then = store.read("dependencies", record.dependencies, Dependencies) if record.dependencies else None
+        if not then or record.kept_step is not None or self.retired:
+            return []
+        spec = specs[part]
+        values = keys.settings_values(spec.settings, partial(store.digest, remember=False))
+        code = Code.of("", method, spec.settings, values, implementations_of(specs, part), callbacks_of(spec))
+        return code.changes(then)
 
 
 def announced(zoomer: Zoomer) -> Zoomer:

@@ -34,14 +34,6 @@ class _Listed:
     def full_name(self) -> str:
         return f"{self.method_name}/{self.variant}"
 
-    @property
-    def name(self) -> str:  # GOING
-        return self.variant
-
-    @property
-    def title(self) -> str:  # GOING
-        return self.full_name
-
 
 @dataclass(frozen=True, kw_only=True)
 class Variant(_Listed):
@@ -70,7 +62,7 @@ class Variant(_Listed):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExternalVariant(Variant):
+class ExternalVariant(_Listed):
     """A row or a cell whose predictions were made elsewhere."""
 
     settings: External
@@ -140,10 +132,7 @@ def _variant(
     of_row = next((values for key, values in row.profiles.items() if key == profile), {})
     if issubclass(kind, External):
         external = validate(kind, layered(of_row, settings), origin, name)
-        from methods.external.facts import External as Going
-
-        going = {"reference": "external", "method": Going(**dict(external))}
-        return ExternalVariant(settings=external, **going, **_listing(row, cell, name, kind.facts.title))
+        return ExternalVariant(settings=external, **_listing(row, cell, name, kind.facts.title))
     method = build_method(kind, Recipe(profile, of_row, experiment.train), settings, origin)
     card = read_card(settings.get("weights"))
     _refuse_unused(method, row, card, experiment.scales, f"{origin}: {name} '{row.variant}'")

@@ -17,7 +17,9 @@ class GeneratorSettings(Settings):
     dimension: int
     width: int
     blocks: int
-    constrained: bool  # the bicubic skip for images, the softmax for kernels
+    # The image generator reads this as `bicubic_skip`, and the kernel generator as `kernel_softmax`. Its name is in
+    # the keys of stored parts, so two fields in its place would train every ZIC again.
+    constrained: bool
     shared_coefficients: bool
     perceptual: Perceptual
     perceptual_weight: float

@@ -7,12 +7,13 @@ from typing import Any
 
 from benchmark.commands.trained import Wanted, announced, find_model
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
+from benchmark.config.external import External, find_row_kind
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
 from benchmark.terminal import say
 from benchmark.yaml_files import CONFIGS
-from methods.catalogue import BUILT_IN, find_method
+from methods.catalogue import BUILT_IN
 from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method
 from methods.interface import Zoomer
@@ -36,7 +37,10 @@ class Choice:
     @property
     def kind(self) -> type[Method]:
         card = read_card(self.weights)
-        return find_method(self.method or (card.method if card else "bicubic"))
+        kind = find_row_kind(self.method or (card.method if card else "bicubic"))
+        if issubclass(kind, External):
+            raise UserError("external cannot zoom, because it runs elsewhere: change --method.")
+        return kind
 
     def load(self, scale: int | None) -> Zoomer:
         if scale is not None and scale < 1:

@@ -1,1 +1,0 @@
-"""Predictions made elsewhere, behind the common interface."""
