@@ -163,13 +163,12 @@ def prepare_here(data: Data, store: Store, jobs: int = 1) -> Prepared:
 def left_out(dataset: Dataset, data: Data, prepared: Prepared) -> dict[str, str]:
     """What gave no pair and why, without any path."""
     several = len({source.scale for source in dataset.sources}) > 1
-    return dataset.problems | {
-        (f"{source.name} x{source.scale}" if several else source.name): prepared.records[key].reason(
-            [f.name for f in source.files]
-        )
-        for source in dataset.sources
-        if prepared.rejected(key := data.keys[source])
-    }
+    reasons = dict(dataset.problems)
+    for source in dataset.sources:
+        if prepared.rejected(key := data.keys[source]):
+            name = f"{source.name} x{source.scale}" if several else source.name
+            reasons[name] = prepared.records[key].reason([file.name for file in source.files])
+    return reasons
 
 
 def report_left_out(data: Data, prepared: Prepared) -> None:

@@ -5,9 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from benchmark.running import keys
-from benchmark.running.plan import Plan
+from benchmark.running.lookup import Lookup
 from benchmark.scoring.catalogue import MetricFacts
+from benchmark.stages import replay
 from benchmark.store import Record, key_of, read_values, write_text
+from benchmark.store.records import Replay
 from benchmark.sweeps.file import EarlyTerminate
 
 
@@ -23,16 +25,23 @@ class Scores(Record):
     stopped: bool = False
     data: str  # A key of its pairs and the harness's versions.
     code: dict[str, str]  # Digests, by name.
+    replays: dict[str, Replay] = {}  # A stopped training leaves no record, so the replay of a user's code is kept here.
 
     @classmethod
-    def none_yet(cls, plan: Plan) -> "Scores":
+    def none_yet(cls, lookup: Lookup) -> "Scores":
+        plan = lookup.plan
+        trainings = [task for task in map(lookup.training, plan.train) if task]
+        replays = {task.key: own for task in trainings if (own := task.replay_to_record(lookup.store))}
         code = {name: digest for own in plan.codes for name, digest in own.digests.items()}
         code[f"the metric {plan.first_metric.name}"] = str(plan.first_metric.version)
         data = key_of(sorted((key, source.split) for source, key in plan.data.keys.items()), keys.VERSIONS)
-        return cls(started=time.time(), data=data, code=code)
+        return cls(started=time.time(), data=data, code=code, replays=replays)
 
     def agrees_with(self, other: "Scores") -> bool:
         """Whether both are from the same data, and the same code as far as they share any."""
+        shared = self.replays.keys() & other.replays.keys()
+        if any(replay.differences(self.replays[key], other.replays[key]) for key in shared):
+            return False
         return self.data == other.data and all(other.code.get(name, ours) == ours for name, ours in self.code.items())
 
 

@@ -94,8 +94,8 @@ class Trial(Task):
         scores = read_scores(store.out / self.sweep, self.key) if self.early_terminate else None
         if scores is None or not scores.stopped:
             return False
-        plan = api.plan(trial_config(self.sweep, self.values)[0], store, api.Options()).plan
-        return scores.agrees_with(Scores.none_yet(plan))
+        lookup = api.plan(trial_config(self.sweep, self.values)[0], store, api.Options())
+        return scores.agrees_with(Scores.none_yet(lookup))
 
     def run(self, store: Store, progress: Progress) -> None:
         shown = shown_values(self.values)
@@ -129,9 +129,10 @@ class Trial(Task):
     def _listening(self, config: Config, store: Store, run: TrialRun) -> Iterator[None]:
         pruner, steps = None, dict[str, int]()
         if self.early_terminate:
-            plan = api.plan(config, store, api.Options()).plan
+            lookup = api.plan(config, store, api.Options())
+            plan = lookup.plan
             steps = {plan.train[key].part: spec.train.steps for key, spec in plan.specs.items() if spec.train}
-            folder, scores = store.out / self.sweep, Scores.none_yet(plan)
+            folder, scores = store.out / self.sweep, Scores.none_yet(lookup)
             pruner = Pruner(self.early_terminate, plan.first_metric, folder, self.key, self.rivals, scores)
 
         def listen(part: str, point: dict[str, float]) -> None:

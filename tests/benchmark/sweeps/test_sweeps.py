@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
+from user_method import edit
 from wandb_doubles import wandb_records
 
 from benchmark.sweeps.file import read_sweep
@@ -65,6 +66,21 @@ def test_a_local_sweep_stops_its_hopeless_trials(cli):
 
 
 @pytest.mark.slow
+def test_a_stopped_trial_is_judged_again_once_its_code_computes_otherwise(cli, project, monkeypatch):
+    edit("arch.py", "return GAIN *", 'return float(__import__("os").environ.get("BOOST", 1)) * GAIN *')
+    rates = {"method": {"value": "mine.py"}, "train.lr": {"values": [1e-2, 1e-9]}}
+    sweep_file("s.yaml", rates, early_terminate={"type": "hyperband", "min_iter": 3, "eta": 2})
+    trainings = []
+    for boost in ("1", "1", "2"):
+        monkeypatch.setenv("BOOST", boost)
+        result = cli("sweep", "s.yaml", *SMALL, "--train.steps=18", "--wandb", "disabled", "--json")
+        assert json.loads(result.out)["stopped"] == 1
+        trainings.append({path: path.read_text() for path in Path("runs/sweep-s/scores").iterdir()})
+    assert trainings[0] == trainings[1]
+    assert all(trainings[2][path] != text for path, text in trainings[1].items())
+
+
+@pytest.mark.slow
 def test_two_real_agents_run_a_grid(cli, server, tmp_path):
     fixed = {"profile": "smoke", "data": "mine", "train.steps": 2, "train.lr": 1e-05, "bicubic_skip": False}
     parameters = {key: {"value": value} for key, value in fixed.items()}
@@ -111,14 +127,18 @@ def test_each_trial_is_one_closed_run_and_a_sweep_resumes(cli, tmp_path):
 
     with pytest.MonkeyPatch.context() as patch:
         loss = ImagePart.loss
-        patch.setattr(ImagePart, "loss", lambda part, batch: loss(part, batch) / (part.spec.train.lr == 1e-3))
+
+        def diverging_in_the_last_trial(part, batch):
+            return loss(part, batch) / ((part.spec.train.lr, part.spec.settings.dimension) != (2e-3, 2))
+
+        patch.setattr(ImagePart, "loss", diverging_in_the_last_trial)
         result = cli("sweep", "s.yaml", *SMALL, "--json")
     assert (result.code, json.loads(result.out)["failed"]) == (1, 1)
     assert before.items() <= stamps("runs", "parts").items()
     runs = [list(wandb_records(path)) for path in tmp_path.glob("runs/wandb/offline-run-*/*.wandb")]
     assert sorted(record.exit.exit_code for run in runs for record in run if record.HasField("exit")) == [0, 0, 0, 1]
     assert {record.run.run_group for run in runs for record in run if record.HasField("run")} == {"sweep-s"}
-    assert "failed (ArithmeticError)" in (tmp_path / "runs/sweep-s/table.md").read_text()
+    assert "failed (Diverged)" in (tmp_path / "runs/sweep-s/table.md").read_text()
     assert "trials   3 done, 1 failed" in cli("status").out
 
     assert str(tmp_path) not in (tmp_path / "runs/sweep-s/sweep-s-best.yaml").read_text()
