@@ -9,11 +9,10 @@ from benchmark.config.experiment import Experiment
 from benchmark.config.values import flatten
 from benchmark.reporting.columns import Column
 from benchmark.results.basis import UnlikeBases
-from benchmark.results.manifest import Manifest, Series, VariantInfo
+from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.runs import KeptRun
 from benchmark.results.statistics import Interval
-from benchmark.results.summary import Group, Mean, Summary
-from benchmark.scoring.catalogue import MetricFacts
+from benchmark.results.summary import Mean, Summary
 from benchmark.stages.dependencies import changed_code
 
 
@@ -61,7 +60,7 @@ def compare(first: KeptRun, second: KeptRun) -> Differences:
 
 
 def _changes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """Of the keys that both have."""
+    """Lists the changed values of the keys that both have."""
     then, now = flatten(before), flatten(after)
     return [f"{key}: {then[key]} to {now[key]}" for key in then if now.get(key, then[key]) != then[key]]
 
@@ -74,8 +73,8 @@ def _one_sided(kind: str, before: list[str], after: list[str]) -> Iterator[str]:
 
 def _settings(before: Manifest, after: Manifest) -> Iterator[str]:
     general = {"profile", "split", "metrics", "scales", "seeds", "transfer"}
-    yield from _changes(*(each.model_dump(mode="json", include=general) | _tile(each) for each in (before, after)))
-    then, now = ({row.name: row for row in each.variants} for each in (before, after))
+    yield from _changes(*(run.model_dump(mode="json", include=general) | _tile(run) for run in (before, after)))
+    then, now = ({row.name: row for row in run.variants} for run in (before, after))
     yield from _one_sided("rows", list(then), list(now))
     rows_by_change: dict[str, list[str]] = {}
     shared = [name for name in then if name in now]
@@ -109,22 +108,22 @@ def _code(before: Manifest, after: Manifest) -> list[str]:
 
 
 def _changed_metrics(before: Manifest, after: Manifest) -> list[str]:
-    """Those that have one name in both runs, and other code."""
-    then, now = ({name for dataset in each.datasets for name in dataset.metrics} for each in (before, after))
+    """Returns those that have one name in both runs, and other code."""
+    then, now = ({name for dataset in run.datasets for name in dataset.metrics} for run in (before, after))
     return [name for name in sorted(then & now) if before.facts_of(name).version != after.facts_of(name).version]
 
 
 def _data(before: Manifest, after: Manifest) -> Iterator[str]:
-    then, now = ({dataset.name: dataset for dataset in each.datasets} for each in (before, after))
+    then, now = ({dataset.name: dataset for dataset in run.datasets} for run in (before, after))
     yield from _one_sided("datasets", list(then), list(now))
-    for name in (name for name in then if name in now):
+    for name in sorted(then.keys() & now.keys()):
         described = {"layout", "protocol", "protocol_version", "notes"}
-        found = _changes(*(each[name].model_dump(mode="json", include=described) for each in (then, now)))
+        found = _changes(*(run[name].model_dump(mode="json", include=described) for run in (then, now)))
         if then[name].scenes != now[name].scenes:
             found.append("other scenes, or another split")
         yield from (f"{name}: {change}" for change in found)
     trained_then, trained_now = (
-        {key for part in each.parts.values() for key in part.record.pairs} for each in (before, after)
+        {key for part in run.parts.values() for key in part.record.pairs} for run in (before, after)
     )
     if trained_then and trained_now and trained_then != trained_now:
         new, gone = trained_now - trained_then, trained_then - trained_now
@@ -134,22 +133,14 @@ def _data(before: Manifest, after: Manifest) -> Iterator[str]:
 def _scores(before: Manifest, after: Manifest) -> Iterator[ScoreChange]:
     then, now = Summary(before), Summary(after)
     earlier = {row.name for row in before.variants}
-    rows = [row for row in after.variants if row.name in earlier]
     for group in now.groups:
-        if group not in then.groups:
-            continue
-        for metric, row in product(now.metrics(group), rows):
-            if metric in then.metrics(group):
-                series = [summary.ranked(row, group, metric) for summary in (then, now)]
-                yield _score_change(row, group, after.facts_of(metric), series)
-
-
-def _score_change(row: VariantInfo, group: Group, metric: MetricFacts, series: list[list[Series]]) -> ScoreChange:
-    paired, reason = None, ""
-    try:
-        paired = Column(metric, ("before", "after"), series).comparison.between(1, 0)
-    except UnlikeBases as unlike:
-        reason = unlike.reason
-    before, after = (Mean.of(own).value for own in series)
-    difference, interval = (paired.mean, paired.interval()) if paired else (None, None)
-    return ScoreChange(row.name, group.title, metric.name, before, after, difference, interval, reason)
+        metrics = [metric for metric in now.metrics(group) if group in then.groups and metric in then.metrics(group)]
+        for metric, row in product(metrics, (row for row in after.variants if row.name in earlier)):
+            series, paired, reason = [summary.ranked(row, group, metric) for summary in (then, now)], None, ""
+            try:
+                paired = Column(after.facts_of(metric), ("before", "after"), series).comparison.between(1, 0)
+            except UnlikeBases as unlike:
+                reason = unlike.reason
+            first, second = (Mean.of(own).value for own in series)
+            difference, interval = (paired.mean, paired.interval()) if paired else (None, None)
+            yield ScoreChange(row.name, group.title, metric, first, second, difference, interval, reason)

@@ -48,7 +48,7 @@ def read_entries(folder: Path) -> dict[str, Entry]:
 
 
 def build(entries: Mapping[str, Entry]) -> dict[str, str]:
-    """The text of each file in `boards/`."""
+    """Returns the text of each file in `boards/`."""
     places: dict[tuple[str, str], dict[tuple, Entered]] = {}
     for name, entry in entries.items():
         for section in entry.sections:
@@ -84,20 +84,20 @@ def _refuse_unlike(entered: Entered) -> None:
     """Entries that give a dataset one name must mean the same files and protocol by it."""
     (first, board), known = entered[0], dict[tuple[int, str], tuple[str, PairSet]]()
     for name, section in entered:
+        reasons = []
         if (section.layout, section.protocol_version) != (board.layout, board.protocol_version):
             versions = (f"{own.layout}, protocol version {own.protocol_version}" for own in (board, section))
-            raise _unlike(first, name, section, " against ".join(versions))
+            reasons.append((first, " against ".join(versions)))
         for pairs in section.pairs:
             other, theirs = known.setdefault((pairs.scale, pairs.sensor), (name, pairs))
             if reason := pairs.other_pairs_than(theirs):
-                raise _unlike(other, name, section, reason)
-
-
-def _unlike(first: str, second: str, section: Section, how: str) -> UserError:
-    return UserError(
-        f"the entries {first} and {second} are unlike on {section.dataset} ({how}), so they cannot be ranked "
-        "together: run with the board's data and settings, or give the dataset's folder another name."
-    )
+                reasons.append((other, reason))
+        if reasons:
+            other, reason = reasons[0]
+            raise UserError(
+                f"the entries {other} and {name} are unlike on {section.dataset} ({reason}), so they cannot be ranked "
+                "together: run with the board's data and settings, or give the dataset's folder another name."
+            )
 
 
 def _by_builders(entered: Entered) -> list[tuple[Entered, str]]:
@@ -118,10 +118,11 @@ def _rebuilt(section: Section, others: Entered) -> str:
 
 def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:
     """Yields one for each kind of training and profile. The rows that learn nothing are in all of them."""
-    board, kinds, floors = entered[0][1], dict[str, list[_BoardRow]](), list[_BoardRow]()
+    board, kinds = entered[0][1], dict[str, list[_BoardRow]]()
     for shown in _distinct_rows(entered):
         budget = "" if shown.row.is_given else f", profile {entries[shown.entry].profile}"
-        (kinds.setdefault(shown.row.training + budget, []) if shown.row.training else floors).append(shown)
+        kinds.setdefault(shown.row.training + budget if shown.row.training else "", []).append(shown)
+    floors = kinds.pop("", [])
     place = f"×{board.scale}" + (f", {REGIONS[board.region].title}" if board.region != "all" else "")
     place += f", tested on {' and '.join(pairs.sensor for pairs in board.pairs)}" if by_sensor else ""
     place += f", on the pairs of the entry {entered[0][0]}" if apart else ""
@@ -142,10 +143,8 @@ def _distinct_rows(entered: Entered) -> list[_BoardRow]:
             key = key_of(row.name.partition("/")[0], row.training, row.may_have_seen_test, row.sha256, score)
             if key in found and found[key].entry == name:  # Two rows of one run are two models, however alike.
                 key = key_of(key, row.name)
-            versions = section.metric_versions
-            if key in found and any(
-                versions.get(m, old) != old for m, old in found[key].section.metric_versions.items()
-            ):
+            shown, versions = found[key].section.metric_versions if key in found else {}, section.metric_versions
+            if any(shown[metric] != versions[metric] for metric in shown.keys() & versions.keys()):
                 key = key_of(key, versions)
             if key not in found or len(row.scores) > len(found[key].row.scores):
                 found[key] = _BoardRow(name, section, row)
@@ -179,7 +178,7 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
 def _stub(ranked: list[_BoardRow]) -> Stub:
     names, seeds, weights = [], list[int | None](), []
     for entry, _, row in ranked:
-        flags = MAY_HAVE_SEEN_TEST.sign if row.may_have_seen_test else ""
+        flags = MAY_HAVE_SEEN_TEST if row.may_have_seen_test else ""
         names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(entry, row)}"))
         by_seed = next(iter(row.scores.values()))
         is_seeded = row.training and (not row.is_given or len(set(by_seed)) > 1)
@@ -190,10 +189,8 @@ def _stub(ranked: list[_BoardRow]) -> Stub:
 
 
 def _markdown(title: str, tables: list[Table]) -> str:
-    def linked(table: Table) -> Table:
-        return replace(
-            table, rows=[[replace(name, link=f"entries.md{name.link}"), *rest] for name, *rest in table.rows]
-        )
-
-    sections = (f"## {markdown_text(table.name)}\n\n{to_markdown(linked(table))}" for table in tables)
+    sections = []
+    for table in tables:
+        rows = [[replace(name, link=f"entries.md{name.link}"), *rest] for name, *rest in table.rows]
+        sections.append(f"## {markdown_text(table.name)}\n\n{to_markdown(replace(table, rows=rows))}")
     return f"# {markdown_text(title)}\n\n" + "\n".join(sections)

@@ -35,14 +35,11 @@ def describe_entry(name: str, entry: Entry) -> DescribedEntry:
     except ValueError:
         raise UserError(f"the command of the entry {name} has an unclosed quote: correct it.") from None
     versions = ", ".join(f"{library} {v}" for library, v in entry.versions.items() if library in ("zoombench", "torch"))
-    rows: dict[str, list[EntryRow]] = {}
-    for row in (row for section in entry.sections for row in section.rows):
-        rows.setdefault(row.name, []).append(row)
-    described = []
-    for first, *others in rows.values():
-        weights = "; ".join(dict.fromkeys(row.weights for row in (first, *others)))
-        departures = f" Departures: {', '.join(first.departures)}." if first.departures else ""
-        described.append(DescribedRow(row_anchor(name, first), first.label, f"Weights: {weights}.{departures}"))
+    every, described = [row for section in entry.sections for row in section.rows], []
+    for shown in {row.name: row for row in every}.values():
+        weights = "; ".join(dict.fromkeys(row.weights for row in every if row.name == shown.name))
+        departures = f" Departures: {', '.join(shown.departures)}." if shown.departures else ""
+        described.append(DescribedRow(row_anchor(name, shown), shown.label, f"Weights: {weights}.{departures}"))
     seeds = "One seed" if entry.seeds == 1 else f"{entry.seeds} seeds"
     return DescribedEntry(name, words, f"{seeds}, on {entry.hardware}, with {versions}.", described)
 

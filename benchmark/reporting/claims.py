@@ -1,6 +1,5 @@
 """An experiment's claims, each with its verdict on this data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -51,8 +50,9 @@ class _Test:
     broken: list[str]  # Those of rivals that ran, and left no usable score.
 
 
-def judge_claims(manifest: Manifest, rankings: Mapping[str, Ranking]) -> list[Judgement]:
+def judge_claims(manifest: Manifest) -> list[Judgement]:
     """The claims that can be tested share the level among themselves, by Bonferroni's rule."""
+    rankings = {table: Ranking.of(manifest, table) for table in {claim.table for claim in manifest.claims}}
     found: list[_Test | Judgement] = []
     for claim in manifest.claims:
         ranking = rankings[claim.table]
@@ -65,7 +65,7 @@ def judge_claims(manifest: Manifest, rankings: Mapping[str, Ranking]) -> list[Ju
     return [_judge(item, LEVEL / tests) if isinstance(item, _Test) else item for item in found]
 
 
-def claim_tables(manifest: Manifest, rankings: Mapping[str, Ranking], judged: list[Judgement]) -> list[Table]:
+def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judgement]) -> list[Table]:
     if not judged:
         return []
     data = {judgement.data for judgement in judged} - {DASH}
@@ -77,13 +77,13 @@ def claim_tables(manifest: Manifest, rankings: Mapping[str, Ranking], judged: li
         texts = {"Claim": said, "Data": judgement.data, "Verdict": judgement.verdict, "Evidence": judgement.evidence}
         rows.append([Cell(texts[heading]) for heading in headings])
     claimed = {judgement.claim.metric for judgement in judged}
-    columns = [column for r in rankings.values() for group in r.groups for column in r.columns(group)]
+    columns = [column for ranking in rankings for _, column in ranking.every_column if column.metric.name in claimed]
     notes = [no_verdict(manifest), f"Data {data.pop()}." if len(data) == 1 else "", conditions(manifest)]
     notes.append(
         "The evidence is the difference from the rival that decides, with its interval over scenes and seeds, "
         "widened so that all the verdicts hold together with 95% confidence."
     )
-    if columns := [column for column in columns if column.metric.name in claimed]:
+    if columns:
         notes.append(f"No difference matters if the interval lies within {smallest_in_words(columns)}.")
     if not all(judgement.of_methods for judgement in judged):
         notes.append("With one seed, a verdict speaks only of these weights, and not of the method.")
@@ -113,7 +113,7 @@ def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement
     comparison, rivals = Comparison(scores), []
     for name in names:
         if difference := comparison.between(rows[claim.better], rows[name]):
-            gap = Gap.of(difference, ranking.column(group, claim.metric))
+            gap = Gap.of(difference, ranking.columns(group)[ranking.metrics(group).index(claim.metric)])
             if claim.measure == "drop":  # The smaller drop wins, whichever way the metric points.
                 gap = replace(gap, higher_is_better=False)
             rivals.append(_Rival(variants[rows[name]].label, gap))

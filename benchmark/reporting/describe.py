@@ -147,7 +147,7 @@ def flags(summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
         MAY_HAVE_SEEN_TEST: may_have_seen_test(summary.manifest, variant, groups),
         MAY_HAVE_SEEN_SENSOR: any(_sensors_unknown(summary, variant, group) for group in groups if group.sensor),
     }
-    return "".join(flag.sign for flag, is_raised in raised.items() if is_raised)
+    return "".join(flag for flag, is_raised in raised.items() if is_raised)
 
 
 def may_have_seen_test(manifest: Manifest, variant: VariantInfo, groups: list[Group]) -> bool:

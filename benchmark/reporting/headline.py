@@ -28,7 +28,7 @@ def headline(ranking: Ranking, judged: list[Judgement]) -> str:
 
 
 def _of_group(ranking: Ranking, group: Group) -> list[str]:
-    column, labels = ranking.column(group, ranking.metrics(group)[0]), [row.label for row in ranking.rows]
+    column, labels = ranking.columns(group)[0], [row.label for row in ranking.rows]
     metric = column.metric
     means = {row: mean.value for row, mean in enumerate(column.means) if mean.value is not None}
     if not means:

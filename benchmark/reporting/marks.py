@@ -1,43 +1,32 @@
 """What the marks in a table mean: at length, and briefly for a paper's caption."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from benchmark.reporting.columns import Column
 from benchmark.reporting.table import Cell
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS
 
 TIED, TONE_GAP = "≈", 0.5
-
-
-@dataclass(frozen=True)
-class Flag:
-    """A warning beside a row's name."""
-
-    sign: str
-    brief: str
-    meaning: str
-
-
-LOSES_ON_TONE = Flag(
-    "†",
-    "has a tone or colour shift",
-    f"Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
-)
-MAY_HAVE_SEEN_TEST = Flag(
-    "‡",
-    "may have seen the test set",
-    "Its given weights were trained on this dataset, whose split here is unofficial: it may have seen the test.",
-)
-MAY_HAVE_SEEN_SENSOR = Flag(
-    "?", "may have seen this sensor", "Its training sensors are not all known, so it may have seen this one."
-)
-_FLAGS = (LOSES_ON_TONE, MAY_HAVE_SEEN_TEST, MAY_HAVE_SEEN_SENSOR)
+LOSES_ON_TONE, MAY_HAVE_SEEN_TEST, MAY_HAVE_SEEN_SENSOR = "†", "‡", "?"
+_FLAGS = {
+    LOSES_ON_TONE: (
+        "has a tone or colour shift",
+        f"Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
+    ),
+    MAY_HAVE_SEEN_TEST: (
+        "may have seen the test set",
+        "Its given weights were trained on this dataset, whose split here is unofficial: it may have seen the test.",
+    ),
+    MAY_HAVE_SEEN_SENSOR: (
+        "may have seen this sensor",
+        "Its training sensors are not all known, so it may have seen this one.",
+    ),
+}
 
 
 def flag_notes(names: Iterable[Cell]) -> str:
     signs = {sign for name in names for sign in name.flags}
-    return " ".join(f"{flag.sign} {flag.meaning}" for flag in _FLAGS if flag.sign in signs)
+    return " ".join(f"{sign} {meaning}" for sign, (_, meaning) in _FLAGS.items() if sign in signs)
 
 
 def meaning_of_marks(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> str:
@@ -79,7 +68,7 @@ def brief_marks(rows: Sequence[Sequence[Cell]], names: Iterable[Cell]) -> str:
         "second underlined": any(cell.mark == "second" for cell in cells),
         f"{TIED} gap to the best insignificant or negligible": any(cell.tied for cell in cells),
         "± deviation over seeds": any(cell.spread for cell in cells),
-        **{f"{flag.sign} {flag.brief}": flag.sign in signs for flag in _FLAGS},
+        **{f"{sign} {meaning}": sign in signs for sign, (meaning, _) in _FLAGS.items()},
     }
     text = ", ".join(meaning for meaning, is_used in meanings.items() if is_used)
     return text and f"{text[0].upper()}{text[1:]}."

@@ -37,7 +37,7 @@ class Ranking:
     groups: list[Group]
     reference: int | None  # The row from which differences are taken.
     side_table: SideTableInfo | None = None
-    _columns: dict[tuple[Group, str], Column] = field(default_factory=dict)
+    _columns: dict[Group, list[Column]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, manifest: Manifest, table: str = MAIN) -> "Ranking":
@@ -91,14 +91,18 @@ class Ranking:
         smallest = self.manifest.smallest_difference.get(metric)
         return Column(self.facts_of(metric), names, series, smallest, is_tested=not self.manifest.sweep)
 
-    def column(self, group: Group, metric: str) -> Column:
-        if (group, metric) not in self._columns:
-            series = [self.summary.ranked(variant, group, metric) for variant in self.variants]
-            self._columns[group, metric] = self.column_of(metric, series)
-        return self._columns[group, metric]
-
     def columns(self, group: Group) -> list[Column]:
-        return [self.column(group, metric) for metric in self.metrics(group)]
+        """Returns one for each metric. They are kept, since several views ask for the same statistics."""
+        if group not in self._columns:
+            self._columns[group] = [
+                self.column_of(metric, [self.summary.ranked(variant, group, metric) for variant in self.variants])
+                for metric in self.metrics(group)
+            ]
+        return self._columns[group]
+
+    @property
+    def every_column(self) -> list[tuple[Group, Column]]:
+        return [(group, column) for group in self.groups for column in self.columns(group)]
 
     def dataset_label(self, group: Group) -> str:
         given = next(filter(None, map(self.style.datasets.get, self.summary.names_of(group))), None)
@@ -117,6 +121,7 @@ class Ranking:
             say(f"The figure leaves out {', '.join(absent)}, for lack of {reason}.")
 
 
-def rankings_of(manifest: Manifest) -> dict[str, Ranking]:
-    """Returns the main table, which may have no rows, and then the side tables."""
-    return {table: Ranking.of(manifest, table) for table in (MAIN, *manifest.side_tables)}
+def rankings_of(manifest: Manifest) -> list[Ranking]:
+    """Returns the tables that have rows. A run without any still has its main table."""
+    tables = [table for table in (MAIN, *manifest.side_tables) if manifest.rows(table)]
+    return [Ranking.of(manifest, table) for table in tables or [MAIN]]

@@ -47,23 +47,21 @@ class ReportedTable(Settings):
 
     def alone(self, scale: int) -> Table:
         kept = [group.scale == scale for group in self.groups for _ in group.headings]
-        return Table(
-            "reported",
-            f"Reported figures are from Table {self.number} of {self.source}, and were not measured here. {self.note}",
-            ["Method"],
-            [
-                (
-                    f"Reported: {group.data} ×{scale}",
-                    [f"{name} {'↓' if name in _LOWER_IS_BETTER else '↑'}" for name in group.headings],
-                )
-                for group in self.groups
-                if group.scale == scale
-            ],
-            [
-                [Cell(r.label), *(Cell(DASH if text == "-" else text) for text in compress(r.values, kept))]
-                for r in self.rows
-            ],
-        )
+        said = f"Reported figures are from Table {self.number} of {self.source}, and were not measured here."
+        groups = [
+            (f"Reported: {g.data} ×{scale}", list(map(_with_arrow, g.headings)))
+            for g in self.groups
+            if g.scale == scale
+        ]
+        rows = [
+            [Cell(row.label), *(Cell(DASH if text == "-" else text) for text in compress(row.values, kept))]
+            for row in self.rows
+        ]
+        return Table("reported", f"{said} {self.note}", ["Method"], groups, rows)
+
+
+def _with_arrow(metric: str) -> str:
+    return f"{metric} {'↓' if metric in _LOWER_IS_BETTER else '↑'}"
 
 
 class _File(Settings):
@@ -80,22 +78,19 @@ def reported_tables() -> dict[str, ReportedTable]:
 
 
 def beside_measured(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:
-    """A table for each reported table and scale, and for each dataset that was measured alike."""
+    """Returns a table for each reported table and scale, and for each dataset that was measured alike."""
     known, tables = reported_tables(), list[Table]()
-    targets = {dataset.name: dataset.has_targets for dataset in manifest.datasets}
     for name in manifest.reported:
         if name not in known:
             raise UserError(f"{manifest.experiment}: {unknown('reported table', name, known)}")
         reported = known[name]
         wanted = {row.ours for row in reported.rows}
         ranking = max(rankings, key=lambda ranking: len(wanted & {variant.name for variant in ranking.variants}))
-        whole = [group for group in ranking.groups if group.is_whole]
+        has_targets = "PSNR" in reported.groups[0].headings
+        alike = [g for g in ranking.groups if g.is_whole and manifest.dataset(g.dataset).has_targets == has_targets]
         for scale in reported.scales:
-            alike = [
-                g for g in whole if (g.scale, targets[g.dataset]) == (scale, "PSNR" in reported.groups[0].headings)
-            ]
             alone = reported.alone(scale)
-            for table in [_with_ours(alone, reported, ranking, group) for group in alike] or [alone]:
+            for table in [_with_ours(alone, reported, ranking, g) for g in alike if g.scale == scale] or [alone]:
                 tables.append(replace(table, name=f"{manifest.experiment}-reported-{len(tables) + 1}"))
     return tables
 

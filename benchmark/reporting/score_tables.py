@@ -25,7 +25,7 @@ _RUN_TABLE = TableStyle(columns={"trained-on": None, "steps": None, "parameters"
 
 def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     ranking = ranking.on([group for group in ranking.groups if ranking.metrics(group)])
-    columns = [column for group in ranking.groups for column in ranking.columns(group)]
+    columns = [column for _, column in ranking.every_column]
     if not any(column.has_values for column in columns):
         raise UserError("none of its rows has a score on those datasets at those scales: name others.")
     scales, blocks = sorted({group.scale for group in ranking.groups}), []
@@ -89,7 +89,7 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     table = replace(table, sections={index: title for index, title in table.sections.items() if title})
     if manifest.transfer:
         notes.append("A column is the mean over the models whose training read no pair of its sensor.")
-    notes.append(meaning_of_marks([column for block in blocks for column in block.columns], table.rows))
+    notes.append(meaning_of_marks([column for _, column in ranking.every_column], table.rows))
     last = [f"{first.data}." if first.region else "", UNSEEN if manifest.transfer else ""]
     last.append(brief_marks(table.rows, stub.names))
     if costs.records:

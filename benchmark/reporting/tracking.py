@@ -24,7 +24,7 @@ MODES = ("offline", "online", "disabled")
 
 
 def choose_mode(option: str | None) -> str:
-    """Offline, unless the user or a sweep agent says otherwise."""
+    """It is offline, unless the user or a sweep agent says otherwise."""
     mode = (option or os.environ.get("WANDB_MODE") or ("online" if agent_sweep() else "offline")).lower()
     if mode not in MODES:
         raise UserError(unknown("W&B mode", mode, MODES))
@@ -45,17 +45,11 @@ def track(manifest: Manifest, store: Store, tracking: Tracking, mode: str) -> No
     """Log what this output folder has not yet logged in this mode."""
     if mode == "disabled":
         return
-    tags = (
-        (manifest.profile, "simulated")
-        if any(dataset.simulated for dataset in manifest.datasets)
-        else (manifest.profile,)
-    )
+    is_simulated = any(dataset.simulated for dataset in manifest.datasets)
+    tags = (manifest.profile, "simulated") if is_simulated else (manifest.profile,)
     destination = tracking.destination(store.out, mode, manifest.experiment, tags)
-    keyed = (
-        (key_of(_place(destination), run.name, run.config, run.content), run)
-        for run in _runs(manifest, store, tracking)
-    )
-    new = [(key, run) for key, run in keyed if not store.read("tracked", key, Record)]
+    keyed = {key_of(_place(destination), r.name, r.config, r.content): r for r in _runs(manifest, store, tracking)}
+    new = [(key, run) for key, run in keyed.items() if not store.read("tracked", key, Record)]
     if not new:
         return
     with destination.sparing_results(), service():
@@ -123,13 +117,10 @@ class TrialRun:
             run = self._run or self.destination.start(self.name, "trial", self.config)
             if manifest := self.manifest:
                 first = {name: key for model in manifest.variants[0].models[:1] for name, key in model.parts.items()}
-                for name in (
-                    name
-                    for name, key in first.items()
-                    if key in manifest.parts and not (self._run and self._sent[name])
-                ):
-                    for point in manifest.parts[first[name]].record.curve:
-                        self._log_point(run, name, point, {})
+                for name, part in first.items():
+                    if part in manifest.parts and not (self._run and self._sent[name]):
+                        for point in manifest.parts[part].record.curve:
+                            self._log_point(run, name, point, {})
                 run.log({f"validation/{metric}": mean for metric, mean in self.means.items()})
                 run.log(_table(manifest))
             run.finish(exit_code=int(kind is not None and not is_interrupted))
@@ -141,7 +132,7 @@ def _is_score(name: str) -> bool:
 
 
 def agents_metric() -> str | None:
-    """The metric of the sweep that this agent works for, as its server has it."""
+    """Returns the metric of the sweep that this agent works for, as its server has it."""
     if not (sweep := agent_sweep()):
         return None
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
@@ -175,7 +166,7 @@ def _runs(manifest: Manifest, store: Store, tracking: Tracking) -> Iterator[_Run
         config["protocol"] = [dataset.protocol for dataset in manifest.datasets]
         series = [e for g in summary.groups for m in summary.metrics(g) for e in summary.series(variant, g, m)]
         fill = partial(_log_variant, manifest, folder, summary, variant)
-        yield _Run(variant.name, "evaluate", config, [(each.images, each.values) for each in series], fill)
+        yield _Run(variant.name, "evaluate", config, [(own.images, own.values) for own in series], fill)
     content = [store.digest(folder / name, remember=False) for name in ("scores.csv", "table.tex")]
     yield _Run("tables", "report", common, content, partial(_log_tables, manifest, folder))
 

@@ -4,31 +4,28 @@ from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.describe import size
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
-from benchmark.results.manifest import VariantInfo
+from benchmark.results.manifest import Series, VariantInfo
 from benchmark.results.statistics import SceneScores
 from benchmark.results.summary import Group, Mean, Summary
+from benchmark.scoring.catalogue import MetricFacts
 
 
 def matrix_table(ranking: Ranking) -> Table:
     manifest, summary = ranking.manifest, ranking.summary
-    metric, rows = manifest.metrics[0], []
+    metric, rows = manifest.facts_of(manifest.metrics[0]), []
     for variant in ranking.variants:
         facts = [Cell(variant.label), Cell(size(variant, list(manifest.scales)))]
         for training_set in dict.fromkeys(model.train_data for model in variant.models if model.train_data):
-            cells = (
-                cell
-                for group in ranking.groups
-                for cell in _score_and_drop(summary, variant, group, metric, training_set)
-            )
-            rows.append([*facts, Cell(training_set), *cells])
+            rows.append([*facts, Cell(training_set)])
+            for group in ranking.groups:
+                rows[-1] += _score_and_drop(summary.series(variant, group, metric.name), metric, training_set)
     meaning = (
         "Each training sensor against each test sensor. The drop is how much worse a transferred model is than the one "
         "trained on the test sensor, on the same scenes. A cell marked seen is no transfer. A dash: there is no such "
         "model, as when a test-only dataset lends its pairs for training, or no score."
     )
-    columns = [(group.title, [heading(summary.manifest.facts_of(metric)), "Drop"]) for group in ranking.groups]
-    text = caption(ranking, meaning)
-    short = brief(ranking, "The drop is against training on the test sensor.")
+    columns = [(group.title, [heading(metric), "Drop"]) for group in ranking.groups]
+    text, short = caption(ranking, meaning), brief(ranking, "The drop is against training on the test sensor.")
     return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows, brief=short)
 
 
@@ -42,15 +39,13 @@ def scene_drops(summary: Summary, variant: VariantInfo, group: Group, metric: st
     return native.minus(moved) if summary.manifest.facts_of(metric).higher_is_better else moved.minus(native)
 
 
-def _score_and_drop(summary: Summary, variant: VariantInfo, group: Group, metric: str, training_set: str) -> list[Cell]:
-    means, facts = summary.by_training(variant, group, metric), summary.manifest.facts_of(metric)
-    seen = {entry.train_data: entry.sensor_seen for entry in summary.series(variant, group, metric)}
-    value = means[training_set].value if training_set in means else None
-    native = Mean.of([own for own in summary.series(variant, group, metric) if own.native]).value
-    if seen.get(training_set):
+def _score_and_drop(every: list[Series], metric: MetricFacts, training_set: str) -> list[Cell]:
+    own = [series for series in every if series.train_data == training_set]
+    value, native = Mean.of(own).value, Mean.of([series for series in every if series.native]).value
+    if any(series.sensor_seen for series in own):
         drop = "seen"
-    elif value is None or native is None or seen[training_set] is None:
+    elif value is None or native is None or any(series.sensor_seen is None for series in own):
         drop = DASH
     else:
-        drop = printed(native - value if facts.higher_is_better else value - native, facts)
-    return [Cell(printed(value, facts)), Cell(drop)]
+        drop = printed(native - value if metric.higher_is_better else value - native, metric)
+    return [Cell(printed(value, metric)), Cell(drop)]

@@ -1,10 +1,9 @@
 """Writing every table and figure of a manifest beside it."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
-from benchmark.config.experiment import MAIN
 from benchmark.reporting.claims import claim_tables, judge_claims
 from benchmark.reporting.differences import difference_tables
 from benchmark.reporting.figures.crops import draw_crops
@@ -31,8 +30,7 @@ from benchmark.terminal import results, say
 
 @dataclass(frozen=True)
 class Tables:
-    main: Ranking  # A run of nothing but a grid has no rows in it.
-    rankings: list[Ranking]  # All that have rows.
+    rankings: list[Ranking]
     scores: list[Table]
     differences: list[Table]
     claims: list[Table]
@@ -40,14 +38,12 @@ class Tables:
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Tables":
-        by_table = rankings_of(manifest)
-        rankings = [ranking for ranking in by_table.values() if ranking.rows]
+        rankings, judged = rankings_of(manifest), judge_claims(manifest)
         scores = [table for ranking in rankings for table in score_tables(ranking)]
-        scores += [matrix_table(ranking) for ranking in rankings[:1] if manifest.transfer]
+        scores += [matrix_table(rankings[0])] if manifest.transfer else []
         differences = [table for ranking in rankings for table in difference_tables(ranking)]
-        judged = judge_claims(manifest, by_table)
-        opening = headline(rankings[0], judged) if rankings else ""
-        return cls(by_table[MAIN], rankings, scores, differences, claim_tables(manifest, by_table, judged), opening)
+        claims = claim_tables(manifest, rankings, judged)
+        return cls(rankings, scores, differences, claims, headline(rankings[0], judged))
 
 
 def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: bool = False) -> Tables:
@@ -56,20 +52,20 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
     files = {
         "table": tables.scores,
         "statistics": tables.differences + tables.claims,
-        "reported": beside_measured(manifest, tables.rankings) if reported and tables.rankings else [],
+        "reported": beside_measured(manifest, tables.rankings) if reported else [],
     }
     write_tables(files, folder, tables.headline)
-    write_scores(manifest, folder)
+    write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
     write_text(folder / "references.bib", to_bibtex(manifest.variants))
     write_text(folder / "numbers.tex", to_macros(manifest))
     if not manifest.transfer and any(variant.cell for variant in manifest.variants):
         draw_grid(manifest, folder / "grid")
     if manifest.samples:
-        draw_crops(tables.main, run, folder / "crops")
+        draw_crops(tables.rankings[0], run, folder / "crops")
         draw_findings(manifest, folder, folder / "findings")
     (paper := PaperFolder(run)).refresh()
     refresh_borrowers(run)
-    floats = paper.floats + [text for group in files.values() for table in group for text in floats_of(table)]
+    floats = [text for table in chain(paper.tables, *files.values()) for text in floats_of(table)]
     figures = [folder / name for name in FIGURES if name.endswith(".pdf") and (folder / name).exists()]
     write_preview(floats, paper.figures + figures, folder / "preview.pdf")
     if show and tables.headline:
@@ -79,7 +75,7 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
 
 
 def write_tables(files: dict[str, list[Table]], folder: Path, opening: str = "") -> None:
-    """Each table by itself in `tables/`, and each kind together. `opening` starts `statistics.md`."""
+    """Writes each table by itself in `tables/`, and each kind together. `opening` starts `statistics.md`."""
     # An earlier run's must not pass for this one's. A user's own files in `tables/` stay.
     for path in (*map(folder.joinpath, FIGURES), *table_files(folder)):
         path.unlink(missing_ok=True)
@@ -97,13 +93,9 @@ def write_tables(files: dict[str, list[Table]], folder: Path, opening: str = "")
             (folder / f"{name}.{kind}").unlink(missing_ok=True)
 
 
-def write_scores(manifest: Manifest, folder: Path) -> None:
-    write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
-
-
 def show_first_seed(manifest: Manifest) -> None:
     results.print("A first table, of one seed. The other seeds are still to come.", end="\n\n")
-    _show(next(filter(None, map(score_tables, rankings_of(manifest).values())), []))
+    _show(score_tables(rankings_of(manifest)[0]))
 
 
 def _show(tables: list[Table]) -> None:

@@ -32,7 +32,6 @@ class DatasetInfo(Settings):
     scenes: dict[str, str]  # scene -> split
     notes: tuple[str, ...]
     left_out: dict[str, str]  # what gave no pair, and why
-    fingerprint: str  # of the files that were scored
     has_targets: bool
     metrics: tuple[str, ...]
     regions: tuple[str, ...]

@@ -5,7 +5,7 @@ Every verdict is read off an interval, so the two cannot disagree.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from math import hypot, sqrt
 from typing import Literal
@@ -150,6 +150,7 @@ class Comparison:
     def __init__(self, rows: Sequence[SceneScores | None]) -> None:
         self.scenes = max((row.scenes for row in rows if row), key=len, default=())
         self._rows = {index: row for index, row in enumerate(rows) if row and row.scenes == self.scenes}
+        self._means = {index: float(row.by_seed.mean()) for index, row in self._rows.items()}
         self.count = len(self._rows)
         self.even = all(row.even for row in self._rows.values())
         self.marks_ties = len(self.scenes) >= FEWEST_SCENES_FOR_TIES and 1 < self.count <= MOST_ROWS
@@ -172,7 +173,3 @@ class Comparison:
         ahead = sorted((other for other in means if means[other] > means[row]), key=means.__getitem__, reverse=True)
         intervals = (gap.interval(level) for other in ahead if (gap := self.between(row, other)))
         return all(found and found.verdict(smallest) in ("negligible", "undecided") for found in intervals)
-
-    @cached_property
-    def _means(self) -> dict[int, float]:
-        return {index: float(row.by_seed.mean()) for index, row in self._rows.items()}

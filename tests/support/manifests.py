@@ -18,7 +18,7 @@ def manifest_of(scores, metrics=("psnr",), labels=(), **keys):
     about = {"layout": "x", "simulated": True, "split_origin": "fixed", "scenes": {}, "notes": (), "left_out": {}}
     pairs = PairSet(scale=4, sensor="s", fingerprint="f", builders=[("Aligned", 2)], naming="n", detail=1)
     about |= dict.fromkeys(("name", "bare_name", "shown_name"), "d")
-    dataset = DatasetInfo(fingerprint="", has_targets=True, regions=["all"], side_scenes=(), **about, **protocol)
+    dataset = DatasetInfo(has_targets=True, regions=["all"], side_scenes=(), **about, **protocol)
     blank = dict.fromkeys(("citation", "section", "size", "origin", "trained_on", "record", "started_from"), "") | {
         "tiling_error": 0,
         "settings": {},

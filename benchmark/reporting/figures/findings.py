@@ -17,7 +17,7 @@ def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
     """Only methods with curves are drawn, each in a panel. The first also shows its pictures."""
     sample = max(manifest.samples, key=lambda sample: (len(sample.findings), not sample.worst_of))
     found = [(v.label, sample.findings[v.name]) for v in manifest.variants if v.name in sample.findings]
-    found = [each for each in found if each[1].curves][:_MOST]
+    found = [(label, record) for label, record in found if record.curves][:_MOST]
     if not found:
         return
     (first, shown), lines = found[0], -(-len(found) // 4)
@@ -32,12 +32,12 @@ def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
             axes.set_ylabel("" if column else first)
             if (folder / file).exists():
                 axes.imshow(imread(folder / file), cmap="magma", vmin=0, vmax=1, interpolation="none")
-        for index, (label, each) in enumerate(found):
+        for index, (label, record) in enumerate(found):
             axes = figure.add_subplot(grid[1 + index // 4, index % 4])
-            for name, curve in each.curves.items():
+            for name, curve in record.curves.items():
                 axes.plot(np.linspace(0, 1, len(curve)), curve, linewidth=1, label=name)
             axes.set_title(textwrap.shorten(label, 32, placeholder="…"), fontsize=7, y=1)
-            axes.set(xticks=[0, 0.5, 1], xlabel=each.axes[0] if index + 4 >= len(found) else "")
-            axes.set_ylabel("" if index % 4 else textwrap.fill(each.axes[1], 14), fontsize=7)
+            axes.set(xticks=[0, 0.5, 1], xlabel=record.axes[0] if index + 4 >= len(found) else "")
+            axes.set_ylabel("" if index % 4 else textwrap.fill(record.axes[1], 14), fontsize=7)
             axes.tick_params(labelsize=7)
         figure.legend(*axes.get_legend_handles_labels(), loc="upper right", frameon=False, fontsize=7)

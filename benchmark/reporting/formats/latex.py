@@ -171,10 +171,9 @@ def _head(table: Table) -> list[str]:
         groups = iter(table.groups)
         levels.insert(0, [(title, sum(len(next(groups)[1]) for _ in range(count))) for title, count in table.over])
     levels = [level for level in levels if any(title for title, _ in level)]
-    lines, first = (
-        [],
-        [rf"\multirow{{{len(levels) + 1}}}{{*}}{{{escape(each)}}}" if levels else escape(each) for each in table.facts],
-    )
+    lines, first = [], [escape(fact) for fact in table.facts]
+    if levels:
+        first = [rf"\multirow{{{len(levels) + 1}}}{{*}}{{{fact}}}" for fact in first]
     for level in levels:
         cells, rules, start = [], [], len(table.facts)
         for title, count in level:

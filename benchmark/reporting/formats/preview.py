@@ -38,7 +38,7 @@ def write_preview(floats: list[str], figures: list[Path], path: Path) -> None:
             shutil.copyfile(figure, Path(folder, f"{number}.pdf"))
             floats.append(_FIGURE.replace("FILE", str(number)).replace("NAME", escape(figure.name)))
         cited = re.findall(r"\\zoomcite\{([\w:./+,-]+)\}", body := "\n".join(floats))
-        keys = dict.fromkeys(key for each in cited for key in each.split(","))
+        keys = dict.fromkeys(key for group in cited for key in group.split(","))
         numbers = "".join(rf"\bibcite{{{key}}}{{{number}}}" for number, key in enumerate(keys, start=1))
         Path(folder, "preview.tex").write_text(_PAGE.replace("CITATIONS", numbers).replace("FLOATS", body), "utf-8")
         command = ["pdflatex", "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", "preview"]

@@ -58,7 +58,7 @@ for (const { title, axis, rows } of data.intervals) {
   });
 }
 
-for (const { title, higher, cells, verdict } of data.grids) {
+for (const { title, higher, cells } of data.grids) {
   const [xs, ys] = ["x", "y"].map((axis) => [...new Set(cells.map((cell) => cell[axis]))]);
   const values = cells.map((cell) => cell.value).filter((value) => value !== null);
   const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -70,7 +70,7 @@ for (const { title, higher, cells, verdict } of data.grids) {
   };
   const lines = xs.map((x) => make("tr", {}, make("th", {}, x), ...ys.map((y) => shade(byPlace.get(`${x}|${y}`)))));
   const table = make("table", {}, make("tr", {}, make("th"), ...ys.map((y) => make("th", {}, y))), ...lines);
-  $("grids").append(make("div", { class: "scrolls" }, make("h3", {}, title), table, make("p", {}, verdict)));
+  $("grids").append(make("div", { class: "scrolls" }, make("h3", {}, title), table));
 }
 
 for (const { title, x: across, y: up, points } of data.costs) {

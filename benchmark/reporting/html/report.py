@@ -8,7 +8,6 @@ from typing import Any
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
-from benchmark.reporting.columns import Column
 from benchmark.reporting.costs import COSTS, Measurements, cost_of
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
@@ -17,7 +16,6 @@ from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
 from benchmark.results.manifest import Manifest
-from benchmark.results.summary import Group, Mean
 from benchmark.store import write_text
 
 FILE = "report.html"
@@ -25,28 +23,27 @@ _PICTURE_BYTES = 18_000_000  # a third more once encoded
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
-    first, pictures = next(iter(tables.rankings), tables.main), dict[str, str]()
+    first, pictures = tables.rankings[0], dict[str, str]()
     samples = list(_samples(manifest, folder, pictures))
     data = {
         "intervals": [plot for ranking in tables.rankings for plot in _intervals(ranking)],
         "grids": list(_grids(first)),
         "costs": list(_costs(first)),
-        "cards": list(cards(manifest, tables.rankings)),
+        "cards": list(cards(first)),
         "samples": samples,
         "pictures": pictures,
         "labels": {variant.name: variant.label for variant in manifest.variants},
         "rows": [variant.name for variant in manifest.variants],  # the keys of `labels` are written sorted
     }
     lead = " ".join(filter(None, (manifest.description, tables.headline, conditions(manifest), no_verdict(manifest))))
-    left_out = len(manifest.samples) - len(samples)
     page = render(
         "report.html",
         title=manifest.experiment,
         lead=lead,
         tables=tables,
         data=data,
-        left_out=left_out,
-        scenes=[table for ranking in tables.rankings[:1] for table in scene_tables(ranking)],
+        left_out=len(manifest.samples) - len(samples),
+        scenes=list(scene_tables(first)),
         grid_conditions=conditions(manifest, [manifest.grid_seeds]),
     )
     write_text(folder / FILE, page)
@@ -56,16 +53,11 @@ def data_uri(path: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
-def _columns(ranking: Ranking) -> list[tuple[Group, Column]]:
-    return [(group, column) for group in ranking.groups for column in ranking.columns(group)]
-
-
 def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
-    reference = ranking.rows[ranking.reference or 0].label
-    for group, column in _columns(ranking):
+    for group, column in ranking.every_column:
         rows = [
             {
-                "label": ranking.variants[row].label,
+                "label": ranking.rows[row].label,
                 "mean": gap.difference.mean,
                 "margin": gap.interval and gap.interval.high - gap.difference.mean,
                 "sure": gap.standing in ("better", "worse"),
@@ -73,7 +65,7 @@ def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
             for row, gap in gaps_from(ranking, column).items()
         ]
         if rows:
-            title = f"{ranking.name}: {group.title}"
+            title, reference = f"{ranking.name}: {group.title}", ranking.rows[ranking.reference or 0].label
             yield {"title": title, "axis": f"{heading(column.metric)}, minus {reference}'s", "rows": rows}
 
 
@@ -81,7 +73,7 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
     cells = [variant for variant in ranking.manifest.variants if variant.cell]
     if not cells or ranking.manifest.transfer:
         return
-    for group, column in _columns(ranking):
+    for group, column in ranking.every_column:
         metric = column.metric.name
         if not any(ranking.summary.series(variant, group, metric) for variant in cells):
             continue
@@ -93,29 +85,8 @@ def _grids(ranking: Ranking) -> Iterator[dict[str, Any]]:
             is_in_table = any(row.settings == variant.settings for row in ranking.variants)
             place = {"x": f"{across} = {x}", "y": y, "in_table": is_in_table}
             points.append(place | {"value": _finite(value), "text": printed(value, column.metric)})
-        yield {
-            "title": f"{group.title}: {heading(column.metric)}",
-            "higher": column.metric.higher_is_better,
-            "cells": points,
-            "verdict": _grid_verdict(points, column, ranking),
-        }
-
-
-def _grid_verdict(cells: list[dict[str, Any]], column: Column, ranking: Ranking) -> str:
-    """The cells may have fewer seeds than the table, so its rows are taken with as many."""
-    seeds, sign = ranking.manifest.grid_seeds, 1 if column.metric.higher_is_better else -1
-    means = (Mean.of([series for series in own if series.seed < seeds]).value for own in column.rows)
-    rows = [(sign * value, row.label) for row, value in zip(ranking.variants, means, strict=True) if value is not None]
-    if not rows or not (scored := [cell for cell in cells if cell["value"] is not None]):
-        return ""
-    best, (value, label) = max(scored, key=lambda cell: sign * cell["value"]), max(rows)
-    name, lead = ", ".join(filter(None, (best["x"], best["y"]))), sign * best["value"] - value
-    if round(lead, column.metric.digits) <= 0:
-        return f"The best cell, {name}, does not beat the table's best row, {label}."
-    return (
-        f"The best cell, {name}, beats the table's best row, {label}, by {printed(lead, column.metric)}. "
-        "It was chosen on these very scenes, which flatters it."
-    )
+        title = f"{group.title}: {heading(column.metric)}"
+        yield {"title": title, "higher": column.metric.higher_is_better, "cells": points}
 
 
 def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
@@ -134,7 +105,7 @@ def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
 
 
 def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """As many as the limit allows, the worst cases last. Fills `pictures`."""
+    """Yields as many as the limit allows, the worst cases last. Fills `pictures`."""
     rows, spent = {variant.name for variant in manifest.variants if variant.tables}, 0
     for sample in sorted(manifest.samples, key=lambda sample: bool(sample.worst_of)):
         shown = sample.but(

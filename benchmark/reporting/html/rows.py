@@ -18,19 +18,17 @@ from benchmark.results.worst import worst_images
 _MOST_CURVES, _CURVE_POINTS, _MOST_SCENES = 12, 100, 200
 
 
-def cards(manifest: Manifest, rankings: list[Ranking]) -> Iterator[dict[str, Any]]:
-    worst: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for ranking in rankings[:1]:
-        for (group, name), cases in worst_images(ranking.summary, ranking.variants, 1).items():
-            metric = ranking.facts_of(ranking.metrics(group)[0])
-            for case in cases:
-                behind = -case.gap if metric.higher_is_better else case.gap
-                gap = "and never behind the median row"
-                if round(behind, metric.digits) > 0:
-                    gap = f"{printed(behind, metric)} behind the median row"
-                after = f" ({metric.heading} {printed(case.value, metric)}, {gap})."
-                place = {"dataset": group.dataset, "scale": group.scale, "image": case.image}
-                worst[name].append(place | {"before": f"Worst scene on {group.title}: ", "after": after})
+def cards(ranking: Ranking) -> Iterator[dict[str, Any]]:
+    manifest, worst = ranking.manifest, defaultdict[str, list](list)
+    for group in ranking.leading_groups:
+        metric = ranking.columns(group)[0].metric
+        for name, image, value, _, gap in worst_images(ranking.summary, ranking.variants, group):
+            behind, standing = -gap if metric.higher_is_better else gap, "and never behind the median row"
+            if round(behind, metric.digits) > 0:
+                standing = f"{printed(behind, metric)} behind the median row"
+            after = f" ({metric.heading} {printed(value, metric)}, {standing})."
+            place = {"dataset": group.dataset, "scale": group.scale, "image": image}
+            worst[name].append(place | {"before": f"Worst scene on {group.title}: ", "after": after})
     for variant in filter(attrgetter("tables"), manifest.variants):
         scales = list(manifest.scales)
         counted = size(variant, scales)
@@ -48,7 +46,7 @@ def cards(manifest: Manifest, rankings: list[Ranking]) -> Iterator[dict[str, Any
 
 
 def _curves(manifest: Manifest, variant: VariantInfo) -> Iterator[dict[str, Any]]:
-    """For each part and scale, its losses and its score, with a line for each seed or training sensor."""
+    """Yields for each part and scale its losses and its score, with a line for each seed or training sensor."""
     plots: dict[tuple[str, str], dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     shown = f"validation/{manifest.metrics[0]}", "validation/psnr"
     for model, part, step, name, value in curve_points(manifest, variant):

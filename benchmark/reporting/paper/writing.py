@@ -11,9 +11,9 @@ from benchmark.config.style import FigureStyle, Style, TableStyle
 from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.figures.crop_sources import MakeAgain, PixelsGone, StoredCrops
 from benchmark.reporting.formats.bibliography import to_bibtex
-from benchmark.reporting.formats.latex import figure_float, floats_of, label_for, to_latex
+from benchmark.reporting.formats.latex import figure_float, label_for, to_latex
 from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown
-from benchmark.reporting.paper.selection import Runs, runs_named, select
+from benchmark.reporting.paper.selection import runs_named, select
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.score_tables import styled_table
 from benchmark.reporting.table import Table, numbered
@@ -40,7 +40,7 @@ class _Remembered(Settings):
     is_the_experiments: bool = False
     files: tuple[str, ...] = ()  # None while it does not fit the run.
     entries: tuple[str, ...] = ()  # For the bibliography.
-    experiments: tuple[str, ...] = ()  # Those whose rows it shows.
+    experiments: tuple[str, ...] = ()  # Those whose rows it names.
     runs: tuple[str, ...] = ()  # The same, each with its number.
 
 
@@ -55,22 +55,14 @@ def _listed(folder: Path) -> dict[str, _Remembered]:
 
 
 def _one_by_one(name: str, style: Style) -> dict[str, Style]:
-    """Each table and figure as a style of its own, by the name of its files."""
-    stem = f"{name}-figure" if style.tables else name
-    singles = [
-        *((t.name or numbered(name, n, len(style.tables)), Style(tables=(t,))) for n, t in enumerate(style.tables, 1)),
-        *(
-            (f.name or numbered(stem, n, len(style.figures)), Style(figures=(f,)))
-            for n, f in enumerate(style.figures, 1)
-        ),
-    ]
+    """Returns each table and figure as a style of its own, by the name of its files."""
+    singles = []
+    for kind, stem in (("tables", name), ("figures", f"{name}-figure" if style.tables else name)):
+        for number, single in enumerate(every := getattr(style, kind), start=1):
+            singles.append((single.name or numbered(stem, number, len(every)), Style.model_validate({kind: (single,)})))
     if len({own.casefold() for own, _ in singles}) < len(singles):
         raise UserError("two tables or figures have one `name`: rename one.")
     return dict(singles)
-
-
-def _shown_runs(ranking: Ranking, runs: Runs) -> list[KeptRun]:
-    return sorted({runs[row.run].name: runs[row.run] for row in ranking.rows}.values(), key=lambda run: run.name)
 
 
 @dataclass
@@ -84,10 +76,6 @@ class PaperFolder:
     def folder(self) -> Path:
         return self.run.folder / FOLDER
 
-    @property
-    def floats(self) -> list[str]:
-        return [each for table in self.tables for each in floats_of(table)]
-
     def apply(self, name: str, style: Style) -> list[Path]:
         """Writes all of it or nothing. Returns its LaTeX files."""
         singles = _one_by_one(name, style)
@@ -99,31 +87,31 @@ class PaperFolder:
         stored = self.run.manifest.style
         own = validate(Style, stored, f"the style of {self.run.name}") if stored else None
         wanted = {
-            name: each
-            for name, each in _listed(self.folder).items()
-            if not each.is_the_experiments and (not each.files or (self.folder / f"{name}.tex").exists())
+            name: item
+            for name, item in _listed(self.folder).items()
+            if not item.is_the_experiments and (not item.files or (self.folder / f"{name}.tex").exists())
         }
         for name, style in _one_by_one("experiment", own).items() if own else ():
             wanted[name] = _Remembered(style=style, is_the_experiments=True)
         for name in _listed(self.folder).keys() - wanted.keys():
             self._remember(name, None)
-        for name, each in wanted.items():
+        for name, item in wanted.items():
             try:
-                self._write({name: each})
+                self._write({name: item})
             except UserError as error:
-                if isinstance(error, PixelsGone) and self._is_current(name, each):
+                if isinstance(error, PixelsGone) and self._is_current(name, item):
                     self.figures.append(self.folder / f"{name}.pdf")
                     continue
                 say(f"The style of {self.folder / name} does not fit this run, so its files were removed: {error}")
-                self._remember(name, each.but(files=(), entries=()))
+                self._remember(name, item.but(files=(), entries=()))
 
     def restore(self) -> list[Path]:
         """Makes again the figures whose files were removed. Returns their LaTeX files."""
         restored = []
-        for name, each in _listed(self.folder).items():
-            if each.style.figures and not each.files:
+        for name, item in _listed(self.folder).items():
+            if item.style.figures and not item.files:
                 with suppress(UserError):  # It was said when they were removed.
-                    self._write({name: each})
+                    self._write({name: item})
                     restored.append(self.folder / f"{name}.tex")
         return restored
 
@@ -132,23 +120,22 @@ class PaperFolder:
         made = _listed(self.folder).get(name)
         if made is None or not made.files or made.style != wanted.style:
             return False
-        runs = runs_named(style := wanted.style.figures[0], self.run)
-        shown = tuple(run.name for run in _shown_runs(select(name, style, runs), runs))
+        shown = tuple(sorted({run.name for run in runs_named(wanted.style.figures[0], self.run).values()}))
         return made.runs == shown and not self.run.manifest.sweep  # A sweep keeps its number while its trials change.
 
     def _write(self, wanted: dict[str, _Remembered]) -> None:
-        ours = {file for each in _listed(self.folder).values() for file in each.files}
+        ours = {file for item in _listed(self.folder).values() for file in item.files}
         with TemporaryDirectory() as scratch:
-            made = {name: self._make(Path(scratch), name, each) for name, each in wanted.items()}
-            for file in (file for each in made.values() for file in each.files):
-                if file not in ours and (self.folder / file).exists():
-                    raise UserError(f"no style wrote {self.folder / file}: move it, or choose another `name`.")
-            for name, each in made.items():
-                self._remember(name, each)
-                for file in each.files:
+            made = {name: self._make(Path(scratch), name, item) for name, item in wanted.items()}
+            paths = [self.folder / file for item in made.values() for file in item.files if file not in ours]
+            if taken := [path for path in paths if path.exists()]:
+                raise UserError(f"no style wrote {taken[0]}: move it, or choose another `name`.")
+            for name, item in made.items():
+                self._remember(name, item)
+                for file in item.files:
                     with atomic(self.folder / file) as target:
                         shutil.copyfile(Path(scratch, file), target)
-                self.figures += [self.folder / file for file in each.files if file.endswith(".pdf")]
+                self.figures += [self.folder / file for file in item.files if file.endswith(".pdf")]
 
     def _make(self, folder: Path, name: str, wanted: _Remembered) -> _Remembered:
         style = wanted.style.tables[0] if wanted.style.tables else wanted.style.figures[0]
@@ -162,19 +149,19 @@ class PaperFolder:
         return wanted.but(
             files=tuple(f"{name}.{kind}" for kind in (RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
             entries=tuple(filter(None, (to_bibtex([variant]) for variant in ranking.variants))),
-            experiments=tuple(sorted({run.experiment for run in _shown_runs(ranking, runs)})),
-            runs=tuple(run.name for run in _shown_runs(ranking, runs)),
+            experiments=tuple(sorted({run.experiment for run in runs.values()})),
+            runs=tuple(sorted({run.name for run in runs.values()})),
         )
 
     def _remember(self, name: str, entry: _Remembered | None) -> None:
         """Entries that the user added to the bibliography stay."""
         before, bibliography = _listed(self.folder), self.folder / "references.bib"
-        listing = before | {name: entry} if entry else {own: each for own, each in before.items() if own != name}
+        listing = before | {name: entry} if entry else {own: item for own, item in before.items() if own != name}
         for file in set(before[name].files if name in before else ()).difference(entry.files if entry else ()):
             (self.folder / Path(file).name).unlink(missing_ok=True)
         added = bibliography.read_text("utf-8") if bibliography.exists() else ""
-        entries = dict.fromkeys(text for each in listing.values() for text in each.entries)
-        for text in (*entries, *(text for each in before.values() for text in each.entries)):
+        entries = dict.fromkeys(text for item in listing.values() for text in item.entries)
+        for text in (*entries, *(text for item in before.values() for text in item.entries)):
             added = added.replace(text, "")
         write_text(self.folder / _LISTING, _Listing(by_name=listing).model_dump_json(indent=1, exclude_defaults=True))
         write_text(bibliography, "\n".join([*entries, *([f"{added.strip()}\n"] if added.strip() else [])]))
@@ -195,9 +182,8 @@ def _draw(ranking: Ranking, style: FigureStyle, crops: StoredCrops, stem: Path) 
 
 
 def refresh_borrowers(run: KeptRun) -> None:
-    """The other runs beside it whose tables or figures show its rows."""
+    """Refreshes the other runs beside it whose tables or figures show its rows."""
     for folder in run.folder.parent.glob(f"*/{FOLDER}"):
-        if folder.parent != run.folder and any(
-            run.folder.name in each.experiments for each in _listed(folder).values()
-        ):
+        named = {experiment for item in _listed(folder).values() for experiment in item.experiments}
+        if folder.parent != run.folder and run.folder.name in named:
             PaperFolder(find_run(folder.parent, run.folder.parent)).refresh()

@@ -68,7 +68,7 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
         failures=len(outcome.failures),
         hardware=f"{processor()}, {cores()} cores",
         versions=libraries.merged([*(record.versions for record in (*pairs, *made, *costs)), *score_versions]),
-        datasets=tuple(_dataset(plan, outcome, dataset, cases) for dataset in plan.data.datasets),
+        datasets=tuple(_dataset(plan, outcome, dataset) for dataset in plan.data.datasets),
         variants=tuple(variants),
         parts={
             part.key: PartInfo(title=plan.train[key].title, stale=part.key in lookup.stale, record=part.record)
@@ -90,7 +90,7 @@ def _code(store: Store, dependencies: set[str]) -> dict[str, str]:
 
 
 def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
-    """From the pairs that training really read. Given weights, and files that name no camera, leave it open."""
+    """It goes by the pairs that training really read. Given weights, and files that name no camera, leave it open."""
     sensors = set().union(*(read.get(key, {UNKNOWN}) for key in case.parts.values()))
     if case.source.sensor in sensors - {UNKNOWN}:
         return True
@@ -99,12 +99,8 @@ def _sensor_seen(case: Case, read: dict[str, set[str]]) -> bool | None:
     return None if sensors and UNKNOWN in sensors | {case.source.sensor} else False
 
 
-def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) -> DatasetInfo:
+def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset) -> DatasetInfo:
     protocol = plan.protocol(dataset)
-    sources = {case.source for case in cases if case.dataset is dataset}
-    files = {
-        file: digest for source in sources for file, digest in zip(source.files, plan.data.digests[source], strict=True)
-    }
     return DatasetInfo(
         has_targets=dataset.has_targets,
         name=dataset.title,
@@ -117,7 +113,6 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset, cases: list[Case]) 
         scenes={source.scene: source.split for source in dataset.sources},
         notes=tuple(dataset.notes),
         left_out=left_out(dataset, plan.data, outcome.pairs),
-        fingerprint=key_of(sorted(files.values())),
         metrics=plan.metrics(dataset),
         regions=dataset.regions,
         side_scenes=plan.side_scenes(dataset),
@@ -173,7 +168,7 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
 
 
 def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:
-    """What a table must say of the weights that were kept."""
+    """Returns what a table must say of the weights that were kept."""
     notes: list[str] = []
     for parts in models:
         for name, key in parts.items():

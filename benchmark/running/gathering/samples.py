@@ -37,10 +37,10 @@ def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], mani
     for case, seen in cases:
         if case.seed == 0 and case.prediction and outcome.failures.keys().isdisjoint((case.pair, case.prediction)):
             groups[case.dataset.title, case.source.scale][case.pair].append((case, seen))
-    worst_of: dict[str, list[str]] = defaultdict(list)
-    for (_, variant), found in worst_images(Summary(manifest), manifest.rows(), 1).items():
-        for worst in found:
-            worst_of[lookup.store.get("scores", worst.record or "", ScoreRecord).pair].append(variant)
+    summary, worst_of = Summary(manifest), defaultdict[str, list[str]](list)
+    for group in summary.groups:
+        for worst in worst_images(summary, manifest.rows(), group) if group.is_leading else ():
+            worst_of[lookup.store.get("scores", worst.record, ScoreRecord).pair].append(worst.row)
     for by_pair in groups.values():
         ordered = sorted(by_pair.values(), key=lambda own: (own[0][0].source.sensor, own[0][0].source.name))
         spread = np.linspace(0, len(ordered) - 1, _SAMPLES).round().astype(int)
@@ -48,9 +48,8 @@ def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], mani
             if index in spread:
                 yield _sample(lookup, own)
             elif rows := worst_of[own[0][0].pair]:
-                yield _sample(lookup, [(case, seen) for case, seen in own if case.variant.tables]).but(
-                    worst_of=tuple(rows)
-                )
+                in_tables = [(case, seen) for case, seen in own if case.variant.tables]
+                yield _sample(lookup, in_tables).but(worst_of=tuple(rows))
 
 
 def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:

@@ -23,6 +23,7 @@ def upgrade_manifest(values: Values) -> Values:
     pair_sets, datasets = {}, {dataset["name"]: dataset for dataset in values["datasets"]}
     for name, dataset in datasets.items():
         dataset |= {"bare_name": name.removesuffix(_SIMULATED), "shown_name": _shown_name(name, dataset["notes"])}
+        del dataset["fingerprint"]
         for pairs in dataset.pop("pairs"):
             pair_sets[name, pairs["scale"], pairs["sensor"]] = _pair_set(pairs, dataset, values["format"])
     for series in values["scores"]:

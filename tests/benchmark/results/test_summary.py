@@ -7,7 +7,6 @@ from manifests import manifest_of, normal_scores
 
 from benchmark.config.experiment import Claim
 from benchmark.reporting.claims import judge_claims
-from benchmark.reporting.ranking import rankings_of
 from benchmark.results.manifest import SideTableInfo
 from benchmark.results.summary import Mean, Summary
 
@@ -64,7 +63,7 @@ def test_a_transfer_ranks_the_models_that_never_saw_the_sensor(models, expected)
 
 
 def verdicts(manifest):
-    return [(judged.verdict, judged.evidence) for judged in judge_claims(manifest, rankings_of(manifest))]
+    return [(judged.verdict, judged.evidence) for judged in judge_claims(manifest)]
 
 
 def test_a_claim_is_judged_in_its_own_table():
