@@ -12,11 +12,10 @@ from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
-from benchmark.reporting.columns import Column
+from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.layout import Block, Stub, build_table
-from benchmark.reporting.marks import MAY_HAVE_SEEN_TEST, brief_marks, meaning_of_marks
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.results.basis import PairSet

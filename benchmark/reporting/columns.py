@@ -1,6 +1,6 @@
-"""One column of a table: each row's mean, its marks, and how the rows compare."""
+"""One column of a table: each row's mean, how the rows compare, and what their marks mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 from math import isfinite
@@ -9,9 +9,27 @@ from statistics import stdev
 from benchmark.config.style import Marks
 from benchmark.reporting.table import Cell, printed, rank
 from benchmark.results.basis import Basis, Measured, UnlikeBases
-from benchmark.results.statistics import Comparison, SceneScores
+from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, SceneScores
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import MetricFacts
+
+TIED, TONE_GAP = "≈", 0.5
+LOSES_ON_TONE, MAY_HAVE_SEEN_TEST, MAY_HAVE_SEEN_SENSOR = "†", "‡", "?"
+# The signs beside a row's name, each with its meaning in brief and at length.
+_FLAGS = {
+    LOSES_ON_TONE: (
+        "has a tone or colour shift",
+        f"Gains over {TONE_GAP} dB under rgb-matched, so it is losing on tone rather than detail.",
+    ),
+    MAY_HAVE_SEEN_TEST: (
+        "may have seen the test set",
+        "Its given weights were trained on this dataset, whose split here is unofficial: it may have seen the test.",
+    ),
+    MAY_HAVE_SEEN_SENSOR: (
+        "may have seen this sensor",
+        "Its training sensors are not all known, so it may have seen this one.",
+    ),
+}
 
 
 class Column:
@@ -62,3 +80,57 @@ class Column:
         seeds = {series.seed for series in self.rows[row]}
         means = [Mean.of([series for series in self.rows[row] if series.seed == seed]).value or 0 for seed in seeds]
         return f"±{printed(stdev(means), self.metric)}" if len(set(means)) > 1 and all(map(isfinite, means)) else ""
+
+
+def flag_notes(names: Iterable[Cell]) -> str:
+    signs = {sign for name in names for sign in name.flags}
+    return " ".join(f"{sign} {meaning}" for sign, (_, meaning) in _FLAGS.items() if sign in signs)
+
+
+def meaning_of_marks(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> str:
+    notes = [flag_notes(row[0] for row in rows), "The best in a column is bold, and the second underlined."]
+    compared = [c.comparison for c in columns if c.is_tested and sum(mean.value is not None for mean in c.means) > 1]
+    has_spread = any(cell.spread for row in rows for cell in row)
+    if any(comparison.marks_ties for comparison in compared):
+        over = "over scenes and seeds" if has_spread else "over scenes, for these weights"
+        notes.append(f"{TIED} cannot be told from the best ({over}, at 5%), or is too near it to matter.")
+    if not all(comparison.even for comparison in compared):
+        notes.append("Means count each image once, and tests each scene.")
+    if any(len(comparison.scenes) < FEWEST_SCENES_FOR_TIES for comparison in compared):
+        notes.append(f"With fewer than {FEWEST_SCENES_FOR_TIES} scenes, ties are not marked.")
+    if compared and len(rows) > MOST_ROWS:
+        notes.append(f"Over {MOST_ROWS} rows are not tested.")
+    if has_spread:
+        notes.append("± is the standard deviation between seeds.")
+    return " ".join(filter(None, (*notes, dashes(columns))))
+
+
+def dashes(columns: Sequence[Column]) -> str:
+    """Says why values are missing. A column of nothing but dashes is not shown, and so is named."""
+    shown, absent = dict[str, None](), dict[str, None]()
+    for column in columns:
+        reasons = [mean.reason for mean in column.means if mean.reason]
+        if column.has_values:
+            shown |= dict.fromkeys(reasons)
+        else:
+            absent |= dict.fromkeys(f"No {column.metric.heading}: {reason}." for reason in reasons)
+    return " ".join([*([f"A dash: {'; '.join(shown)}."] if shown else []), *absent])
+
+
+def brief_marks(rows: Sequence[Sequence[Cell]], names: Iterable[Cell]) -> str:
+    """Explains only the marks that the table has. A transposed table has its `names` outside its rows."""
+    cells = [part for row in rows for cell in row for part in _with_following(cell)]
+    signs = {sign for name in names for sign in name.flags}
+    meanings = {
+        "best in bold": any(cell.mark == "best" for cell in cells),
+        "second underlined": any(cell.mark == "second" for cell in cells),
+        f"{TIED} gap to the best insignificant or negligible": any(cell.tied for cell in cells),
+        "± deviation over seeds": any(cell.spread for cell in cells),
+        **{f"{sign} {meaning}": sign in signs for sign, (meaning, _) in _FLAGS.items()},
+    }
+    text = ", ".join(meaning for meaning, is_used in meanings.items() if is_used)
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def _with_following(cell: Cell) -> list[Cell]:
+    return [cell, *_with_following(cell.then)] if cell.then else [cell]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from benchmark.config.style import Fact, TableStyle, Tick
 from benchmark.config.values import flatten
+from benchmark.reporting.columns import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
 from benchmark.reporting.costs import Measurements, cost_of
 from benchmark.reporting.layout import Stub
-from benchmark.reporting.marks import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, TICK, Cell, count
 from benchmark.results.manifest import Manifest, VariantInfo

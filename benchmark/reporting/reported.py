@@ -5,9 +5,8 @@ from itertools import compress
 from pathlib import Path
 
 from benchmark.reporting.captions import caption
-from benchmark.reporting.columns import Column
+from benchmark.reporting.columns import Column, dashes, flag_notes
 from benchmark.reporting.describe import flags, size, weights
-from benchmark.reporting.marks import dashes, flag_notes
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.results.manifest import Manifest

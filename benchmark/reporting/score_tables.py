@@ -7,11 +7,11 @@ from itertools import groupby
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.columns import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.costs import COSTS, Measurements, input_of
 from benchmark.reporting.describe import anchor, stub_of
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.layout import Block, Stub, build_table
-from benchmark.reporting.marks import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, Cell, Table, duration, numbered
 from benchmark.results.summary import Group
