@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from benchmark.config.loading import Variant
+from benchmark.config.variants import Variant
 from benchmark.datasets.leaks import sketches
 from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
 from benchmark.results.runs import KeptRun, find_run, is_run, split_name

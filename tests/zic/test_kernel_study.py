@@ -1,6 +1,10 @@
+import json
+
 import numpy as np
 import pytest
-from helpers import read_scores
+from helpers import photo_folder, read_scores
+
+import zoombench
 from scipy.optimize import minimize
 from scipy.signal import correlate2d
 
@@ -48,3 +52,17 @@ def test_the_study_runs_and_its_views_rebuild(cli, tmp_path):
     (tmp_path / "runs/kernels/kernels.png").unlink()
     assert "simulated" in cli("tables", "kernels").out
     assert (tmp_path / "runs/kernels/kernels.png").read_bytes() == figure
+
+
+def test_a_users_study_keeps_its_history_and_is_refused_where_rows_are_needed(cli, tmp_path):
+    photo_folder(tmp_path / "mine", 3)
+    (tmp_path / "k.yaml").write_text("{study: kernels, data: mine, scales: [2]}")
+    first = zoombench.run("k.yaml", profile="smoke", show=False)
+    assert json.loads(cli("run", "k.yaml", "--profile", "smoke", "--scales=4", "--json").out)["number"] == 2
+    assert [run["run"] for run in json.loads(cli("history", "--json").out)] == ["k@1", "k@2"]
+    assert zoombench.load("k@1").scores.equals(first.scores)
+    assert (first.folder.name, first.failures, set(first.scores.metric)) == ("k@1", 0, {"gaussian-error"})
+    for arguments in (("compare", "k@1", "k"), ("export", "k", "--what", "weights"), ("leaderboard", "add", "k")):
+        cli(*arguments).refused("kernel study")
+    assert cli("clean", "--drop", "k@1", "--yes").code == 0
+    assert not (tmp_path / "runs/k@1").exists()

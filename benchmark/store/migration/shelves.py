@@ -153,20 +153,20 @@ class OldFolder:
 
     def _method(self, manifest: Values, row: Values) -> Values:
         requests = [plan["request"] for plan in self._plans if plan["request"]["name"] == manifest["experiment"]]
-        texts = [text for request in requests for text in _texts(request["experiment"])]
-        # Of two files with one name the later plan's wins. If the project has moved, the name is all that holds.
-        paths = {Path(text).name: text for text in texts if os.path.isabs(text) and os.path.exists(_file_of(text))}  # noqa: PTH110, PTH117
-        return {
-            "format": 1,
-            "reference": _reference(manifest, row, paths),
-            "settings": _with_paths(row["settings"], paths),
-        }
+        # Of two files with one name, the later plan's wins.
+        paths = {Path(text).name: text for text in _texts(requests) if Path(text).is_absolute()}
+
+        def with_path(value: Any) -> Any:
+            return paths.get(value, value) if isinstance(value, str) and "." in value else value
+
+        settings = {name: with_path(value) for name, value in row["settings"].items()}
+        return {"format": 1, "reference": with_path(_reference(manifest, row)), "settings": settings}
 
 
-def _reference(manifest: Values, row: Values, paths: dict[str, str]) -> str:
+def _reference(manifest: Values, row: Values) -> str:
     """A row names its method as that calls itself, whereas the experiment may have named a file or an import string."""
     rows = [*manifest["config"].get("rows", ()), *filter(None, [manifest["config"].get("grid")])]
-    written = {each["method"] for each in rows}
+    written = {entry["method"] for entry in rows}
     unclaimed = written - {other["method"] for other in manifest["variants"]}
     if row["method"] in written:
         return row["method"]
@@ -174,17 +174,12 @@ def _reference(manifest: Values, row: Values, paths: dict[str, str]) -> str:
         keys = {key for model in row["models"] for key in model["parts"].values()} & manifest["parts"].keys()
         modules = [manifest["parts"][key]["record"]["spec"]["implementation"].partition(":")[0] for key in keys]
         names = {_plain(name.removeprefix("zoombench_user_")) for name in (*modules, row["method"])}
-        unclaimed = {each for each in unclaimed if _plain(each.partition(":")[0].removesuffix(".py")) in names}
-    reference = unclaimed.pop() if len(unclaimed) == 1 else row["method"]
-    return paths.get(reference, reference)
+        unclaimed = {text for text in unclaimed if _plain(text.partition(":")[0].removesuffix(".py")) in names}
+    return unclaimed.pop() if len(unclaimed) == 1 else row["method"]
 
 
 def _plain(name: str) -> str:
     return re.sub(r"\W", "_", name)
-
-
-def _file_of(text: str) -> str:
-    return re.sub(r"(?<=\.py):\w+$", "", text)
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -193,14 +188,6 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
     elif isinstance(value, str):
         yield value
-
-
-def _with_paths(value: Any, paths: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_paths(item, paths) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_paths(item, paths) for item in value]
-    return paths.get(value, value) if isinstance(value, str) and "." in value else value
 
 
 def _upgraded_line(shelf: Shelf, line: bytes, folder: Path) -> bytes:

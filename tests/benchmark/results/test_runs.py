@@ -1,6 +1,7 @@
 """Runs are kept whole, can be named, and keep their weights."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import stats
 from user_method import MINE, edit
 from wandb_doubles import wandb_records
 
+from benchmark import api
 from benchmark.results import runs
 
 PHOTO = "photos of mine/scene0.png"
@@ -119,6 +121,86 @@ def test_a_kill_while_a_run_is_put_aside_loses_and_repeats_nothing(project, cli,
     assert [run["run"] for run in history(cli)] == ["e@1"]
     project.run("--seeds", 2)
     assert [run["run"] for run in history(cli)] == ["e@1", "e@2"]
+
+
+def test_a_kill_before_the_tables_leaves_no_other_runs_tables(project, cli, monkeypatch):
+    def die(*arguments):
+        raise KeyboardInterrupt
+
+    project.run()
+    assert cli("tables", "e", "--reported").code == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(api, "write_views", die)
+        project.run("--train.lr=0.1", code=130)
+    assert [path for path, data in contents("runs/e").items() if data and path.suffix != ".png"] == [Path(runs.FILE)]
+    project.run("--train.lr=0.2")
+    kept = read_scores("runs/e@2")
+    assert cli("tables", "e@2").code == 0
+    assert kept == read_scores("runs/e@2") != read_scores("runs/e@1")
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:300], lambda data: data.replace(b'"scores"', b'"lost"')])
+def test_an_unreadable_manifest_is_put_aside_and_stops_clean(project, cli, damage):
+    project.run()
+    manifest = Path("runs/e/manifest.json")
+    manifest.write_bytes(damage(manifest.read_bytes()))
+    first = contents("runs/e")
+    assert "kept as e@1, though its manifest cannot be read" in project.run("--train.steps=1").err
+    assert first.items() <= contents("runs/e@1").items()
+    assert [run["run"] for run in history(cli)] == ["e@2"]
+    cli("clean", "--yes").refused("e@1/manifest.json")
+    assert len(stamps("runs", "parts")) == 2
+    shutil.rmtree("runs/e@1")
+    assert cli("clean", "--yes").code == 0
+    assert len(stamps("runs", "parts")) == 1
+
+
+@pytest.mark.parametrize("place", ["archive/e", "archive/2024/.first try"])
+def test_a_run_that_was_moved_deeper_keeps_its_weights(project, cli, place):
+    project.run()
+    _, picture = zoomed(cli, "runs/e")
+    Path("runs", place).parent.mkdir(parents=True)
+    Path("runs/e").rename(Path("runs", place))
+    Path("runs/archive/manifest.json").write_text('{"name": "of another program"}')
+    assert cli("clean", "--yes").code == 0
+    assert zoomed(cli, Path("runs", place))[1] == picture
+
+
+def test_clean_keeps_the_runs_that_a_kept_run_starts_from(project, cli):
+    project.run("--train.steps=1")
+    project.run()
+    project.run("--settings.mine.start_from=runs/e@2")
+    project.run("--settings.mine.start_from=runs/e@3")
+    cli("clean", "--drop", "e@3", "--yes").refused("e@4 starts from e@3")
+    assert "e@2 stays, because e@3 starts from it" in cli("clean", "--keep-last", 1, "--yes").err
+    assert [run["run"] for run in history(cli)] == ["e@2", "e@3", "e@4"]
+
+
+@pytest.mark.parametrize("again", [(), ("--drop", "e@1"), ("--keep-last", 1)])
+def test_the_next_clean_finishes_one_that_was_killed(project, cli, again):
+    project.run()
+    project.run("--train.steps=1")
+    for name in ("manifest.json", "scores.csv"):  # These go first.
+        Path("runs/e@1", name).unlink()
+    assert "what is left of the run e@1" in cli("clean", *again, "--yes").out
+    assert not Path("runs/e@1").exists()
+    assert len(stamps("runs", "parts")) == 1
+
+
+def test_what_a_failed_training_left_stays_until_its_command_succeeds(project, cli):
+    project.run()
+    (key,) = stamps("runs", "parts")
+    left = Path("runs/_store/parts", key.partition("-")[0] + "-other")
+    left.mkdir()
+    for name in ("checkpoint.ckpt", "best.safetensors"):
+        (left / name).write_bytes(b"weights")
+    edit("arch.py", "squash(super", "sqash(super")
+    project.run(code=1)
+    assert cli("clean", "--yes").code == 0
+    assert len(contents(left)) == 2
+    edit("arch.py", "sqash(super", "squash(super")
+    project.run()
+    assert "checkpoints and best weights of trainings that did not finish" in cli("clean").out
 
 
 def test_compare(project, cli, tmp_path):
