@@ -3,11 +3,10 @@ import json
 import numpy as np
 import pytest
 from helpers import photo_folder, read_scores
-
-import zoombench
 from scipy.optimize import minimize
 from scipy.signal import correlate2d
 
+import zoombench
 from zic.kernel_study import constrained_kernel, gaussian_error
 
 

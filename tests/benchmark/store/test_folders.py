@@ -20,4 +20,7 @@ def test_files_are_found_through_links_but_not_in_stores_or_other_output_folders
         (tmp_path / folder / "wanted").touch()
     (tmp_path / "out/archive").symlink_to(tmp_path / "disk")
     (tmp_path / "out/a/loop").symlink_to(tmp_path / "out")
-    assert set(files_in(tmp_path / "out", "wanted")) == {tmp_path / "out/a/b/wanted", tmp_path / "out/archive/run/wanted"}
+    assert set(files_in(tmp_path / "out", "wanted")) == {
+        tmp_path / "out/a/b/wanted",
+        tmp_path / "out/archive/run/wanted",
+    }
