@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from benchmark.config.loading import Config
     from benchmark.results.manifest import Manifest
     from benchmark.running.data import Data
-    from benchmark.stages.tasks import Task
 
 
 def run(
@@ -116,14 +115,13 @@ def _dry_run(asked: "Asked", json: bool) -> None:
     from benchmark.commands.estimate import estimate
     from benchmark.results.runs import latest_run
     from benchmark.running.changes import announce_retraining
-    from benchmark.running.runner import is_done
 
     config, store = asked.config, asked.store
     lookup = api.plan(config, store, asked.options, dry=True)
     plan = lookup.plan
     announce_retraining(lookup, latest_run(store.out / config.name))
     stages = {"prepare": plan.data.tasks, "train": plan.train, "predict": plan.predict, "score": plan.score}
-    _print_plan(config, plan.data, stages, lambda task: is_done(task, lookup), json, estimate(lookup))
+    _print_plan(config, plan.data, stages, lookup.has_result, json, estimate(lookup))
 
 
 def _means(manifest: "Manifest") -> list[dict[str, Any]]:
@@ -146,7 +144,7 @@ def _print_plan(
     config: "Config",
     data: "Data",
     stages: dict[str, Any],
-    is_done: Callable[["Task"], bool],
+    is_done: Callable[[Any], bool],
     json: bool,
     cost: "Estimate | None" = None,
 ) -> None:

@@ -26,7 +26,7 @@ from benchmark.results.runs import (
     split_name,
 )
 from benchmark.running.saved_plans import saved_plans
-from benchmark.stages.tasks import task_key
+from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, task_key
 from benchmark.store import KEEP_FILE, Store, key_of
 from benchmark.store.folders import files_in
 from benchmark.store.records import Origin, Origins, PartRecord
@@ -34,7 +34,7 @@ from benchmark.terminal import say
 from zoomkit.errors import UserError
 
 _TRIALS = "*/trials/" + "[0-9a-f]" * 20
-_LEFT_BY_TRAINING = {"checkpoint.ckpt": "checkpoints", "best.safetensors": "best weights", "weights.pt": "last weights"}
+_LEFT_BY_TRAINING = {CHECKPOINT: "checkpoints", BEST_WEIGHTS: "best weights", "weights.pt": "last weights"}
 
 
 @dataclass(frozen=True)

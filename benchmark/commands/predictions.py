@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 
 from benchmark.commands.trained import Wanted, model_in
-from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, is_whole, pixels_digest
+from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole, pixels_digest
 from benchmark.results.manifest import Manifest, Series
 from benchmark.results.runs import KeptRun
+from benchmark.stages.predict import zoom_seeded
+from benchmark.stages.score import stored_prediction
 from benchmark.stages.tasks import has_pixels
-from benchmark.store.arrays import StoredArray
 from benchmark.store.records import PredictionRecord, ScoreRecord
-from methods.inference import zoom
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
 from zoomkit.imaging.picture import Picture, quantise, to_unit
@@ -43,7 +42,6 @@ def scored_images(manifest: Manifest) -> Iterator[ScoredImage]:
 @dataclass
 class Predictions:
     run: KeptRun
-    manifest: Manifest | None = None
     _zoomer: tuple[Wanted, Zoomer] | None = field(default=None, init=False)
 
     def picture(self, scored: ScoredImage) -> Picture:
@@ -54,7 +52,7 @@ class Predictions:
             raise UserError(f"{store.out / '_store'} lacks the predictions of {self.run.name}: run it again.")
         if not has_pixels(store, score.prediction) or record.sha256 != score.sha256:
             return self._made_again(scored, score, record)
-        return StoredPicture(StoredArray(store.arrays("predictions", score.prediction)), record.sensor).load()
+        return stored_prediction(store, score.prediction).load()
 
     def _made_again(self, scored: ScoredImage, score: ScoreRecord, record: PredictionRecord) -> Picture:
         series, store, key = scored.series, self.run.store, score.pair
@@ -67,10 +65,8 @@ class Predictions:
         wanted = Wanted(series.method, series.variant, series.scale, series.seed, series.train_data)
         if self._zoomer is None or self._zoomer[0] != wanted:
             self._zoomer = wanted, model_in(self.run, wanted).load()
-        zoomer, pair = self._zoomer[1], StoredPair(store, key)
-        picture, contract = pair.input.load(), zoomer.method.contract(series.scale, "raw" if made.sensor else "rgb")
-        torch.manual_seed(series.seed if zoomer.method.fits_each_image() else 0)
-        zoomed = zoom(zoomer, contract, picture, record.tile, pair.views()).picture
+        pair = StoredPair(store, key)
+        zoomed = zoom_seeded(self._zoomer[1], pair.input.load(), pair.views(), record.tile, series.seed).picture
         if pixels_digest(zoomed.pixels) != score.sha256:
             raise UserError(
                 f"{gone}, and it comes out otherwise now: restore the code, libraries and number of threads of that "

@@ -79,9 +79,7 @@ def open_run(folder: Path) -> RunFolder:
     number = split_name(folder.name)[1]
     renumbered = {"number": number} if number else {}
     try:
-        if not isinstance(manifest := load_manifest(folder), Manifest):
-            raise DamagedManifest(f"{folder / FILE} is damaged.")
-        return KeptRun(folder, manifest.but(**renumbered))
+        return KeptRun(folder, load_manifest(folder).but(**renumbered))
     except DamagedManifest:
         with suppress(FileNotFoundError, ValueError):
             return RunFolder(folder, KernelStudy.model_validate(read_values(folder / FILE) | renumbered))

@@ -11,7 +11,7 @@ from benchmark.running import keys
 from benchmark.running.executor import Stage
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
-from benchmark.running.runner import is_done, waves
+from benchmark.running.runner import waves
 from benchmark.store import Record, Store, key_of
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
@@ -70,7 +70,7 @@ class SavedPlan(Record):
     @classmethod
     def of(cls, request: Request, lookup: Lookup) -> "SavedPlan":
         tasks = [
-            SavedTask(stage=wave.stage, key=task.key, title=task.title, done=is_done(task, lookup))
+            SavedTask(stage=wave.stage, key=task.key, title=task.title, done=lookup.has_result(task))
             for wave, tasks in waves(lookup.plan).items()
             for task in tasks
         ]
@@ -88,8 +88,8 @@ class SavedPlan(Record):
 def fingerprint(plan: Plan) -> str:
     """It changes with the data, the weights, the settings, and the code as far as that is known before it runs."""
     tasks = [task for tasks in waves(plan).values() for task in tasks]
-    state = {code.key: (code.digests, code.settings, list(code.named_files.values())) for code in plan.codes}
-    metrics = keys.harness_key(list(plan.known_metrics.values()))
+    state = {code.key: (code.expected.digests, code.settings, list(code.named_files.values())) for code in plan.codes}
+    metrics = {name: metric.code_version or metric.version for name, metric in plan.known_metrics.items()}
     return key_of(sorted(task.key for task in tasks), state, keys.VERSIONS, metrics)
 
 

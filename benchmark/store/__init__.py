@@ -209,16 +209,6 @@ class Store:
         """The one file that holds a result's arrays."""
         return self.folder(shelf, f"{key}.npy")
 
-    def has_arrays(self, shelf: Shelf, key: str, size: int) -> bool:
-        """Whether that file is there, to its last byte."""
-        try:
-            is_whole = os.stat(f"{self._shelf(shelf)}/{key}.npy").st_size == size  # noqa: PTH116
-        except FileNotFoundError:
-            return False
-        if not is_whole:
-            say_damaged(self.arrays(shelf, key))
-        return is_whole
-
     def lock(self, key: str) -> FileLock:
         """The operating system drops the lock when its holder dies."""
         self._refuse_if_old()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.store import atomic, say_damaged
+from benchmark.store import atomic
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,6 @@ class StoredArray:
             np.lib.format.read_magic(file)
             shape, _, dtype = np.lib.format.read_array_header_1_0(file)
             return np.asarray(np.memmap(file, dtype, "r", file.tell(), shape))
-
-    def is_whole(self) -> bool:
-        try:
-            self.mapped()
-        except FileNotFoundError:
-            return False
-        except (ValueError, EOFError):
-            say_damaged(self.path)
-            return False
-        return True
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> tuple[dict[str, int], int]:

@@ -33,7 +33,6 @@ def _upgrade_origins(values: Values) -> Values:
 
 _STEPS: dict[Shelf, Callable[[Values], Values]] = {
     "origins": _upgrade_origins,
-    "parts": dependencies.upgrade_part,
     "dependencies": dependencies.upgrade_dependencies,
     "methods": settings.upgrade_method,
     "requests": _upgrade_request,
@@ -60,7 +59,7 @@ def upgrade_record(shelf: Shelf, values: Values, folder: Path) -> Values:
         elif shelf == "pairs":
             values = pairs.upgrade_pair(values, folder.with_suffix(".npy"))
         elif shelf == "predictions":
-            values = dependencies.upgrade_prediction(values)
+            values = dependencies.upgrade_prediction(values, folder.with_suffix(".npy"))
         return (_STEPS[shelf](values) if shelf in _STEPS else values) | {"format": FORMAT}
 
 
