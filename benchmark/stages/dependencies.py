@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 from uuid import uuid4
 
+from benchmark.stages import replay
 from benchmark.store import Store, key_of
 from benchmark.store.records import Dependencies
 from benchmark.system import libraries
@@ -40,6 +41,7 @@ class Imports:
 
 @lru_cache(1)
 def _load(imports: Imports) -> None:
+    replay.start_again()
     with redirect_stdout(sys.stderr):
         for reference in imports.methods:
             find_method(reference)

@@ -32,7 +32,6 @@ from zoomkit.imaging.soundness import UnknownDepth
 
 ResultKey = NewType("ResultKey", str)  # A task's key, then a key of its inputs and dependencies.
 CHECKPOINT, BEST_WEIGHTS = "checkpoint.ckpt", "best.safetensors"
-_replays: dict[tuple, Replay] = {}  # Many tasks share their code and weights, and a process replays those once.
 
 
 def result_key(task: str, inputs: str, dependencies: str) -> ResultKey:
@@ -125,10 +124,10 @@ class MethodTask(PlannedMethodTask, Task):
         return then.replay is not None and replay.agrees(then.replay, self.replay(store), self.method.title)
 
     def replay(self, store: Store, repetition: int = 0) -> Replay:
-        if (key := (self.method.imports.plan, self.code.key, self.weights, repetition)) not in _replays:
-            self.method.imports.load()
-            _replays[key] = resolve_name(self.replayer)(self, store)
-        return _replays[key]
+        self.method.imports.load()
+        if (key := (self.code.key, self.weights, repetition)) not in replay.taken:
+            replay.taken[key] = resolve_name(self.replayer)(self, store)
+        return replay.taken[key]
 
     def replay_to_record(self, store: Store) -> Replay | None:
         """It must be taken before the real work, which may change what the user's modules hold."""

@@ -9,6 +9,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.parameter import is_lazy
 from torch.utils.data import DataLoader
 
 from benchmark.training.checkpoints import NoCheckpoints
@@ -27,7 +28,7 @@ class Stop(BaseException):
 
 def sketch(tensors: Iterable[Tensor]) -> tuple[float, ...]:
     """Their norm and a few fixed projections, each of which moves by about the norm of any change to them."""
-    flat = [tensor.detach().flatten().cpu() for tensor in tensors if isinstance(tensor, Tensor)]
+    flat = [tensor.detach().flatten().cpu() for tensor in tensors if isinstance(tensor, Tensor) and not is_lazy(tensor)]
     # Large values, as in a table of indexes or a mask of -inf, must not drown the others.
     values = torch.cat([torch.zeros(1, dtype=torch.float64), *flat]).double().nan_to_num(7e3, 9e3, -9e3).asinh()
     rows = F.pad(values, (0, -len(values) % _ROW)).view(-1, _ROW)
@@ -56,8 +57,13 @@ class Step(Callback):
     rates: tuple[float, ...] = ()
 
     def on_train_start(self, trainer: Trainer, part: LightningModule) -> None:
-        self._before = {name: value.detach().clone() for name, value in part.named_parameters()}
         self.weights = sketch(part.state_dict().values())
+        for value in part.parameters():
+            if (
+                value.requires_grad and not is_lazy(value) and not value.any()
+            ):  # A layer that starts at zero would hide those behind it.
+                value.data.copy_(0.01 * _pattern(*value.shape))
+        self._before = {name: value.detach().clone() for name, value in part.named_parameters() if not is_lazy(value)}
 
     def on_before_backward(self, trainer: Trainer, part: LightningModule, loss: Tensor) -> None:
         self.losses += sketch([loss])[:1]
@@ -67,7 +73,7 @@ class Step(Callback):
         self.gradients += sketch(gradients)
         # Adam would blow up the rounding of a gradient near zero, so the optimiser is tried on a fixed one.
         for gradient in gradients:
-            gradient.copy_(0.01 * _pattern(gradient.numel()).view(gradient.shape))
+            gradient.copy_(0.01 * _pattern(*gradient.shape))
 
     def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
         self.updates = sketch(value - self._before.get(name, 0) for name, value in part.named_parameters())

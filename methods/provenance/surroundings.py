@@ -61,21 +61,25 @@ def patches(reached: Reach) -> tuple[dict[str, str], dict[str, str]]:
             if is_used and (home == "__main__" or (is_library and _is_users(function.__globals__.get("__file__")))):
                 (from_files if is_imported_by_us(home) else in_memory).add_patch(f"{name}.{member}", function)
         if path in preloaded or is_ours(path):
-            for constant, definition in outline(text_of(path)).definitions.items():
-                now = repr(vars(module).get(constant)) if definition.constant else ""
-                if constant in reached.words and now != definition.constant:
+            for constant, written in outline(text_of(path)).constants.items():
+                if constant in reached.words and (now := repr(vars(module).get(constant))) != written:
                     in_memory.digests[f"{path.name}: {constant}, as set in Python"] = digest(now)
     return from_files.digests, in_memory.digests
 
 
 def _functions_in(module: ModuleType) -> Iterator[tuple[str, FunctionType]]:
-    """Its functions and its own classes' methods, by their dotted names."""
+    """Its functions and the methods of its own classes and of the user's, by their dotted names."""
     for name, value in list(vars(module).items()):
         if type(value) is FunctionType:
             yield name, value
-        elif issubclass(type(value), type) and value.__module__ == module.__name__:
+        elif issubclass(type(value), type) and (value.__module__ == module.__name__ or _is_users_class(value)):
             members = vars(value).items()
             yield from ((f"{name}.{inner}", member) for inner, member in members if type(member) is FunctionType)
+
+
+def _is_users_class(kind: type) -> bool:
+    home = sys.modules.get(kind.__module__)
+    return kind.__module__ == "__main__" or _is_users(getattr(home, "__file__", None))
 
 
 @cache

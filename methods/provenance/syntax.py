@@ -8,7 +8,7 @@ import ast
 import hashlib
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -31,7 +31,6 @@ class Definition:
     trigger: str  # It counts once this word is mentioned. With none, it always counts.
     by_lookup: bool = True  # Whether `getattr` and its like could reach it to any effect.
     variables: frozenset[str] = frozenset()  # The environment variables that it reads by their names.
-    constant: str = ""  # The `repr` of its value, if it is one number or text.
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ class Import:
 class Outline:
     definitions: dict[str, Definition]  # By name. "" holds the statements that run on import.
     imports: tuple[Import, ...]
+    constants: dict[str, str]  # The `repr` of each number and text that is assigned once, at the top level.
 
 
 def digest(description: Any) -> str:
@@ -55,7 +55,7 @@ def outline(text: bytes) -> Outline:
     try:
         return outline_of(without_hints(ast.parse(text)))
     except (SyntaxError, ValueError):  # Importing it will say what is wrong. A compiled extension ends here too.
-        return Outline({"": Definition(digest(text), frozenset(), "")}, ())
+        return Outline({"": Definition(digest(text), frozenset(), "")}, (), {})
 
 
 def outline_of(tree: ast.Module) -> Outline:
@@ -65,7 +65,7 @@ def outline_of(tree: ast.Module) -> Outline:
     for node in body:
         for name, piece in _pieces(node):
             groups[name].append(piece)
-    return Outline({name: _definition(name, nodes) for name, nodes in groups.items()}, imports)
+    return Outline({name: _definition(name, nodes) for name, nodes in groups.items()}, imports, dict(_constants(tree)))
 
 
 def _definition(name: str, nodes: list[ast.AST]) -> Definition:
@@ -81,15 +81,15 @@ def _definition(name: str, nodes: list[ast.AST]) -> Definition:
         trigger="" if may_be_registered or name.startswith("__") else name.rpartition(".")[2],
         by_lookup=not inert and not is_member,
         variables=frozenset(variable for node in nodes for variable in _variables_read(node)),
-        constant=_constant(nodes),
     )
 
 
-def _constant(nodes: list[ast.AST]) -> str:
-    match nodes:
-        case [ast.Assign(value=ast.Constant(value=int() | float() | str() as value))]:
-            return repr(value)
-    return ""
+def _constants(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    stored = Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store)
+    for node in tree.body:
+        match node:
+            case ast.Assign(targets=[ast.Name(name)], value=ast.Constant(value)) if stored[name] == 1:
+                yield name, repr(value)
 
 
 def _variables_read(statement: ast.AST) -> Iterator[str]:

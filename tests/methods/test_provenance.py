@@ -81,6 +81,10 @@ def test_the_variables_that_code_reads():
     assert outline(text).definitions[""].variables == set("ABCD")
 
 
+def test_a_constant_is_a_value_that_the_module_sets_once():
+    assert outline(b"A = 1; B: str = 'b'; C = 0\nif A: C = 2\nD = f()").constants == {"A": "1", "B": "'b'"}
+
+
 def test_digests_are_the_same_on_every_python():
     """Python 3.11, 3.12 and 3.13 give these. A change of them would retrain every stored part."""
     found = {name: each.digest for name, each in outline(TEXT.encode()).definitions.items()}

@@ -20,6 +20,13 @@ _ON_THE_SAME_ARITHMETIC, _ON_OTHER_ARITHMETIC = 2e-6, 2e-4
 # Rounding can move a value across the corner of a ReLU or of the L1 loss, which changes a gradient by a whole step.
 _GRADIENTS_ON_OTHER_ARITHMETIC = 0.05
 GRADIENTS, UPDATES = "gradients", "updates"
+taken: dict[tuple, Replay] = {}  # Many tasks share their code and weights, and a process replays those once.
+
+
+def start_again() -> None:
+    """For a new plan, before which anything may have changed."""
+    taken.clear()
+    _say_once.cache_clear()
 
 
 def first_that_runs(attempts: Iterable[Callable[[], Replay]]) -> Replay:

@@ -1,5 +1,7 @@
 """Keeping a replay from spoiling what the user's code wrote in a real training, such as its log or its own weights."""
 
+import gc
+import io
 import os
 import shutil
 import sys
@@ -39,8 +41,15 @@ def sparing_files() -> Iterator[None]:
                 with suppress(OSError):  # Then the user's code could not write there either.
                     if copy:
                         shutil.copy2(copy, path)
+                    elif path in _replaying.new_logs and _is_open(path):
+                        path.write_bytes(b"")  # A logger that was set up meanwhile will go on writing to it.
                     elif path in _replaying.new_logs:
                         path.unlink()
+
+
+def _is_open(path: Path) -> bool:
+    files = (file for file in gc.get_objects() if type(file) is io.FileIO and not file.closed)
+    return any(os.path.samestat(os.fstat(file.fileno()), path.stat()) for file in files)
 
 
 @cache

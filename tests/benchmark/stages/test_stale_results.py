@@ -116,6 +116,14 @@ def test_what_a_network_reads(study, cause, monkeypatch, shared_memory, capsys):
     assert ("gain.npy changed" if cause == "shared memory" else "a replay gives other") in capsys.readouterr().err
 
 
+def test_a_branch_that_starts_at_zero_hides_no_change(study, monkeypatch):
+    init = "self.a, self.b = (nn.Parameter(torch.zeros(())) for _ in 'ab')"
+    write_network(init=init, forward=f"return y + self.a * (1 + self.b * {HIDDEN_VARIABLE} * detail)")
+    study.run()
+    monkeypatch.setenv("GAIN", "3")
+    assert (study.scores(), study.trainings) == (study.fresh_scores(), 2)
+
+
 def test_what_acts_only_in_prediction_predicts_again_and_trains_nothing(study, monkeypatch):
     write_network(forward=f"return y if self.training else y * {HIDDEN_VARIABLE}")
     first = study.scores()
@@ -268,6 +276,14 @@ def test_a_replay_spoils_no_file_that_the_training_wrote(study):
     study.run()
     assert (Path("log.txt").read_text(), Path("step.txt").read_text(), torch.load("last.pt")) == ("0 1 2 ", "2", 2)
     assert study.trainings == 1
+
+
+def test_a_log_that_is_opened_once_holds_the_real_training(study):
+    top = "import functools\nlog = functools.cache(lambda: open('once.txt', 'a', buffering=1))"
+    hook = "on_train_batch_end(self, trainer, part, outputs, batch, index)"
+    study.train |= write_callback(hook, "print(index, file=log())", top)
+    study.run()
+    assert Path("once.txt").read_text().split() == ["0", "1", "2"]
 
 
 @pytest.mark.parametrize(
