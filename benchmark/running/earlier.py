@@ -74,7 +74,9 @@ def _has_inputs_of(task: Train, found: EarlierTraining) -> bool:
 
 def _asks_the_same(task: Train, found: EarlierTraining) -> bool:
     then, code = found.dependencies, task.code
-    is_alike = (then.settings_class, then.given, then.settings) == (code.settings_class, code.given, code.settings)
+    # A setting may since have gone. One that is new may have been given a value that the old training lacked.
+    has_same_settings = code.settings.items() <= then.settings.items()
+    is_alike = has_same_settings and (then.settings_class, then.given) == (code.settings_class, code.given)
     return is_alike and _has_inputs_of(task, found)
 
 

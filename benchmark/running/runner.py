@@ -60,10 +60,6 @@ def _work(spec: PartSpec) -> int:
     return spec.train.steps * spec.train.batch * spec.train.patch**2 // (4 if spec.domain_in == "raw" else 1)
 
 
-def is_done(task: Planned, lookup: Lookup) -> bool:
-    return lookup.has_result(task)
-
-
 def fetch_weights(lookup: Lookup) -> dict[str, str]:
     """Stops for what training lacks, and returns the metrics that cannot be had, each with its reason."""
     plan, backbones, metrics = lookup.plan, set[str](), set[str]()

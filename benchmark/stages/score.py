@@ -23,7 +23,7 @@ from zoomkit.imaging.picture import Picture
 _BYTES_AT_ONCE = 400_000_000
 
 
-def stored_prediction(store: Store, key: str, pair: StoredPair | None = None) -> StoredPicture:
+def stored_prediction(store: Store, key: str) -> StoredPicture:
     record = store.get("predictions", key, PredictionRecord)
     return StoredPicture(StoredArray(store.arrays("predictions", key)), record.sensor)
 

@@ -18,9 +18,8 @@ from methods.provenance.hints import without_hints
 
 # The harness calls these, and puts their answers in the keys. Their code counts only if the method's own calls them.
 _HOOKS = {
-    *("contract", "parts", "refusal", "fits_each_image", "backbones", "blind_to_scale", "elsewhere", "origin", "size"),
-    *("effective", "departures", "halo", "multiple", "needs", "part", "tiling", "sizes", "official", "only_inference"),
-    "comparable",
+    *("contract", "parts", "refusal", "fits_each_image", "backbones", "origin", "size", "effective", "comparable"),
+    *("departures", "halo", "multiple", "needs", "part", "tiling", "sizes", "official", "only_inference"),
 }
 
 

@@ -16,9 +16,9 @@ def upgrade_dependencies(values: dict[str, Any]) -> dict[str, Any]:
     for entry, digest in values["code"].items():
         file, _, name = entry.partition(": ")
         with_hints, without = _digests(file)
-        if with_hints.get(name) != digest:
+        if not with_hints or with_hints.get(name, digest) != digest:
             code[entry] = digest
-        elif name in without:  # Otherwise it was imported only for a hint.
+        elif name in without:  # Otherwise it is gone or served only a hint, and whatever used it has changed too.
             code[entry] = without[name]
     return values | {"code": code}
 
@@ -35,10 +35,6 @@ def _digests(file: str) -> tuple[dict[str, str], dict[str, str]]:
     return with_hints, without
 
 
-def upgrade_prediction(values: dict[str, Any], file: Path = Path()) -> dict[str, Any]:
+def upgrade_prediction(values: dict[str, Any], file: Path) -> dict[str, Any]:
     """Neither format said whether memory ran out. Blended tiles of another size than the usual one may mean so."""
     return sealed(values, file) | {"ran_out_of_memory": bool(values.get("is_blended")) and values["tile"] != 256}
-
-
-def upgrade_part(values: dict[str, Any]) -> dict[str, Any]:
-    return values
