@@ -61,7 +61,7 @@ class Section(Settings):
     def measured(self, row: EntryRow, metric: str, version: int | str) -> list[Measured]:
         """Returns the row's scores for each seed, or the reason why it has none by this version of the metric."""
         shared = self.model_dump(include={"region", "protocol", "protocol_version", "scenes", "left_out"})
-        blank = Measured(pair_sets=self.pairs, metric=metric, metric_version=version, seed=0, values=(), **shared)
+        blank = Measured(pair_sets=self.pairs, metric=metric, metric_version=version, seed=0, values=(None,), **shared)
         if metric not in row.scores:
             return [blank.but(reason="its entry lacks this metric")]
         if self.metric_versions[metric] != version:

@@ -134,3 +134,12 @@ def test_reported_figures_stand_beside_ours_and_are_never_ranked(cli, tmp_path):
     assert "| Full | – | – | – | 32.58 |" in text
     assert "**" not in text
     assert "31.91" not in (tmp_path / "runs/e/table.md").read_text()
+
+
+def test_a_metric_that_an_entry_lacks_is_a_dash_with_the_reason(cli):
+    scores = normal_scores([0, 1, 2], 12, 1)
+    assert enter(cli, "a", manifest_of(scores[:2], ("psnr", "ssim"))).code == 0
+    assert enter(cli, "b", manifest_of(scores[2:], labels=["Best"])).code == 0
+    text = Path("leaderboards/boards/d-rgb.md").read_text()
+    assert f"**{scores[2].mean():.2f}** | – |" in text
+    assert "A dash: its entry lacks this metric." in text
