@@ -53,7 +53,7 @@ def draw_crops(ranking: Ranking, run: KeptRun, stem: Path) -> None:
         further = [("Input", sample.input)]
         for row in ranking.rows:
             if row.name_in_run in sample.predictions.keys() & sample.transferred.keys():
-                further.append((f"{row.label}, same sensor", sample.predictions[row.name_in_run]))
+                further.append((f"{row.label}, not ranked", sample.predictions[row.name_in_run]))
         first, *native = (Crop(label, "", [source.read("", file)]) for label, file in further)
         panels.append(replace(panel, crops=[first, *panel.crops, *native]))
     if not panels:
@@ -63,7 +63,7 @@ def draw_crops(ranking: Ranking, run: KeptRun, stem: Path) -> None:
     panels = panels[:: math.ceil(lines * len(panels) / _MOST_LINES)]  # so that the figure fits a page
     notes = [f"Scores are the whole image's. {conditions(ranking.manifest, seeds=[1])}"]
     if ranking.manifest.transfer:
-        notes.append("Models trained on the same sensor are no transfer, and are not ranked.")
+        notes.append("A ranked model was trained on another sensor. The others saw this one, or may have.")
     notes += dict.fromkeys(f"The dotted box is the {name}." for panel in panels for name in panel.whole.outlines)
     across = math.ceil(count / lines)
     _draw(panels, stem, _WIDEST_WHOLE + (_SIDE + _GAP) * across, across, " ".join(notes))
