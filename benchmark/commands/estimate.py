@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from lightning.pytorch.callbacks import LambdaCallback
 
 from benchmark.datasets.pairs import OK, PairRecord, StoredPair
 from benchmark.running.executor import execute
@@ -20,7 +21,6 @@ from benchmark.stages.planned import MethodAtScale, PlannedPrediction
 from benchmark.stages.predict import zoom_seeded
 from benchmark.store import Store, key_of
 from benchmark.system.memory import keep_freed_memory
-from benchmark.training.checkpoints import NoCheckpoints
 from benchmark.training.crops import Crops, CropsModule, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
@@ -142,10 +142,8 @@ class _Rehearsal:
             list[float](),
         )
         crops = CropsModule(Crops([pair], short, 0, _STEPS))
-        fit(
-            start_parts(specs)[name],
-            Fitting(crops, NoCheckpoints(), np.inf, lambda done, total: ends.append(time.perf_counter())),
-        )
+        timer = LambdaCallback(on_train_batch_end=lambda *arguments: ends.append(time.perf_counter()))
+        fit(start_parts(specs)[name], Fitting(crops, callbacks=[timer]))
         return float(np.diff(ends).min()) * spec.train.batch / batch
 
     def _predict(self, at_scale: MethodAtScale, data: Domain, pair: StoredPair) -> float:

@@ -7,10 +7,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import safetensors.torch
 import torch
 from lightning import LightningModule
+from lightning.pytorch.callbacks import LambdaCallback
 from torch.optim.swa_utils import AveragedModel
 
 from benchmark.datasets.pairs import StoredPair
@@ -21,10 +23,10 @@ from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store, atomic
-from benchmark.store.records import Dependencies, PartRecord, SpecRecord
+from benchmark.store.records import PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
 from benchmark.terminal import Progress, say
-from benchmark.training.checkpoints import save_tensors
+from benchmark.training.checkpoints import Keeper, save_tensors
 from benchmark.training.crops import Crops, CropsModule, training_area
 from benchmark.training.loggers import CurveFile
 from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
@@ -41,18 +43,17 @@ _VALIDATION_BATCHES = 8
 _BEGUN_BY_OTHER_CODE = {"the code that took its first steps": "unknown"}
 
 
-class _Place:
+class _Place(Keeper):
     """Where a training's files go. That follows what it has loaded, which may grow as it runs."""
 
-    checkpoint: Path | None
-    _earlier: Dependencies | None
-
     def __init__(self, task: Train, store: Store) -> None:
+        super().__init__()
         self.task, self.store = task, store
         resumed = task.resumable(store)
         stale = task.resumable_if_stale(store) if task.may_be_stale and not resumed else None
         begun = resumed or stale
-        self.checkpoint, self._earlier = begun if begun else (None, None)
+        self.checkpoint = begun[0] if begun else None
+        self._earlier = begun[1] if begun else None
         self._is_stale = stale is not None
 
     def save_dependencies(self) -> str:
@@ -64,18 +65,18 @@ class _Place:
     def _folder(self) -> Path:
         return self.store.folder("parts", self.task.result_key(self.save_dependencies()))
 
-    def save(self, state: dict) -> None:
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         path = self._folder() / CHECKPOINT
-        save_tensors(state, path)
+        save_tensors(checkpoint, path)
         if path != self.checkpoint:
-            self.remove_checkpoint()
+            self.remove_replaced()
         self.checkpoint = path
 
     def save_best(self, weights: State) -> None:
         with atomic(self._folder() / BEST_WEIGHTS) as scratch:
             scratch.write_bytes(safetensors.torch.save({name: value.contiguous() for name, value in weights.items()}))
 
-    def remove_checkpoint(self) -> None:
+    def remove_replaced(self) -> None:
         """Only for one that a later checkpoint, or the finished weights, have replaced."""
         if self.checkpoint:
             self.checkpoint.unlink(missing_ok=True)
@@ -122,7 +123,7 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
         record = record.but(kept_step=fitted.kept_step, pieces=fitted.pieces, has_batch_norm=fitted.has_batch_norm)
         curves.path.replace(folder / CURVES)
     store.write("parts", key, record)
-    place.remove_checkpoint()
+    place.remove_replaced()
     shutil.rmtree(curves.path.parent, ignore_errors=True)
     return part
 
@@ -155,12 +156,16 @@ def _fit(
             CropsModule(crops, checks),
             place,
             task.checkpoint_seconds,
-            progress,
             pieces,
             plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
             loggers_for(task, spec, store, curves),
             reporting(task, store, spec.train.steps),
             _earlier_optimisers(spec.exported[0], task.title) if spec.exported and crops.earlier_steps else [],
+            [
+                LambdaCallback(
+                    on_train_batch_end=lambda trainer, part, outputs, batch, index: progress(index + 1, len(crops))
+                )
+            ],
         )
         return fit(part, fitting)
 

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from benchmark.terminal import Progress
 from benchmark.training.loggers import CurveLogger, Point
 from zoomkit.seeds import seed_all
 
@@ -141,14 +140,6 @@ class StopIfDiverged(Callback):
 
 def _tensors(part: LightningModule) -> list[tuple[str, torch.Tensor]]:
     return [*part.named_parameters(), *part.named_buffers()]
-
-
-class ReportProgress(Callback):
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
-
-    def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
-        self.progress(index + 1, int(trainer.num_training_batches))
 
 
 class SavedForSignal(Exception):

@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from uuid import uuid4
 
 import torch
@@ -14,36 +14,16 @@ from benchmark.terminal import say
 from benchmark.training.callbacks import Curve
 
 
-class Keeper(Protocol):
-    """Whoever decides where checkpoints go."""
+class Keeper(TorchCheckpointIO):
+    """It decides where a training's files go. This one, for a rehearsal or a replay, keeps none."""
 
-    checkpoint: Path | None  # The latest.
-
-    def save(self, state: dict[str, Any]) -> None: ...
+    checkpoint: Path | None = None  # The latest.
 
     def save_best(self, weights: dict[str, Tensor]) -> None:
         """Called when a training fails, with the weights that had scored best on validation."""
 
-
-class NoCheckpoints:
-    """A rehearsal that is interrupted has nothing worth keeping."""
-
-    checkpoint: Path | None = None
-
-    def save(self, state: dict[str, Any]) -> None:
-        pass
-
-    def save_best(self, weights: dict[str, Tensor]) -> None:
-        pass
-
-
-class KeptCheckpoints(TorchCheckpointIO):
-    def __init__(self, keeper: Keeper) -> None:
-        super().__init__()
-        self.keeper = keeper
-
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        self.keeper.save(checkpoint)
+        """Lightning calls it with a path that means nothing."""
 
 
 def save_tensors(values: dict[str, Any], path: Path) -> None:

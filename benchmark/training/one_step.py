@@ -12,7 +12,6 @@ from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
 from torch.utils.data import DataLoader
 
-from benchmark.training.checkpoints import NoCheckpoints
 from benchmark.training.crops import Crops, CropsModule
 from benchmark.training.loggers import Forwarding
 from benchmark.training.trainer import Fitting, fit
@@ -98,5 +97,5 @@ def take_one_step(part: LightningModule, spec: PartSpec, batch: Batch, device: t
     step = Step()
     with suppress(Stop):
         loggers = [Forwarding(lambda point: None)]  # Some callbacks refuse to run without one.
-        fit(part, Fitting(_OneBatch(spec, batch), NoCheckpoints(), loggers=loggers, callbacks=[step], device=device))
+        fit(part, Fitting(_OneBatch(spec, batch), loggers=loggers, callbacks=[step], device=device))
     return step

@@ -13,16 +13,15 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from benchmark.system.signals import held_signals
-from benchmark.terminal import Progress, say
+from benchmark.terminal import say
 from benchmark.training.callbacks import (
     Curve,
-    ReportProgress,
     SavedForSignal,
     SaveRegularly,
     SeededSteps,
     StopIfDiverged,
 )
-from benchmark.training.checkpoints import Keeper, KeptCheckpoints, steps_done
+from benchmark.training.checkpoints import Keeper, steps_done
 from benchmark.training.crops import CropsModule
 from benchmark.training.pieces import Splits, in_pieces, next_split
 from benchmark.training.steering import ContinueOptimisers, MovingAverage, State, Validate, Validation
@@ -48,9 +47,8 @@ _OUR_WARNINGS = (
 @dataclass(frozen=True)
 class Fitting:
     data: CropsModule
-    keeper: Keeper
+    keeper: Keeper = field(default_factory=Keeper)
     seconds_between_checkpoints: float = math.inf
-    progress: Progress = lambda done, total: None
     pieces: int = 1  # Into which each step's images are split at first.
     validation: Validation | None = None
     loggers: Sequence[Logger] = ()
@@ -127,7 +125,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
         devices=crops.processes,
         strategy="auto" if crops.processes == 1 else "ddp_find_unused_parameters_true",
         use_distributed_sampler=False,  # Each process cuts its own share of every batch.
-        plugins=[LightningEnvironment(), KeptCheckpoints(fitting.keeper)],  # We start the processes, even under Slurm.
+        plugins=[LightningEnvironment(), fitting.keeper],  # We start the processes, even under Slurm.
         max_epochs=1,
         gradient_clip_val=crops.train.clip if part.automatic_optimization else None,
         val_check_interval=len(crops) // _VALIDATIONS or len(crops),
@@ -143,7 +141,6 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
             average,
             validate,
             splits,
-            ReportProgress(fitting.progress),
             SaveRegularly(fitting.seconds_between_checkpoints, caught),  # It comes last, to save what the others did.
         ],
         logger=list(fitting.loggers) or False,

@@ -23,6 +23,7 @@ MEASURES = {
     "zic": inference.zic,
     "start": commands.start_up,
     "zoom": commands.zoom,
+    "replay": commands.replay,
     "ablations": commands.ablations,
     "pairs": datasets.many_pairs,
     "raw-files": datasets.many_raw_files,

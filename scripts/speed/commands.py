@@ -1,9 +1,11 @@
 """Whole commands, as a user waits for them."""
 
+import json
 import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -48,6 +50,48 @@ def zoom() -> str:
             found.append(_run("zoom", *files, "--method", "zic+", "--scale", 2))
     (short, _), (long, memory) = found
     return f"24 megapixels at x2 in {long:.0f} s and {memory:.1f} GB, {long / short:.1f}x the time of a tenth of them"
+
+
+_EDSR_BASELINE = """
+from torch import nn
+
+class Block(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+def edsr(scale, row):
+    def conv(inputs=64, outputs=64):
+        return nn.Conv2d(inputs, outputs, 3, padding=1)
+
+    body = Block(*(Block(conv(), nn.ReLU(), conv()) for _ in range(16)), conv())
+    enlarge = (layer for _ in range(scale // 2) for layer in (conv(64, 256), nn.PixelShuffle(2)))
+    return nn.Sequential(conv(3), body, *enlarge, conv(64, 3))
+"""
+
+
+def replay() -> str:
+    """Reruns with nothing left to do, of three seeds of networks of EDSR-baseline's size at x4."""
+    with TemporaryDirectory() as name:
+        (network := Path(name, "net.py")).write_text(_EDSR_BASELINE)
+        rows = [
+            {
+                "method": "module",
+                "variant": f"row{row}",
+                "settings": {"network": f"{network}:edsr", "args": {"row": row}},
+            }
+            for row in range(4)
+        ]
+        reruns = []
+        for count, listed in enumerate(([{"method": "edsr"}], rows[:1], rows)):
+            (file := Path(name, f"e{count}.yaml")).write_text(
+                json.dumps({"rows": listed, "metrics": "psnr", "seeds": 3})
+            )
+            reruns.append(
+                partial(_run, "run", file, "--profile", "smoke", "--wandb", "disabled", "--out", Path(name, "runs"))
+            )
+            reruns[-1]()
+        built_in, one, four = race(*reruns)
+    return f"{(four - one) / 3:.1f} s for each row; a rerun takes {one:.1f} s with one, {built_in:.1f} s with none"
 
 
 def ablations() -> str:
