@@ -23,7 +23,7 @@ def prepare(
 ) -> None:
     """Align a dataset's pairs and draw a contact sheet. `run` with the same --out reuses them."""
     from benchmark.commands.prepare import prepare_dataset
-    from benchmark.config.loading import read_profile
+    from benchmark.config.building import read_profile
     from benchmark.datasets.pairs import OK
     from benchmark.datasets.simulated import Simulation
     from benchmark.store import Store

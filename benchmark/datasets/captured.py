@@ -13,7 +13,7 @@ from zoomkit.imaging.alignment.pair import align, judge
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.images import in_common_colours, read_mask
 from zoomkit.imaging.picture import Picture, quantise, to_unit
-from zoomkit.imaging.resize import resize, undo_enlargement, whole_blocks
+from zoomkit.imaging.resize import resize, undo_enlargement
 from zoomkit.imaging.soundness import check_depth, check_not_flat, check_pair, stretched, without_soft_regions
 from zoomkit.tiling import Box
 
@@ -84,6 +84,11 @@ def _masked(pair: Pair, frame: Box, file: Path) -> Pair:
         raise UserError(f"{file} is not of its target's size, or that is a RAW file that does not start RGGB")
     mask = mask[Box(0, 0, *pair.target.size).index]
     return replace(pair, confidence=(bayer.pack(mask).min(axis=0) if pair.target.sensor else mask).astype(np.float32))
+
+
+def whole_blocks(image: np.ndarray, side: int) -> np.ndarray:
+    """Returns (C, H, W) less the last rows and columns that `side` does not divide."""
+    return image[:, : image.shape[1] // side * side, : image.shape[2] // side * side]
 
 
 def _read(path: Path, bits: int | None = None) -> Picture:

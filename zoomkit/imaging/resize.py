@@ -35,11 +35,6 @@ def _resizing(before: int, after: int) -> sparse.csr_array:
     return _matrix(before, (np.arange(after) + 0.5) * step - 0.5, step)
 
 
-def whole_blocks(image: np.ndarray, side: int) -> np.ndarray:
-    """Returns (C, H, W) less the last rows and columns that `side` does not divide."""
-    return image[:, : image.shape[1] // side * side, : image.shape[2] // side * side]
-
-
 def reduce_bayer(planes: np.ndarray, scale: int) -> np.ndarray:
     """Reduce RGGB planes (4, h, w), each about its own phase."""
     reduced = []

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from benchmark.datasets.captured import whole_blocks
 from benchmark.datasets.dataset import PairBuilder, TrainingPairs
 from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
@@ -20,7 +21,7 @@ from zoomkit.imaging.alignment.tele import locate_tele, place_tele
 from zoomkit.imaging.degrade import Degradation, degrade
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import Picture
-from zoomkit.imaging.resize import resize, whole_blocks
+from zoomkit.imaging.resize import resize
 from zoomkit.settings import Listed, Settings
 from zoomkit.tiling import Box
 
