@@ -141,6 +141,8 @@ class Loader(SourceFileLoader):
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if path and not any(_is_followed(real_path(folder)) for folder in path):
+            return None  # Importing torch asks for thousands of its own modules.
         spec = PathFinder.find_spec(name, path, target)
         is_source = spec is not None and type(spec.loader) is SourceFileLoader and not is_harness(name)
         if spec and spec.origin and is_source and _is_followed(real_path(spec.origin)):

@@ -1,5 +1,6 @@
 """Whose code a module is, and where its file lies. Nothing is imported to find that out."""
 
+import os
 import sys
 import sysconfig
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 _OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomkit")
+_OUR_FOLDERS = tuple(f"{PROJECT / package}{os.sep}" for package in _OUR_PACKAGES)
 # The harness is keyed by version numbers and not by its code, so that an upgrade retrains nothing.
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
@@ -24,9 +26,8 @@ def is_harness(module: str) -> bool:
     return any(module == name or module.startswith(f"{name}.") for name in _HARNESS)
 
 
-@cache
 def is_ours(path: Path) -> bool:
-    return any(path.is_relative_to(PROJECT / package) for package in _OUR_PACKAGES)
+    return f"{path}{os.sep}".startswith(_OUR_FOLDERS)
 
 
 @cache
