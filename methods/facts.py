@@ -193,7 +193,7 @@ class Method(Settings):
 
     @classmethod
     def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:
-        """They are of the published size, whatever the profile would train."""
+        """Returns what still holds of a recipe for given weights, which are of the published size."""
         return {key: value for key, value in recipe.items() if key in cls.beside_weights}
 
     def contract(self, scale: int, data: Domain) -> Contract:

@@ -101,9 +101,8 @@ class Findings:
     curves: dict[str, list[float]] = field(default_factory=dict)  # each over evenly spaced points from 0 to 1
     axes: tuple[str, str] = ("", "")
     notes: dict[str, str] = field(default_factory=dict)  # What each picture shows, by its title.
-    output_pixels: dict[str, int] = field(
-        default_factory=dict
-    )  # How many one pixel of a kernel's picture spans, if not 1.
+    # How many of the output's pixels one pixel of a kernel's picture spans, if not 1.
+    output_pixels: dict[str, int] = field(default_factory=dict)
 
 
 class Part(LightningModule):
@@ -112,7 +111,7 @@ class Part(LightningModule):
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__()
         self.spec = spec
-        self.piece = (1, 1)  # The harness's: which piece of the step's batch this is, and of how many.
+        self.piece = (1, 1)  # The harness sets which piece of the step's batch this is, and of how many.
         self.has_descended = False
         self.found_departures: tuple[str, ...] = ()  # Those that only its given weights show. Tables repeat them.
 

@@ -32,7 +32,9 @@ class NetworkMethod(Method):
         return self
 
     def _files(self) -> list[Path]:
-        return list(self.weights.values()) if isinstance(self.weights, dict) else [self.weights] if self.weights else []
+        if isinstance(self.weights, dict):
+            return list(self.weights.values())
+        return [self.weights] if self.weights else []
 
     def halo(self, scale: int) -> int | None:
         """With None, the harness measures it, the size multiple, and whether tiling is exact."""
@@ -97,7 +99,9 @@ def size_of(method: Method, sizes: tuple[str, ...]) -> str:
     ratios = [getattr(method, name) / type(method).model_fields[name].default for name in sizes]
     if not ratios:
         return ""
-    return "published" if set(ratios) == {1} else "narrow" if max(ratios) <= 1 else "resized"
+    if set(ratios) == {1}:
+        return "published"
+    return "narrow" if max(ratios) <= 1 else "resized"
 
 
 def perceptual_needs(perceptual: Perceptual) -> tuple[str, ...]:

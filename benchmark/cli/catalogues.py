@@ -22,7 +22,7 @@ def _methods() -> Entries:
 def _describe(name: str) -> dict[str, Any]:
     from pydantic_core import to_jsonable_python
 
-    from benchmark.config.external import find_row_kind
+    from benchmark.config.experiment import find_row_kind
 
     try:
         method = find_row_kind(name)

@@ -34,7 +34,7 @@ class Recipe:
     """What decides a method's settings where the user gives none."""
 
     profile: str
-    additions: Values = field(default_factory=dict)  # What a row's own `profiles`, or `zoom`, add to the method's recipe.
+    additions: Values = field(default_factory=dict)  # What a row's `profiles`, or `zoom`, add to the recipe.
     train: Values = field(default_factory=dict)  # The experiment's, which is for every method.
 
     def under(self, kind: type[Method], settings: Values) -> Values:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -26,7 +26,8 @@ from benchmark.datasets.track import Track
 from benchmark.scoring.finding import checked, metric_name
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.system.wandb_client import Destination
-from methods.facts import Plugin
+from methods.catalogue import find_method
+from methods.facts import Facts, Method, Plugin
 from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Listed, Settings, one_of
 
@@ -54,6 +55,23 @@ class Row(Settings):
     added: bool = False  # By `--method`, so that it runs whatever `methods` keeps.
 
 
+class External(Settings):
+    """A folder of RAW or RGB predictions, made elsewhere from what `export` wrote."""
+
+    facts: ClassVar[Facts] = Facts(name="external", title="External")
+
+    predictions: Path
+    trained_on: str = ""
+
+
+RowKind = type[Method] | type[External]
+
+
+def find_row_kind(reference: str) -> RowKind:
+    """Returns the class of the settings of a row with this `method`."""
+    return External if reference.lower() == External.facts.name else find_method(reference)
+
+
 class Grid(Settings):
     """A variant for every combination of some settings. The first axis runs across the figure."""
 
@@ -64,9 +82,13 @@ class Grid(Settings):
 
     @model_validator(mode="after")
     def _bounded(self) -> "Grid":
-        if (cells := math.prod(map(len, self.axes.values()))) > MAX_TRIALS:
-            raise ValueError(f"{cells} cells are over the limit of {MAX_TRIALS}: shorten the axes.")
+        if self.size > MAX_TRIALS:
+            raise ValueError(f"{self.size} cells are over the limit of {MAX_TRIALS}: shorten the axes.")
         return self
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
 
     def cells(self) -> list[Values]:
         return [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
@@ -99,9 +121,8 @@ class Claim(Settings):
 
 
 class Tracking(Settings):
-    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] | None = (
-        None  # By default WANDB_PROJECT, or zoombench.
-    )
+    # By default it is WANDB_PROJECT, or else zoombench.
+    project: Annotated[str, StringConstraints(pattern=r"^[^/\\#?%:]{1,128}$")] | None = None
     entity: str | None = None
     tags: Listed[str] | tuple[()] = ()
     checkpoints: bool = False  # whether trained weights are logged too
@@ -145,7 +166,7 @@ class Experiment(Settings):
     side_scenes: PositiveInt | None = None  # rows that are only in side tables run on this many scenes
     reference: RowName | None = None  # the row from which differences are taken; by default the first
     claims: tuple[Claim, ...] = ()
-    smallest_difference: dict[MetricName, NonNegativeFloat] = {}  # That matters.
+    smallest_difference: dict[MetricName, NonNegativeFloat] = {}  # The least difference that matters, by metric.
     reported: Listed[str] | tuple[()] = ()  # the papers' tables that `tables --reported` shows
     style: Style | None = None  # How its results are set for a paper.
     profiles: Profiles = {}  # keys of this file that hold under one profile
@@ -167,7 +188,7 @@ class Experiment(Settings):
     def _has_rows(self) -> "Experiment":
         if self.study == "methods" and not self.rows:
             raise ValueError("there are no rows: add some, as in `rows: [{method: bicubic}]`.")
-        cells = math.prod(map(len, self.grid.axes.values())) if self.grid else 0
+        cells = self.grid.size if self.grid else 0
         if (trials := (len(self.rows) * self.seeds + cells * self.grid_seeds) * len(self.scales)) > MAX_TRIALS:
             raise ValueError(
                 f"{trials:,} trials (rows by scales by seeds) are over the limit of {MAX_TRIALS:,}: run fewer."

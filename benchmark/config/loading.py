@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark.config.building import Recipe, build_method, read_profile, runnable_scales, trains
-from benchmark.config.experiment import Experiment, Values
-from benchmark.config.external import External, find_row_kind
+from benchmark.config.experiment import Experiment, External, Values, find_row_kind
 from benchmark.config.paths import anchored, kinds_in, portable
 from benchmark.config.values import flatten, layered
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant, rows_and_cells, variants_of
@@ -93,9 +92,9 @@ def added_row(method: str | None, weights: str | Path | None, overrides: Values)
 
 def _check_row_names(experiment: Experiment, origin: str) -> None:
     names = [f"{find_row_kind(row.method).facts.name}/{row.variant}" for row, _ in rows_and_cells(experiment)]
-    for name in (experiment.reference, *(name for claim in experiment.claims for name in (claim.better, *claim.than))):
-        if name not in (None, "all", "grid", *names):
-            raise UserError(f"{origin}: {unknown('row', str(name), names[:40])}")
+    claimed = [name for claim in experiment.claims for name in (claim.better, *claim.than)]
+    if strange := [name for name in (experiment.reference, *claimed) if name and name not in ("all", "grid", *names)]:
+        raise UserError(f"{origin}: {unknown('row', strange[0], names[:40])}")
 
 
 def assemble_config(name: str, profile: str, written: Values, overrides: Values, origin: str) -> Config:

@@ -11,8 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from benchmark.config.experiment import Values
-from benchmark.config.external import RowKind, find_row_kind
+from benchmark.config.experiment import RowKind, Values, find_row_kind
 from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import is_file

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.config.building import Recipe, build_method, runnable_scales, trains
-from benchmark.config.experiment import MAIN, Experiment, Row, Values
-from benchmark.config.external import External, RowKind, find_row_kind
+from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
 from benchmark.config.paths import in_settings, shortening
 from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
@@ -152,7 +151,7 @@ def _listing(row: Row, cell: Values | None, name: str, title: str) -> dict[str, 
 
 
 def _refuse_unused(method: Method, row: Row, card: ModelCard | None, scales: tuple[int, ...], whose: str) -> None:
-    """Refuses a `train` that nothing would read, and one file of weights for several scales."""
+    """Refuses a `train` or a rate that nothing would read, and one file of weights for several scales."""
     weights = getattr(method, "weights", None)
     if "train" in row.settings and (card or (runnable_scales(method) and not trains(method))):
         if card or weights:
@@ -162,5 +161,16 @@ def _refuse_unused(method: Method, row: Row, card: ModelCard | None, scales: tup
             )
         if method.facts.name in BUILT_IN:  # The user's own method may read it as it adapts to an image.
             raise UserError(f"{whose} is not trained on the data, so `train` would do nothing: leave it out.")
+    if "lr" in row.settings.get("train", {}) and _skips_what_uses_lr(method):
+        raise UserError(f"{whose} does not repeat its pretraining, which alone uses train.lr: set the later rate.")
     if method.facts.weights_hide_scale and isinstance(weights, Path) and len(scales) > 1:
         raise UserError(f"{whose} has weights that do not show their scale: write `weights: {{4: FILE}}`, or run one.")
+
+
+def _skips_what_uses_lr(method: Method) -> bool:
+    """A start from a run or an exported file skips a pretraining, and the next stage may have a rate of its own."""
+    start, scales = method.start_from, runnable_scales(method)
+    if not start or not scales or (start.is_file() and not read_card(start)):
+        return False
+    specs, faster = method.parts(scales[0]), method.but(train=method.train.but(lr=2 * method.train.lr)).parts(scales[0])
+    return all(spec.train == faster[name].train for name, spec in specs.items() if spec.inference)

@@ -20,7 +20,7 @@ OUTPUT = "return self.bicubic(low.pixels) +"
     [
         (OUTPUT, "return 255 * self.bicubic(low.pixels) +", "range"),
         (OUTPUT, "return self.bicubic(low.pixels.mul_(0.9)) +", "input unchanged"),
-        (OUTPUT, "return __import__('random').random() / 9 + self.bicubic(low.pixels) +", "determinism"),
+        (OUTPUT, "return __import__('random').SystemRandom().random() / 9 + self.bicubic(low.pixels) +", "determinism"),
         (
             OUTPUT,
             "return self.bicubic(low.pixels) if self.training and 0 else low.pixels if not self.training else",

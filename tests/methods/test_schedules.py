@@ -145,3 +145,10 @@ def test_what_is_accepted_changes_the_rates_and_survives_being_stored():
             without = {other: value for other, value in train.items() if other != key}
             assert rates(21, **named, **train) != rates(21, **named, **without)
     assert accepted > 20
+
+
+def test_a_rate_that_only_a_skipped_pretraining_uses_is_refused():
+    settings = {"start_from": "runs/earlier", "train": {"lr": 1e-5}}
+    assert method("zic", settings=settings).train.lr == 1e-5
+    with pytest.raises(UserError, match="pretraining"):
+        method("esrgan", settings=settings)

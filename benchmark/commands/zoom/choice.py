@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmark.commands.trained import Wanted, announced, find_model
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
-from benchmark.config.external import External, find_row_kind
+from benchmark.config.experiment import External, find_row_kind
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts

@@ -6,6 +6,7 @@ from helpers import SMOKE, photo_folder, save, texture, write_dng, write_experim
 
 from benchmark.config.loading import load_config
 from benchmark.config.values import parse_overrides
+from zoomkit.errors import UserError
 
 
 def test_the_plan_shares_its_parts(cli, tmp_path, unestimated):
@@ -108,3 +109,19 @@ def test_a_scene_in_training_and_test_stops_the_run(cli, tmp_path):
 
 def test_a_patch_larger_than_the_data_is_refused(cli):
     cli("run", "ablations", *SMOKE, "--train.patch=128").refused("--train.patch=32")
+
+
+def test_one_file_that_does_not_show_its_scale_serves_one_scale():
+    rows = [{"method": "mirnet", "settings": {"weights": "model.pth"}}]
+    assert load_config({"rows": rows, "scales": 4}).variants
+    with pytest.raises(UserError, match="do not show their scale"):
+        load_config({"rows": rows, "scales": [2, 4]})
+
+
+def test_an_external_row_has_no_method(cli, tmp_path):
+    (row,) = load_config({"rows": [{"method": "external", "settings": {"predictions": "made"}}]}).variants
+    assert (row.full_name, row.settings.predictions) == ("external/full", tmp_path / "made")
+    assert "external" in cli("list", "methods").out
+    cli("check", "external").refused("runs elsewhere")
+    cli("zoom", save(tmp_path / "in.png", texture(0)), "out.png", "--method", "external").refused("runs elsewhere")
+    cli("run", write_experiment("e.yaml", {"method": "external"})).refused("predictions")
