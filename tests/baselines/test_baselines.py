@@ -79,7 +79,7 @@ def test_published_parameter_counts_of_the_other_networks():
     assert [count(each) for each in others] == [224_640, 150_656, 30_977, 46_243]
 
 
-PAPER = {v.method.facts.name: v.method for v in load_config("comparison", "paper").variants if v.name == "full"}
+PAPER = {v.method.facts.name: v.method for v in load_config("comparison", "paper").variants if v.variant == "full"}
 
 
 @pytest.mark.parametrize("name", [name for name, method in PAPER.items() if method.parts(4) and name != "zic"])

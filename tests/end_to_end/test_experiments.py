@@ -42,7 +42,10 @@ def test_it_runs_and_its_tables_compile(cli, real, pdflatex, vgg16, name):
     folder = Path("runs", command[1])
     assert cli("tables", "--reported").code == 0
     assert "smoke" in compile_paper(folder)
-    assert command[1] == "kernels" or any(row["value"] for row in read_scores(folder))
+    if command[1] != "kernels":
+        rows = read_scores(folder)
+        scored = {(row["method"], row["variant"]) for row in rows if row["value"]}
+        assert scored == {(row["method"], row["variant"]) for row in rows} != set()
     for style in STYLES.get(name, ()):
         result = cli("tables", name, "--style", style)
         assert result.code == 0, result.err

@@ -27,11 +27,7 @@ OUTPUT = "return self.bicubic(low.pixels) +"
             "shapes",
         ),
         ("    width: int", "    def halo(self, scale):\n        return 0\n\n    width: int", "tiling"),
-        (
-            "self.bicubic = Bicubic",
-            "self.unsaved = [nn.Conv2d(4, 4, 1)]\n        self.bicubic = Bicubic",
-            "save and reload",
-        ),
+        ("        return (batch.conf", "        self.gain = 0.5\n        return (batch.conf", "save and reload"),
         ("batch.target", "batch.wanted", "training"),
     ],
 )
@@ -39,7 +35,7 @@ def test_the_check_finds_each_fault(cli, tmp_path, old, new, failing):
     assert old in TINY
     source = TINY.replace(old, new)
     if failing == "save and reload":
-        source = source.replace(OUTPUT, "return self.bicubic(self.unsaved[0](low.pixels)) +")
+        source = source.replace(OUTPUT, "return getattr(self, 'gain', 1) * self.bicubic(low.pixels) +")
     path = tmp_path / f"{failing}.py"
     path.write_text(source)
     result = cli("check", path, "--json")

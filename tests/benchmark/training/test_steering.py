@@ -66,7 +66,7 @@ def test_the_average_is_the_closed_form(project, monkeypatch):
         lambda self, trainer, part, *_: seen.append(part.net[0].bias.detach().clone()),
     )
     project.run("--out", "plain")
-    first, second, last = *seen, only_weights("plain/e")["net.0.bias"]
+    first, second, last = *seen[-2:], only_weights("plain/e")["net.0.bias"]
     project.run("--train.ema=0.75")
     expected = 0.75**2 * first + 0.75 * 0.25 * second + 0.25 * last
     torch.testing.assert_close(only_weights("runs/e")["net.0.bias"], expected, rtol=0, atol=1e-7)
