@@ -62,10 +62,10 @@ class Finished:
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
     with using(options.device), collecting_seldom():
-        return _compare_methods(config, store, options, share)
+        return _run(config, store, options, share)
 
 
-def _compare_methods(config: Config, store: Store, options: Options, share: Share | None) -> Finished:
+def _run(config: Config, store: Store, options: Options, share: Share | None) -> Finished:
     lookup = plan(config, store, options)
     jobs = options.jobs or (fitting_jobs() if config.experiment.parallel else 1)
     if jobs > 1 or options.devices > 1:
@@ -82,9 +82,8 @@ def _compare_methods(config: Config, store: Store, options: Options, share: Shar
         manifest = keep(collect(outcome, samples=options.views).but(request=Request.of(config).save(store)), folder)
         saved_plan(lookup, options).but(finished=not outcome.failures).save(store)
         if options.views:
-            write_report(manifest, write_views(manifest, folder, options.show), folder)
+            _write_views(KeptRun(folder, manifest), options.show)
             track(manifest, store, config.experiment.tracking, options.wandb)
-            _finish_run_before(KeptRun(folder, manifest))
     _warn_of_inexact_tiling(manifest)
     if outcome.failures and options.views:
         say("Some tasks failed. The same command retries them and keeps the rest.")
@@ -135,24 +134,26 @@ def _refuse_in_memory(plan: Plan) -> None:
 
 
 def _warn_of_inexact_tiling(manifest: Manifest) -> None:
-    for variant in (variant for variant in manifest.variants if variant.tiling_error):
-        say(
-            f"{variant.label}'s tiling is not exact, though it says so: pixels differ by up to "
-            f"{variant.tiling_error:.2g} between tiles. Widen its halo, set its tiling to blended, or raise --tile."
-        )
+    for row in manifest.variants:
+        if row.tiling_error:
+            say(
+                f"{row.label}'s tiling is not exact, though it says so: pixels differ by up to "
+                f"{row.tiling_error:.2g} between tiles. Widen its halo, set its tiling to blended, or raise --tile."
+            )
 
 
-def _finish_run_before(latest: RunFolder) -> None:
-    """It lacks its views if it was killed just after it saved its manifest. The report is the last of them."""
-    folder = latest.folder.with_name(f"{latest.experiment}@{latest.manifest.number - 1}")
-    if not (folder / REPORT).exists():
+def _write_views(run: RunFolder, show: bool) -> None:
+    """Also those of the run before, if that was killed after it saved its manifest. The report is written last."""
+    if isinstance(run.manifest, Manifest):
+        write_report(run.manifest, write_views(run.manifest, run.folder, show), run.folder)
+    else:
+        write_kernel_views(run.manifest, run.folder, show)
+    before = run.folder.with_name(f"{run.experiment}@{run.manifest.number - 1}")
+    if run.is_latest and not (before / REPORT).exists():
         with suppress(DamagedManifest):
-            run = open_run(folder)
-            say(f"{run.name} lacks some of its tables or figures, which are now made from its manifest.")
-            if isinstance(run.manifest, Manifest):
-                write_report(run.manifest, write_views(run.manifest, folder, show=False), folder)
-            else:
-                write_kernel_views(run.manifest, folder, show=False)
+            earlier = open_run(before)
+            say(f"{earlier.name} lacks some of its tables or figures, which are now made from its manifest.")
+            _write_views(earlier, show=False)
 
 
 def run_kernel_study(config: Config, store: Store, options: Options) -> RunFolder | None:
@@ -162,6 +163,5 @@ def run_kernel_study(config: Config, store: Store, options: Options) -> RunFolde
         return None
     with store.lock(key_of("views", config.name)):
         study = keep(study.but(request=Request.of(config).save(store)), folder)
-        write_kernel_views(study, folder, options.show)
-        _finish_run_before(RunFolder(folder, study))
+        _write_views(RunFolder(folder, study), options.show)
     return RunFolder(folder, study)

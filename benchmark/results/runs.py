@@ -148,18 +148,19 @@ def find_run_folder(name: str | Path, out: Path) -> RunFolder:
     """From `EXPERIMENT`, its file or its folder, each perhaps with `@N`."""
     path = Path(name).expanduser()
     experiment, number = split_name(path.resolve().name if path.name in ("", "..") else path.name)
-    places = [out / experiment, path.parent / experiment, out / Path(experiment).stem]
-    if path.name != str(name):  # It was given with a folder.
-        places = [path.resolve() if path.name in ("", "..") else places[1], places[2]]
-    latest = next(filter(is_run, places), None)
+    as_folder = (
+        path.resolve().with_name(experiment) if experiment and path.name in ("", "..") else path.parent / experiment
+    )
+    as_name = [out / experiment] if path.name == str(name) else []
+    latest = next(filter(is_run, [*as_name, as_folder, out / Path(experiment).stem]), None)
     if latest is None:
         if not (known := experiments_in(out)):
             raise UserError(f"{name} is not a run, and {out} holds no run: run an experiment first, or correct --out.")
         raise UserError(f"{out}: {unknown('experiment', experiment, known)}")
     if number is None and (latest / FILE).is_file():
         return open_run(latest)
-    if number in (earlier := _earlier_folders(latest)):
-        return open_run(earlier[number])
+    if folder := _earlier_folders(latest).get(number or 0):
+        return open_run(folder)
     runs = history_of(latest)
     if found := [run for run in runs if number in (None, run.manifest.number)]:
         return found[-1]

@@ -11,7 +11,6 @@ import signal
 import sys
 from pathlib import Path
 
-import benchmark.store.migration  # noqa: F401 (The forks need not import it again.)
 from benchmark.store import Store
 
 
@@ -55,6 +54,8 @@ def contents(out):
 
 if __name__ == "__main__":
     old, copy = Path(sys.argv[1]), Path("copy")
+    os.fsync = lambda descriptor: None  # It is slow, and only a power cut would tell the difference.
+    Store(shutil.copytree(old, Path("first"))).keys("parts")  # So the forks need not import and parse everything again.
     upgrade(shutil.copytree(old, copy))
     whole, harmed = contents(copy), []
     for write in itertools.count(0, int(sys.argv[2])):
