@@ -112,7 +112,7 @@ def describe(name: str, source: str, installed: Distribution | None = None) -> M
     if absent := [path for path in function.reads if not path.is_file()]:
         raise UserError(f"the metric {name} reads {absent[0]}, which is not a file: correct `reads`.")
     patches, patches_in_memory = surroundings.patches(code)
-    digests = code.digests | surroundings.variables(code.variables) | patches | patches_in_memory
+    digests = code.digests | surroundings.variables(code.users_words) | patches | patches_in_memory
     files = [watching.digest_of(path) for path in function.reads]
     version = key_of(function.name, digests, files, installed and installed.version)
     return Metric(

@@ -90,7 +90,7 @@ class Code:
         )
         is_users, reached = bool(named) or not _is_built_in(method), reach(roots)
         patches, patches_in_memory = surroundings.patches(reached)
-        variables = surroundings.variables(reached.variables | live.variables)
+        variables = surroundings.variables(reached.users_words | live.words | live.texts)
         packages = surroundings.packages([name.partition(":")[0] for name in named if ".py:" not in name])
         keyed: set[Path] = set()
         settings.with_files_as(lambda path: keyed.add(path.resolve()))

@@ -25,6 +25,8 @@ from benchmark.store.records import (
 from benchmark.system import libraries
 from benchmark.system.machine import machine
 from benchmark.terminal import Progress
+from methods.provenance.loading import imported_by_us
+from methods.provenance.state import restored
 from methods.provenance.watching import watch
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.geometry import Unaligned
@@ -150,7 +152,10 @@ class Train(PlannedTraining, MethodTask):
     def run(self, store: Store, progress: Progress) -> None:
         if self.devices > 1 and self.patch:
             resolve_name("benchmark.stages.distributed:train_distributed")(self, store)
-        else:
+            return
+        self.method.imports.load()
+        self.replay_to_record(store)
+        with restored(imported_by_us):  # The next training must not depend on which others this process has done.
             super().run(store, progress)
 
     def has_result(self, store: Store, key: ResultKey) -> bool:
@@ -186,7 +191,9 @@ class Train(PlannedTraining, MethodTask):
                 f"and so it does after an edit of the code if you add --reuse-stale {self.method.name}."
             )
         for path in self.unfinished(store, BEST_WEIGHTS)[:1]:
-            sentences.append(f"Its best weights so far are {path}: give them to a row as `weights` or `start_from`.")
+            is_whole_model = "weights" in self.method.settings and not self.waits_for
+            use = ": give them to a row as `weights` or `start_from`" if is_whole_model else ""
+            sentences.append(f"Its best weights so far are {path}{use}.")
         return " ".join(sentences)
 
 

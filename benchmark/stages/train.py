@@ -66,6 +66,9 @@ class _Place(Keeper):
         return self.store.folder("parts", self.task.result_key(self.save_dependencies()))
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        if path:
+            save_tensors(checkpoint, Path(path))
+            return
         path = self._folder() / CHECKPOINT
         save_tensors(checkpoint, path)
         if path != self.checkpoint:

@@ -77,13 +77,14 @@ class Step(Callback):
     def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
         self.updates = sketch(value - self._before.get(name, 0) for name, value in part.named_parameters())
         self.rates = tuple(float(group["lr"]) for optimiser in trainer.optimizers for group in optimiser.param_groups)
+        vars(trainer)["callbacks"] = []  # They would take the stop for a crash.
         raise Stop
 
 
 class _OneBatch(CropsModule):
     def __init__(self, spec: PartSpec, batch: Batch) -> None:
         assert spec.train is not None
-        plain = spec.train.but(precision="float32", compile=False, ema=None)
+        plain = spec.train.but(precision="float32", compile=False, ema=None, callbacks=())
         super().__init__(Crops([], spec.but(train=plain), 0, plain.steps))
         self.batch = batch
 
@@ -93,9 +94,11 @@ class _OneBatch(CropsModule):
         return DataLoader(steps, None, collate_fn=lambda index: self.batch)
 
 
-def take_one_step(part: LightningModule, spec: PartSpec, batch: Batch, device: torch.device) -> Step:
+def take_one_step(
+    part: LightningModule, spec: PartSpec, callbacks: list[Callback], batch: Batch, device: torch.device
+) -> Step:
     step = Step()
     with suppress(Stop):
         loggers = [Forwarding(lambda point: None)]  # Some callbacks refuse to run without one.
-        fit(part, Fitting(_OneBatch(spec, batch), loggers=loggers, callbacks=[step], device=device))
+        fit(part, Fitting(_OneBatch(spec, batch), loggers=loggers, callbacks=[*callbacks, step], device=device))
     return step

@@ -16,12 +16,13 @@ from benchmark.system.signals import held_signals
 from benchmark.terminal import say
 from benchmark.training.callbacks import (
     Curve,
+    Diverged,
     SavedForSignal,
     SaveRegularly,
     SeededSteps,
     StopIfDiverged,
 )
-from benchmark.training.checkpoints import Keeper, steps_done
+from benchmark.training.checkpoints import Keeper, numpy_allowed, steps_done
 from benchmark.training.crops import CropsModule
 from benchmark.training.pieces import Splits, in_pieces, next_split
 from benchmark.training.steering import ContinueOptimisers, MovingAverage, State, Validate, Validation
@@ -151,10 +152,13 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     )
     try:
         resumed = checkpoint if fitting.data.start else None
-        trainer.fit(part, datamodule=fitting.data, ckpt_path=resumed, weights_only=True)
+        with numpy_allowed():
+            trainer.fit(part, datamodule=fitting.data, ckpt_path=resumed, weights_only=True)
     except Exception as error:
         if validate.best and not isinstance(error, SavedForSignal):
             fitting.keeper.save_best(validate.best["weights"])
+        elif curve.step == len(crops) and not isinstance(error, Diverged):  # Only a hook of the end has failed.
+            fitting.keeper.save_best(average.weights(part))
         raise
     last = average.weights(part)  # It lacks whatever only training needed, such as a critic.
     weights = {name: validate.best["weights"][name].cpu() for name in last} if validate.best else last

@@ -34,7 +34,7 @@ class Reach:
     digests: dict[str, str]  # By "file" or "file: definition".
     unreached: dict[str, str]  # The same for those files' other definitions.
     words: frozenset[str]
-    variables: frozenset[str]  # The environment variables that the user's definitions read.
+    users_words: frozenset[str]  # Those of them that are in the user's own files.
     files: frozenset[Path]
     libraries: frozenset[str]  # The top-level names of the other packages that it imports.
 
@@ -49,7 +49,7 @@ def _reach(roots: Roots, also: frozenset[Path], whole: frozenset[Path], state: o
     """`state` stands for all else that decides it: thousands of tasks ask the same."""
     files, libraries = _modules(roots, [*also, *whole])
     waiting = {(path, name): each for path in files for name, each in outline(text_of(path)).definitions.items()}
-    words, variables, digests = set(roots.words), set[str](), {}
+    words, users_words, digests = set(roots.words), set[str](), {}
 
     def counts(path: Path, definition: Definition) -> bool:
         found_by_lookup = definition.by_lookup and (path in whole or not words.isdisjoint(_LOOKUPS))
@@ -65,12 +65,12 @@ def _reach(roots: Roots, also: frozenset[Path], whole: frozenset[Path], state: o
             digests[entry(path, name)] = definition.digest
             words |= definition.words
             if not is_ours(path):
-                variables |= definition.variables
+                users_words |= definition.words
     return Reach(
         digests=dict(sorted(digests.items())),
         unreached={entry(path, name): definition.digest for (path, name), definition in waiting.items()},
         words=frozenset(words),
-        variables=frozenset(variables),
+        users_words=frozenset(users_words),
         files=frozenset(files),
         libraries=frozenset(libraries),
     )

@@ -27,7 +27,7 @@ class LiveCode:
     digests: dict[str, str] = field(default_factory=dict)  # By class.
     modules: set[str] = field(default_factory=set)  # Those that the classes refer to.
     words: set[str] = field(default_factory=set)
-    variables: set[str] = field(default_factory=set)  # The environment variables that they may read.
+    texts: set[str] = field(default_factory=set)  # Their strings, which may name environment variables.
     _open: list[Any] = field(default_factory=list)
 
     def add(self, value: type | FunctionType) -> None:
@@ -65,8 +65,7 @@ class LiveCode:
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, CodeType):
-            if not {"environ", "getenv"}.isdisjoint(value.co_names):
-                self.variables.update(constant for constant in value.co_consts if isinstance(constant, str))
+            self.texts.update(constant for constant in value.co_consts if isinstance(constant, str))
             steps = (step for step in dis.get_instructions(value) if step.opname not in ("NOP", "EXTENDED_ARG"))
             arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
             return [arguments, *((step.opname, self._describe(step.argval)) for step in steps)]

@@ -18,6 +18,7 @@ from typing import Any
 
 from methods.provenance import watching
 from methods.provenance.places import is_harness, is_installed, is_ours, real_path
+from methods.provenance.state import keep_import
 
 _texts: dict[Path, bytes] = {}
 _specs: dict[Path, ModuleSpec | None] = {}  # Of the modules that were loaded when the last command ended.
@@ -45,6 +46,15 @@ def texts() -> dict[Path, bytes]:
 
 def is_imported_by_us(module: str) -> bool:
     return module in _imported_by_us
+
+
+def imported_by_us() -> list[ModuleType]:
+    """The user's modules that will be forgotten when the command ends."""
+    return [sys.modules[name] for name in _imported_by_us if name in sys.modules]
+
+
+def users_modules() -> list[ModuleType]:
+    return [*imported_by_us(), *preloaded.values(), sys.modules["__main__"]]
 
 
 def adopt(parents_texts: Mapping[Path, bytes]) -> None:
@@ -136,6 +146,7 @@ class Loader(SourceFileLoader):
         # What it draws on import is then the same in every process, and a seed that it sets does not last.
         with watching.watch(), seeded(zlib.crc32(os.fsencode(path.name))):
             super().exec_module(module)
+        keep_import()
 
 
 class _Finder:

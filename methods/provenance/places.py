@@ -39,6 +39,14 @@ def is_installed(path: Path) -> bool:
     return any(path.relative_to(folder).parts[0] in _installed_in(folder) for folder in folders if folder != path)
 
 
+def is_users_module(name: str | None) -> bool:
+    """Whether the loaded module of this name is a script or one of the user's own files."""
+    file = getattr(sys.modules.get(name or ""), "__file__", None)
+    if name == "__main__" or not isinstance(file, str):
+        return name == "__main__"
+    return not is_ours(real_path(file)) and not is_installed(real_path(file))
+
+
 @cache
 def _real(entry: str, working_folder: Path) -> Path:
     return (working_folder / entry).resolve()

@@ -7,29 +7,29 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterator
-from functools import cache
 from importlib.metadata import packages_distributions, version
 from types import FunctionType, ModuleType
 
 from methods.provenance.code import Reach
 from methods.provenance.in_memory import LiveCode
 from methods.provenance.loading import is_imported_by_us, preloaded, text_of
-from methods.provenance.places import files_of, is_installed, is_ours, real_path
+from methods.provenance.places import files_of, is_installed, is_ours, is_users_module, real_path
 from methods.provenance.syntax import digest, outline
 
 # These say where and by whom a job is run, and not what it computes.
 _OF_THE_JOB = re.compile(
-    r"(CUDA|NCCL|OMP|MKL|SLURM|MASTER|WANDB|HF)_.*|(.*_)?(RANK|WORLD_SIZE|THREADS|TOKEN|KEY|SECRET|PASSWORD|HOME)"
-    r"|USER|HOSTNAME|PWD|PATH|TMPDIR"
+    r"(CUDA|NCCL|OMP|MKL|OPENBLAS|SLURM|MASTER|WANDB|HF)_.*|((LOCAL|NODE|GLOBAL)_)?(RANK|WORLD_SIZE)"
+    r"|.*_(API_KEY|TOKEN|SECRET|PASSWORD)|USER|HOME|HOSTNAME|PWD|PATH|TMPDIR|_"
 )
 # Every method is built on these, so a new version is only replayed. Otherwise each upgrade would train all again.
 _FOUNDATIONS = ("torch", "torchvision", "lightning")
 _PATCHED_FOR_ALL = ("torch.nn", "torch.optim")
 
 
-def variables(names: Collection[str]) -> dict[str, str]:
-    """The digests of those that are set."""
-    counted = (name for name in sorted(names) if name in os.environ and not _OF_THE_JOB.fullmatch(name))
+def variables(words: Collection[str]) -> dict[str, str]:
+    """The digests of the environment variables that the user's code spells, if it reads any."""
+    spelled = sorted(os.environ.keys() & words) if "environ" in words or "getenv" in words else ()
+    counted = (name for name in spelled if not _OF_THE_JOB.fullmatch(name))
     return {f"the environment variable {name}": digest(os.environ[name]) for name in counted}
 
 
@@ -58,7 +58,7 @@ def patches(reached: Reach) -> tuple[dict[str, str], dict[str, str]]:
             home = function.__globals__.get("__name__", "")
             is_used = name.startswith(_PATCHED_FOR_ALL) or member.partition(".")[0] in reached.words
             # A user's module has functions from their other files by ordinary imports.
-            if is_used and (home == "__main__" or (is_library and _is_users(function.__globals__.get("__file__")))):
+            if is_used and (home == "__main__" or (is_library and is_users_module(home))):
                 (from_files if is_imported_by_us(home) else in_memory).add_patch(f"{name}.{member}", function)
         if path in preloaded or is_ours(path):
             for constant, written in outline(text_of(path)).constants.items():
@@ -72,16 +72,8 @@ def _functions_in(module: ModuleType) -> Iterator[tuple[str, FunctionType]]:
     for name, value in list(vars(module).items()):
         if type(value) is FunctionType:
             yield name, value
-        elif issubclass(type(value), type) and (value.__module__ == module.__name__ or _is_users_class(value)):
+        elif issubclass(type(value), type) and (
+            value.__module__ == module.__name__ or is_users_module(value.__module__)
+        ):
             members = vars(value).items()
             yield from ((f"{name}.{inner}", member) for inner, member in members if type(member) is FunctionType)
-
-
-def _is_users_class(kind: type) -> bool:
-    home = sys.modules.get(kind.__module__)
-    return kind.__module__ == "__main__" or _is_users(getattr(home, "__file__", None))
-
-
-@cache
-def _is_users(file: str | None) -> bool:
-    return file is not None and not is_ours(real_path(file)) and not is_installed(real_path(file))

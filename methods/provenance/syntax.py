@@ -29,7 +29,6 @@ class Definition:
     words: frozenset[str]  # Every name that it mentions, in strings too.
     trigger: str  # It counts once this word is mentioned. With none, it always counts.
     by_lookup: bool = True  # Whether `getattr` and its like could reach it to any effect.
-    variables: frozenset[str] = frozenset()  # The environment variables that it reads by their names.
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,6 @@ def _definition(name: str, nodes: list[ast.AST]) -> Definition:
         words,
         trigger="" if may_be_registered or name.startswith("__") else name.rpartition(".")[2],
         by_lookup=not inert and not is_member,
-        variables=frozenset(variable for node in nodes for variable in _variables_read(node)),
     )
 
 
@@ -89,17 +87,6 @@ def _constants(tree: ast.Module) -> Iterator[tuple[str, str]]:
         match node:
             case ast.Assign(targets=[ast.Name(name)], value=ast.Constant(value)) if stored[name] == 1:
                 yield name, repr(value)
-
-
-def _variables_read(statement: ast.AST) -> Iterator[str]:
-    for node in ast.walk(statement):
-        match node:
-            case (
-                ast.Call(func=reader, args=[ast.Constant(value=str(name)), *_])
-                | ast.Subscript(value=reader, slice=ast.Constant(value=str(name)), ctx=ast.Load())
-                | ast.Compare(left=ast.Constant(value=str(name)), comparators=[reader])
-            ) if ast.unparse(reader).endswith(("environ", "environ.get", "getenv")):
-                yield name
 
 
 def _pieces(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:

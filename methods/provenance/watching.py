@@ -28,6 +28,7 @@ ABSENT = "absent"
 _CHANGING = "changed between two reads"
 _NOT_DATA = re.compile(r"/(proc|sys|dev(?!/shm))/")
 _HARNESS_READERS = ("methods.catalogue", "methods.provenance.code", "methods.provenance.files")
+_WRAPS_OPEN = "benchmark.stages.replay.harmless"  # It opens files on behalf of its caller.
 
 
 @dataclass
@@ -157,7 +158,7 @@ def _user_behind(frame: FrameType | None) -> Path | None:
     while frame:
         name, file = frame.f_globals.get("__name__") or "", frame.f_globals.get("__file__")
         package = name.partition(".")[0]
-        if package in ("benchmark", "zoombench") or name in _HARNESS_READERS:
+        if (package in ("benchmark", "zoombench") or name in _HARNESS_READERS) and name != _WRAPS_OPEN:
             return None
         if name == "__main__" or not (file or package in sys.stdlib_module_names or package.startswith("_frozen")):
             return IN_MEMORY

@@ -41,6 +41,8 @@ def digests(tmp_path, text):
         ("def helper():", "import torch\nfrom typing import Any\ndef helper() -> Any | torch.Tensor:"),
         ("from zoombench", "from __future__ import annotations\nfrom zoombench"),
         ("class Part:", "if typing.TYPE_CHECKING:\n    import other\nclass Part:\n    depth: int"),
+        ("def helper():", "import torch\nImage = torch.Tensor\ndef helper() -> Image:"),
+        ("def helper():", "import numpy.typing as npt\ndef helper():"),
         ("return 2", "return 20"),
         ('"Mine")', '"Mine", citation=Paper("A", "B", "C", 1))'),
         ("import Facts,", "import Facts, Paper,"),
@@ -76,9 +78,22 @@ def test_harmful(tmp_path, before, old, new):
     assert digests(tmp_path, text.replace(old, new)) != digests(tmp_path, text)
 
 
-def test_the_variables_that_code_reads():
-    text = b"os.environ['A']; os.environ.get('B', 1); getenv('C'); 'D' in os.environ; os.environ['E'] = settings['F']"
-    assert outline(text).definitions[""].variables == set("ABCD")
+@pytest.mark.parametrize(
+    ("base", "member", "hint", "is_harmless"),
+    [
+        ("Callback", "every", "int", True),
+        ("NetworkMethod", "domains", "ClassVar[tuple]", True),
+        ("NamedTuple", "every", "int", False),
+    ],
+)
+def test_a_hint_in_a_class_counts_only_if_it_declares_a_field(base, member, hint, is_harmless):
+    plain, hinted = (f"class A({base}):\n    {name} = 2".encode() for name in (member, f"{member}: {hint}"))
+    assert (outline(plain) == outline(hinted)) == is_harmless
+
+
+def test_an_import_that_only_another_file_uses_counts():
+    first, second = (outline(f"from torch import {name} as late".encode()) for name in ("sin", "cos"))
+    assert first.definitions["late"] != second.definitions["late"]
 
 
 def test_a_constant_is_a_value_that_the_module_sets_once():

@@ -5,13 +5,15 @@ Tracing what code depends on can never be complete. A replay sees any cause that
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
 
-from benchmark.stages.replay.sparing import sparing_files
+from benchmark.stages.replay.harmless import Refused, harmless
 from benchmark.store.records import Replay
 from benchmark.terminal import say
+from methods.provenance.loading import users_modules
+from methods.provenance.state import restored
 from methods.provenance.watching import watch
 from zoomkit.seeds import seeded
 
@@ -29,22 +31,26 @@ def start_again() -> None:
     _say_once.cache_clear()
 
 
-def first_that_runs(attempts: Iterable[Callable[[], Replay]]) -> Replay:
-    """The attempts go from the cheapest example to the likeliest. If none runs, the last one's error is the failure."""
+def first_that_runs(attempts: Iterable[Callable[[], Replay]], words: Collection[str] = ()) -> Replay:
+    """The attempts go from the cheapest example to the likeliest. If none runs, the last one's error is the failure.
+
+    `words` are those of the code, and tell which of a script's values it may change.
+    """
     failure = ""
     for attempt in attempts:
         try:
             with (
                 watch(),
-                sparing_files(),
                 seeded(0),
                 _one_thread(),
                 redirect_stdout(sys.stderr),
                 warnings.catch_warnings(),
+                harmless(),
+                restored(users_modules, words),
             ):
                 warnings.simplefilter("ignore")  # The real work shows them.
                 return attempt()
-        except Exception as error:  # It is the user's code, and the real work will report a real fault.
+        except (Exception, Refused) as error:  # It is the user's code, and the real work will report a real fault.
             failure = f"{type(error).__name__}: {error}".splitlines()[0][:200]
     return Replay(failure=failure)
 

@@ -3,20 +3,24 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
 import torch
+from lightning import Callback
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from benchmark.stages.parts import assemble, load_parts, seed_of, start_part
 from benchmark.stages.replay import GRADIENTS, UPDATES, first_that_runs
+from benchmark.stages.replay.harmless import up_to_any_change
 from benchmark.stages.tasks import Predict, Train
 from benchmark.store import Store, key_of
 from benchmark.store.records import Replay
 from benchmark.system.machine import processor
 from benchmark.training.examples import example_batch, example_input
 from benchmark.training.one_step import Stop, gradients_of, sketch, take_one_step
+from methods.catalogue import find_class
 from methods.inference import best_device, padded_input, with_multiple
 from zoomkit.nets.precision import true_float32
 from zoomkit.seeds import seeded
@@ -36,7 +40,11 @@ def replay_training(task: Train, store: Store) -> Replay:
             part = start_part(spec, parents)
             if spec.train is None:
                 return {"weights": sketch(part.state_dict().values())}
-            step = take_one_step(part, spec, example_batch(spec, _CROPS, side), device)
+            built = [up_to_any_change(find_class(named.name))(**named.args) for named in spec.train.callbacks]
+            callbacks = [callback for callback in built if callback is not None]
+            for hooked in (part, *callbacks):
+                _guard_hooks(hooked)
+            step = take_one_step(part, spec, callbacks, example_batch(spec, _CROPS, side), device)
         return {
             "first weights": step.weights,
             "losses": step.losses,
@@ -45,7 +53,15 @@ def replay_training(task: Train, store: Store) -> Replay:
             "learning rates": step.rates,
         }
 
-    return _replay(run, task.patch or _SMALL_SIDE)
+    return _replay(task, run, task.patch or _SMALL_SIDE)
+
+
+def _guard_hooks(hooked: object) -> None:
+    """A hook that saves something ends there, and the step goes on."""
+    for name in dir(type(hooked)):
+        hook = getattr(hooked, name) if name.startswith(("on_", "setup", "prepare_data")) else None
+        if ismethod(hook) and not hook.__module__.startswith(("lightning.pytorch.core", Callback.__module__)):
+            setattr(hooked, name, up_to_any_change(hook))
 
 
 def replay_prediction(task: Predict, store: Store) -> Replay:
@@ -68,10 +84,10 @@ def replay_prediction(task: Predict, store: Store) -> Replay:
             numbers["predictions"] = sketch([zoomer.predict(whole, zoomer.adapt(whole))])
         return numbers
 
-    return _replay(run, _USUAL_SIDE)
+    return _replay(task, run, _USUAL_SIDE)
 
 
-def _replay(run: Callable[[int, torch.device], Numbers], larger_side: int) -> Replay:
+def _replay(task: Train | Predict, run: Callable[[int, torch.device], Numbers], larger_side: int) -> Replay:
     """On a small example and the CPU if it can, since that is quickest and repeats best."""
 
     def attempt(side: int, device: torch.device) -> Replay:
@@ -79,7 +95,8 @@ def _replay(run: Callable[[int, torch.device], Numbers], larger_side: int) -> Re
             return Replay(numbers=run(side, device), arithmetic=_arithmetic() if device.type == "cpu" else "")
 
     devices, sides = dict.fromkeys((torch.device("cpu"), best_device())), dict.fromkeys((_SMALL_SIDE, larger_side))
-    return first_that_runs(partial(attempt, side, device) for device in devices for side in sides)
+    attempts = [partial(attempt, side, device) for device in devices for side in sides]
+    return first_that_runs(attempts, task.code.expected.words)
 
 
 @cache

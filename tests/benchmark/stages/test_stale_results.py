@@ -159,14 +159,15 @@ def test_a_callback_is_replayed(study, monkeypatch, hook, body):
 
 
 def test_a_variable_counts_even_if_it_acts_late_unless_it_only_places_the_job(study, monkeypatch, capsys):
-    body = "os.getenv('SLURM_JOB_ID'); part.network.tail.bias.data *= float(os.environ.get('GAIN', 1)) ** index"
-    study.train |= write_callback("on_train_batch_end(self, trainer, part, outputs, batch, index)", body)
+    body = "env('SLURM_JOB_ID'); part.network.tail.bias.data *= env('LORA_RANK') ** index"
+    helper = "def env(name):\n    return float(os.environ.setdefault(name, '1'))"
+    study.train |= write_callback("on_train_batch_end(self, trainer, part, outputs, batch, index)", body, helper)
     first = study.scores()
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     assert (study.scores(), study.trainings) == (first, 1)
-    monkeypatch.setenv("GAIN", "0.5")
+    monkeypatch.setenv("LORA_RANK", "0.5")
     assert first != study.scores() == study.fresh_scores()
-    assert "the environment variable GAIN changed" in capsys.readouterr().err
+    assert "the environment variable LORA_RANK changed" in capsys.readouterr().err
 
 
 def test_the_change_that_the_manual_says_is_missed_really_is(study):
@@ -266,24 +267,6 @@ def test_importing_zoombench_changes_nothing():
     state = "(list(sys.meta_path), list(sys.path), builtins.__import__, dict(os.environ), random.getstate())"
     code = f"import builtins, os, random, sys; a = {state}; import zoombench; zoombench.Facts; assert a == {state}"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_a_replay_spoils_no_file_that_the_training_wrote(study):
-    writes = "open('log.txt', 'a').write(f'{index} '); open('step.txt', 'w').write(str(index))"
-    writes += "; torch.save(index, 'last.pt')"
-    study.train |= write_callback("on_train_batch_end(self, trainer, part, outputs, batch, index)", writes)
-    study.run()
-    study.run()
-    assert (Path("log.txt").read_text(), Path("step.txt").read_text(), torch.load("last.pt")) == ("0 1 2 ", "2", 2)
-    assert study.trainings == 1
-
-
-def test_a_log_that_is_opened_once_holds_the_real_training(study):
-    top = "import functools\nlog = functools.cache(lambda: open('once.txt', 'a', buffering=1))"
-    hook = "on_train_batch_end(self, trainer, part, outputs, batch, index)"
-    study.train |= write_callback(hook, "print(index, file=log())", top)
-    study.run()
-    assert Path("once.txt").read_text().split()[-3:] == ["0", "1", "2"]
 
 
 @pytest.mark.parametrize(

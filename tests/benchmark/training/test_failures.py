@@ -64,6 +64,23 @@ def test_a_fault_in_a_callback_keeps_the_checkpoint_and_the_advice_works(study, 
     assert study.trainings == 2
 
 
+def test_a_fault_after_the_last_step_keeps_the_finished_weights(study):
+    finished = study.fresh_scores()
+    message = study.failure(train=study.train | write_callback("on_train_end(self, trainer, part)", "1 / 0"))
+    assert study.scores(rows=[module(weights=str(named_file(message, "safetensors")))]) == finished
+
+
+def test_a_callbacks_own_checkpoint_and_its_numpy_state(study, monkeypatch):
+    hooks = f"state_dict(self):\n        return {{'mean': np.mean([1]), 'all': np.ones(2)}}\n    def {AT_A_STEPS_END}"
+    study.train |= write_callback(hooks, "trainer.save_checkpoint('mine.ckpt')")
+    with monkeypatch.context() as patch:
+        stopping(patch, 3, lambda: 1 / 0)
+        study.failure()
+    steps = stopping(monkeypatch, None, None)
+    study.run()
+    assert (steps, Path("mine.ckpt").exists()) == ([3, 4, 5], True)
+
+
 def test_a_logged_value_that_is_not_finite_is_only_left_out_of_its_curve(study):
     logging = "part.log('train/psnr', torch.inf if trainer.global_step == 3 else 30.0)"
     study.train |= write_callback("on_before_backward(self, trainer, part, loss)", logging)
