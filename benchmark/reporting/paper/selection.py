@@ -105,6 +105,9 @@ def _with_row(manifest: Manifest, name: str, run: KeptRun, variant: VariantInfo)
     other = run.manifest
     if (manifest.split, manifest.transfer) != (other.split, other.transfer):
         raise UnlikeBases(name, run.name, "one scored another split, or is a transfer")
+    for dataset in manifest.datasets:
+        if reason := _described_otherwise(dataset.name, manifest, other):
+            raise UnlikeBases(name, run.name, reason)
     origin = f"from {run.name}, profile {other.profile}, {other.seeds} seed{'s' if other.seeds > 1 else ''}"
     renamed = variant.but(variant=f"{variant.variant} of {run.name}", departures=(*variant.departures, origin))
     if any(row.name == renamed.name for row in manifest.variants):
@@ -122,3 +125,19 @@ def _with_row(manifest: Manifest, name: str, run: KeptRun, variant: VariantInfo)
         profile=min(manifest.profile, manifest.profile if variant.origin else other.profile, key=_PROFILES.index),
     )
     return merged, renamed
+
+
+def _described_otherwise(dataset: str, first: Manifest, second: Manifest) -> str:
+    """A caption describes each dataset once, so that must be true of both runs even where they share no column."""
+    both = [info for manifest in (first, second) for info in manifest.datasets if info.name == dataset]
+    if len({(info.protocol, info.protocol_version) for info in both}) > 1:
+        return f"they score {dataset} under different protocols, or versions of one"
+    ours, theirs = (
+        {pairs.fingerprint for series in manifest.scores if series.dataset == dataset for pairs in series.pair_sets}
+        for manifest in (first, second)
+    )
+    # Releases may word the notes on the same pairs differently.
+    descriptions = {(info.notes, info.split_origin, frozenset(info.scenes.items())) for info in both}
+    if len(descriptions) > 1 and ours.isdisjoint(theirs):
+        return f"their test files, split or settings differ for {dataset}"
+    return ""

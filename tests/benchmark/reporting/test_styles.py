@@ -95,6 +95,17 @@ def test_rows_of_another_run_must_be_of_the_same_pairs(cli, style):
     style(text).refused("cannot share a table")
 
 
+def test_a_borrowed_row_must_fit_the_caption_even_in_a_column_of_its_own(style):
+    other = rescored(manifest_of(SCORES + 2, ("psnr", "ssim"), experiment="f"), fingerprint="other pairs")
+    text = "{rows: [{row: m0, run: f}], metrics: psnr}"
+    other.save(Path("runs/f"))
+    assert style(text)[1][1] == f"{MEANS[0] + 2:.2f}"
+    rescored(other, protocol="classic").save(Path("runs/f"))
+    style(text).refused("different protocols")
+    other.but(datasets=tuple(dataset.but(notes=("another camera",)) for dataset in other.datasets)).save(Path("runs/f"))
+    style(text).refused("settings differ")
+
+
 def test_a_styled_table_follows_its_run_or_goes(cli, style):
     style("{rows: [m2], metrics: psnr}")
     manifest_of(SCORES + 1).save(Path("runs/e"))
