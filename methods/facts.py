@@ -17,7 +17,16 @@ from pydantic import (
     model_validator,
 )
 
-from methods.schedules import SCHEDULE_KEYS, SCHEDULES, Schedule, Triangle, schedule_name, unused_keys, without_unused
+from methods.schedules import (
+    SCHEDULE_KEYS,
+    SCHEDULES,
+    Schedule,
+    Triangle,
+    lay_over,
+    schedule_name,
+    unused_keys,
+    without_unused,
+)
 from zoomkit.errors import unknown
 from zoomkit.settings import Domain, Settings
 
@@ -65,6 +74,15 @@ class Training(Settings):
     keep: Literal["last", "best"] = "last"
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
     callbacks: tuple[Plugin, ...] = ()
+
+    def but(self, **changes: Any) -> Self:
+        """It takes a schedule's name and settings as a user would write them."""
+        keys = ("schedule", *SCHEDULE_KEYS)
+        written = {key: changes.pop(key) for key in keys if key in changes}
+        if written:
+            own = {key: value for key, value in self.model_dump().items() if key in keys}
+            changes["schedule"] = Training.model_validate(lay_over(own, written)).schedule
+        return super().but(**changes)
 
     @field_validator("optimiser", mode="before")
     @classmethod

@@ -152,3 +152,13 @@ def test_a_rate_that_only_a_skipped_pretraining_uses_is_refused():
     assert method("zic", settings=settings).train.lr == 1e-5
     with pytest.raises(UserError, match="pretraining"):
         method("esrgan", settings=settings)
+
+
+def test_a_copy_takes_a_schedule_as_a_user_writes_it():
+    cosine = Training(steps=6, schedule="cosine", warmup=0.2)
+    assert cosine.but(drops=(0.5,), drop=0.1, steps=7) == Training(steps=7, drops=(0.5,), drop=0.1)
+    assert cosine.but(schedule="constant") == Training(steps=6, schedule="constant")
+    assert cosine.but(cycles=2) == Training(steps=6, schedule="cosine", warmup=0.2, cycles=2)
+    assert Training().but(schedule=cosine.schedule).schedule == cosine.schedule
+    with pytest.raises(ValueError, match="`warmup` does nothing"):
+        Training().but(warmup=0.1)
