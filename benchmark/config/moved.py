@@ -1,6 +1,7 @@
 """Finding a run's files again after their project has been moved or renamed."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,20 @@ def relocated(values: Any, out: Path) -> Any:
     # In a folder that everyone shares, such as /tmp, a file of the same name may be anyone's code.
     folders = [folder for folder in above if not folder.stat().st_mode & stat.S_ISVTX]
 
+    def place_of(old: Path) -> Path | None:
+        names = old.parts
+        places = (folder.joinpath(*names[start:]) for start in range(1, len(names)) for folder in folders)
+        # Unlike `Path.exists`, this does not raise for a long text or a folder that is closed to the user.
+        return next(filter(os.path.exists, (old, *places)), None)
+
     def moved(item: Any) -> Any:
         if not isinstance(item, str) or not Path(item).is_absolute():
             return item
         old = item.rpartition(":")[0] if is_file(item) and not item.endswith(".py") else item
-        names = Path(old).parts
-        places = (folder.joinpath(*names[start:]) for start in range(1, len(names)) for folder in folders)
-        # Unlike `Path.exists`, this does not raise for a long text or a folder that is closed to the user.
-        found = next(filter(os.path.exists, (Path(old), *places)), None)
-        return str(found) + item.removeprefix(old) if found else item
+        # The latest run has a number too, but its folder has none.
+        for path in (old, re.sub(r"@[0-9]+$", "", old)):
+            if found := place_of(Path(path)):
+                return str(found) + item.removeprefix(path)
+        return item
 
     return map_items(values, moved)

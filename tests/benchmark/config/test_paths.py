@@ -113,6 +113,13 @@ def test_the_longest_end_of_an_old_path_finds_its_file(tmp_path, monkeypatch):
     ]
 
 
+def test_a_moved_run_is_found_by_its_number_even_while_it_is_the_latest(tmp_path):
+    for name in ("base", "base@1"):
+        (tmp_path / "runs" / name).mkdir(parents=True)
+    found = relocated(["/gone/runs/base@1", "/gone/runs/base@2"], tmp_path / "runs")
+    assert found == [f"{tmp_path}/runs/base@1", f"{tmp_path}/runs/base@2"]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="Only POSIX marks a shared folder.")
 def test_no_code_is_taken_from_a_folder_that_everyone_shares(tmp_path):
     (tmp_path / "arch.py").touch()
