@@ -16,7 +16,7 @@ from benchmark.store import Store
 from benchmark.training.crops import Crops
 from methods.catalogue import BUILT_IN
 
-_NOT_ON_RAW_PAIRS = ("spandrel", "basicsr", "external", "zedusr", "dcsr", "selfdzsr")
+_NOT_ON_RAW_PAIRS = ("spandrel", "basicsr", "module", "zedusr", "dcsr", "selfdzsr")
 
 
 def slowest() -> str:
