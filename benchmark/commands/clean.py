@@ -28,7 +28,7 @@ from benchmark.results.runs import (
 from benchmark.running.saved_plans import saved_plans
 from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, task_key
 from benchmark.store import KEEP_FILE, Store, key_of
-from benchmark.store.folders import files_in
+from benchmark.store.folders import files_below, files_in
 from benchmark.store.records import Origin, Origins, PartRecord
 from benchmark.terminal import say
 from zoomkit.errors import UserError
@@ -97,6 +97,15 @@ def _runs_in(out: Path) -> list[RunFolder]:
     return runs
 
 
+def _named_by_other_folders(out: Path) -> set[str]:
+    """A run that was moved into another output folder inside this one has left its weights here."""
+    named = set()
+    for path in set(files_below(out, FILE)).difference(files_in(out, FILE)):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            named |= set(json.loads(path.read_bytes())["parts"])
+    return named
+
+
 def _is_another_programs(manifest: Path) -> bool:
     """The name is a common one, and a user may keep other things in an output folder."""
     with suppress(ValueError, TypeError):
@@ -113,7 +122,7 @@ def find_unused(store: Store, dropped: Collection[RunFolder] = ()) -> list[Unuse
     """A plan that failed or was stopped awaits its tasks until the same command is given again and succeeds."""
     gone = {run.folder.resolve() for run in dropped}
     kept = [run for run in _runs_in(store.out) if isinstance(run, KeptRun) and run.folder.resolve() not in gone]
-    named = {key for run in kept for key in run.manifest.parts}
+    named = {key for run in kept for key in run.manifest.parts} | _named_by_other_folders(store.out)
     awaited = {task.key for saved in saved_plans(store).values() if not saved.finished for task in saved.tasks}
     found = [
         Unused(_describe(store, key), key, store.folder("parts", key))

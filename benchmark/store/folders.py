@@ -15,16 +15,21 @@ def out_folder_of(path: Path) -> Path | None:
     return next((folder for folder in above if (folder / STORE).is_dir()), None)
 
 
-def files_in(out: Path, *names: str) -> Iterator[Path]:
-    """The files with these names at any depth, but for those in the store or in another output folder."""
+def files_below(folder: Path, *names: str) -> Iterator[Path]:
+    """The files with these names at any depth, and through links, but for those in a store."""
     visited = set()
-    for folder, children, files in os.walk(out, followlinks=True):
-        place = Path(folder).resolve()
-        if place in visited or place.name == STORE or (STORE in children and Path(folder) != out):
+    for parent, children, files in os.walk(folder, followlinks=True):
+        place = Path(parent).resolve()
+        if place in visited or place.name == STORE:
             children.clear()
         else:
             visited.add(place)
-            yield from (Path(folder, name) for name in names if name in files)
+            yield from (Path(parent, name) for name in names if name in files)
+
+
+def files_in(out: Path, *names: str) -> Iterator[Path]:
+    """Those of them that belong to this output folder, and not to one that lies in it or is linked into it."""
+    return (path for path in files_below(out, *names) if (out_folder_of(path) or out).samefile(out))
 
 
 def is_writable(folder: Path) -> bool:

@@ -16,6 +16,7 @@ _DUAL_LENS_TENSORS = ("network.matcher.0.weight", "network.zoom.normalise.weight
 # In format 2 these two have a tensor that is 1 for the authors' layers. It is 0 or absent for those of 0.1.0.
 _MARKED, _MARK = ("lp-kpn", "zoom-learn-zoom"), "official_layers.mark"
 ZIC_PLUS_SWITCHES = ("demosaiced_skip", "bias_free")
+_KEYS_OF_EVERY_TRAINING = {"steps", "batch", "patch", "lr", "optimiser", "weight_decay", "clip", "drop"}
 _FIXED_IN_FORMAT_1: dict[str, Values] = {
     "ikc": {"corrections": 7, "code_side": 256},
     "zedusr": {"mirror_edges": True},
@@ -45,11 +46,22 @@ def upgrade_train(method: str, train: Values) -> Values:
     return without_unused(train)
 
 
+def _with_trainings_upgraded(method: str, value: Any) -> Any:
+    """A user's method may have more settings of the type `Training` than `train`, under any name and at any depth."""
+    if isinstance(value, list):
+        return [_with_trainings_upgraded(method, item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() >= _KEYS_OF_EVERY_TRAINING:
+        return upgrade_train(method, value)
+    return {key: _with_trainings_upgraded(method, item) for key, item in value.items()}
+
+
 def upgrade_settings(method: str, settings: Values, stored_format: int) -> Values:
     """Returns a method's complete settings, with the values that it had for those that it has gained since."""
-    settings = dict(settings)
-    if settings.get("train"):
-        settings["train"] = upgrade_train(method if stored_format > 1 else "", settings["train"])
+    settings = _with_trainings_upgraded(method if stored_format > 1 else "", settings)
+    if method == "external":
+        settings = {key: value for key, value in settings.items() if key not in ("train", "start_from")}
     if "kernel_softmax" in settings:  # It is ZIC, or a subclass of the user's.
         settings = {"demosaiced_skip": False, "detail_gate": False} | settings
     if stored_format == 1:

@@ -80,7 +80,7 @@ def _upgrade_manifest(values: Values, store: Path) -> Values:
         row["costs"] = {scale: upgrade_record("costs", cost, store) for scale, cost in row["costs"].items()}
     for key, part in values["parts"].items():
         part["record"] = upgrade_record("parts", part["record"], store / "parts" / key)
-    return manifests.upgrade_manifest(settings.upgrade_rows(values))
+    return dependencies.upgrade_dependencies(manifests.upgrade_manifest(settings.upgrade_rows(values)))
 
 
 def method_key(manifest: Values, row: Values) -> str:

@@ -19,6 +19,8 @@ from benchmark.results.runs import find_run
 from benchmark.store import FORMAT, Store
 from benchmark.store.journal import journal_text
 from benchmark.store.records import MethodRecord, PredictionRecord, ScoreRecord
+from methods.facts import Training
+from methods.retired.earlier import upgrade_settings
 from zoomkit.errors import UserError
 
 RUNS = Path("runs")
@@ -91,6 +93,34 @@ def test_an_old_run_that_is_copied_in_later_is_upgraded_too():
     shutil.move("later", "runs/copied")
     assert find_run("copied", RUNS).manifest == expected
     assert formats() == {FORMAT}
+
+
+def test_a_run_of_another_folder_that_is_linked_in_is_left_alone():
+    shutil.copytree(RUNS, "theirs")
+    (RUNS / "their-study").symlink_to(Path("theirs/study@1").absolute())
+    before = contents("theirs")
+    Store(RUNS).keys("parts")
+    assert read_manifest("runs/study@1")["format"] == FORMAT
+    assert contents("theirs") == before
+
+
+def test_clean_keeps_the_weights_of_a_run_in_a_subfolder_that_has_a_store_of_its_own(cli):
+    weights = [RUNS / "_store/parts" / key / "weights.pt" for key in find_run("study@1", RUNS).manifest.parts]
+    assert weights
+    (RUNS / "archive/_store").mkdir(parents=True)
+    for name in ("study@1", "study"):
+        shutil.move(RUNS / name, RUNS / "archive")
+    assert cli("clean", "--yes").code == 0
+    assert all(path.exists() for path in weights)
+
+
+def test_every_training_among_a_methods_settings_is_upgraded():
+    stored = read_manifest("runs/study")["variants"][1]["settings"]["train"]
+    with pytest.raises(ValueError, match="does nothing"):
+        Training.model_validate(stored)
+    settings = upgrade_settings("own", {"finetune": stored, "stages": [{"budget": stored}]}, 2)
+    for train in (settings["finetune"], settings["stages"][0]["budget"]):
+        assert Training.model_validate(train).steps == stored["steps"]
 
 
 def test_damaged_and_newer_files_are_left_as_they_are():
