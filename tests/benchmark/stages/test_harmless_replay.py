@@ -86,7 +86,7 @@ KEEPING = {
     "dict": "kept = {}\ndef first(x):\n    return kept.setdefault('x', x)",
     "class": "class Kept:\n    x = None\ndef first(x):\n    Kept.x = Kept.x or x\n    return Kept.x",
     "object": "kept = nn.Module()\ndef first(x):\n    kept.x = getattr(kept, 'x', x)\n    return kept.x",
-    "cache": "import functools\nbox = functools.cache(lambda: [])\ndef first(x):\n    box().append(x)\n    return box()[0]",
+    "cache": "import functools\nbox = functools.cache(list)\ndef first(x):\n    box().append(x)\n    return box()[0]",
     "default": "def first(x, kept=[]):\n    kept.append(x)\n    return kept[0]",
     "tensor": "kept = torch.zeros(())\ndef first(x):\n    return float(kept.add_(x * (kept == 0)))",
     "generator": "rng = np.random.default_rng(0)\ndef first(x):\n    return rng.random()",
