@@ -24,6 +24,7 @@ from methods.interface import Batch, Input
 
 GIB = 2**30
 NEED_FILES = ("spandrel", "basicsr", "external", "module")
+FIT_EACH_IMAGE = ("zssr", "kernelgan", "zedusr")
 WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 
 
@@ -31,6 +32,8 @@ WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FILES])
 def test_every_method_keeps_cudas_rules(project, monkeypatch, vgg16, name):
     train = {"steps": 2, "ema": 0.5, "accumulate": 2, "precision": "float32"}
+    if name in FIT_EACH_IMAGE:
+        train = {}
     if name in WITH_TELE:
         views = {"lenses": 2, "photo_scenes": 1, "scales": 2, "dual_lens": {"max_side": 400, "training_pairs": 1}}
         write_experiment("e.yaml", {"method": name}, train=train, costs=True, **views)
