@@ -80,7 +80,8 @@ class Training(Settings):
         keys = ("schedule", *SCHEDULE_KEYS)
         written = {key: changes.pop(key) for key in keys if key in changes}
         if written:
-            own = {key: value for key, value in self.model_dump().items() if key in keys}
+            is_whole = isinstance(written.get("schedule"), Settings)
+            own = {} if is_whole else {key: value for key, value in self.model_dump().items() if key in keys}
             changes["schedule"] = Training.model_validate(lay_over(own, written)).schedule
         return super().but(**changes)
 

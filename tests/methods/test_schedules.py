@@ -160,5 +160,6 @@ def test_a_copy_takes_a_schedule_as_a_user_writes_it():
     assert cosine.but(schedule="constant") == Training(steps=6, schedule="constant")
     assert cosine.but(cycles=2) == Training(steps=6, schedule="cosine", warmup=0.2, cycles=2)
     assert Training().but(schedule=cosine.schedule).schedule == cosine.schedule
+    assert cosine.but(schedule=Training().schedule) == Training(steps=6)
     with pytest.raises(ValueError, match="`warmup` does nothing"):
         Training().but(warmup=0.1)
