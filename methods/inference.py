@@ -188,7 +188,7 @@ def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any,
         if total is None:
             output[core.index] = piece[core.within(outer).index]
         else:
-            weight = _feather(outer)
+            weight = _feather(core, outer)
             output[outer.index] += weight * piece
             total[outer.index] += weight
     return output if total is None else output.div_(total)
@@ -213,10 +213,18 @@ def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, 
     return error if error > _ROUNDING else 0
 
 
-def _feather(box: Box) -> Tensor:
-    """Weights that rise from a tile's edges, so that neighbours fade into each other."""
-    rows, columns = (torch.minimum(torch.arange(n), torch.arange(n).flip(0)) + 0.5 for n in box.shape)
-    return rows[:, None] * columns
+def _feather(core: Box, outer: Box) -> Tensor:
+    """Weights that rise from a tile's edges, so that neighbours fade into each other.
+
+    The outer third of the halo has no weight, since a network's own padding rings there.
+    """
+    kept = core.within(outer)
+
+    def ramp(length: int, start: int, end: int) -> Tensor:
+        places = torch.arange(length) + 0.5
+        return torch.minimum(places - start // 3, places.flip(0) - (length - end) // 3).clamp(min=0)
+
+    return ramp(outer.shape[0], kept.top, kept.bottom)[:, None] * ramp(outer.shape[1], kept.left, kept.right)
 
 
 def _round_up(value: int, multiple: int) -> int:

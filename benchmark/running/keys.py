@@ -18,7 +18,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 # Raise a stage's version whenever the same inputs would give it another output.
-VERSIONS = {"train": 1, "predict": 1, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
+VERSIONS = {"train": 1, "predict": 2, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
 Digest = Callable[[Path], str]
 
 

@@ -55,3 +55,12 @@ def test_bad_output_is_never_scored():
         run(lambda pixels: double(pixels) * torch.nan)
     with pytest.raises(ValueError, match="shape"):
         run(lambda pixels: pixels)
+
+
+def test_what_rings_at_the_edge_of_a_blended_tile_is_left_out():
+    def ringing(pixels):
+        output = double(pixels)
+        output[..., :4, :] = output[..., -4:, :] = output[..., :4] = output[..., -4:] = 1
+        return output
+
+    assert abs(run(ringing, tile=40, halo=6, tiling="blended")[0] - DOUBLED)[:, 4:-4, 4:-4].max() < 1e-6
