@@ -8,7 +8,7 @@ from functools import cache
 import lpips
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmark.scoring.undefined import Undefined
@@ -41,6 +41,22 @@ def lpips_alex(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.n
     return distances(ALEX, target, predictions, mask)
 
 
+class _NnpackConv(nn.Module):
+    """A convolution by torch's NNPACK, which on a CPU is twice as fast as its default for VGG's wide 3x3 layers.
+
+    torch itself chooses NNPACK only for batches of 16 or more.
+    """
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.conv = conv
+        conv.weight.data = conv.weight.data.contiguous()
+
+    def forward(self, x: Tensor) -> Tensor:
+        conv = self.conv
+        return torch._nnpack_spatial_convolution(x.contiguous(), conv.weight, conv.bias, padding=1)
+
+
 @cache
 def load(backbone: Backbone) -> lpips.LPIPS:
     """`pnet_rand` only stops the package's own download; the strict load replaces every random weight."""
@@ -49,7 +65,13 @@ def load(backbone: Backbone) -> lpips.LPIPS:
         warnings.simplefilter("ignore")
         model = lpips.LPIPS(net=backbone.net, pnet_rand=True, verbose=False)
     model.net.load_state_dict({key: weights[key.partition(".")[2]] for key in model.net.state_dict()})
-    return model.eval().to(best_device(), memory_format=torch.channels_last)
+    model = model.eval().to(best_device(), memory_format=torch.channels_last)
+    if backbone == VGG and best_device().type == "cpu" and torch.backends.nnpack.is_available():
+        for stage in model.net.children():
+            for name, layer in stage.named_children():
+                if isinstance(layer, nn.Conv2d) and layer.in_channels >= 128:
+                    setattr(stage, name, _NnpackConv(layer))
+    return model
 
 
 @torch.no_grad()
@@ -91,7 +113,7 @@ def distances(
 def _features(model: lpips.LPIPS, rgb: np.ndarray) -> list[Tensor]:
     image = torch.tensor(np.ascontiguousarray(rgb), device=best_device())[None] / 127.5 - 1
     layers = model.net(model.scaling_layer(image).contiguous(memory_format=torch.channels_last))
-    return [layer.div_(layer.norm(dim=1, keepdim=True) + 1e-10) for layer in layers]
+    return [layer.div_(layer.square().sum(dim=1, keepdim=True).sqrt_() + 1e-10) for layer in layers]
 
 
 def _pool(counted: np.ndarray, stride: int, layer: Tensor) -> Tensor:
