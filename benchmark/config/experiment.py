@@ -174,7 +174,7 @@ class Experiment(Settings):
 
     @property
     def track(self) -> Track:
-        return DualLens(self.dual_lens) if self.lenses == 2 else SingleLens(self.simulation)
+        return DualLens(self.dual_lens, self.simulation) if self.lenses == 2 else SingleLens(self.simulation)
 
     def with_views(self, views: Collection[str]) -> Self:
         """Returns the same experiment on a track whose inputs come with these views."""

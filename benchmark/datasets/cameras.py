@@ -18,6 +18,8 @@ from zoomkit.imaging.simulation.camera import Camera
 from zoomkit.imaging.simulation.noise import measure_noise
 
 _MOST_MEASURED = 40
+# A reduced photograph is sharper than any sensor sees, and its bare mosaic would develop into false colour.
+_TARGET_BLUR = 0.75
 _NOISES = ("shot_noise", "read_noise", "row_noise")
 
 
@@ -40,6 +42,7 @@ def load_camera(reference: str, changes: Mapping[str, Any] | None = None) -> Cam
     if not path.is_file():
         raise UserError(f"{path} does not exist: correct the camera's path.")
     values = {key: value for key, value in read_yaml(path).items() if key != "description"}
+    values.setdefault("target_blur", _TARGET_BLUR)
     if "calibration" in values and not changes.keys().isdisjoint(_NOISES):
         if not changes.keys() >= set(_NOISES):
             raise UserError(

@@ -1,6 +1,7 @@
 """Pairs simulated from single pictures: the built-in photographs, or a folder of the user's."""
 
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from benchmark.datasets.dataset import PairBuilder, Split, TrainingPairs
 from benchmark.datasets.pairs import Pair
 from zoomkit.errors import UserError
 from zoomkit.imaging import isp
-from zoomkit.imaging.files import read_picture
+from zoomkit.imaging.files import is_raw, read_picture
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.resize import resize
 from zoomkit.imaging.simulation.camera import Camera
@@ -39,6 +40,20 @@ class Simulation(Settings):
         if len(cameras) < len(references):
             raise UserError(f"two of the cameras {', '.join(references)} have one name: rename a file.")
         return cameras
+
+
+def camera_for(photograph: Path, camera: Camera) -> Camera:
+    """A RAW file has been through a real lens, so it needs none to become a target."""
+    return camera.but(target_blur=0) if is_raw(photograph) else camera
+
+
+def lens_notes(cameras: Iterable[Camera]) -> list[str]:
+    """Says in a caption which lens the photographs passed through, so that no reader takes them for bare ones."""
+    blurs = sorted({end for camera in cameras for end in np.ravel(camera.target_blur)} - {0})
+    if not blurs:
+        return []
+    span = f"{blurs[0]:g}" if len(blurs) == 1 else f"{blurs[0]:g} to {blurs[-1]:g}"
+    return [f"photographs made into targets through a Gaussian lens of {span} pixels"]
 
 
 class Simulated(PairBuilder):

@@ -9,8 +9,9 @@ from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFrom
 from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, Photograph, StereoPair, UnalignedPair
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
-from benchmark.datasets.simulated import Simulated, Simulation
+from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes
 from benchmark.datasets.track import Track
+from zoomkit.imaging.simulation.camera import Camera
 
 # Builders are frozen, and a large dataset is planned faster if its pairs share one.
 _ALIGNED, _JUDGED, _REDUCED = AlreadyAligned(), AlreadyAligned(judged=True), BicubicFromTarget()
@@ -34,7 +35,7 @@ class SingleLens(Track):
             max_side = None
         cameras = {split: simulation.cameras(split) for split in get_args(Split)}
         draws = math.ceil(simulation.training_pairs / max(found.count("train"), 1))
-        sources = []
+        sources, tested = [], list[Camera]()
         for scale in scales:
             for sensor in cameras["test"] | cameras["train"]:
                 for photograph in found.candidates:
@@ -42,11 +43,14 @@ class SingleLens(Track):
                     if sensor not in cameras[split]:
                         continue
                     name = f"{photograph.name}@{sensor}" if len(cameras[split]) > 1 else photograph.name
+                    camera = camera_for(photograph.capture.target, cameras[split][sensor])
+                    tested += [camera] if split == "test" else []
                     for draw in range(draws if split == "train" else 1):
-                        builder = Simulated(camera=cameras[split][sensor], max_side=max_side, view=draw)
+                        builder = Simulated(camera=camera, max_side=max_side, view=draw)
                         sources.append(found.source(photograph, scale, builder, name, sensor, draw))
         changes = ", ".join(f"{key} {value}" for key, value in simulation.camera.items())
         notes = [f"inputs simulated with the {_models(cameras['test'])}" + (f" ({changes})" if changes else "")]
+        notes += lens_notes(tested)
         if simulation.training_sensors:
             notes.append(f"training pairs with the {_models(cameras['train'])}")
         if max_side:

@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config
+from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
 from benchmark.datasets.inspection import account_of, by_reason
@@ -23,6 +24,7 @@ from benchmark.store import Store, key_of
 from benchmark.store.records import Failure, Origin, Origins
 from benchmark.terminal import say, working
 from zoomkit.errors import UserError, unknown
+from zoomkit.imaging.files import is_raw
 
 
 @dataclass
@@ -79,10 +81,17 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         found = discover(path, split_file, experiment.photo_scenes, FileIndex(Path(path), store), not scored)
         for dataset in experiment.track.datasets(found, experiment.scales):
             datasets.append(_as_used(dataset, experiment, scored, taught))
-    builders = (source.builder for dataset in datasets for source in dataset.sources)
-    if experiment.simulation.camera and not any(isinstance(builder, Simulated) for builder in builders):
-        raise UserError("none of these pairs is made by the simulator's camera: leave out `simulation.camera`.")
+    _check_camera_changes(experiment.simulation.camera, [source for dataset in datasets for source in dataset.sources])
     return _named_apart(datasets)
+
+
+def _check_camera_changes(changes: dict[str, Any], sources: list[Source]) -> None:
+    """Refuses a change to the camera that no pair would show."""
+    if changes.keys() - {"target_blur"} and not any(isinstance(source.builder, Simulated) for source in sources):
+        raise UserError("none of these pairs is made by the simulator's camera: leave out `simulation.camera`.")
+    photographs = (source.capture.target for source in sources if isinstance(source.capture, Photograph))
+    if changes.get("target_blur") and all(map(is_raw, photographs)):
+        raise UserError("none of these targets is simulated from a photograph: leave out `target_blur`.")
 
 
 def _as_used(dataset: Dataset, experiment: Experiment, scored: bool, taught: bool) -> Dataset:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import cv2
 import numpy as np
@@ -22,6 +22,9 @@ from zoomkit.imaging.degrade import Degradation, degrade
 from zoomkit.imaging.files import read_picture
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.resize import resize
+from zoomkit.imaging.simulation.camera import Span
+from zoomkit.imaging.simulation.optics import through_gaussian
+from zoomkit.imaging.simulation.scenes import smooth_field
 from zoomkit.settings import Listed, Settings
 from zoomkit.tiling import Box
 
@@ -42,7 +45,7 @@ class DualLensFromStereo(PairBuilder):
     """
 
     kind = "Stereo"
-    first_version_key = "bb9ca0e1d92ccfe7ef31"
+    first_version_key: ClassVar[str | int] = "bb9ca0e1d92ccfe7ef31"
 
     degradation: Degradation = "isotropic"
     variance: float | None = None
@@ -56,7 +59,7 @@ class DualLensFromStereo(PairBuilder):
             raise UserError("the two views of a stereo pair differ in size")
         rng = np.random.default_rng([zlib.crc32(np.ascontiguousarray(views[0]).data), self.view])
         factor = math.ceil(max(views[0].shape) / (self.max_side or math.inf)) or 1
-        first, *rest = (whole_blocks(_reduce(view, factor), scale) for view in views)
+        first, *rest = (self._captured(whole_blocks(_reduce(view, factor), scale), rng) for view in views)
         wide = Picture(degrade(first, scale, self.degradation, self.variance, rng))
         second = rest[0] if rest else _second_view(first, rng)
         middle = Box(0, 0, *first.shape[1:]).middle(*(round(side * self.tele_share) for side in first.shape[1:]))
@@ -70,6 +73,22 @@ class DualLensFromStereo(PairBuilder):
             to_tele, zoom = Warp(shift(-middle.left, -middle.top) @ magnify(scale) @ moved), scale
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
         return Pair(wide, Picture(first), zoom, Picture(first), views=(placed,), is_first_view=not self.view)
+
+    def _captured(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return view
+
+
+class DualLensFromPhotograph(DualLensFromStereo):
+    """Both views are simulated from one photograph, which first passes through a lens as it does for a RAW target."""
+
+    kind = "PhotographThroughLens"
+    first_version_key = 1
+
+    target_blur: Span
+
+    def _captured(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        deviation = rng.uniform(*self.target_blur) if isinstance(self.target_blur, tuple) else self.target_blur
+        return isp.encode_srgb(through_gaussian(isp.decode_srgb(view), deviation))
 
 
 class RealDualLens(PairBuilder):
@@ -122,10 +141,8 @@ def _second_view(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The photograph from a little to one side, as if it were a rolling surface with raised islands on it."""
     _, height, width = photo.shape
 
-    def smooth() -> np.ndarray:
-        return cv2.resize(rng.uniform(-1, 1, (5, 6)).astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-
-    disparity = 0.01 * width * (smooth() + np.tanh(20 * (smooth() - 0.4)) / 2)
+    surface, islands = (smooth_field((5, 6), (height, width), rng) for _ in range(2))
+    disparity = 0.01 * width * (surface + np.tanh(20 * (islands - 0.4)) / 2)
     y, x = np.indices((height, width), np.float32)
     planes = [cv2.remap(plane, x + disparity, y, cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT) for plane in photo]
     return np.stack(planes).clip(0, 1)

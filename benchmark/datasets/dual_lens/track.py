@@ -9,8 +9,14 @@ import numpy as np
 from benchmark.datasets import photos
 from benchmark.datasets.captures import Photograph, StereoPair, UnalignedPair
 from benchmark.datasets.dataset import Collection, Dataset
-from benchmark.datasets.dual_lens.builders import DualLensFromStereo, DualLensSettings, RealDualLens
+from benchmark.datasets.dual_lens.builders import (
+    DualLensFromPhotograph,
+    DualLensFromStereo,
+    DualLensSettings,
+    RealDualLens,
+)
 from benchmark.datasets.pairs import PairRecord
+from benchmark.datasets.simulated import Simulation, camera_for, lens_notes
 from benchmark.datasets.track import WHOLE, Region, Track
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.tele import Tele
@@ -27,7 +33,7 @@ def _in_overlap(pair: PairRecord) -> np.ndarray:
 class DualLens(Track):
     """It makes one dataset for each degradation, or for each way to use real pairs."""
 
-    builders = (DualLensFromStereo, RealDualLens)
+    builders = (DualLensFromStereo, DualLensFromPhotograph, RealDualLens)
     # The tele view shows the answer for the overlap, so that is scored apart.
     regions = (
         Region("outside", "outside the overlap", PairRecord.unseen),
@@ -38,6 +44,7 @@ class DualLens(Track):
     may_lack_targets = True
 
     settings: DualLensSettings
+    simulation: Simulation  # Of this, only the first camera's `target_blur` plays a part.
 
     def datasets(self, found: Collection, scales: Sequence[int]) -> list[Dataset]:
         if found.renderable and found.holds_only(UnalignedPair):
@@ -68,11 +75,14 @@ class DualLens(Track):
             degradation=kind, variance=variance, tele_share=settings.tele_share, max_side=settings.max_side
         )
         draws = math.ceil(settings.training_pairs / max(found.count("train"), 1))
-        sources = [
-            found.source(pair, scale, builder.but(view=draw), sensor="stereo", draw=draw)
-            for pair, scale in found.at(scales)
-            for draw in range(draws if found.splits[pair.scene] == "train" else 1)
-        ]
+        camera = next(iter(self.simulation.cameras("test").values()))
+        through_lens = DualLensFromPhotograph(**dict(builder), target_blur=camera.target_blur)
+        sources = []
+        for pair, scale in found.at(scales):
+            has_lens = isinstance(pair.capture, Photograph) and camera_for(pair.capture.target, camera).target_blur
+            for draw in range(draws if found.splits[pair.scene] == "train" else 1):
+                own = (through_lens if has_lens else builder).but(view=draw)
+                sources.append(found.source(pair, scale, own, sensor="stereo", draw=draw))
         blur = "isotropic Gaussian blur" if kind == "jpeg" else f"{kind} Gaussian blur"
         blur += f" of variance {variance:g}" if variance else " drawn for each image"
         notes = [
@@ -81,6 +91,8 @@ class DualLens(Track):
         ]
         if found.holds_only(Photograph):
             notes.append("parallax simulated for single pictures")
+        if any(isinstance(source.builder, DualLensFromPhotograph) for source in sources):
+            notes += lens_notes([camera])
         if settings.max_side:
             notes.append(f"views reduced to at most {settings.max_side} pixels a side")
         name = "views" if found.layout == photos.LAYOUT else found.name

@@ -18,12 +18,14 @@ from zoomkit.imaging.alignment.tele import Tele
 from zoomkit.imaging.picture import Picture, to_unit
 from zoomkit.tiling import Box
 
+NO_LENS = {"target_blur": 0}
+
 
 @pytest.mark.parametrize(
     ("track", "name", "key"),
     [
-        (SingleLens(Simulation(max_side=400)), "photos", "62e5061d38dde621f1dc"),
-        (DualLens(DualLensSettings()), "views isotropic", "dd5cbdca352e3ea249ad"),
+        (SingleLens(Simulation(max_side=400, camera=NO_LENS)), "photos", "62e5061d38dde621f1dc"),
+        (DualLens(DualLensSettings(), Simulation(camera=NO_LENS)), "views isotropic", "dd5cbdca352e3ea249ad"),
     ],
 )
 def test_pairs_keep_the_keys_that_users_have_stored(tmp_path, track, name, key):
@@ -43,12 +45,12 @@ def test_every_builder_belongs_to_a_track_under_a_kind_of_its_own():
 def test_the_simulator_has_no_say_in_the_names_of_dual_lens_pairs(tmp_path):
     for number, name in enumerate(("test/me@home", "test/a~1", "train/b")):
         save(tmp_path / f"{name}.png", texture(number))
-    (dataset,) = DualLens(DualLensSettings(training_pairs=2)).datasets(discover(tmp_path), [2])
+    (dataset,) = DualLens(DualLensSettings(training_pairs=2), Simulation()).datasets(discover(tmp_path), [2])
     assert [source.name for source in dataset.sources] == ["a~1", "me@home", "train/b", "train/b~1"]
 
 
 def test_a_dual_lens_dataset_says_that_it_has_only_some_scenes():
-    (dataset,) = DualLens(DualLensSettings()).datasets(discover("photos", photo_scenes=2), [2])
+    (dataset,) = DualLens(DualLensSettings(), Simulation()).datasets(discover("photos", photo_scenes=2), [2])
     assert any(note.startswith("only 2 of its") for note in dataset.notes)
 
 
@@ -56,7 +58,7 @@ def test_a_method_is_refused_for_a_view_that_the_track_lacks(tmp_path):
     found = discover(photo_folder(tmp_path))
     (single,), (dual,) = (
         SingleLens(Simulation()).datasets(found, [2]),
-        DualLens(DualLensSettings()).datasets(found, [2]),
+        DualLens(DualLensSettings(), Simulation()).datasets(found, [2]),
     )
     assert single.refusal("rgb", views=["tele"]) == "the method needs a tele view, and the data has none"
     assert dual.refusal("rgb", views=["tele"]) == ""

@@ -17,7 +17,7 @@ from views import Scene, zoomed
 
 from benchmark.datasets import catalogue
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths
-from benchmark.datasets.dual_lens.builders import DualLensFromStereo, RealDualLens
+from benchmark.datasets.dual_lens.builders import DualLensFromPhotograph, DualLensFromStereo, RealDualLens
 from benchmark.datasets.pairs import StoredPair, save_pair
 from benchmark.datasets.simulated import Simulated
 from benchmark.running import keys
@@ -30,6 +30,7 @@ from zoomkit.imaging.isp import encode_srgb
 from zoomkit.imaging.picture import Picture, to_unit
 
 FILE = Path(__file__).with_name("stage_outputs.json")
+BARE = "--simulation.camera.target_blur=0"  # A camera's default is no part of a stage.
 METHOD = """
 import torch
 from zoombench import Facts, NetworkMethod, NetworkPart, Bicubic
@@ -88,13 +89,18 @@ def shots(tmp_path_factory):
 
 
 BUILDERS = {
-    Simulated: ([Simulated(camera=CAMERAS["phone"], max_side=96, view=view) for view in (0, 3)], ["wide"], 2e-4),
+    Simulated: (
+        [Simulated(camera=CAMERAS["phone"].but(target_blur=0), max_side=96, view=view) for view in (0, 3)],
+        ["wide"],
+        2e-4,
+    ),
     BicubicFromTarget: ([BicubicFromTarget()], ["wide"], 2e-4),
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
     AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
     # Feature matching and flow round differently from one processor to another.
     TwoFocalLengths: ([TwoFocalLengths()], ["wide", "tele"], 5e-3),
     RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
+    DualLensFromPhotograph: ([DualLensFromPhotograph(target_blur=(0.5, 0.8))], ["wide"], 5e-3),
     DualLensFromStereo: ([DualLensFromStereo(degradation="anisotropic")], ["wide"], 5e-3),
 }
 
@@ -110,6 +116,12 @@ def test_pair_builders(kind, shots, tmp_path):
             *(to_unit(StoredArray(store.arrays("pairs", "pair"), offsets[name]).load()) for name in names_kept)
         )
     guard(f"pairs: {kind.kind}", kind.version, output, tolerance)
+
+
+def test_simulated_pairs_with_a_lens_before_the_target_and_a_soft_scene(shots):
+    camera = CAMERAS["phone"].but(scene_defocus=5, scene_motion=5)
+    pair = Simulated(camera=camera, max_side=None, view=0).make((shots / "wide.png",), 2)
+    guard("pairs: Simulated, soft", Simulated.version, sketch(pair.input.pixels, pair.target.pixels))
 
 
 @pytest.mark.parametrize("name", PROTOCOLS)
@@ -159,7 +171,7 @@ def stage_outputs(cli):
         {"method": "external", "settings": {"predictions": "made"}},
     ]
     write_experiment("e.yaml", *rows, data="mine", costs=True, tile=8, tone_check=True)
-    assert cli("run", "e.yaml", *SMOKE).code == cli("run", "kernels", *SMOKE, "--data", "mine").code == 0
+    assert cli("run", "e.yaml", *SMOKE, BARE).code == cli("run", "kernels", *SMOKE, BARE, "--data", "mine").code == 0
     manifest, store = read_manifest("runs/e"), Path("runs/_store")
     scores = [vars(Store(Path("runs")).get("scores", each["records"][0], ScoreRecord)) for each in manifest["scores"]]
     pixels = [to_unit(np.load(store / f"predictions/{each['prediction']}.npy")) for each in scores[::2]]
@@ -239,7 +251,7 @@ def trained_weights(cli, rows, **keys):
     Path("ways.py").write_text(WAYS)
     train = {"steps": 8, "batch": 2, "patch": 16, "lr": 0.02, "validate_every": 0}
     write_experiment("e.yaml", *rows, scales=[2], train=train, **keys)
-    result = cli("run", "e.yaml", *SMOKE)
+    result = cli("run", "e.yaml", *SMOKE, BARE)
     assert result.code == 0, result.err
     keys = {row["variant"]: row["models"][0]["parts"]["network"] for row in read_manifest("runs/e")["variants"]}
     return {name: sketch(*torch.load(f"runs/_store/parts/{key}/weights.pt").values()) for name, key in keys.items()}

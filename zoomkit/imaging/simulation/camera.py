@@ -68,7 +68,7 @@ def _can_be_simulated(sensor: Sensor) -> Sensor:
 
 
 class Camera(Settings):
-    """Lengths are in the input's pixels, and noise is on a scale of 0 to 1."""
+    """Lengths are in the input's pixels unless a comment says otherwise, and noise is on a scale of 0 to 1."""
 
     sensor: Annotated[Sensor, AfterValidator(_can_be_simulated)]
     centre_blur: Pixels = 0  # A Gaussian's deviation, which grows with the squared distance from the centre.
@@ -86,6 +86,10 @@ class Camera(Settings):
     haze: Annotated[Span, _within(0, 1)] = 0  # The share of the scene's light that is spread evenly over it.
     exposure: Annotated[Span, _within(-8, 4)] = 0  # In stops.
     white_balance_error: Annotated[Span, _within(-2, 2)] = 0  # In stops, for red and for blue.
+    # These three are in the target's pixels.
+    target_blur: Pixels = 0  # The deviation of the Gaussian lens through which a photograph becomes a target.
+    scene_defocus: Annotated[Span, _within(0, 32)] = 0  # The radius of the blur farthest from the plane of focus.
+    scene_motion: Annotated[Span, _within(0, 32)] = 0  # How far a part of the scene moves during the exposure.
 
     @model_validator(mode="after")
     def _has_one_noise(self) -> Self:

@@ -6,17 +6,23 @@ from zoomkit.imaging import bayer
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.raw import develop
 from zoomkit.imaging.simulation.camera import Camera
-from zoomkit.imaging.simulation.optics import through_lens
+from zoomkit.imaging.simulation.optics import through_gaussian, through_lens
+from zoomkit.imaging.simulation.scenes import with_depth_of_field, with_motion
 
 
 def simulate_pair(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.Generator) -> tuple[Picture, Picture]:
-    """(input, target) from linear camera RGB (3, H, W). The target is the scene's own RGGB mosaic.
+    """(input, target) from linear camera RGB (3, H, W). The target is an RGGB mosaic of the scene's size.
 
-    Haze, exposure and the light's colour belong to the scene, so the target has them too. Other faults are the input's.
+    Depth of field, motion, haze, exposure and the light's colour belong to the scene, so both views have them.
+    The target then passes through its own lens, and every other fault is the input's.
     """
     sensor = camera.sensor
     height, width = (side // (2 * scale) * 2 * scale for side in scene.shape[1:])
     scene = scene[:, :height, :width]
+    if radius := camera.draw("scene_defocus", rng):
+        scene = with_depth_of_field(scene, radius, rng)
+    if length := camera.draw("scene_motion", rng):
+        scene = with_motion(scene, length, rng)
     if haze := camera.draw("haze", rng):
         scene = (1 - haze) * scene + haze * scene.mean(axis=(1, 2), keepdims=True)
     if camera.exposure or camera.white_balance_error:
@@ -38,7 +44,8 @@ def simulate_pair(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.
     for (row, column), black in zip(bayer.CELL, sensor.black, strict=True):
         signal[row::2, column::2] = black + signal[row::2, column::2] * (sensor.white - black)
     counts = signal.round().clip(0, sensor.white)
-    return develop(counts, sensor), Picture(bayer.pack(bayer.sample(scene)).clip(0, 1), sensor)
+    target = through_gaussian(scene, camera.draw("target_blur", rng))
+    return develop(counts, sensor), Picture(bayer.pack(bayer.sample(target)).clip(0, 1), sensor)
 
 
 def _collect(plane: np.ndarray, scale: int) -> np.ndarray:

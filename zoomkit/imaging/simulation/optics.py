@@ -1,6 +1,7 @@
 """What a lens does to a scene, on a grid that is `scale` times finer than the sensor's."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -26,6 +27,18 @@ def through_lens(scene: np.ndarray, camera: Camera, scale: int, rng: np.random.G
             plane = _magnified(plane, fringing * outward)
         planes.append(_blurred(plane, centre, corner))
     return planes
+
+
+def through_gaussian(scene: np.ndarray, deviation: float) -> np.ndarray:
+    """The planes (C, H, W) through a lens that is alike everywhere."""
+    if not deviation:
+        return scene
+    return np.stack([cv2.GaussianBlur(plane, (0, 0), deviation) for plane in scene])
+
+
+def blended(versions: Iterable[np.ndarray], level: np.ndarray) -> np.ndarray:
+    """Each pixel from the version that `level` (H, W) numbers, or from between the two nearest."""
+    return np.asarray(sum((1 - abs(level - index)).clip(0) * version for index, version in enumerate(versions)))
 
 
 def _filtered(
@@ -64,7 +77,5 @@ def _blurred(plane: np.ndarray, centre: float, corner: float) -> np.ndarray:
     rows, columns = (np.arange(side, dtype=np.float32) - (side - 1) / 2 for side in plane.shape)
     level = rows[:, None] ** 2 + columns**2
     level *= (_BLUR_LEVELS - 1) / level.max()
-    blurred = np.zeros_like(plane)
-    for index, sigma in enumerate(np.linspace(centre, corner, _BLUR_LEVELS)):
-        blurred += (1 - abs(level - index)).clip(0) * (cv2.GaussianBlur(plane, (0, 0), sigma) if sigma else plane)
-    return blurred
+    deviations = np.linspace(centre, corner, _BLUR_LEVELS)
+    return blended((through_gaussian(plane[None], deviation)[0] for deviation in deviations), level)
