@@ -9,4 +9,4 @@ rows:
   - {method: bicubic, variant: rgb, label: Bicubic after the ISP, settings: {domain: rgb}}
   - method: zic+
     profiles:
-      quick: {width: 40, blocks: 4, train: {steps: 8000, batch: 8, lr: 1.5e-3}}
+      quick: {width: 40, blocks: 4, train: {steps: 16000, batch: 8, lr: 1.5e-3}}

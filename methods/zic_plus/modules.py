@@ -7,7 +7,8 @@ from methods.modules import NetworkPart
 from methods.zic_plus.facts import ZicPlus
 from zic import plus
 
-_DIRECT_WEIGHT, _LENS_WEIGHT = 0.1, 6e-4
+_DIRECT_WEIGHT, _LENS_WEIGHT = 0.1, 0.03
+_UNSEEN_ERROR = 1e-3  # It is about a quarter of an 8-bit level.
 
 
 class ZicPlusPart(NetworkPart[ZicPlus]):
@@ -23,11 +24,20 @@ class ZicPlusPart(NetworkPart[ZicPlus]):
         y, lens = plus.vary_lens(batch.input.pixels * gains, target, self.settings.varied, self.spec.scale)
         output, direct, estimated = self.network(y)
         weight = batch.confidence * (5 * target + 0.1) ** -0.275  # halfway to the slope of the sRGB curve
-        loss = (weight * (output - target).abs()).mean()
+        loss = _relative_error(output, target, weight)
         if estimated is None:
             return loss
-        alone = (weight * (direct - target).abs()).mean()
+        alone = _relative_error(direct, target, weight)
         return loss + _DIRECT_WEIGHT * alone + _LENS_WEIGHT * (estimated - lens).square().mean()
+
+
+def _relative_error(output: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """The mean of the logarithms of the crops' errors, so that a decibel counts as much in a soft crop as in a sharp.
+
+    Sharp crops have far larger errors, and under a plain mean a halo around whatever is soft would cost almost nothing.
+    """
+    squared = (weight * (output - target)).square().mean(dim=(1, 2, 3))
+    return (squared / _UNSEEN_ERROR**2).log1p().mean() / 2
 
 
 class ZicPlusZoomer(Zoomer[ZicPlus]):
