@@ -28,6 +28,7 @@ nav:
       - docs/data.md
       - docs/cameras.md
       - docs/protocols.md
+      - docs/zoom.md
       - docs/training.md
       - docs/runs.md
       - docs/sweeps.md

@@ -1,12 +1,16 @@
 """The one call that pads, tiles and runs any method."""
 
+import math
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -19,10 +23,10 @@ from zoomkit.imaging.isp import render
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View
 from zoomkit.nets.precision import true_float32
-from zoomkit.nets.resample import pad_mirrored
 from zoomkit.settings import CELL_SIDE, CHANNELS
 from zoomkit.tiling import Box, tiles
 
+T = TypeVar("T")
 _ROUNDING = 5e-4  # An eighth of an 8-bit level.
 SMALLEST = 8  # inputs and tiles have at least this many samples a side
 _MOST_WHOLE_ON_CPU = 1_100_000  # In samples. A CPU that runs out of memory gives no second try.
@@ -51,35 +55,95 @@ def zoom(
     check_tiling: bool = False,
 ) -> Zoomed:
     """With no `tile`, an image is run whole if it fits and tiles would change the result."""
+    with _adapted(zoomer, contract, picture, tile, views) as work:
+        findings = zoomer.findings(work.state)
+        output = work.hand_to(work.put_together)
+        error = _tiling_error(zoomer, work.contract, work.whole, work.state, output, work.tile) if check_tiling else 0
+    sensor = picture.sensor if contract.domain_out == "raw" else None
+    is_blended = work.is_tiled and work.contract.tiling == "blended"
+    return Zoomed(Picture(output.numpy(), sensor), work.tile, findings, error, is_blended)
+
+
+def zoom_in_pieces(
+    zoomer: Zoomer,
+    contract: Contract,
+    picture: Picture,
+    tile: int,
+    views: Sequence[View],
+    take: Callable[[Iterator[tuple[Box, np.ndarray]]], T],
+) -> T:
+    """As `zoom`, but the output is never in memory as a whole. Returns what `take` makes of its pieces (C, h, w).
+
+    They come with their places, row by row. If memory runs out, `take` is called afresh with smaller ones.
+    """
+    with _adapted(zoomer, contract, picture, tile, views) as work:
+        return work.hand_to(take)
+
+
+@dataclass
+class _Work:
+    """A method that has seen its whole input."""
+
+    zoomer: Zoomer
+    contract: Contract
+    picture: Picture
+    whole: Input
+    state: Any
+    tile: int
+
+    @property
+    def is_tiled(self) -> bool:
+        return max(self.whole.pixels.shape[2:]) > _round_up(self.tile, self.contract.multiple)
+
+    @property
+    def frame(self) -> Box:
+        """The output's planes, without what the input's padding adds."""
+        return Box(0, 0, *_samples(self.picture, self.contract)).times(_factor(self.zoomer, self.contract))
+
+    def hand_to(self, take: Callable[[Iterator[tuple[Box, np.ndarray]]], T]) -> T:
+        while True:
+            if self.is_tiled:
+                self.contract = with_halo(self.zoomer, self.contract, self.picture)
+            ranges = _Ranges()
+            try:
+                result = take(self._pieces(ranges))
+                break
+            except (torch.OutOfMemoryError, MemoryError):
+                if self.tile <= SMALLEST:
+                    raise
+                self.tile //= 2
+        ranges.check(self.zoomer.method.facts.name)
+        return result
+
+    def put_together(self, pieces: Iterator[tuple[Box, np.ndarray]]) -> Tensor:
+        output = torch.empty(CHANNELS[self.contract.domain_out], *self.frame.shape)
+        for box, piece in pieces:
+            output[box.index] = torch.from_numpy(piece)
+        return output
+
+    def _pieces(self, ranges: "_Ranges") -> Iterator[tuple[Box, np.ndarray]]:
+        zoomer, factor = self.zoomer, _factor(self.zoomer, self.contract)
+        for padded, piece in _predict_tiles(zoomer, self.contract, self.whole, self.state, self.tile, factor):
+            if min((box := padded.clipped(self.frame)).shape):
+                piece = piece[box.within(padded).index]
+                if not ranges.add(_as_floats(self.whole.pixels[0][box.over(factor).index]).cpu(), piece):
+                    raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
+                yield box, piece.clamp(0, 1).numpy()
+
+
+@contextmanager
+def _adapted(
+    zoomer: Zoomer, contract: Contract, picture: Picture, tile: int | None, views: Sequence[View]
+) -> Iterator[_Work]:
     if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{zoomer.method.facts.name} needs RAW input with these settings, and this is RGB.")
     tile = tile or usual_tile(contract, picture, zoomer.device)
     contract = with_multiple(zoomer, contract, picture)
     whole = padded_input(picture, contract, views).to(zoomer.device)
-    factor, (height, width) = _factor(zoomer, contract), _samples(picture, contract)
     # TF32, or a free choice of algorithm, would make a result depend on the GPU and on the tile size.
     with torch.no_grad(), true_float32():
         whole, state = _adapt(zoomer.eval(), whole)
-        findings = zoomer.findings(state)
-        while True:
-            is_tiled = max(whole.pixels.shape[2:]) > _round_up(tile, contract.multiple)
-            contract = with_halo(zoomer, contract, picture) if is_tiled else contract
-            try:
-                output = _predict_tiles(zoomer, contract, whole, state, tile, factor)
-                break
-            except (torch.OutOfMemoryError, MemoryError):
-                if tile <= SMALLEST:
-                    raise
-                tile //= 2
-        error = _tiling_error(zoomer, contract, whole, state, output, tile) if check_tiling else 0
-    output = output[0, :, : height * factor, : width * factor]
-    if not all(plane.isfinite().all() for plane in output):
-        raise ArithmeticError(f"{zoomer.method.facts.name} predicted values that are not finite")
-    _check_range(zoomer.method.facts.name, output, whole.pixels[0, :, :height, :width].cpu())
-    sensor = picture.sensor if contract.domain_out == "raw" else None
-    return Zoomed(
-        Picture(output.clamp_(0, 1).numpy(), sensor), tile, findings, error, is_tiled and contract.tiling == "blended"
-    )
+        yield _Work(zoomer, contract, picture, whole, state, tile)
 
 
 def usual_tile(contract: Contract, picture: Picture, device: torch.device, otherwise: int = USUAL_TILE) -> int:
@@ -138,26 +202,46 @@ def _samples(picture: Picture, contract: Contract) -> list[int]:
 def _adapt(zoomer: Zoomer, whole: Input) -> tuple[Input, Any]:
     """It needs the whole input, so it cannot be tiled. If the GPU is too small, the method moves to the CPU."""
     try:
-        return whole, zoomer.adapt(replace(whole, pixels=whole.pixels.clone()))
+        return whole, zoomer.adapt(replace(whole, pixels=_as_floats(whole.pixels)))
     except torch.OutOfMemoryError:
         if zoomer.device == torch.device("cpu"):
             raise
     warnings.warn(f"{zoomer.method.facts.name} does not fit this GPU on this input, and runs on the CPU", stacklevel=1)
     whole = whole.to(torch.device("cpu"))
-    return whole, zoomer.cpu().adapt(replace(whole, pixels=whole.pixels.clone()))
+    return whole, zoomer.cpu().adapt(replace(whole, pixels=_as_floats(whole.pixels)))
 
 
-def _check_range(name: str, output: Tensor, given: Tensor) -> None:
+def _as_floats(pixels: Tensor) -> Tensor:
+    """A copy, which a method may write to."""
+    return pixels.clone() if pixels.is_floating_point() else pixels.float().div_(torch.iinfo(pixels.dtype).max)
+
+
+class _Ranges:
     """Clamping would hide an output that follows its input on another scale. One that is merely poor is let through."""
-    if output.min() > -0.2 and output.max() < 4:
-        return
-    x, y = (F.adaptive_avg_pool2d(image, 8).mean(dim=0).flatten().double() for image in (given, output))
-    follows = torch.corrcoef(torch.stack([x, y]))[0, 1] > 0.9
-    is_in_8_bits = follows and y.mean() > 50 * x.mean() > 0
-    is_centred = follows and (y - (2 * x - 1)).abs().mean() < 0.1
-    if is_in_8_bits or is_centred:
-        found = "0 to 255" if is_in_8_bits else "-1 to 1"
-        raise WrongRange(f"{name} gives values from {found}, but images here run from 0 to 1: rescale its output.")
+
+    def __init__(self) -> None:
+        self.least, self.most = math.inf, -math.inf
+        # Each piece adds 64 means of its input and of its output. Small tensors would fragment the heap between tiles.
+        self.given, self.output = array("f"), array("f")
+
+    def add(self, given: Tensor, output: Tensor) -> bool:
+        """Returns whether the output is finite."""
+        least, most = output.amin().item(), output.amax().item()
+        self.least, self.most = min(self.least, least), max(self.most, most)
+        for means, image in ((self.given, given), (self.output, output)):
+            means.extend(F.adaptive_avg_pool2d(image, 8).mean(dim=0).flatten().tolist())
+        return math.isfinite(least) and math.isfinite(most)
+
+    def check(self, name: str) -> None:
+        if self.least > -0.2 and self.most < 4:
+            return
+        x, y = means = torch.tensor([self.given, self.output], dtype=torch.float64)
+        follows = torch.corrcoef(means)[0, 1] > 0.9
+        is_in_8_bits = follows and y.mean() > 50 * x.mean() > 0
+        is_centred = follows and (y - (2 * x - 1)).abs().mean() < 0.1
+        if is_in_8_bits or is_centred:
+            found = "0 to 255" if is_in_8_bits else "-1 to 1"
+            raise WrongRange(f"{name} gives values from {found}, but images here run from 0 to 1: rescale its output.")
 
 
 def padded_input(picture: Picture, contract: Contract, views: Sequence[View] = ()) -> Input:
@@ -165,7 +249,9 @@ def padded_input(picture: Picture, contract: Contract, views: Sequence[View] = (
     if contract.domain_in == "rgb":
         picture = Picture(render(picture))
     down, right = (_round_up(max(side, SMALLEST), contract.multiple) - side for side in picture.pixels.shape[1:])
-    pixels = pad_mirrored(torch.tensor(picture.pixels)[None], 0, down, 0, right)
+    pixels = torch.from_numpy(
+        np.ascontiguousarray(np.pad(picture.pixels, ((0, 0), (0, down), (0, right)), "symmetric"))
+    )[None]
     whole = Input(pixels, picture.domain, (picture.sensor,) if picture.sensor else ())
     for view in views:
         if view.name in contract.views:
@@ -173,30 +259,53 @@ def padded_input(picture: Picture, contract: Contract, views: Sequence[View] = (
     return whole
 
 
-def _predict_tiles(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int) -> Tensor:
+def _predict_tiles(
+    zoomer: Zoomer, contract: Contract, whole: Input, state: Any, tile: int, factor: int
+) -> Iterator[tuple[Box, Tensor]]:
+    """Yields the output's pieces (C, h, w) with their places, row by row."""
     height, width = whole.pixels.shape[2:]
     halo = _round_up(contract.halo or 0, contract.multiple)
-    output = torch.zeros(1, CHANNELS[contract.domain_out], height * factor, width * factor)
-    total = torch.zeros(output.shape[2:]) if contract.tiling == "blended" else None
     boxes = list(tiles(height, width, _round_up(tile, contract.multiple), halo))
+    blender = _Blender(halo * factor, height * factor, width * factor)
     for count, (core, outer) in enumerate(boxes, start=1):
         piece = _predict_tile(zoomer, whole, state, outer)
         zoomer.progress("enlarge", count, len(boxes))
         core, outer = core.times(factor), outer.times(factor)
-        if piece.shape != (expected := (*output.shape[:2], *outer.shape)):
+        if piece.shape != (expected := (1, CHANNELS[contract.domain_out], *outer.shape)):
             raise ValueError(f"{zoomer.method.facts.name} returned shape {tuple(piece.shape)}, not {expected}")
-        if total is None:
-            output[core.index] = piece[core.within(outer).index]
+        if contract.tiling == "blended":
+            yield blender.add(core, outer, piece[0])
         else:
-            weight = _feather(core, outer)
-            output[outer.index] += weight * piece
-            total[outer.index] += weight
-    return output if total is None else output.div_(total)
+            yield core, piece[0][core.within(outer).index]
+
+
+class _Blender:
+    """The weighted mean of overlapping tiles. It keeps only the sums where a later tile will add to them."""
+
+    def __init__(self, halo: int, height: int, width: int) -> None:
+        self.halo, self.height, self.width = halo, height, width
+        self.waiting: dict[tuple[int, int], list[Tensor]] = defaultdict(list)  # By the corner of that tile's core.
+
+    def add(self, core: Box, outer: Box, piece: Tensor) -> tuple[Box, Tensor]:
+        """Returns the part of the output that this tile completes, which may be empty."""
+        weight = _feather(core, outer)
+        sums = torch.cat([weight * piece, weight[None]])
+        for earlier in self.waiting.pop((core.top, core.left), ()):
+            sums[:, : earlier.shape[1], : earlier.shape[2]] += earlier
+        bottom = self.height if core.bottom == self.height else max(core.bottom - self.halo, 0)
+        right = self.width if core.right == self.width else max(core.right - self.halo, 0)
+        done = Box(outer.top, outer.left, bottom, right)
+        rows, columns = done.shape
+        self.waiting[core.top, core.right].append(sums[:, :, columns:].clone())
+        self.waiting[core.bottom, core.left].append(sums[:, rows:, :columns].clone())
+        return done, sums[:-1, :rows, :columns] / sums[-1, :rows, :columns]
 
 
 def _predict_tile(zoomer: Zoomer, whole: Input, state: Any, box: Box) -> Tensor:
     overlap = whole.overlap and whole.overlap.within(box)
-    return zoomer.predict(replace(whole, pixels=whole.pixels[box.index].clone(), overlap=overlap), state).float().cpu()
+    return (
+        zoomer.predict(replace(whole, pixels=_as_floats(whole.pixels[box.index]), overlap=overlap), state).float().cpu()
+    )
 
 
 def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, output: Tensor, tile: int) -> float:
@@ -208,8 +317,9 @@ def _tiling_error(zoomer: Zoomer, contract: Contract, whole: Input, state: Any, 
     core = Box.at(top, left, 0, 0).grown(_round_up(SMALLEST, contract.multiple), height, width)
     outer = core.grown(_round_up(contract.halo or 0, contract.multiple), height, width)
     factor = _factor(zoomer, contract)
-    again = _predict_tile(zoomer, whole, state, outer)[core.within(outer).times(factor).index]
-    error = (again.clamp(0, 1) - output[core.times(factor).index].clamp(0, 1)).abs().max().item()
+    seen = core.times(factor).clipped(Box(0, 0, *output.shape[1:]))
+    again = _predict_tile(zoomer, whole, state, outer)[seen.within(outer.times(factor)).index]
+    error = (again.clamp(0, 1) - output[seen.index]).abs().max().item()
     return error if error > _ROUNDING else 0
 
 

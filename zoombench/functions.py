@@ -89,21 +89,25 @@ def zoom(
     """Enlarges a picture. Further keywords are the method's settings.
 
     With a destination, it works on a file or a folder as the `zoom` command does, and returns the files that it wrote.
-    Without one, it takes a file or an array as `score` does, and returns uint8 sRGB (H, W, 3).
+    Without one, it takes a file or an array as `score` does, and returns uint8 sRGB (H, W, 3). What is
+    transparent then lies on white.
     """
+    from benchmark.commands.zoom.job import Job, check_exist
+
+    wide, tele, job = _array_or_path(source), None if reference is None else _array_or_path(reference), None
+    check_exist(wide, tele)  # This comes before the seconds that torch takes.
+    if destination is not None:
+        if isinstance(wide, np.ndarray) or isinstance(tele, np.ndarray):
+            raise UserError("an array is enlarged to an array: leave out the destination, or give files.")
+        job = Job.of(wide, Path(destination), tele, format, overwrite)
+
     from benchmark.commands.zoom.choice import Choice
     from benchmark.commands.zoom.files import zoom_files, zoom_picture
 
     with fresh_code():
         given = Path(weights).expanduser() if weights else None
         choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings))
-        if destination is None:
-            other = None if reference is None else _array_or_path(reference)
-            return zoom_picture(_array_or_path(source), choice, scale, other)
-        if isinstance(source, np.ndarray) or isinstance(reference, np.ndarray):
-            raise UserError("an array is enlarged to an array: leave out the destination, or give files.")
-        reference_path = Path(reference) if reference else None
-        return zoom_files(Path(source), Path(destination), choice, scale, reference_path, format, overwrite)
+        return zoom_files(job, choice, scale) if job else zoom_picture(wide, choice, scale, tele)
 
 
 def _array_or_path(picture: PathLike | np.ndarray) -> Path | np.ndarray:

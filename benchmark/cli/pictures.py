@@ -33,12 +33,16 @@ def zoom(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
     """Enlarge pictures to a Bayer DNG, an 8-bit PNG or a 16-bit TIFF. Settings can be given, as in --steps=500."""
+    from benchmark.commands.zoom.job import Job
+
+    job = Job.of(source, destination, reference, form, overwrite)  # This comes before the seconds that torch takes.
+
     from benchmark.commands.zoom.choice import Choice
     from benchmark.commands.zoom.files import zoom_files
     from benchmark.config.values import parse_overrides
 
     choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args))
-    zoom_files(source, destination, choice, scale, reference, form, overwrite)
+    zoom_files(job, choice, scale)
 
 
 def score(

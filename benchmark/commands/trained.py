@@ -98,16 +98,27 @@ def announced(zoomer: Zoomer) -> Zoomer:
 
 def find_model(path: Path, wanted: Wanted) -> TrainedModel:
     """From the run that the path numbers, or else from the newest that has such weights. Smoke runs come last."""
-    path = path.resolve() if path.name in ("", "..") else path
-    number = split_name(path.name)[1]
-    runs = [find_run(path.name, path.parent)] if number else runs_of(path)[::-1]
     problems = []
-    for run in sorted(runs, key=lambda run: run.manifest.profile == "smoke"):
+    for run in _runs_at(path):
         try:
             return model_in(run, wanted)
         except NoSuchModel as problem:
             problems.append(problem)
     raise problems[0]
+
+
+def trained_scales(path: Path, method: str, variant: str) -> list[int]:
+    """The scales at which `find_model` has this variant to choose from."""
+    rows = (row for run in _runs_at(path) for row in run.manifest.variants)
+    return sorted(
+        {model.scale for row in rows if (row.method, row.variant) == (method, variant) for model in row.models}
+    )
+
+
+def _runs_at(path: Path) -> list[KeptRun]:
+    path = path.resolve() if path.name in ("", "..") else path
+    runs = [find_run(path.name, path.parent)] if split_name(path.name)[1] else runs_of(path)[::-1]
+    return sorted(runs, key=lambda run: run.manifest.profile == "smoke")
 
 
 class NoSuchModel(UserError):
@@ -123,8 +134,10 @@ def model_in(run: KeptRun, wanted: Wanted) -> TrainedModel:
         raise NoSuchModel(f"{run.name}: {unknown('variant', wanted.variant, rows)}")
     models = [model for model in rows[wanted.variant].models if model.scale == wanted.scale]
     if not models:
+        scales = " and ".join(dict.fromkeys(f"x{model.scale}" for model in rows[wanted.variant].models))
+        has = f"has {name} at {scales}, not" if scales else f"has no {name}"
         raise NoSuchModel(
-            f"{run.name} has no {name} at x{wanted.scale}: run it with --scales={wanted.scale}, or change --scale."
+            f"{run.name} {has} at x{wanted.scale}: change --scale, or run it with --scales={wanted.scale}."
         )
     if not (models := [model for model in models if model.seed == wanted.seed]):
         raise NoSuchModel(f"{run.name} has no seed {wanted.seed}: its seeds count from 0 to {manifest.seeds - 1}.")

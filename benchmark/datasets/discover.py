@@ -18,7 +18,7 @@ from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import UNREAD_SUFFIXES, composed, is_packed, is_raw, unread_format
+from zoomkit.imaging.files import composed, is_packed, is_raw, why_unread
 from zoomkit.imaging.roles import role_in
 from zoomkit.settings import Domain
 
@@ -190,7 +190,7 @@ def _account(root: Folder, found: LayoutMatch, candidates: list[Candidate]) -> t
     used = {file for candidate in candidates for file in candidate.capture.files}
     pictures = [path for folder in root.walk() for path in folder.pictures]
     others = (path for folder in root.walk() for path in folder.others)
-    unread = {path: unread_format(path) for path in others if path.suffix.lower() in UNREAD_SUFFIXES}
+    unread = {path: why for path in others if path not in used and (why := why_unread(path))}
     # Arrays beside a dataset's pictures are more often its kernels or depths.
     problems = found.problems | {
         path: why for path, why in unread.items() if path.suffix.lower() not in (".mat", ".npy")

@@ -14,7 +14,7 @@ from zoomkit.imaging.files import HIDDEN, PICTURE_SUFFIXES, composed
 from zoomkit.imaging.metadata import Header, read_header
 
 MOST_FILES = 2_000_000
-_INDEX_VERSION = 2  # Raise it whenever a header would be read otherwise.
+_INDEX_VERSION = 3  # Raise it whenever a header would be read otherwise.
 
 
 class FileIndex:

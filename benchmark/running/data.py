@@ -25,6 +25,7 @@ from benchmark.store.records import Failure, Origin, Origins
 from benchmark.terminal import say, working
 from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
+from zoomkit.imaging.metadata import revised
 
 
 @dataclass
@@ -129,15 +130,16 @@ def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
     digest = cache(store.digest) if may_write else str
     described: dict[int, Any] = {}  # Many pairs share a builder.
     for dataset in datasets:
-        if may_write:
-            dataset.index.save()
         for source in working(dataset.sources, "fingerprint"):
             if (builder := id(source.builder)) not in described:
                 described[builder] = source.builder.model_dump(mode="json")
-            data.digests[source] = digests = tuple(map(digest, source.files))
-            identity = keys.pair_identity(source.builder.kind, described[builder], source.scale, digests)
+            data.digests[source] = tuple(map(digest, source.files))
+            pixels = tuple(revised(digest(file), file, dataset.index.header) for file in source.files)
+            identity = keys.pair_identity(source.builder.kind, described[builder], source.scale, pixels)
             data.identities[source], data.keys[source] = identity, (key := keys.pair_key(identity, source.builder))
             data.tasks[key] = Prepare(key, source.name, source.builder, source.files, source.scale)
+        if may_write:
+            dataset.index.save()
         if not dry:
             _save_origins(dataset, data, store)
     return data

@@ -27,6 +27,7 @@ from methods.facts import Method, PartSpec
 from methods.provenance.code import outdated
 from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
+from zoomkit.imaging.metadata import revised
 from zoomkit.settings import Settings
 
 
@@ -157,7 +158,7 @@ class _Planner:
             for source, file in find_predictions(variant.settings.predictions, dataset, tested).items():
                 case = self._case(dataset, source, variant, seed)
                 if self.plan.protocol(dataset).renders or is_raw(file):
-                    key = keys.import_key(self.digest(file), case.pair)
+                    key = keys.import_key(revised(self.digest(file), file), case.pair)
                     self._add_case(case, Import(key, f"{variant.label} on {source.name}", file, case.pair, scale))
                 else:
                     self.plan.cases.append(replace(case, reason=RGB_UNDER_RAW))

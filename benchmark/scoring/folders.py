@@ -12,7 +12,7 @@ from benchmark.scoring.protocols import Protocol
 from benchmark.scoring.targets import Target
 from benchmark.terminal import say
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import UNREAD_SUFFIXES, NamedPicture, pictures_in, stem, unread_format, visible
+from zoomkit.imaging.files import PICTURE_SUFFIXES, NamedPicture, pictures_in, stem, visible, why_unread
 from zoomkit.imaging.images import as_mask, in_common_colours
 from zoomkit.imaging.names import Ambiguous, extended, match_names
 from zoomkit.imaging.picture import Picture, quantise
@@ -25,8 +25,9 @@ def find_targets(folder: Path) -> dict[str, Path]:
     """By name. Where a folder holds inputs too, as RealSR's and City100's do, only the targets count."""
     files = _pictures(folder)
     for path in visible(folder):
-        if path.suffix.lower() in UNREAD_SUFFIXES - {".mat"} and stem(path) not in map(stem, files):
-            raise UserError(f"{path} {unread_format(path)}, or remove it.")
+        why = None if path.suffix.lower() in PICTURE_SUFFIXES | {".mat"} else why_unread(path)
+        if why and stem(path) not in map(stem, files):
+            raise UserError(f"{path} {why}, or remove it.")
         if path.is_dir() and pictures_in(path):
             say(f"{path} is not scored: only the pictures directly in {folder} are.")
     marked, inputs = ([path for path in files if role_at_end(stem(path)) == role] for role in ("target", "input"))

@@ -21,7 +21,7 @@ from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, name_of, reach
 from methods.provenance.files import open_repository
 from methods.provenance.in_memory import LiveCode, is_in_memory
-from methods.provenance.places import files_of, is_ours
+from methods.provenance.places import files_of, is_harness, is_ours
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -172,6 +172,8 @@ class Code:
         now = self._reach(then.modules, then.loaded_by_name)
         # A definition that is still there, and only no longer mentioned, has not changed.
         mentioned = {name: digest for name, digest in then.code.items() if now.unreached.get(name) != digest}
+        # Nor has one that has since become part of the harness.
+        mentioned = {name: digest for name, digest in mentioned.items() if not _is_in_harness(name)}
         changed = changed_code(mentioned, now.digests | self.in_memory | self.surroundings)
         for folder, files in ((self.roots.folder, then.files), (Path(), then.working_files)):
             changed += [name for name, digest in files.items() if watching.digest_of(folder / name) != digest]
@@ -205,6 +207,11 @@ class Code:
 
     def versions(self) -> dict[str, str]:
         return libraries.versions((*libraries.NETWORKS, *libraries.distributions_of(self.expected.libraries)))
+
+
+def _is_in_harness(entry: str) -> bool:
+    """For an entry of a record's code. A user's folder may be called `benchmark` or `methods`, but not `zoomkit`."""
+    return entry.startswith("zoomkit/") and is_harness(entry.partition(".py")[0].replace("/", "."))
 
 
 def changed_code(before: dict[str, str], after: dict[str, str]) -> list[str]:

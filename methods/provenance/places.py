@@ -14,6 +14,7 @@ _OUR_FOLDERS = tuple(f"{PROJECT / package}{os.sep}" for package in _OUR_PACKAGES
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
     "zoomkit.seeds",
+    *(f"zoomkit.imaging.{name}" for name in ("decoding", "files", "images", "packed", "raw")),
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
     "methods.probing",
     "methods.schedules",

@@ -35,6 +35,11 @@ def test_sizes_are_padded_to_the_multiple_and_back(tiling):
     assert abs(run(fussy, tile=50, multiple=16, tiling=tiling)[0] - DOUBLED).max() < 1e-6
 
 
+@pytest.mark.parametrize(("tile", "halo"), [(64, 0), (50, 20), (24, 60), (96, 12)])
+def test_blended_tiles_add_up_however_far_they_overlap(tile, halo):
+    assert abs(run(double, tile=tile, halo=halo, tiling="blended")[0] - DOUBLED).max() < 1e-6
+
+
 def test_tiles_shrink_when_memory_runs_out():
     def hungry(pixels):
         if max(pixels.shape[2:]) > 64:

@@ -36,8 +36,7 @@ def test_16_bits_are_kept(tmp_path, suffix, channels):
 def test_16_bit_tiff_in_separate_planes(tmp_path):
     deep = np.random.default_rng(0).integers(65536, size=(3, 12, 20), dtype=np.uint16)
     tifffile.imwrite(tmp_path / "a.tif", deep, photometric="rgb", planarconfig="separate")
-    with pytest.raises(UserError, match="separate planes"):
-        read(tmp_path / "a.tif")
+    assert (read(tmp_path / "a.tif", 65535) == deep.transpose(1, 2, 0)).all()
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -31,6 +31,48 @@ def test_gain_maps_even_out_a_wall(cli, orientation):
     assert np.ptp(tifffile.imread(zoomed(cli, "wall.dng", "a.dng"))) < 30
 
 
+def opcode_list(code, *opcodes):
+    bodies = b"".join(struct.pack(">4I", kind, 0x01030000, 1, len(body)) + body for kind, body in opcodes)
+    return code, 7, 4 + len(bodies), struct.pack(">I", len(opcodes)) + bodies
+
+
+@pytest.mark.parametrize("margins", [(0, 0), (1, 1), (1, 2), (4, 3)])
+def test_gain_maps_and_the_crop_count_from_the_active_area(cli, margins):
+    (top, left), active = margins, np.full((64, 96), 4000)
+    active[::2, ::2] //= 2
+    active[:6] = active[38:] = active[:, :6] = active[:, 54:] = 0
+    doubling_red = struct.pack(">10I4dIf", 0, 0, 64, 96, 0, 1, 2, 2, 1, 1, 1, 1, 0, 0, 1, 2)
+    tags = [(50829, "I", 4, (top, left, top + 64, left + 96)), (50719, "I", 2, (6, 6)), (50720, "I", 2, (48, 32))]
+    write_dng("a.dng", np.pad(active, ((top, 0), (left, 0))), tags=[*tags, opcode_list(51009, (9, doubling_red))])
+    shown = zoomed(cli, "a.dng", "a.png")
+    assert (shown.shape, np.ptp(shown[10:-10, 10:-10]) <= 1) == ((64, 96, 3), True)
+
+
+def test_shading_that_is_corrected_after_the_demosaic(cli):
+    rows, columns = np.ogrid[:64, :96]
+    squares = ((rows + 0.5 - 32) ** 2 + (columns + 0.5 - 24) ** 2) / (32**2 + 72**2)
+    wall = 4000 / (1 + squares + 0.5 * squares**2) / np.tile([[2, 1], [1, 3]], (32, 48))
+    by_colour = struct.pack(">10I4dI3f", 0, 0, 64, 96, 0, 3, 1, 1, 1, 1, 1, 1, 0, 0, 3, 2, 1, 3)
+    radial = struct.pack(">7d", 1, 0.5, 0, 0, 0, 0.25, 0.5)
+    write_dng("a.dng", wall.round(), tags=[opcode_list(51022, (9, by_colour), (3, radial), (1, bytes(68)))])
+    assert "left out: WarpRectilinear." in cli("zoom", "a.dng", "a.png").err
+    assert np.ptp(np.asarray(Image.open("a.png"))) <= 1
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_raw_file_turns_as_a_photograph_does(cli, orientation):
+    corner, exif = np.pad(np.full((10, 20), 255, np.uint8), ((4, 26), (4, 36))), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    write_dng("a.dng", corner.astype(int) * 64, orientation=orientation)
+    assert abs(zoomed(cli, "a.dng", "a.png") - zoomed(cli, save("b.png", corner, exif=exif), "c.png")).mean() < 10
+
+
+def test_a_jpeg_xl_dng_is_refused_by_that_name(cli):
+    with tifffile.TiffFile(write_dng("a.dng", np.full((64, 64), 900)), mode="r+") as file:
+        file.pages.first.tags["Compression"].overwrite(52546)
+    cli("zoom", "a.dng", "a.png").refused("JPEG XL")
+
+
 @pytest.mark.parametrize("orientation", [1, 3, 6, 8])
 def test_the_crop_and_baseline_exposure(cli, orientation):
     counts = np.full((64, 96), 16000)

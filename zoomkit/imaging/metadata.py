@@ -2,7 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import BinaryIO, NamedTuple
 import exifread
 
 from zoomkit.errors import UserError
+from zoomkit.imaging.decoding.decoded import Outline
 from zoomkit.imaging.files import is_packed, is_raw
-from zoomkit.imaging.images import image_size
+from zoomkit.imaging.images import outline_image
 from zoomkit.imaging.packed import packed_size
 from zoomkit.imaging.raw import open_raw
 
 UNKNOWN = "unknown"
 _EXIF_TIME = "%Y:%m:%d %H:%M:%S"
 _BYTES_WITH_EXIF = 300_000  # Of a file that only embeds it.
+_WITH_REVISIONS = (".tif", ".tiff", ".heic", ".heif", ".hif")  # Other files need not be opened to plan a run.
 logging.getLogger("exifread").setLevel(logging.CRITICAL)  # it warns of every file without EXIF
 
 
@@ -31,11 +33,12 @@ class Header(NamedTuple):
     focal_length: float = 0  # In mm; 0 if the file does not say.
     taken: str = ""  # As EXIF writes it, which sorts by time.
     problem: str = ""  # Why the file cannot be read.
+    revision: int = 0  # As in `Outline`.
 
 
 def read_header(path: Path) -> Header:
     try:
-        size = _size(path)
+        *size, revision = _outline(path)
     except UserError as error:
         return Header(problem=str(error).removeprefix(f"{path} "))
     except OSError as error:
@@ -43,16 +46,23 @@ def read_header(path: Path) -> Header:
     tags = {} if is_packed(path) else read_tags(path)
     # Blackmagic's files have only the DNG tag UniqueCameraModel.
     camera = str(tags.get("Model") or tags.get("Tag 0xC614") or "").strip() or UNKNOWN
-    return Header(max(size), min(size), camera, number(tags, "FocalLength"), str(tags.get("DateTimeOriginal", "")))
+    taken = str(tags.get("DateTimeOriginal", ""))
+    return Header(max(size), min(size), camera, number(tags, "FocalLength"), taken, revision=revision)
 
 
-def _size(path: Path) -> tuple[int, int]:
+def _outline(path: Path) -> Outline:
     if is_packed(path):
-        return packed_size(path)
+        return Outline(*packed_size(path))
     if not is_raw(path):
-        return image_size(path)
+        return outline_image(path)
     with open_raw(path) as raw:
-        return raw.sizes.height, raw.sizes.width
+        return Outline(raw.sizes.height, raw.sizes.width)
+
+
+def revised(digest: str, path: Path, header_of: Callable[[Path], Header] = read_header) -> str:
+    """What stands for a file's pixels in a key. For all but a few kinds of file, that is the digest itself."""
+    revision = header_of(path).revision if path.suffix.lower() in _WITH_REVISIONS else 0
+    return f"{digest}/{revision}" if revision else digest
 
 
 def number(tags: dict[str, object], name: str) -> float:

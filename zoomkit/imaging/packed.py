@@ -7,7 +7,7 @@ from zlib import error as ZlibError
 import numpy as np
 
 from zoomkit.errors import UserError
-from zoomkit.imaging.images import MAX_PIXELS
+from zoomkit.imaging.decoding.decoded import MAX_PIXELS
 from zoomkit.imaging.picture import IDENTITY, Picture, Sensor
 
 _DAMAGE = (KeyError, ValueError, TypeError, EOFError, BadZipFile, ZlibError)

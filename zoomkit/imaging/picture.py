@@ -35,7 +35,7 @@ class Picture:
     """Float32 pixels in [0, 1], upright.
 
     With a sensor: (4, H/2, W/2), the linear planes R, G, G, B of an RGGB mosaic, not white-balanced.
-    Without: (3, H, W), sRGB.
+    Without: (3, H, W), sRGB. On their way to `methods.inference`, these may also be uint8 or uint16, to save memory.
     """
 
     pixels: np.ndarray

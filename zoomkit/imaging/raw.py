@@ -1,18 +1,20 @@
 """Reading camera RAW files through LibRaw."""
 
 import os
+import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rawpy
+import tifffile
 
 from zoomkit.errors import UserError
 from zoomkit.imaging import bayer
-from zoomkit.imaging.images import check_size
+from zoomkit.imaging.decoding.decoded import check_size
 from zoomkit.imaging.isp import SRGB_TO_XYZ
 from zoomkit.imaging.picture import Picture, Sensor
 from zoomkit.tiling import Box
@@ -20,6 +22,7 @@ from zoomkit.tiling import Box
 # LibRaw guesses the layout of a file without one of these from its length, and often wrongly.
 _SIGNATURES = (b"II", b"MM", b"FUJIFILM", b"\0MRM", b"FOVb")
 _BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
+_UNREAD_COMPRESSIONS = {52546: "JPEG XL", 9: "GoPro's VC-5"}
 
 
 def read_raw(path: Path) -> Picture:
@@ -61,10 +64,23 @@ def open_raw(path: Path) -> Iterator[Any]:
             check_size(path, raw.sizes.height, raw.sizes.width)
             yield raw
     except rawpy.LibRawError as error:
+        if compression := _unread_compression(path):
+            raise UserError(
+                f"{path} is a DNG compressed with {compression}, which is not read: "
+                "save it again as DNG 1.4, as Adobe's DNG Converter can."
+            ) from error
         raise UserError(
             f"{path} is truncated, damaged or of a kind that LibRaw cannot read: "
             "copy it again, convert it to DNG, or remove it."
         ) from error
+
+
+def _unread_compression(path: Path) -> str | None:
+    with suppress(ValueError, IndexError, struct.error), tifffile.TiffFile(path) as file:
+        first: Any = file.pages.first
+        pages = [page for page in (first, *(first.pages or ())) if first.is_dng and not page.is_reduced]
+        return _UNREAD_COMPRESSIONS.get(pages[0].compression)
+    return None
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """Which model `zoom` uses: a run's, a file's, one that comes with the package, or one that needs no weights."""
 
 import glob
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmark.commands.trained import Wanted, announced, find_model
+from benchmark.commands.trained import Wanted, announced, find_model, trained_scales
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
 from benchmark.config.experiment import External, find_row_kind
 from benchmark.config.paths import anchoring, in_settings
@@ -42,6 +43,15 @@ class Choice:
             raise UserError("external cannot zoom, because it runs elsewhere: change --method.")
         return kind
 
+    @property
+    def scales(self) -> Sequence[int]:
+        """Those that it has weights for, where a run or an exported file tells, and else the method's own."""
+        facts = self.kind.facts
+        if self.weights and is_run(self.weights):
+            return trained_scales(self.weights, facts.name, self.variant) or facts.scales
+        card = read_card(self.weights)
+        return [card.scale] if card else facts.scales
+
     def load(self, scale: int | None) -> Zoomer:
         if scale is not None and scale < 1:
             raise UserError(f"there is no scale x{scale}: give one such as 2 or 4.")
@@ -49,8 +59,8 @@ class Choice:
         name, settings = kind.facts.name, in_settings(kind, self.settings, anchoring(Path()))
         weights = self.weights or _shipped_weights(name, scale or _USUAL_SCALE)
         if weights and is_run(weights):
-            wanted = Wanted(name, self.variant, scale or _USUAL_SCALE, self.seed, self.train_data)
-            trained = find_model(weights, wanted)
+            scale = scale or min(reversed(self.scales), key=lambda trained: abs(trained - _USUAL_SCALE))
+            trained = find_model(weights, Wanted(name, self.variant, scale, self.seed, self.train_data))
             say(f"Using {trained.description}.")
             return trained.load(kind, settings)
         self._refuse_choosing(card := read_card(weights))

@@ -1,101 +1,55 @@
 """Enlarging files and arrays."""
 
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+import torch
 
 from benchmark.commands.zoom.choice import Choice
+from benchmark.commands.zoom.job import Job, form_of
 from benchmark.commands.zoom.reference import find_references, protect_references, scale_between, views_for
-from benchmark.stages.predict import zoom_seeded
 from benchmark.store import atomic
 from benchmark.system.memory import keep_freed_memory
+from benchmark.system.signals import unwinding_on_termination
 from benchmark.terminal import say, stages
-from methods.inference import usual_tile
+from methods.facts import Contract
+from methods.inference import usual_tile, zoom_in_pieces
 from methods.interface import Zoomer
-from zoomkit.errors import UserError, WrongRange, unknown
-from zoomkit.imaging.files import NamedPicture, is_packed, is_raw, pictures_in
-from zoomkit.imaging.images import in_srgb
-from zoomkit.imaging.output.development import Development, read_for_showing
-from zoomkit.imaging.output.dng import write_dng
+from zoomkit.errors import UserError, WrongRange
+from zoomkit.imaging.output.dng import write_dng_rows
 from zoomkit.imaging.output.exif import Exif
-from zoomkit.imaging.output.rendered import shown, write_shown
-from zoomkit.imaging.picture import Picture
+from zoomkit.imaging.output.original import Original
+from zoomkit.imaging.output.rendered import STRIP, Shown
+from zoomkit.imaging.output.rows import Pieces, Rows
+from zoomkit.imaging.output.writers import write_png, write_tiff
+from zoomkit.seeds import seeded
+from zoomkit.tiling import Box
 
+T = TypeVar("T")
 _TILE = 384
-_FORMATS = {"png": "png", "dng": "dng", "tif": "tif", "tiff": "tif"}
 _MOST_PIXELS = 1_000_000_000
+# An output with more pixels is always made of pieces, of at most this side, since a network's last layers hold
+# dozens of floats for each.
+_LARGE, _LARGEST_PIECE = 100_000_000, 768
 
 
-def find_inputs(source: Path) -> list[Path]:
-    if not source.exists():
-        raise UserError(f"{source} does not exist: correct the path.")
-    if files := pictures_in(source) if source.is_dir() else [source]:
-        return files
-    raise UserError(f"{source} holds no RAW files or photographs: correct the path.")
-
-
-def _read(given: Path | np.ndarray, name: str = "") -> tuple[NamedPicture, Development | None]:
-    """Returns a picture as it is meant to be seen. Messages call an array by `name`."""
-    if isinstance(given, np.ndarray):
-        return NamedPicture.of_array(name, given), None
-    if not given.is_file() or not is_raw(given) or is_packed(given):
-        return NamedPicture.read(given), None
-    picture, development = read_for_showing(given)
-    return NamedPicture(str(given), picture), development
-
-
-def plan_files(source: Path, destination: Path, zoomer: Zoomer, form: str | None, overwrite: bool) -> dict[Path, Path]:
-    """Each output file, with its input. In a folder, RAW stays RAW if the method gives that."""
-
-    def stays_raw(path: Path) -> bool:
-        return is_raw(path) and zoomer.method.contract(zoomer.scale, "raw").domain_out == "raw"
-
-    files: dict[Path, Path] = {}
-    for path in find_inputs(source):
-        named = destination / f"{path.stem}.{form or ('dng' if stays_raw(path) else 'png')}"
-        output = named if source.is_dir() or destination.is_dir() else destination
-        if (first := files.setdefault(output, path)) != path:
-            raise UserError(f"{first} and {path.name} would both become {output.name}: move one away.")
-        kind = _FORMATS.get(output.suffix.lower()[1:])
-        if kind is None or (form and kind != _FORMATS[form]):
-            raise UserError(
-                f"{output} must end in {f'.{form}' if form else '.png, .tif or .dng'}: choose another output."
-            )
-        if kind == "dng" and not stays_raw(path):
-            cause = f"{zoomer.method.facts.name} gives RGB" if is_raw(path) else f"{path} is not RAW"
-            raise UserError(f"{cause}, so there can be no DNG: write a .png.")
-        if output.exists() and output.samefile(path):
-            raise UserError(f"{output} is the input itself: choose another output.")
-    if overwrite or not (existing := [output for output in files if output.exists()]):
-        return files
-    if len(existing) == len(files):
-        raise UserError(f"{existing[0]} exists: choose another output, or pass --overwrite.")
-    say(f"{len(existing)} outputs exist, such as {existing[0]}, and stay as they are unless you pass --overwrite.")
-    return {output: path for output, path in files.items() if output not in existing}
-
-
-def zoom_files(
-    source: Path,
-    destination: Path,
-    choice: Choice,
-    scale: int | None = None,
-    reference: Path | None = None,
-    form: str | None = None,
-    overwrite: bool = False,
-) -> list[Path]:
+def zoom_files(job: Job, choice: Choice, scale: int | None = None) -> list[Path]:
     """Enlarges a file, or every picture in a folder, and returns the files that it wrote.
 
     A picture that cannot be enlarged does not stop the others. It is raised for once they are written.
     """
-    if form and (form := form.lower()) not in _FORMATS:
-        raise UserError(unknown("format", form, _FORMATS))
-    references = find_references(find_inputs(source), reference) if reference else {}
+    references = find_references(job.inputs, job.reference) if job.reference else {}
     if references and not scale:
-        first, its_reference = map(NamedPicture.read, next(iter(references.items())))
-        scale = scale_between(first, its_reference, choice.kind.facts.scales)
+        first, its_reference = (Original.read(path).named for path in next(iter(references.items())))
+        scale = scale_between(first, its_reference, choice.scales)
     zoomer = choice.load(scale)
-    files = plan_files(source, destination, zoomer, form, overwrite)
+    method = zoomer.method
+    files = job.outputs(method.facts.name, lambda: method.contract(zoomer.scale, "raw").domain_out == "raw")
     protect_references(references.values(), files)
     written, problems = [], []
     for output, path in files.items():
@@ -107,7 +61,7 @@ def zoom_files(
         except UserError as error:
             problems.append(str(error))
     if written:
-        say(f"Wrote {len(written)} file{'s' if len(written) > 1 else ''} at x{zoomer.scale} to {destination}")
+        say(f"Wrote {len(written)} file{'s' if len(written) > 1 else ''} at x{zoomer.scale} to {job.destination}")
     *others, last = dict.fromkeys(problems) or [""]
     for problem in others:
         say(problem)
@@ -116,42 +70,107 @@ def zoom_files(
     return written
 
 
+def _read(given: Path | np.ndarray, name: str = "") -> Original:
+    """Says what of a file will not reach the output. Messages call an array by `name`."""
+    if isinstance(given, np.ndarray):
+        return Original.of_array(name, given)
+    try:
+        with _within_memory(given):
+            original = Original.read(given)
+    except PermissionError as error:
+        raise UserError(f"{given} cannot be opened ({error.strerror}): correct its permissions.") from error
+    for note in original.notes:
+        say(note)
+    return original
+
+
 def _zoom_file(zoomer: Zoomer, path: Path, reference: Path | None, output: Path) -> None:
-    (wide, development), scale, kind = _read(path), zoomer.scale, _FORMATS[output.suffix.lower()[1:]]
-    zoomed = enlarge(zoomer, wide, _read(reference)[0] if reference else None)
-    picture, exif = wide.picture, Exif.read(path)
-    with atomic(output) as scratch:
-        if kind == "dng" and development:
-            enlarged = replace(development, crop=development.crop.times(scale))
-            write_dng(scratch, zoomed, picture.frame.times(scale), enlarged, exif)
-        else:
-            pixels = shown(zoomed, picture.frame, development, scale, np.uint16 if kind == "tif" else np.uint8)
-            write_shown(scratch, pixels, picture.profile, exif)
+    wide, contract = _prepared(zoomer, _read(path))
+    tele, exif, form, scale = _read(reference) if reference else None, Exif.read(path), form_of(output), zoomer.scale
+    shown = Shown(wide, scale, np.uint16 if form == "tif" or wide.needs_16_bits else np.uint8)
+    frame = wide.picture.frame.times(scale)
+
+    def write(pieces: Pieces) -> None:
+        if form != "dng":
+            writer = write_tiff if form == "tif" else write_png
+            writer(scratch, shown, shown.strips(pieces, contract.domain_out == "raw"), exif)
+            return
+        assert wide.development and wide.picture.sensor
+        planes = Rows(pieces, Box(0, 0, *wide.picture.pixels.shape[1:]).times(scale).shape)
+        development = replace(wide.development, crop=wide.development.crop.times(scale))
+        write_dng_rows(scratch, planes, wide.picture.sensor, frame, development, exif)
+
+    with unwinding_on_termination(), atomic(output) as scratch:
+        if form != "png":  # Only a PNG is compressed, so that its size is not known.
+            _check_room(output, shown.nbytes if form == "tif" else 2 * frame.shape[0] * frame.shape[1])
+        _enlarge(zoomer, contract, wide, tele, write)
+
+
+def _check_room(output: Path, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(output.parent).free):
+        raise UserError(
+            f"{output} would take {needed / 1e9:.1f} GB, and its disk has {free / 1e9:.1f} GB free: make room."
+        )
 
 
 def zoom_picture(
     source: Path | np.ndarray, choice: Choice, scale: int | None = None, reference: Path | np.ndarray | None = None
 ) -> np.ndarray:
-    """Returns the enlarged picture as 8-bit sRGB (H, W, 3)."""
-    wide, development = _read(source, "the input")
-    other = None if reference is None else _read(reference, "the reference")[0]
-    if other and not scale:
-        scale = scale_between(wide, other, choice.kind.facts.scales)
+    """Returns the enlarged picture as 8-bit sRGB (H, W, 3). What is transparent lies on white."""
+    wide = _read(source, "the input").in_srgb()
+    tele = None if reference is None else _read(reference, "the reference").in_srgb()
+    if tele and not scale:
+        scale = scale_between(wide.named, tele.named, choice.scales)
     zoomer = choice.load(scale)
-    given = [replace(named, picture=in_srgb(named.picture)) for named in (wide, other) if named]
-    return shown(enlarge(zoomer, *given), wide.picture.frame, development, zoomer.scale, np.uint8)
+    if wide.alpha is not None:
+        say(f"{wide.name} is partly transparent, and is returned on white: give a destination to keep its alpha.")
+    wide, contract = _prepared(zoomer, wide.on_white())
+    shown = Shown(wide, zoomer.scale, np.uint8)
+
+    def gather(pieces: Pieces) -> np.ndarray:
+        pixels = np.empty(shown.shape, np.uint8)
+        for number, strip in enumerate(shown.strips(pieces, contract.domain_out == "raw")):
+            pixels[number * STRIP : (number + 1) * STRIP] = strip
+        return pixels
+
+    return _enlarge(zoomer, contract, wide, tele, gather)
 
 
-def enlarge(zoomer: Zoomer, wide: NamedPicture, reference: NamedPicture | None = None) -> Picture:
-    picture, source, scale, name = wide.picture, wide.name, zoomer.scale, zoomer.method.facts.name
-    contract = zoomer.method.contract(scale, picture.domain)
+def _prepared(zoomer: Zoomer, wide: Original) -> tuple[Original, Contract]:
+    """Checks that the method can enlarge the picture, and returns that in the domain which the method takes."""
+    picture, source = wide.picture, wide.name
+    contract = zoomer.method.contract(zoomer.scale, picture.domain)
     if contract.domain_in == "raw" and picture.sensor is None:
         raise UserError(f"{source} is RGB, and this method needs RAW: give a RAW file, or choose a model for RGB.")
     if picture.sensor and not picture.sensor.colour:
         raise UserError(f"{source} has no colour facts to render it with: give the camera's own file.")
-    if picture.size[0] * picture.size[1] * scale**2 > _MOST_PIXELS:
+    if _output_pixels(zoomer, wide) > _MOST_PIXELS:
         raise UserError(f"{source} would become over {_MOST_PIXELS // 10**6} megapixels: crop it, or lower --scale.")
-    views = views_for(name, contract, wide, reference, scale)
+    return wide.rendered() if contract.domain_in == "rgb" else wide, contract
+
+
+def _output_pixels(zoomer: Zoomer, wide: Original) -> int:
+    return wide.picture.size[0] * wide.picture.size[1] * zoomer.scale**2
+
+
+def _enlarge(
+    zoomer: Zoomer, contract: Contract, wide: Original, tele: Original | None, take: Callable[[Pieces], T]
+) -> T:
+    views = views_for(zoomer.method.facts.name, contract, wide, tele, zoomer.scale)
+    tile = usual_tile(contract, wide.picture, zoomer.device, _TILE)
+    if _output_pixels(zoomer, wide) > _LARGE:
+        tile = min(_TILE, _LARGEST_PIECE // zoomer.scale)
     keep_freed_memory()
-    with stages(Path(source).name) as zoomer.progress:
-        return zoom_seeded(zoomer, picture, views, usual_tile(contract, picture, zoomer.device, _TILE), 0).picture
+    with _within_memory(wide.name), stages(Path(wide.name).name) as zoomer.progress, seeded(0):
+        return zoom_in_pieces(zoomer, contract, wide.picture, tile, views, take)
+
+
+@contextmanager
+def _within_memory(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # On a CPU, torch raises no error of its own kind.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+            raise UserError(f"the memory does not suffice for {name}: crop it, or lower --scale.") from error
+        raise

@@ -12,6 +12,7 @@ from zoomkit.imaging.alignment.pair import LEAST_ZOOM
 from zoomkit.imaging.alignment.tele import locate_tele, place_tele
 from zoomkit.imaging.files import NamedPicture, pictures_in, stem
 from zoomkit.imaging.isp import render
+from zoomkit.imaging.output.original import Original
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View
 
@@ -36,28 +37,28 @@ def protect_references(references: Collection[Path], outputs: Iterable[Path]) ->
 
 def scale_between(wide: NamedPicture, tele: NamedPicture, scales: Sequence[int]) -> int:
     """The largest of the scales that the tele view is close enough for."""
-    with _blaming(wide, tele):
+    with _blaming(wide.name, tele.name):
         zoom = locate_tele(wide.picture, tele.picture)[1]
     return max((scale for scale in scales if zoom >= LEAST_ZOOM * scale), default=min(scales))
 
 
-def views_for(method: str, contract: Contract, wide: NamedPicture, tele: NamedPicture | None, scale: int) -> list[View]:
+def views_for(method: str, contract: Contract, wide: Original, tele: Original | None, scale: int) -> list[View]:
     if contract.tele and not tele:
         raise UserError(f"{method} needs a tele view: pass --reference TELE.")
     if not tele:
         return []
     if not contract.tele:
         raise UserError(f"{method} takes no tele view: leave out --reference, or pass --method zedusr.")
-    rendered = Picture(render(wide.picture)), Picture(render(tele.picture))
-    with _blaming(wide, tele):
+    rendered = Picture(render(wide.named.picture)), Picture(render(tele.named.picture))
+    with _blaming(wide.name, tele.name):
         return [place_tele(*rendered, locate_tele(*rendered)[0], scale, match_colour=True)]
 
 
 @contextmanager
-def _blaming(wide: NamedPicture, tele: NamedPicture) -> Iterator[None]:
+def _blaming(wide: str, tele: str) -> Iterator[None]:
     try:
         yield
     except Unaligned as error:
         raise UserError(
-            f"{wide.name} and {tele.name}: {error}. Give the wide view as INPUT, and its tele view as --reference."
+            f"{wide} and {tele}: {error}. Give the wide view as INPUT, and its tele view as --reference."
         ) from None

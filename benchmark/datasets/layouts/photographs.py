@@ -6,7 +6,7 @@ from benchmark.datasets.layouts.hints import is_training_set
 from benchmark.datasets.layouts.matching import SPLIT_FOLDERS, LayoutMatch, by_name, scene_name, split_in
 from benchmark.datasets.listing import Folder
 from zoomkit.errors import UserError
-from zoomkit.imaging.files import UNREAD_SUFFIXES, is_packed, is_raw, stem, unread_format
+from zoomkit.imaging.files import is_packed, is_raw, stem, why_unread
 
 
 def photographs(root: Folder) -> LayoutMatch:
@@ -23,8 +23,8 @@ def photographs(root: Folder) -> LayoutMatch:
             name = scene_name("/".join((*places, stem(path))), split)
             named[name] = Candidate(name, name, "", Photograph(path), None, split)
     if not named:
-        others = [path for folder in root.walk() for path in folder.others if path.suffix.lower() in UNREAD_SUFFIXES]
-        cause = f" ({others[0].name} {unread_format(others[0])})" if others else ""
+        others = ((path, why_unread(path)) for folder in root.walk() for path in folder.others)
+        cause = next((f" ({path.name} {why})" for path, why in others if why), "")
         raise UserError(
             f"{root.path} holds no RAW files or photographs{cause}, and is no dataset that `list datasets` shows: "
             "give the folder that does."

@@ -19,6 +19,7 @@ from training_hooks import stopping
 from user_method import edit
 
 from methods import inference
+from methods.provenance import code, places
 
 # Nothing but a replay can tell that this reads a variable.
 HIDDEN_VARIABLE = "float(dict(os.environ).get('GA' + 'IN', 1))"
@@ -233,6 +234,16 @@ def test_a_random_tensor_outside_the_state_dict_is_the_one_that_training_had(stu
     study.add_pair("test", "a", 9)
     assert study.scores(seeds=2) == study.fresh_scores(seeds=2)
     assert len(set(Path("seen.txt").read_text().split())) == 2
+
+
+def test_a_file_reader_that_an_earlier_release_recorded_costs_no_training(study, monkeypatch):
+    write_network(top="from zoomkit.imaging import isp\nfrom zoomkit.imaging.raw import open_raw\n")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(places, "_HARNESS", tuple(name for name in places._HARNESS if name != "zoomkit.imaging.raw"))
+        study.scores()
+    code._reach.cache_clear()
+    study.scores()
+    assert study.trainings == 1
 
 
 def test_tiles_that_memory_forced_are_not_reused(study, monkeypatch):

@@ -1,7 +1,6 @@
 """What a RAW file says of how it should be shown, beyond the levels and colours that the fixed ISP uses."""
 
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,15 @@ import numpy as np
 import tifffile
 
 from zoomkit.errors import UserError
+from zoomkit.imaging.output.opcodes import read_opcodes
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.raw import develop, open_raw, read_sensor
 from zoomkit.tiling import Box
 
 CFA = 32803
-_GAIN_MAP = 9
 _DEFAULT_CROP_ORIGIN, _DEFAULT_CROP_SIZE, _BASELINE_EXPOSURE = 50719, 50720, 50730
-_OPCODES, _NOISE_PROFILE = 51009, 51041
+_ACTIVE_AREA, _NOISE_PROFILE = 50829, 51041
+_OPCODE_LISTS = {1: 51008, 2: 51009, 3: 51022}
 # The matrices, illuminants, balance, baseline exposure and colour profile. None names a person, place or device.
 COLOUR_TAGS = (
     *(50708, *range(50721, 50733), 50734, 50778, 50779, 50931, 50932),
@@ -32,24 +32,29 @@ class Development:
     pixel_aspect: float = 1  # The width of an upright pixel over its height.
     exposure: float = 0  # In stops.
     colour_tags: list[Tag] = field(default_factory=list)  # Of a DNG.
+    left_out: tuple[str, ...] = ()  # The corrections that a DNG asks for and does not get.
 
 
 def read_for_showing(path: Path) -> tuple[Picture, Development]:
-    """As `read_raw`, but with a DNG's gain maps applied."""
-    tags = _dng_tags(path)
+    """As `read_raw`, but with a DNG's corrections of shading applied."""
     with open_raw(path) as raw:
-        mosaic, flip, aspect = raw.raw_image_visible.copy(), raw.sizes.flip, raw.sizes.pixel_aspect
+        mosaic, sizes = raw.raw_image_visible.copy(), raw.sizes
         sensor = read_sensor(raw, path)
-    gains = _gains(tags[_OPCODES][3], mosaic.shape, path) if _OPCODES in tags else None
+    tags, whole, flip, aspect = _dng_tags(path), Box(0, 0, *mosaic.shape), sizes.flip, sizes.pixel_aspect
+    # A DNG counts from its active area, but LibRaw moves an odd margin one line further in.
+    visible = Box.at(sizes.top_margin, sizes.left_margin, *mosaic.shape)
+    active = Box(*map(round, _numbers(tags[_ACTIVE_AREA]))) if _ACTIVE_AREA in tags else visible
+    lists = {stage: tags[code][3] for stage, code in _OPCODE_LISTS.items() if code in tags}
+    gains, left_out = read_opcodes(lists, active.shape, visible.within(active), sensor.cfa, path)
     left, top = _numbers(tags.get(_DEFAULT_CROP_ORIGIN)) or (0, 0)
-    width, height = _numbers(tags.get(_DEFAULT_CROP_SIZE)) or mosaic.shape[::-1]
-    whole = Box(0, 0, *mosaic.shape)
-    crop = Box.at(*map(round, (top, left, height, width))).clipped(whole)
+    width, height = _numbers(tags.get(_DEFAULT_CROP_SIZE)) or active.shape[::-1]
+    crop = Box.at(*map(round, (active.top + top, active.left + left, height, width))).within(visible).clipped(whole)
     development = Development(
         _upright(crop if min(crop.shape) else whole, whole, flip),
         1 / aspect if flip & 4 else aspect,
         (_numbers(tags.get(_BASELINE_EXPOSURE)) or [0])[0],
         [tags[code] for code in COLOUR_TAGS if code in tags],
+        left_out,
     )
     return develop(mosaic, sensor, flip, gains), development
 
@@ -92,39 +97,3 @@ def _upright(box: Box, whole: Box, flip: int) -> Box:
     top, bottom = (whole.bottom - box.bottom, whole.bottom - box.top) if flip & 2 else (box.top, box.bottom)
     left, right = (whole.right - box.right, whole.right - box.left) if flip & 1 else (box.left, box.right)
     return Box(left, top, right, bottom) if flip & 4 else Box(top, left, bottom, right)
-
-
-def _gains(opcodes: bytes, shape: tuple[int, ...], path: Path) -> np.ndarray:
-    """The product of a list's GainMap opcodes, which the DNG specification lays out in big-endian order."""
-    gains = np.ones(shape, np.float32)
-    try:
-        for body in _bodies(opcodes, _GAIN_MAP):
-            top, left, bottom, right, _, _, *steps, down, across = struct.unpack_from(">10I", body)
-            *placing, planes = struct.unpack_from(">4dI", body, 40)
-            table = np.frombuffer(body, ">f4", down * across * planes, 76).reshape(down, across, planes)[..., 0]
-            index = slice(top, bottom, steps[0]), slice(left, right, steps[1])
-            rows, columns = (
-                _interpolation((np.arange(side)[own] + 0.5) / side, count, spacing, origin)
-                for side, own, count, spacing, origin in zip(
-                    shape, index, table.shape, placing[:2], placing[2:], strict=True
-                )
-            )
-            gains[index] *= rows @ table.astype(np.float32) @ columns.T
-    except (struct.error, ValueError) as error:
-        raise UserError(f"{path} has a damaged gain map: copy it again, or remove it.") from error
-    return gains
-
-
-def _bodies(opcodes: bytes, wanted: int) -> Iterator[bytes]:
-    start = 4
-    while start < len(opcodes):
-        kind, _, _, length = struct.unpack_from(">4I", opcodes, start)
-        if kind == wanted:
-            yield opcodes[start + 16 : start + 16 + length]
-        start += 16 + length
-
-
-def _interpolation(places: np.ndarray, count: int, spacing: float, origin: float) -> np.ndarray:
-    """(places, count): linear weights on a map's points, for places from 0 to 1."""
-    at = ((places - origin) / (spacing or 1)).clip(0, count - 1)
-    return (1 - abs(at[:, None] - np.arange(count))).clip(0).astype(np.float32)

@@ -12,7 +12,8 @@ from zoomkit.imaging import bayer
 from zoomkit.imaging.isp import SRGB_TO_XYZ
 from zoomkit.imaging.output.development import CFA, Development
 from zoomkit.imaging.output.exif import Exif
-from zoomkit.imaging.picture import Picture, quantise
+from zoomkit.imaging.output.rows import Rows
+from zoomkit.imaging.picture import Picture, Sensor, quantise
 from zoomkit.tiling import Box
 
 _ROWS = 256  # of a strip; even
@@ -20,17 +21,21 @@ _D65 = 21
 _UNIQUE_CAMERA_MODEL, _COLOUR_MATRIX_1, _AS_SHOT_NEUTRAL, _AS_SHOT_WHITE = 50708, 50721, 50728, 50729
 
 
-def write_dng(
-    path: Path, picture: Picture, frame: Box, development: Development | None = None, exif: Exif | None = None
-) -> None:
+def write_dng(path: Path, picture: Picture, frame: Box) -> None:
+    """For a picture that is in memory as a whole."""
+    assert picture.sensor is not None
+    planes = Rows(iter([(Box(0, 0, *picture.pixels.shape[1:]), picture.pixels)]), picture.pixels.shape[1:])
+    write_dng_rows(path, planes, picture.sensor, frame, Development(Box(0, 0, *frame.shape)), Exif())
+
+
+def write_dng_rows(path: Path, planes: Rows, sensor: Sensor, frame: Box, development: Development, exif: Exif) -> None:
     """Upright, with 16 bits from black to white. `frame` is the file's image in the picture's pixels.
 
     The crop in `development` is in those pixels too.
     """
-    development, exif = development or Development(Box(0, 0, *frame.shape)), exif or Exif()
     crop, aspect = development.crop, development.pixel_aspect
     pattern = np.roll([[0, 1], [1, 2]], (frame.top, frame.left), axis=(0, 1))
-    colours = _colour_tags(picture, development, exif)
+    colours = _colour_tags(sensor, development, exif)
     # darktable opens no file without a make and a model.
     make, _, model = colours[_UNIQUE_CAMERA_MODEL][3].partition(" ")
     exif = replace(exif, make=exif.make or make, model=exif.model or model or make)
@@ -50,7 +55,7 @@ def write_dng(
     ]
     tifffile.imwrite(
         path,
-        _strips(picture.pixels, frame),
+        _strips(planes, frame),
         shape=frame.shape,
         dtype=np.uint16,
         photometric=CFA,
@@ -64,12 +69,11 @@ def write_dng(
     exif.finish_tiff(path)
 
 
-def _colour_tags(picture: Picture, development: Development, exif: Exif) -> dict[int, tuple]:
+def _colour_tags(sensor: Sensor, development: Development, exif: Exif) -> dict[int, tuple]:
     """A DNG's own, and for any other file those that give the colours that LibRaw reads."""
-    assert picture.sensor is not None
-    gains = np.array(picture.sensor.white_balance)
+    gains = np.array(sensor.white_balance)
     # A DNG's matrix takes XYZ under D65 to the camera's unbalanced colours.
-    xyz_to_camera = np.linalg.inv(SRGB_TO_XYZ @ np.array(picture.sensor.matrix) @ np.diag(gains))
+    xyz_to_camera = np.linalg.inv(SRGB_TO_XYZ @ np.array(sensor.matrix) @ np.diag(gains))
     tags: dict[int, tuple] = {tag[0]: tag for tag in development.colour_tags}
     name = exif.model if exif.model.lower().startswith(exif.make.lower()[:4]) else f"{exif.make} {exif.model}"
     tags.setdefault(_UNIQUE_CAMERA_MODEL, (_UNIQUE_CAMERA_MODEL, "s", 0, name or "zoombench zoomed RAW"))
@@ -82,16 +86,17 @@ def _colour_tags(picture: Picture, development: Development, exif: Exif) -> dict
     return tags
 
 
-def _strips(planes: np.ndarray, frame: Box) -> Iterator[bytes]:
+def _strips(planes: Rows, frame: Box) -> Iterator[bytes]:
     """Lines that reading cut off repeat the nearest of their own colours."""
     rows, columns = (
         np.where(at < 0, at % 2, np.minimum(at, 2 * length - 2 + at % 2))
-        for at, length in zip(np.ogrid[frame.index[1:]], planes.shape[1:], strict=True)
+        for at, length in zip(np.ogrid[frame.index[1:]], planes.shape, strict=True)
     )
     for start in range(0, len(rows), _ROWS):
-        wanted = rows[start : start + _ROWS]
+        wanted = rows[start : start + _ROWS, 0]
         first, last = wanted.min() // 2, wanted.max() // 2
-        yield bayer.unpack(quantise(planes[:, first : last + 1], np.uint16))[wanted - 2 * first, columns].tobytes()
+        mosaic = bayer.unpack(quantise(planes.between(first, last + 1), np.uint16))
+        yield mosaic[wanted - 2 * first].take(columns.ravel(), axis=1).tobytes()
 
 
 def _rationals(values: np.ndarray) -> list[int]:

@@ -34,26 +34,28 @@ class Exif:
             text("Make"), text("Model"), {ExifTags.Base[name]: value for name, value in exposure.items() if value}
         )
 
-    def for_png(self) -> Image.Exif:
+    def for_png(self) -> bytes:
         exif = Image.Exif()
         exif.update({code: value for code, _, _, value in self._names()})
         if self.exposure:
             exif.get_ifd(ExifTags.IFD.Exif).update(self.exposure)
-        return exif
+        return exif.tobytes().removeprefix(b"Exif\0\0") if exif else b""
 
     def _names(self) -> list[tuple[int, str, int, Any]]:
         return [(code, "s", 0, text) for code, text in ((271, self.make), (272, self.model)) if text]
 
-    def tiff_tags(self) -> list[tuple[int, str, int, Any]]:
+    def tiff_tags(self, is_big: bool = False) -> list[tuple[int, str, int, Any]]:
         """Once a file is written with these, `finish_tiff` must follow."""
-        return self._names() + ([(_STAND_IN, "I", 1, 0)] if self.exposure else [])
+        return self._names() + ([(_STAND_IN, "Q" if is_big else "I", 1, 0)] if self.exposure else [])
 
     def finish_tiff(self, path: Path) -> None:
         if not self.exposure:
             return
         with tifffile.TiffFile(path) as tiff:
-            entry = tiff.pages.first.tags[_STAND_IN].offset
-        directory = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II", group=ExifTags.IFD.Exif)
+            entry, width = tiff.pages.first.tags[_STAND_IN].offset, tiff.tiff.offsetsize
+        # Pillow lays the directory out as classic TIFF or as BigTIFF, by the file's header.
+        with path.open("rb") as file:
+            directory = TiffImagePlugin.ImageFileDirectory_v2(file.read(2 * width), group=ExifTags.IFD.Exif)
         directory.update(self.exposure)
         with path.open("rb+") as file:
             file.write(bytes(file.seek(0, 2) % 2))
@@ -61,5 +63,5 @@ class Exif:
             file.write(directory.tobytes(start))
             file.seek(entry)
             file.write(ExifTags.IFD.Exif.to_bytes(2, "little"))
-            file.seek(entry + 8)
-            file.write(start.to_bytes(4, "little"))
+            file.seek(entry + 4 + width)
+            file.write(start.to_bytes(width, "little"))
