@@ -37,13 +37,15 @@ def opcode_list(code, *opcodes):
 
 
 @pytest.mark.parametrize("margins", [(0, 0), (1, 1), (1, 2), (4, 3)])
-def test_gain_maps_and_the_crop_count_from_the_active_area(cli, margins):
+def test_gain_maps_black_levels_and_the_crop_count_from_the_active_area(cli, margins):
     (top, left), active = margins, np.full((64, 96), 4000)
     active[::2, ::2] //= 2
     active[:6] = active[38:] = active[:, :6] = active[:, 54:] = 0
     doubling_red = struct.pack(">10I4dIf", 0, 0, 64, 96, 0, 1, 2, 2, 1, 1, 1, 1, 0, 0, 1, 2)
     tags = [(50829, "I", 4, (top, left, top + 64, left + 96)), (50719, "I", 2, (6, 6)), (50720, "I", 2, (48, 32))]
-    write_dng("a.dng", np.pad(active, ((top, 0), (left, 0))), tags=[*tags, opcode_list(51009, (9, doubling_red))])
+    black = np.tile([[100, 300], [500, 900]], (32, 48))
+    counts = np.pad(black + active * (1 - black / 16383), ((top, 0), (left, 0)))
+    write_dng("a.dng", counts, black=(100, 300, 500, 900), tags=[*tags, opcode_list(51009, (9, doubling_red))])
     shown = zoomed(cli, "a.dng", "a.png")
     assert (shown.shape, np.ptp(shown[10:-10, 10:-10]) <= 1) == ((64, 96, 3), True)
 

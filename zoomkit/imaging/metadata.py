@@ -15,12 +15,12 @@ from zoomkit.imaging.decoding.decoded import Outline
 from zoomkit.imaging.files import is_packed, is_raw
 from zoomkit.imaging.images import outline_image
 from zoomkit.imaging.packed import packed_size
-from zoomkit.imaging.raw import open_raw
+from zoomkit.imaging.raw import open_raw, skipped_lines
 
 UNKNOWN = "unknown"
 _EXIF_TIME = "%Y:%m:%d %H:%M:%S"
 _BYTES_WITH_EXIF = 300_000  # Of a file that only embeds it.
-_WITH_REVISIONS = (".tif", ".tiff", ".heic", ".heif", ".hif")  # Other files need not be opened to plan a run.
+_WITH_REVISIONS = (".tif", ".tiff", ".heic", ".heif", ".hif", ".dng")  # Others need not be opened to plan a run.
 logging.getLogger("exifread").setLevel(logging.CRITICAL)  # it warns of every file without EXIF
 
 
@@ -56,7 +56,7 @@ def _outline(path: Path) -> Outline:
     if not is_raw(path):
         return outline_image(path)
     with open_raw(path) as raw:
-        return Outline(raw.sizes.height, raw.sizes.width)
+        return Outline(raw.sizes.height, raw.sizes.width, revision=int(any(skipped_lines(raw, path))))
 
 
 def revised(digest: str, path: Path, header_of: Callable[[Path], Header] = read_header) -> str:

@@ -76,10 +76,23 @@ def open_raw(path: Path) -> Iterator[Any]:
 
 
 def _unread_compression(path: Path) -> str | None:
-    with suppress(ValueError, IndexError, struct.error), tifffile.TiffFile(path) as file:
-        first: Any = file.pages.first
-        pages = [page for page in (first, *(first.pages or ())) if first.is_dng and not page.is_reduced]
-        return _UNREAD_COMPRESSIONS.get(pages[0].compression)
+    return _UNREAD_COMPRESSIONS.get(_dng_value(path, "Compression"))
+
+
+def skipped_lines(raw: Any, path: Path) -> tuple[int, int]:
+    """The rows and columns of a DNG's active area that lie before the visible one. LibRaw makes odd margins even."""
+    margins = raw.sizes.top_margin, raw.sizes.left_margin
+    top, left, *_ = _dng_value(path, "ActiveArea") or margins
+    return margins[0] - top, margins[1] - left
+
+
+def _dng_value(path: Path, tag: str) -> Any:
+    """A tag of a DNG's main image. It is None for any other file."""
+    if path.suffix.lower() == ".dng":
+        with suppress(ValueError, IndexError, struct.error), tifffile.TiffFile(path) as file:
+            first: Any = file.pages.first
+            main = next((page for page in (first, *(first.pages or ())) if not page.is_reduced), first)
+            return main.tags.valueof(tag)
     return None
 
 
@@ -110,7 +123,9 @@ def read_sensor(raw: Any, path: Path) -> Sensor:
     cfa = "".join(chr(raw.color_desc[colour]) for colour in cell)
     if cfa not in _BAYER_ORDERS:
         raise refuse(f"a {cfa} RAW")
-    black = [raw.black_level_per_channel[colour] for colour in cell]
+    # A DNG's black levels count from its active area, and LibRaw does not move them with its margins.
+    levels = np.take(raw.black_level_per_channel, cell).reshape(2, 2)
+    black = np.roll(levels, skipped_lines(raw, path), axis=(0, 1)).ravel().tolist()
     # Many sensors saturate below the format's white level, and highlights would turn magenta.
     saturation = [level for level in raw.camera_white_level_per_channel or () if level > max(black)]
     as_shot = np.array(raw.camera_whitebalance[:3])
