@@ -1,15 +1,17 @@
 description: Ablations of ZIC.
 scales: [4]
 seeds: 3
+costs: true
 reference: zic
 profiles:
-  quick: {parallel: true}
+  quick: {parallel: true, seeds: 5, train: {steps: 750}}
 rows:
   - {method: bicubic}
   - {method: bicubic, variant: rgb, label: Bicubic after the ISP, only_on: raw, settings: {domain: rgb}}
   - {method: zic, variant: no-solve, label: No solve, settings: {d_x: 0}}
   - {method: zic, variant: global-kernel, label: Global kernel, settings: {solver: global}}
-  - {method: zic, variant: rgb, label: RGB, settings: {domain: rgb}}
+  # An RGB input has four times the positions of its packed RAW, so it needs narrower networks for equal multiply-adds.
+  - {method: zic, variant: rgb, label: RGB, settings: {domain: rgb}, profiles: {quick: {width: 12, kernel_width: 4}}}
   - {method: zic, variant: alternating, label: Alternating, settings: {solver: alternating, iterations: 500}}
   - {method: zic, variant: full, label: Full}
 grid:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import other_camera
 import pytest
 from helpers import read_scores, write_dng, write_experiment
 from scipy import ndimage
@@ -25,6 +26,7 @@ NATURAL = (
     "crops/hero7.dng",
     "crops/n900.dng",
 )
+HALVES = slice(0, 144), slice(176, 320)
 WEIGHTS = {scale: CONFIGS / f"weights/zic+-x{scale}.safetensors" for scale in (2, 4)}
 
 
@@ -93,3 +95,39 @@ def test_it_beats_bicubic_on_real_scenes_through_unseen_lenses(project, cli, rea
     assert len(gains) == 10
     assert min(gains.values()) > 0
     assert np.mean(list(gains.values())) > 0.7
+
+
+@pytest.fixture
+def zoom(cli):
+    def call(*arguments):
+        result = cli("zoom", *arguments)
+        assert result.code == 0, result.err
+
+    return call
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lens", [0.35, 0.6])
+def test_it_beats_bicubic_on_other_photographs_and_spares_soft_ones(zoom, real, lens):
+    usual = [
+        *real.glob("classic/Set5/HR/*.png"),
+        *real.glob("classic/Set14/*/*_HR.png"),
+        *real.glob("classic/cc0/*.png"),
+    ]
+    soft = sorted(real.glob("pairs/RealSR_crop128/test_HR/*.png"))
+    assert (len(usual), len(soft)) == (22, 98)
+    scenes = {file.stem: other_camera.light_of(file) for file in (*usual, *soft[::4])}
+    gains = other_camera.gains_over_bicubic(zoom, scenes, 2, lens)
+    assert np.mean([gains[file.stem] for file in usual]) > 0.7
+    assert min(gains.values()) > -2
+
+
+def test_what_is_out_of_focus_gets_no_halo(zoom):
+    scenes = {}
+    for name, file in list(corpus_files()["validation"].items())[:4]:
+        light = other_camera.light_of(file, 320)
+        scenes[name] = np.hstack([light[:, :160], other_camera.blurred(light, 2)[:, 160:]])
+    other_camera.gains_over_bicubic(zoom, scenes, 2, 0.35)
+    sharp, soft = ([other_camera.gain(name, light, half) for name, light in scenes.items()] for half in HALVES)
+    assert np.mean(sharp) > 0.5
+    assert np.mean(soft) > -0.5
