@@ -18,6 +18,7 @@ from benchmark.running.executor import Execute, Wave, locally
 from benchmark.running.gathering.collect import collect
 from benchmark.running.kernels import fit_all
 from benchmark.running.lookup import Lookup
+from benchmark.running.part_planner import notes_on_devices
 from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
@@ -25,7 +26,7 @@ from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
-from benchmark.system.device import name_device, using
+from benchmark.system.device import check_devices, name_device, using
 from benchmark.system.memory import collecting_seldom
 from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
@@ -72,8 +73,12 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
         _refuse_in_memory(lookup.plan)
     if share and fingerprint(lookup.plan) != share.fingerprint:
         raise UserError("its code, data or weights changed after it was submitted: submit it again.")
+    if not share:  # A job that prepares or scores has fewer GPUs than one that trains.
+        shared = (task for task in lookup.plan.train.values() if task.devices > 1 and not lookup.has_result(task))
+        check_devices(max((task.devices for task in shared), default=1))
     unavailable = share.unavailable if share else begin(lookup, options)
-    with nullcontext(share.execute) if share else locally(store, jobs, options.devices) as execute:
+    preparing_jobs = fitting_jobs(needs_device=False) if config.experiment.parallel and not options.jobs else jobs
+    with nullcontext(share.execute) if share else locally(store, jobs, options.devices, preparing_jobs) as execute:
         outcome = run_plan(
             lookup, _naming_device(execute), unavailable, _show_first_seed if options.show and not share else None
         )
@@ -92,7 +97,10 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
 
 def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
     """A `dry` plan writes nothing."""
-    return Lookup(make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb), store)
+    made = make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb)
+    for note in notes_on_devices(made, options.devices):
+        say(note)
+    return Lookup(made, store)
 
 
 def begin(lookup: Lookup, options: Options) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The one call that pads, tiles and runs any method."""
 
-import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,10 +13,12 @@ from torch.nn import functional as F
 from methods import probing
 from methods.facts import USUAL_TILE, Contract
 from methods.interface import Findings, Input, Zoomer
+from zoomkit.device_choice import is_cpu_chosen
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.isp import render
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View
+from zoomkit.nets.limits import is_too_large
 from zoomkit.nets.precision import true_float32
 from zoomkit.nets.resample import pad_mirrored
 from zoomkit.settings import CELL_SIDE, CHANNELS
@@ -38,8 +39,8 @@ class Zoomed:
 
 
 def best_device() -> torch.device:
-    """torch reads CUDA_VISIBLE_DEVICES only once, so a later `--device cpu` is looked for here."""
-    return torch.device("cuda" if os.environ.get("CUDA_VISIBLE_DEVICES") != "" and torch.cuda.is_available() else "cpu")
+    """Apple's MPS is never chosen: it has no float64, which solves and scores need."""
+    return torch.device("cuda" if not is_cpu_chosen() and torch.cuda.is_available() else "cpu")
 
 
 def zoom(
@@ -67,8 +68,8 @@ def zoom(
             try:
                 output = _predict_tiles(zoomer, contract, whole, state, tile, factor)
                 break
-            except (torch.OutOfMemoryError, MemoryError):
-                if tile <= SMALLEST:
+            except (RuntimeError, MemoryError) as fault:
+                if tile <= SMALLEST or not is_too_large(fault):
                     raise
                 tile //= 2
         error = _tiling_error(zoomer, contract, whole, state, output, tile) if check_tiling else 0
@@ -139,8 +140,8 @@ def _adapt(zoomer: Zoomer, whole: Input) -> tuple[Input, Any]:
     """It needs the whole input, so it cannot be tiled. If the GPU is too small, the method moves to the CPU."""
     try:
         return whole, zoomer.adapt(replace(whole, pixels=whole.pixels.clone()))
-    except torch.OutOfMemoryError:
-        if zoomer.device == torch.device("cpu"):
+    except RuntimeError as fault:
+        if zoomer.device == torch.device("cpu") or not is_too_large(fault):
             raise
     warnings.warn(f"{zoomer.method.facts.name} does not fit this GPU on this input, and runs on the CPU", stacklevel=1)
     whole = whole.to(torch.device("cpu"))

@@ -36,7 +36,7 @@ def run(experiment: PathLike | Mapping[str, Any], **options: Any) -> Run:
     with fresh_code():
         options = {key: _plain(value) for key, value in options.items() if value is not None}
         own = {key: options.pop(key) for key in list(options) if key in signature(read_request).parameters}
-        own.setdefault("jobs", 1)  # Workers would run an unguarded script again as they start.
+        own.setdefault("jobs", 1)  # Workers cannot import a class that a script or a notebook defines.
         asked = read_request(_plain(experiment), merge(*(nest(key, value) for key, value in options.items())), **own)
         if not asked.is_kernel_study:
             return Run(api.run(asked.config, asked.store, asked.options).run)

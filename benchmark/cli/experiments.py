@@ -55,7 +55,7 @@ def run(
     from benchmark import api
     from benchmark.commands.run import read_request
     from benchmark.config.values import parse_overrides
-    from benchmark.system.device import using
+    from benchmark.system.device import hiding_unused_gpus, using
 
     named = {"data": [str(path) for path in data or ()], "seeds": seeds, "methods": methods or None}
     overrides = parse_overrides(context.args) | {key: value for key, value in named.items() if value not in (None, [])}
@@ -79,7 +79,7 @@ def run(
         _study_kernels(asked, dry_run, json)
         return
     if dry_run:
-        with using(asked.options.device):
+        with using(asked.options.device), hiding_unused_gpus(asked.options.device):
             _dry_run(asked, json)
         return
     if asked.cluster:
@@ -90,7 +90,8 @@ def run(
             print_json({"jobs": submitted})
         say(f"Submitted Slurm jobs {', '.join(submitted)}. You may log out; `status` shows how they stand.")
         return
-    finished = api.run(asked.config, asked.store, asked.options)
+    with hiding_unused_gpus(asked.options.device):
+        finished = api.run(asked.config, asked.store, asked.options)
     if json:
         print_json(_means(finished.run.manifest))
     if finished.failures:

@@ -21,7 +21,8 @@ from benchmark.stages.planned import MethodAtScale, PlannedPrediction
 from benchmark.stages.predict import zoom_seeded
 from benchmark.store import Store, key_of
 from benchmark.system.memory import keep_freed_memory
-from benchmark.training.crops import Crops, CropsModule, training_area
+from benchmark.training.batches import Batches, CropsModule
+from benchmark.training.crops import Crops, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
 from methods.facts import PartSpec
@@ -120,7 +121,7 @@ class _Rehearsal:
     def _add_memory(self, key: str, specs: dict[str, PartSpec], name: str, pair: StoredPair) -> None:
         spec = specs[name]
         if spec.train and _can_be_tried(spec, pair):
-            one = Crops([pair], spec.but(train=spec.train.but(batch=1, accumulate=1)), 0, 1)[0]
+            one = Batches(Crops([pair], spec.but(train=spec.train.but(batch=1, accumulate=1)), 0, 1))[0]
             if memory := step_memory(start_parts(specs)[name], one):
                 self.total.gpu_bytes[key] = memory[0] + spec.train.batch * memory[1]
 

@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveInt,
     StringConstraints,
     model_validator,
@@ -156,6 +157,7 @@ class Experiment(Settings):
     methods: Listed[str] | None = None  # keep only these methods' rows
     parallel: bool = False  # Whether its tasks are so small that they run best side by side, unless --jobs says.
     checkpoint_seconds: NonNegativeFloat = 60  # between the checkpoints of a part in training
+    loaders: NonNegativeInt | None = None  # Processes that make a training's batches. By default as a GPU needs.
     predictions_gb: NonNegativeFloat = 10  # Past this much in the store, only predictions' scores and crops are kept.
     tile: PositiveInt | None = None  # Samples a side that a method predicts at once. By default the harness chooses.
     train: Values = {}  # for every method

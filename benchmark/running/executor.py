@@ -16,6 +16,8 @@ from benchmark.running.display import Display
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
+from benchmark.system.device import release_gpu_memory
+from benchmark.system.machine import gpus
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
 from benchmark.terminal import Progress, say
@@ -71,13 +73,22 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
 
 
 @contextmanager
-def locally(store: Store, jobs: int = 1, devices: int = 1) -> Iterator[Execute]:
+def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int | None = None) -> Iterator[Execute]:
     """The same workers serve every wave. Timings are taken alone, and a part on several devices has them all."""
     with Workers(jobs) as workers:
 
         def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
-            alone = jobs == 1 or wave.stage in ("load", "measure") or (wave.stage == "train" and devices > 1)
-            return execute_all(wave, tasks, store, None if alone else workers)
+            if wave.stage == "prepare" and preparing_jobs and preparing_jobs > jobs:
+                with Workers(preparing_jobs) as more_workers:
+                    return execute_all(wave, tasks, store, more_workers)
+            if jobs > 1 and wave.stage not in ("load", "measure") and not (wave.stage == "train" and devices > 1):
+                return execute_all(wave, tasks, store, workers)
+            if tasks and jobs > 1 and gpus():
+                workers.discard_all()  # They hold the GPUs' memory.
+            try:
+                return execute_all(wave, tasks, store)
+            finally:
+                release_gpu_memory()
 
         yield execute_wave
 

@@ -61,10 +61,6 @@ class PartPlanner:
         key = keys.training_key(code.key, seed, list(map(self._identity, training)), parents)
         where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
         title = f"{method} {name} ({spec.label or variant.variant}, x{spec.scale}, seed {seed}{where})"
-        if spec.train and spec.train.batch % self.devices:
-            raise UserError(
-                f"{title} has a batch of {spec.train.batch}, which {self.devices} devices cannot share: change one."
-            )
         task = PlannedTraining(
             key,
             title,
@@ -77,7 +73,8 @@ class PartPlanner:
             training=tuple(self.plan.data.keys[source] for source in training),
             validation=tuple(self.plan.data.keys[source] for source in validation),
             patch=spec.train.patch if spec.train else None,
-            devices=self.devices,
+            devices=_devices_for(spec, self.devices),
+            loaders=experiment.loaders,
             checkpoint_seconds=experiment.checkpoint_seconds,
             validating=validating,
             tracking=experiment.tracking,
@@ -135,6 +132,22 @@ class PartPlanner:
         """The order affects the weights, so they are sorted by content, which no renaming or edit of code changes."""
         usable = (source for source in sources if spec.train and (spec.target_view or source.builder.has_target))
         return sorted(usable, key=self._identity)
+
+
+def _devices_for(spec: PartSpec, offered: int) -> int:
+    """Returns the most that can take equal shares of its batch."""
+    return max(count for count in range(1, offered + 1) if spec.train.batch % count == 0) if spec.train else 1
+
+
+def notes_on_devices(plan: Plan, offered: int) -> list[str]:
+    """Returns a sentence for each method that has a part which cannot use them all."""
+    notes = [
+        f"{task.method.name} trains on {task.devices} of the {offered} devices, "
+        f"since they must share its batch of {train.batch} equally."
+        for key, task in plan.train.items()
+        if (train := plan.specs[key].train) and task.devices < offered
+    ]
+    return list(dict.fromkeys(notes))
 
 
 def validated_part(specs: dict[str, PartSpec]) -> str | None:

@@ -30,9 +30,9 @@ def fetch_metric(metric: Metric) -> None:
     if metric.from_pyiqa:
         if _lacks_pyiqa(metric):
             raise MissingWeights("pyiqa is not installed: add the extra `iqa`, whose licence is non-commercial.")
-        from benchmark.scoring.pyiqa_metrics import load
+        from benchmark.scoring.pyiqa_metrics import fetch
 
-        load(metric.source)
+        fetch(metric.source)
 
 
 def why_missing(metric: Metric) -> str:

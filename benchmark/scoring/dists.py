@@ -61,10 +61,10 @@ def dists(
 def _sums(y: Tensor, x: Tensor) -> np.ndarray:
     """Of y, y^2 and xy over each channel: (3, C). Variances are their differences, which needs float64."""
     sums = []
-    for ours, theirs in zip(y.cpu().split(16), x.cpu().split(16), strict=True):
+    for ours, theirs in zip(y.split(16), x.split(16), strict=True):
         ours = ours.double()
         sums.append(torch.stack([ours.sum((1, 2)), ours.square().sum((1, 2)), (ours * theirs).sum((1, 2))]))
-    return torch.cat(sums, dim=1).numpy()
+    return torch.cat(sums, dim=1).cpu().numpy()
 
 
 def _features(rgb: np.ndarray, core: Box) -> list[Tensor]:

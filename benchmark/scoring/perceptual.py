@@ -90,7 +90,7 @@ def distances(
     height, width = target.shape[1:]
     if min(height, width) < backbone.smallest:
         raise Undefined(f"LPIPS needs {backbone.smallest} pixels a side", "leave out the metric or the image.")
-    model = load(backbone)
+    model = load(backbone).to(best_device())  # An earlier run in this process may have used another device.
     mask = np.ones((height, width), bool) if mask is None else mask
     sums, areas = np.zeros((len(predictions), len(backbone.strides))), np.zeros(len(backbone.strides))
     for core, outer in tiles(height, width, tile, _HALO):

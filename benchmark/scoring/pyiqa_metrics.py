@@ -11,25 +11,35 @@ import torch
 
 from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
+from zoomkit.nets.precision import true_float32
 from zoomkit.nets.pretrained import MissingWeights
 
 
 @cache
-def load(name: str) -> Any:
+def load(name: str, device: torch.device) -> Any:
     """pyiqa fetches its own weights."""
     try:
         with redirect_stdout(sys.stderr):
             import pyiqa
 
-            return pyiqa.create_metric(name, device=best_device())
+            model = pyiqa.create_metric(name, device=device)
     except Exception as error:  # of its many dependencies, and of two hubs' clients
         raise MissingWeights(
             f"pyiqa could not load {name} ({type(error).__name__}): run `download` where there is a network."
         ) from error
+    # pyiqa turns TF32 on again just before it calls its network, and that would make a score depend on the GPU.
+    if network := getattr(model, "net", None):
+        network.forward = true_float32()(network.forward)
+    return model
 
 
+def fetch(name: str) -> None:
+    load(name, best_device())
+
+
+@true_float32()  # pyiqa reads torch's older settings, which a user's newer ones may contradict.
 def score(name: str, target: np.ndarray, predictions: Sequence[np.ndarray], mask: None, peak: float) -> list[float]:
-    model, values = load(name), []
+    model, values = load(name, best_device()), []
     reference = [_tensor(target)] if model.metric_mode == "FR" else []
     for prediction in predictions:
         torch.manual_seed(0)  # Some crop at random.

@@ -37,15 +37,21 @@ def _measure(part: LightningModule, image: Batch, device: torch.device) -> tuple
     part.setup("fit")
     part.to(device)
     weights = sum(each.nbytes for each in part.parameters())
-    has_loss = isinstance(part, Part) and type(part).loss is not Part.loss
     with Meter() as meter:
-        outputs = (
-            part.loss(image.to(device))
-            if has_loss and isinstance(part, Part)
-            else part.training_step(image.to(device), 0)
-        )
-        (outputs["loss"] if isinstance(outputs, Mapping) else cast(Tensor, outputs)).backward()
+        _step(part, image.to(device))
     return 4 * weights, max(meter.peak - 2 * weights, 0)
+
+
+def _step(part: LightningModule, image: Batch) -> None:
+    """Takes a step's passes forward and back. A GAN's own step has its critic, of which its `loss` knows nothing."""
+    if not part.automatic_optimization:
+        vars(part)["descend"] = lambda loss, which=0: loss.backward()  # The real one needs a trainer.
+        part.training_step(image, 0)
+    elif isinstance(part, Part) and type(part).loss is not Part.loss:
+        part.loss(image).backward()
+    else:
+        outputs = part.training_step(image, 0)
+        (outputs["loss"] if isinstance(outputs, Mapping) else cast(Tensor, outputs)).backward()
 
 
 def pieces_that_fit(memory: tuple[int, int] | None, images: int, pieces: int, free: int) -> int:

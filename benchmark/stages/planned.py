@@ -81,6 +81,7 @@ class PlannedTraining(PlannedMethodTask):
     validation: tuple[str, ...]
     patch: int | None  # None for given weights.
     devices: int
+    loaders: int | None  # For each device. By default they follow what its batches cost.
     checkpoint_seconds: float
     validating: Validating | None
     tracking: Tracking

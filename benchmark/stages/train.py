@@ -1,12 +1,10 @@
 """Training one part."""
 
 import math
-import os
 import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import safetensors.torch
@@ -16,6 +14,7 @@ from lightning.pytorch.callbacks import LambdaCallback
 from torch.optim.swa_utils import AveragedModel
 
 from benchmark.datasets.pairs import StoredPair
+from benchmark.stages.distributed import Rank
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.memory import pieces_that_fit, step_memory
 from benchmark.stages.parts import load_parts, seed_of, start_part
@@ -25,10 +24,13 @@ from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store, atomic
 from benchmark.store.records import PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
+from benchmark.system.scratch import ScratchFile
 from benchmark.terminal import Progress, say
+from benchmark.training.batches import Batches, CropsModule
 from benchmark.training.checkpoints import Keeper, save_tensors
-from benchmark.training.crops import Crops, CropsModule, training_area
+from benchmark.training.crops import Crops, training_area
 from benchmark.training.loggers import CurveFile
+from benchmark.training.renderings import Renderings, render_into
 from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
 from methods.facts import PartSpec
 from methods.inference import best_device
@@ -87,7 +89,15 @@ class _Place(Keeper):
                 self.checkpoint.parent.rmdir()
 
 
-def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> LightningModule:
+def train(task: Train, store: Store, progress: Progress, rank: Rank | None = None) -> LightningModule:
+    with ExitStack() as ending:
+        part = _train(task, store, progress, rank or Rank(ending.enter_context(ScratchFile())), ending)
+        if rank:  # If one ended of a signal that it holds, the first would be stopped before it had stored the weights.
+            torch.distributed.barrier()
+    return part
+
+
+def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: ExitStack) -> LightningModule:
     task.replay_to_record(store)
     specs, place = task.method.parts(), _Place(task, store)
     spec, parents = specs[task.part], load_parts(store, specs, task.stored_parts)
@@ -95,8 +105,9 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
     resolve_name(spec.implementation)  # Importing it may draw random numbers, so that comes before the seed.
     with seeded(seed_of(spec, task.seed)):
         part = start_part(spec, parents)
-        fitted = _fit(part, task, store, place, list(pairs.values()), curves, progress, rank) if spec.train else None
-    if rank:
+        training = list(pairs.values())
+        fitted = _fit(part, task, store, place, training, curves, progress, rank, ending) if spec.train else None
+    if rank.number:
         return part
     weights = fitted.weights if fitted else {name: tensor.cpu() for name, tensor in part.state_dict().items()}
     dependencies, start = place.save_dependencies(), task.method.start
@@ -123,7 +134,8 @@ def train(task: Train, store: Store, progress: Progress, rank: int = 0) -> Light
         part.load_state_dict(weights)
         save_tensors({"optimisers": fitted.optimisers}, folder / OPTIMISERS)
         record = record.but(curve=tuple(curves.read()), seconds=fitted.curve.seconds, run_id=fitted.curve.run_id)
-        record = record.but(kept_step=fitted.kept_step, pieces=fitted.pieces, has_batch_norm=fitted.has_batch_norm)
+        pieces = fitted.pieces * task.devices
+        record = record.but(kept_step=fitted.kept_step, pieces=pieces, has_batch_norm=fitted.has_batch_norm)
         curves.path.replace(folder / CURVES)
     store.write("parts", key, record)
     place.remove_replaced()
@@ -139,38 +151,46 @@ def _fit(
     pairs: list[StoredPair],
     curves: CurveFile,
     progress: Progress,
-    rank: int,
+    rank: Rank,
+    ending: ExitStack,
 ) -> Fitted:
     spec, start = task.method.parts()[task.part], task.method.start
     assert spec.train is not None
     if not pairs:
         raise UserError(f"no training input, with its views, is {spec.train.patch} pixels a side: lower --train.patch.")
-    crops = Crops(
-        pairs, spec, task.seed, spec.train.steps, rank, task.devices, start.steps.get(task.part, 0) if start else 0
-    )
-    pieces = _first_split(part, crops)
+    earlier_steps = start.steps.get(task.part, 0) if start else 0
+    crops = Crops(pairs, spec, task.seed, spec.train.steps, rank.number, task.devices, earlier_steps)
+    pieces = max(_first_split(part, crops), rank.least_pieces)
     held_out = list(_large_enough(store, task.validation, spec).values())
     one_piece = spec.but(train=spec.train.but(batch=spec.train.batch * spec.train.accumulate // pieces, accumulate=1))
     checks = Crops(held_out, one_piece, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
-    with TemporaryDirectory() as scratch, ExitStack() as ending:
-        ending.callback(crops.release)  # Lightning's objects outlive a training, and would keep its pictures in memory.
-        crops.render_ahead(Path(scratch))
-        fitting = Fitting(
-            CropsModule(crops, checks),
-            place,
-            task.checkpoint_seconds,
-            pieces,
-            plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
-            loggers_for(task, spec, store, curves),
-            reporting(task, store, spec.train.steps),
-            _earlier_optimisers(spec.exported[0], task.title) if spec.exported and crops.earlier_steps else [],
-            [
-                LambdaCallback(
-                    on_train_batch_end=lambda trainer, part, outputs, batch, index: progress(index + 1, len(crops))
-                )
-            ],
-        )
-        return fit(part, fitting)
+    ending.callback(crops.release)  # Lightning's objects outlive a training, and would keep its pictures in memory.
+    crops.renderings = _rendered_ahead(crops, rank)
+    fitting = Fitting(
+        CropsModule(crops, checks, task.loaders),
+        place,
+        task.checkpoint_seconds,
+        pieces,
+        plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
+        loggers_for(task, spec, store, curves),
+        reporting(task, store, spec.train.steps),
+        _earlier_optimisers(spec.exported[0], task.title) if spec.exported and crops.earlier_steps else [],
+        [
+            LambdaCallback(
+                on_train_batch_end=lambda trainer, part, outputs, batch, index: progress(index + 1, len(crops))
+            )
+        ],
+        until_stored=ending,
+    )
+    return fit(part, fitting)
+
+
+def _rendered_ahead(crops: Crops, rank: Rank) -> Renderings:
+    """The first process renders for them all."""
+    places = [render_into(rank.scratch, crops.worth_rendering()) if rank.number == 0 else {}]
+    if crops.processes > 1:
+        torch.distributed.broadcast_object_list(places)
+    return Renderings(rank.scratch, places[0])
 
 
 def _earlier_optimisers(weights: Path, title: str) -> list[dict]:
@@ -184,12 +204,12 @@ def _first_split(part: LightningModule, crops: Crops) -> int:
     """Into how many pieces a step's images go: as the user asked, or more if the GPU has no room."""
     if (free := free_gpu_memory()) is None:
         return crops.train.accumulate
-    pieces = pieces_that_fit(step_memory(part, crops[0]), crops.images, crops.train.accumulate, free)
+    pieces = pieces_that_fit(step_memory(part, Batches(crops)[0]), crops.images, crops.train.accumulate, free)
     if crops.processes > 1:  # They must take the same number, or their reductions would not match.
-        most = torch.tensor(pieces, device=torch.device("cuda", crops.rank))
+        most = torch.tensor(pieces, device=best_device())
         torch.distributed.all_reduce(most, torch.distributed.ReduceOp.MAX)
         pieces = int(most)
-    if pieces > crops.train.accumulate:
+    if pieces > crops.train.accumulate and crops.rank == 0:
         say(f"A step's {crops.images} images do not fit this GPU, so they are taken in {pieces} pieces.")
     return pieces
 
@@ -198,7 +218,7 @@ def free_gpu_memory() -> int | None:
     if best_device().type != "cuda":
         return None
     torch.cuda.empty_cache()
-    return torch.cuda.mem_get_info(int(os.environ.get("LOCAL_RANK", 0)))[0]
+    return torch.cuda.mem_get_info()[0]
 
 
 def count_parameters(module: torch.nn.Module) -> int:

@@ -1,14 +1,15 @@
-"""Naming the device that a run uses, and stopping for a GPU that this torch cannot use."""
+"""Choosing and naming the device that a run uses, and stopping for a GPU that this torch cannot use."""
 
-import os
+import gc
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from benchmark.system.machine import cores, gpus, processor
+from benchmark.system.machine import cores, gpus, has_apple_gpu, processor
+from benchmark.system.processes import NO_GPU, environment
+from zoomkit import device_choice
 from zoomkit.errors import UserError, unknown
 
 # It runs apart, so that this process holds none of the GPU's memory.
@@ -28,7 +29,8 @@ def name_device() -> str:
         else None
     )
     if report is None or report.returncode:
-        return f"{processor()}, {cores()} cores"
+        unused = ". This is the CPU: Apple's GPU (MPS) is not used." if has_apple_gpu() else ""
+        return f"{processor()}, {cores()} cores{unused}"
     trial = subprocess.run([sys.executable, "-c", _TRIAL], capture_output=True, text=True)
     printed = trial.stdout.splitlines()
     if not trial.returncode:
@@ -42,17 +44,28 @@ def name_device() -> str:
     )
 
 
-@contextmanager
-def using(device: str) -> Iterator[None]:
-    """`cpu` hides every GPU from this process and those that it starts."""
+def using(device: str) -> AbstractContextManager[None]:
+    """`cpu` keeps our work off the GPUs, and hides them from the processes that we start."""
     if device not in ("auto", "cpu"):
         raise UserError(unknown("device", device, ("auto", "cpu")))
-    before = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    try:
-        yield
-    finally:
-        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-        if before is not None:
-            os.environ["CUDA_VISIBLE_DEVICES"] = before
+    return environment({device_choice.VARIABLE: device} if device == "cpu" else {})
+
+
+def hiding_unused_gpus(device: str) -> AbstractContextManager[None]:
+    """From this process too, and so from a user's code. CUDA never looks again, so it is only for a whole command."""
+    return environment(NO_GPU if device == "cpu" else {})
+
+
+def check_devices(wanted: int) -> None:
+    """Without a GPU, the devices are processes on the CPU, of which there can be any number."""
+    if 0 < (count := len(gpus())) < wanted:
+        raise UserError(
+            f"--devices asks for {wanted} GPUs, but this process sees {count}: lower it, or pass --device cpu."
+        )
+
+
+def release_gpu_memory() -> None:
+    """torch keeps what it has freed for this process, so no other could have it."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        gc.collect()  # A trainer and its part refer to each other.
+        torch.cuda.empty_cache()

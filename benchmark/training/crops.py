@@ -1,33 +1,24 @@
-"""Training batches. Batch n depends only on the seed and n, so every part sees the same crops."""
+"""Training crops. Batch n depends only on the seed and n, so every part sees the same ones.
+
+Nothing here imports torch, so that a loader's process starts quickly and stays small.
+"""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import torch
-from lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset
 
-from benchmark.datasets.pairs import PairRecord, StoredPair, forget_pictures
-from benchmark.system.machine import cores
+from benchmark.datasets.pairs import PairRecord, StoredPair, StoredPicture, forget_pictures
 from benchmark.training.renderings import Renderings
 from methods.facts import PartSpec
-from methods.inference import best_device
-from methods.interface import Batch, Input
 from zoomkit.imaging import bayer
+from zoomkit.imaging.picture import Sensor
 from zoomkit.imaging.resize import reduce_bayer, resize
-from zoomkit.imaging.views import view_kind
 from zoomkit.settings import CELL_SIDE, CHANNELS, Settings
 from zoomkit.tiling import Box
 
-_MOST_WORKERS = 16
 
-
-class Crops(Dataset[Batch]):
+class Crops:
     def __init__(
         self,
         pairs: Sequence[StoredPair],
@@ -45,7 +36,7 @@ class Crops(Dataset[Batch]):
         assert spec.train is not None
         self.pairs, self.train, self.seed, self.batches = pairs, spec.train, seed, batches
         self.rank, self.processes, self.earlier_steps = rank, processes, earlier_steps
-        self.spec = spec.but(settings=Settings())  # a loader's workers cannot import a user's file
+        self.spec = spec.but(settings=Settings())  # A loader cannot import a user's file.
         self.renderings = Renderings()
 
     def __len__(self) -> int:
@@ -56,34 +47,37 @@ class Crops(Dataset[Batch]):
         """In one step of this process."""
         return self.train.batch * self.train.accumulate // self.processes
 
-    def render_ahead(self, folder: Path) -> None:
+    def worth_rendering(self) -> list[StoredPicture]:
         """Rendering RAW takes most of a crop's time. If the crops cover the pictures many times, it is done once."""
         spec, wanted = self.spec, []
         if spec.domain_in == "rgb" and spec.pairs != "bicubic":
             wanted += [pair.input for pair in self.pairs]
         if "rgb" in (spec.domain_out, spec.domain_in if spec.pairs == "bicubic" else "") and not spec.target_view:
             wanted += [pair.target for pair in self.pairs]
-        if self.batches * self.images * self.train.patch**2 > 3 * sum(math.prod(p.record.size) for p in self.pairs):
-            self.renderings = Renderings.of([picture for picture in wanted if picture.sensor], folder / "rendered")
+        cropped = self.batches * self.images * self.processes * self.train.patch**2
+        if cropped <= 3 * sum(math.prod(pair.record.size) for pair in self.pairs):
+            return []
+        return [picture for picture in wanted if picture.sensor]
 
     def release(self) -> None:
         self.renderings = Renderings()
         forget_pictures()
 
-    def __getitem__(self, index: int) -> Batch:
+    def arrays(self, index: int) -> list[np.ndarray]:
+        """Returns a batch's inputs, targets, confidence and any views, each as (B, C, H, W)."""
+        crops = (self._crop(pair, *numbers) for pair, numbers in self._draws(index))
+        return [np.stack(arrays) for arrays in zip(*crops, strict=True)]
+
+    def sensors(self, index: int) -> tuple[Sensor, ...]:
+        """Returns those of a batch's inputs, if they are RAW."""
+        if self.spec.domain_in != "raw":
+            return ()
+        return tuple(pair.record.sensor for pair, _ in self._draws(index) if pair.record.sensor)
+
+    def _draws(self, index: int) -> list[tuple[StoredPair, list[float]]]:
         rng = np.random.default_rng([self.seed, self.earlier_steps + index])
         draws = rng.random((self.images * self.processes, 6))[self.rank :: self.processes]
-        pairs = [self.pairs[int(draw[0] * len(self.pairs))] for draw in draws]
-        crops = zip(
-            *(self._crop(pair, *draw[1:]) for pair, draw in zip(pairs, draws.tolist(), strict=True)), strict=True
-        )
-        low, high, confidence, *views = (torch.from_numpy(np.stack(arrays)) for arrays in crops)
-        spec, crop, fields = self.spec, Box(0, 0, self.train.patch, self.train.patch), dict[str, Any]()
-        for (name, extent), pixels in zip(spec.views.items(), views, strict=True):
-            box = crop if extent == "whole" else view_kind(name).middle_of(crop, spec.scale)
-            fields |= view_kind(name).as_fields(pixels[box.times(spec.scale).index], box)
-        sensors = tuple(pair.record.sensor for pair in pairs if pair.record.sensor and spec.domain_in == "raw")
-        return Batch(Input(low, spec.domain_in, sensors, **fields), high, confidence)
+        return [(self.pairs[int(choice * len(self.pairs))], numbers) for choice, *numbers in draws.tolist()]
 
     def _crop(self, pair: StoredPair, y: float, x: float, turn: float, *flips: float) -> list[np.ndarray]:
         """Returns an input, its target, their confidence and any views. The numbers are uniform from 0 to 1."""
@@ -115,51 +109,6 @@ class Crops(Dataset[Batch]):
             rows, columns = (-1 if flip < 0.5 else 1 for flip in flips)
             arrays = [array[:, ::rows, ::columns] for array in arrays]
         return arrays
-
-
-class CropsModule(LightningDataModule):
-    def __init__(self, training: Crops, validation: Crops | None = None) -> None:
-        super().__init__()
-        self.training, self.validation = training, validation
-        self.start = 0  # The first batch that a resumed training has not seen.
-
-    def train_dataloader(self) -> DataLoader:
-        # Workers are spawned, since LibRaw and OpenCV can deadlock in a forked one.
-        on_gpu: dict[str, Any] = {
-            "num_workers": loader_workers(),
-            "multiprocessing_context": "spawn",
-            "pin_memory": True,
-        }
-        options = on_gpu if best_device().type == "cuda" else {}
-        return DataLoader(
-            self.training, None, sampler=_Remaining(self.start, len(self.training)), collate_fn=_same, **options
-        )
-
-    def val_dataloader(self) -> DataLoader | list:
-        return DataLoader(self.validation, None, collate_fn=_same) if self.validation else []
-
-
-def loader_workers() -> int:
-    """One core of this task's share is left to feed the GPU."""
-    return min(max(int(os.environ.get("OMP_NUM_THREADS") or cores()) - 1, 1), _MOST_WORKERS)
-
-
-def _same(batch: Any) -> Any:
-    return batch
-
-
-@dataclass(frozen=True)
-class _Remaining:
-    """Lightning counts on from a checkpoint's step, but would read the batches from the first."""
-
-    start: int
-    steps: int
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(range(self.start, self.steps))
-
-    def __len__(self) -> int:
-        return self.steps
 
 
 def training_area(pair: PairRecord, spec: PartSpec) -> Box:

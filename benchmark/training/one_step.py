@@ -12,7 +12,8 @@ from torch.nn import functional as F
 from torch.nn.parameter import is_lazy
 from torch.utils.data import DataLoader
 
-from benchmark.training.crops import Crops, CropsModule
+from benchmark.training.batches import CropsModule
+from benchmark.training.crops import Crops
 from benchmark.training.loggers import Forwarding
 from benchmark.training.trainer import Fitting, fit
 from methods.facts import PartSpec

@@ -1,49 +1,61 @@
-"""RAW pictures rendered once for a training, in one scratch file that every loader process maps."""
+"""RAW pictures rendered once for a training, in one scratch file that all its processes and their loaders map."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
 from shutil import disk_usage
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPicture
 from benchmark.store.arrays import StoredArray
+from benchmark.system.scratch import ScratchFile
 from zoomkit.imaging.isp import render
 from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
-_MOST_BYTES = 8e9  # And at most half of what the disk has free. The other pictures are rendered crop by crop.
+_MOST_BYTES = 8e9
+Places = dict[StoredArray, tuple[int, tuple[int, ...]]]  # Each picture's offset and shape.
+
+
+def render_into(scratch: ScratchFile, pictures: Sequence[StoredPicture]) -> Places:
+    """It stops where it would take more than it leaves free, so that several trainings at once cannot fill a disk.
+
+    The other pictures are rendered crop by crop.
+    """
+    file, places = scratch.file, Places()
+    file.seek(0)
+    for picture in pictures:
+        size = 12 * picture.array.mapped().size
+        if file.tell() + size > min(_MOST_BYTES, disk_usage(gettempdir()).free - size):
+            break
+        rendered = np.ascontiguousarray(render(picture.load()), np.float32)
+        places[picture.array] = file.tell() // 4, rendered.shape
+        file.write(rendered.data)
+    file.flush()
+    return places
 
 
 @dataclass
 class Renderings:
-    file: Path | None = None
-    # Each picture's offset and shape.
-    places: dict[StoredArray, tuple[int, tuple[int, ...]]] = field(default_factory=dict)
-    _mapped: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, pictures: Sequence[StoredPicture], file: Path) -> "Renderings":
-        room, places = min(_MOST_BYTES, disk_usage(file.parent).free / 2), {}
-        with file.open("wb") as scratch:
-            for picture in pictures:
-                if scratch.tell() + 12 * picture.array.mapped().size > room:
-                    break
-                rendered = np.ascontiguousarray(render(picture.load()), np.float32)
-                places[picture.array] = scratch.tell() // 4, rendered.shape
-                scratch.write(rendered.data)
-        return cls(file, places)
+    scratch: ScratchFile | None = None
+    places: Places = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_mapped": None}
+        """An open file cannot be sent to a running process, so a loader is given it as it starts."""
+        return {"scratch": None, "places": self.places}
+
+    @cached_property
+    def _mapped(self) -> np.ndarray:
+        assert self.scratch is not None
+        return np.frombuffer(self.scratch.mapped(), np.float32)
 
     def crop(self, picture: StoredPicture, box: Box, domain: Domain) -> np.ndarray:
-        """What `picture.crop` gives."""
-        if domain != "rgb" or not self.file or picture.array not in self.places:
+        """Returns what `picture.crop` would."""
+        if domain != "rgb" or picture.array not in self.places:
             return picture.crop(box, domain)
-        if self._mapped is None:
-            self._mapped = np.asarray(np.memmap(self.file, np.float32, "r"))
         offset, shape = self.places[picture.array]
-        return self._mapped[offset : offset + shape[0] * shape[1] * shape[2]].reshape(shape)[box.index]
+        return self._mapped[offset : offset + math.prod(shape)].reshape(shape)[box.index]

@@ -4,7 +4,7 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 import torch
@@ -14,6 +14,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from benchmark.system.signals import held_signals
 from benchmark.terminal import say
+from benchmark.training.batches import CropsModule
 from benchmark.training.callbacks import (
     Curve,
     Diverged,
@@ -23,14 +24,14 @@ from benchmark.training.callbacks import (
     StopIfDiverged,
 )
 from benchmark.training.checkpoints import Keeper, numpy_allowed, steps_done
-from benchmark.training.crops import CropsModule
 from benchmark.training.pieces import Splits, in_pieces, next_split
 from benchmark.training.steering import ContinueOptimisers, MovingAverage, State, Validate, Validation
+from benchmark.training.strategy import AveragedGradients
 from methods.catalogue import find_class
 from methods.facts import Training
 from methods.inference import best_device
 from methods.interface import Part
-from zoomkit.nets.precision import has_bfloat16, sped_up, true_float32
+from zoomkit.nets.precision import float32_as_set, has_bfloat16, sped_up, true_float32
 
 _VALIDATIONS = 4
 # These are about the harness's own choices. Lightning's warnings about a user's module are shown.
@@ -40,6 +41,7 @@ _OUR_WARNINGS = (
     ".*but have no logger configured",
     ".*`isinstance.treespec, LeafSpec.` is deprecated",
     "You passed in a `val_dataloader` but have no `validation_step`",
+    "GPU available but not used",
     "The `srun` command is available",
     ".*It is recommended to use `self.log.*sync_dist=True",
 )
@@ -57,6 +59,8 @@ class Fitting:
     optimisers: list[dict] = field(default_factory=list)  # Of the training that this one continues.
     callbacks: Sequence[Callback] = ()  # They come after the user's.
     device: torch.device | None = None  # By default the best.
+    # A signal that comes too late for a checkpoint is held until this closes, so that the weights can be stored first.
+    until_stored: ExitStack | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,14 @@ class Fitted:
     optimisers: list[dict]
 
 
+class NeedsMorePieces(Exception):
+    """One of several processes ran out of memory. The others wait for it in vain, so all must be started again."""
+
+    def __init__(self, pieces: int) -> None:
+        super().__init__(f"The GPU ran out of memory, so each step's images are now taken in {pieces} pieces.")
+        self.pieces = pieces
+
+
 def fit(part: LightningModule, fitting: Fitting) -> Fitted:
     """A signal takes effect once a checkpoint is saved. If the process outlives it, training goes on.
 
@@ -79,26 +91,43 @@ def fit(part: LightningModule, fitting: Fitting) -> Fitted:
         say(f"{type(part).__name__} names no inner layers, so train.compile leaves it as it is.")
     pieces, first_weights = fitting.pieces, MovingAverage(None).weights(part)
     while True:
-        precision = true_float32(deterministic=False) if train.precision == "float32" else nullcontext()
-        with (
-            held_signals() as caught,
-            _without_banners(),
-            precision,
-            sped_up(inner, is_mixed(part, train), train.compile),
-        ):
+        with ExitStack() as holding:
+            caught = holding.enter_context(held_signals())
             try:
-                with in_pieces(part, pieces, bool(train.clip)):
-                    return _fit_once(part, fitting, caught, pieces)
+                with (
+                    _without_banners(),
+                    _arithmetic(train, bool(inner)),
+                    sped_up(inner, is_mixed(part, train), train.compile),
+                    in_pieces(part, pieces, bool(train.clip)),
+                ):
+                    fitted = _fit_once(part, fitting, caught, pieces)
             except SavedForSignal:
                 continue
-            except torch.OutOfMemoryError:
-                if fitting.data.training.processes > 1 or not (
-                    more := next_split(fitting.data.training.images, pieces)
-                ):
+            except torch.OutOfMemoryError as error:
+                if not (more := next_split(fitting.data.training.images, pieces)):
                     raise
-        say(f"The GPU ran out of memory, so each step's images are now taken in {more} pieces.")
+                if fitting.data.training.processes > 1:
+                    raise NeedsMorePieces(more) from error
+            else:
+                if fitting.until_stored:
+                    fitting.until_stored.push(holding.pop_all())
+                return fitted
+            finally:
+                fitting.data.stop_loaders()
+        say(str(NeedsMorePieces(more)))
         pieces = more
         part.load_state_dict(first_weights, strict=False)  # A checkpoint, if there is one, then replaces them.
+
+
+def _arithmetic(train: Training, has_inner_layers: bool) -> AbstractContextManager[None]:
+    """A part that names its inner layers has said that the rest need float32. Any other trains as it would in torch.
+
+    Crops have one size, so it pays to let cuDNN time its algorithms, unless the user wants repeatable ones.
+    """
+    is_repeatable = torch.backends.cudnn.deterministic or torch.are_deterministic_algorithms_enabled()
+    if train.precision == "float32" or has_inner_layers:
+        return true_float32(deterministic=is_repeatable, benchmark=not is_repeatable)
+    return float32_as_set(benchmark=not is_repeatable)
 
 
 def is_mixed(part: LightningModule, train: Training) -> bool:
@@ -124,7 +153,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     trainer = Trainer(
         accelerator=(fitting.device or best_device()).type,
         devices=crops.processes,
-        strategy="auto" if crops.processes == 1 else "ddp_find_unused_parameters_true",
+        strategy="auto" if crops.processes == 1 else AveragedGradients(),
         use_distributed_sampler=False,  # Each process cuts its own share of every batch.
         plugins=[LightningEnvironment(), fitting.keeper],  # We start the processes, even under Slurm.
         max_epochs=1,

@@ -13,7 +13,9 @@ from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import prepare_here
 from benchmark.running.planner import make_plan
 from benchmark.store import Store
+from benchmark.system.scratch import ScratchFile
 from benchmark.training.crops import Crops
+from benchmark.training.renderings import Renderings, render_into
 from methods.catalogue import BUILT_IN
 
 _NOT_ON_RAW_PAIRS = ("spandrel", "basicsr", "module", "zedusr", "dcsr", "selfdzsr")
@@ -30,7 +32,8 @@ def slowest() -> str:
         prepare_here(plan.data, store)
         for key, task in plan.train.items():
             crops = Crops([StoredPair(store, pair) for pair in task.training], plan.specs[key], 0, 1000)
-            crops.render_ahead(Path(folder))
+            scratch = ScratchFile()
+            crops.renderings = Renderings(scratch, render_into(scratch, crops.worth_rendering()))
             milliseconds[" ".join(task.title.split()[:2])] = 1000 * statistics.median(
                 _seconds(crops, n) for n in range(9)
             )
@@ -41,5 +44,5 @@ def slowest() -> str:
 
 def _seconds(crops: Crops, index: int) -> float:
     started = time.thread_time()
-    crops[index]
+    crops.arrays(index)
     return time.thread_time() - started

@@ -129,7 +129,7 @@ def test_two_processes_train_as_one_and_score_each_image_once(cli, tmp_path):
     assert len(both) == 3
     assert both == pytest.approx(one, abs=0.01)
     assert "2 processes" in next(iter(read_manifest("runs/e")["parts"].values()))["record"]["device"]
-    cli(*RUN, "--devices", 3).refused("batch of 2")
+    assert "edsr trains on 2 of the 3 devices" in cli(*RUN, "--devices", 3).err
 
 
 def test_damage_is_named_and_redone(cli, tmp_path):

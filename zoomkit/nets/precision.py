@@ -4,11 +4,14 @@ Eight bits are too few for linear RAW, so the image's own path, the losses and a
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from operator import attrgetter
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.backends import cudnn
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -19,15 +22,75 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
-def true_float32(deterministic: bool = True) -> Iterator[None]:
-    """By default a recent NVIDIA GPU rounds a float32 convolution's operands to ten bits."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("highest")
+def true_float32(deterministic: bool = True, benchmark: bool = False) -> Iterator[None]:
+    """By default a recent NVIDIA GPU rounds a float32 convolution's operands to ten bits, which is called TF32."""
+    with _settings_restored():
+        cudnn.deterministic, cudnn.benchmark = deterministic, benchmark
+        _set_precision("highest", has_tf32_convolutions=False)
+        for switch in _switches().values():
+            switch.fp32_precision = "ieee"
+        yield
+
+
+@contextmanager
+def float32_as_set(benchmark: bool) -> Iterator[None]:
+    """Keeps the user's precision, in both of torch's forms: Lightning reads the older, which raises if they differ."""
+    switches = _switches()
+    with _settings_restored():
+        cudnn.benchmark = benchmark
+        if switches:
+            is_tf32 = {name: switch.fp32_precision == "tf32" for name, switch in switches.items()}
+            try:
+                products = torch.get_float32_matmul_precision()
+            except RuntimeError:
+                products = "high" if is_tf32["cuda.matmul"] else "highest"
+            _set_precision(products, is_tf32["cudnn.conv"])
+        yield
+
+
+def _set_precision(products: str, has_tf32_convolutions: bool) -> None:
+    """Through torch's older settings, which set the newer too."""
+    torch.set_float32_matmul_precision(products)
+    cudnn.allow_tf32 = has_tf32_convolutions
+    if not has_tf32_convolutions:
+        for name, switch in _switches().items():
+            if name.startswith("cudnn"):  # They would otherwise follow `torch.backends.fp32_precision`.
+                switch.fp32_precision = "ieee"
+
+
+def _switches() -> dict[str, Any]:
+    """Returns whatever has an `fp32_precision` for one operation. Before torch 2.9 nothing does."""
+    if not hasattr(torch.backends, "fp32_precision"):
+        return {}
+    names = "cuda.matmul", "cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn"
+    return {name: attrgetter(name)(torch.backends) for name in names}
+
+
+@contextmanager
+def _settings_restored() -> Iterator[None]:
+    newer = [(switch, switch.fp32_precision) for switch in _switches().values()]
+    algorithms = cudnn.deterministic, cudnn.benchmark
+    # The older settings can be read only while the newer do not contradict them.
+    for switch, _ in newer:
+        switch.fp32_precision = "ieee"
+    products, allows_tf32 = torch.get_float32_matmul_precision(), True
+    with suppress(RuntimeError):
+        allows_tf32 = cudnn.allow_tf32
+
+    def restore() -> None:
+        cudnn.deterministic, cudnn.benchmark = algorithms
+        torch.set_float32_matmul_precision(products)
+        cudnn.allow_tf32 = allows_tf32
+        for switch, precision in newer:
+            switch.fp32_precision = "none"  # One that only followed its backend's setting goes on following it.
+            if switch.fp32_precision != precision:
+                switch.fp32_precision = precision
+
+    restore()
     try:
-        with torch.backends.cudnn.flags(enabled=True, deterministic=deterministic, allow_tf32=False):
-            yield
+        yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        restore()
 
 
 @contextmanager

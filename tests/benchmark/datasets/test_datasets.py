@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -18,7 +19,6 @@ from helpers import (
     write_pair,
 )
 from PIL import Image
-from torch.utils.data import DataLoader
 from views import Scene, write_shot
 
 from benchmark.datasets.captured import AlreadyAligned
@@ -28,6 +28,7 @@ from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.running.data import plan_data, prepare_here
 from benchmark.store import Store
+from benchmark.training.batches import Batches
 from benchmark.training.crops import Crops
 from methods.zic.facts import Zic
 from zoomkit.errors import UserError
@@ -265,12 +266,11 @@ def test_crops_come_from_prepared_files_alone(series, tmp_path):
     assert abs(pairs[0].target.crop(box, "rgb") - isp.render(pairs[0].target.load())[box.index]).max() < 1e-5
 
     spec = Zic(train={"patch": 16}).parts(4)["images"]
-    crops = Crops(pairs, spec, 0, 4)
-    loader = DataLoader(crops, batch_size=None, num_workers=2, multiprocessing_context="spawn")
-    for index, batch in enumerate(loader):  # after this process has decoded and rendered RAW files
-        assert torch.equal(batch.target, crops[index].target)
-        assert batch.confidence.shape == (4, 1, 32, 32)
-    assert index == 3
+    here, ahead = (Batches(Crops(pairs, spec, 0, 4), loaders) for loaders in (0, 2))
+    with closing(ahead.loaders):  # They start after this process has decoded and rendered RAW files.
+        for index in range(4):
+            assert torch.equal((batch := ahead[index]).target, here[index].target)
+            assert batch.confidence.shape == (4, 1, 32, 32)
 
 
 def test_names_that_end_like_a_scale_are_distinct_scenes(cli, tmp_path):

@@ -112,11 +112,6 @@ def test_adapting_moves_to_the_cpu_if_the_gpu_is_too_small(project, monkeypatch)
     assert places == [1, None]
 
 
-def test_loaders_follow_the_cores(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "12")
-    assert crops.loader_workers() == 11
-
-
 @pytest.mark.parametrize("name", ["srmd", "ikc"])
 def test_no_input_is_made_for_a_loss_that_makes_its_own(project, monkeypatch, name):
     project.experiment({"method": name})
@@ -128,18 +123,21 @@ def test_no_input_is_made_for_a_loss_that_makes_its_own(project, monkeypatch, na
 
 def test_crops_of_pictures_that_were_rendered_ahead_are_the_same(project, monkeypatch):
     scores = project.scores("--train.steps=8")
-    monkeypatch.setattr(crops.Crops, "render_ahead", lambda *arguments: None)
+    monkeypatch.setattr(crops.Crops, "worth_rendering", lambda crops: [])
     assert list(map(float, project.fresh_scores("--train.steps=8"))) == pytest.approx(
         list(map(float, scores)), abs=1e-4
     )
 
 
-def test_float32_is_not_tf32(project, monkeypatch):
-    allowed = []
-    stopping(monkeypatch, 0, lambda: allowed.append(torch.backends.cudnn.allow_tf32))
+def test_tf32_is_left_only_to_a_mixed_part_without_inner_layers(project, monkeypatch):
+    seen = []
+    stopping(monkeypatch, 0, lambda: seen.append((torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark)))
     project.run("--train.precision=float32")
     project.run()
-    assert allowed == [False, True]
+    project.experiment({"method": "edsr"})
+    project.run()
+    assert seen == [(False, True), (True, True), (False, True)]
+    assert not torch.backends.cudnn.benchmark
 
 
 def test_lpips_is_float32_to_its_last_layer(vgg16, monkeypatch):
