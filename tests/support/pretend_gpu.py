@@ -1,7 +1,7 @@
 """A pretend GPU, `cpu:1`. It computes on the CPU, and keeps CUDA's rules about which tensors may be mixed.
 
 It does not cover missing kernels, NCCL, or code that asks whether a device's type is "cuda".
-Its trainings choose their number of loaders as on a real one.
+Its trainings start loaders as those on a real one do.
 """
 
 import sys

@@ -11,7 +11,7 @@ from benchmark.commands.slurm import _parameters, read_cluster
 
 SLURM = "--executor", "slurm", "--cluster", "one-node"
 METHOD = """
-import os, subprocess, time
+import multiprocessing, os, subprocess, time
 from methods.edsr.facts import Edsr
 from methods.edsr.modules import EdsrPart
 from methods.facts import Facts
@@ -20,6 +20,7 @@ class Part(EdsrPart):
     def on_train_batch_start(self, batch, index):
         if job := os.environ.get("SLURM_JOB_ID"):
             print(index, file=open("steps", "a"), flush=True)
+            assert multiprocessing.active_children(), "it has no loader"
             if index == 2:  # what Slurm sends before a time limit
                 subprocess.run(["scancel", "--signal=USR2", job])
                 time.sleep(1)
@@ -56,7 +57,7 @@ def test_an_experiment_survives_its_time_limit_and_has_the_local_scores(cli, clu
     photo_folder(tmp_path / "my photos é")
     (tmp_path / "mine.py").write_text(METHOD)
     rows = {"method": "bicubic"}, {"method": "mine.py", "settings": {"width": 8, "blocks": 1}}
-    run = "run", write_experiment("e.yaml", *rows, data="my photos é"), *SMOKE
+    run = "run", write_experiment("e.yaml", *rows, data="my photos é", loaders=1), *SMOKE
     result = cli(*run, *SLURM, "--json", "--out", "my runs")
     assert len(json.loads(result.out)["jobs"]) == 5, result.err
     wait_for(drained, 250)

@@ -14,7 +14,7 @@ import pytest
 import torch
 from helpers import ROOT, SMOKE, command
 from pretend_gpu import PretendGpu
-from training_hooks import only_weights, stopping
+from training_hooks import NOTE_LOADERS, only_weights, stopping
 from user_method import MINE, edit
 
 from benchmark.stages import train
@@ -125,10 +125,7 @@ def test_renderings_have_no_name_and_leave_room_on_the_disk(project, monkeypatch
 @pytest.mark.slow
 def test_the_example_runs_once_as_a_file(tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[1]
-    watch = (
-        "print('begun')\nfrom benchmark.training import loaders\nreceive = loaders._Loader.receive\n"
-        "loaders._Loader.receive = lambda loader: (receive(loader), print('loaded'))[0]\n"
-    )
+    watch = "print('begun')" + NOTE_LOADERS
     (tmp_path / "study.py").write_text(watch + example.replace('name="study"', 'name="study", loaders=2'))
     printed = subprocess.check_output([sys.executable, "study.py"], cwd=tmp_path, text=True, timeout=280).split()
     assert (printed.count("begun"), printed.count("loaded")) == (1, 9)
