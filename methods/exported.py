@@ -14,6 +14,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 METADATA_KEY = "zoombench"
+NETWORK = "network."  # How the names of a network's tensors start in its part.
 
 
 class ModelCard(Settings):
@@ -30,6 +31,8 @@ class ModelCard(Settings):
     trained_on: str
     settings: dict[str, Any]  # With files' names for their paths.
     prefixes: dict[str, str]  # How the names of each part's tensors start.
+    # Whether it holds only the `network` of the one part that predicts, under that network's own names.
+    is_bare_network: bool = False
     pairs: tuple[str, ...] = ()  # Sketches of the training pairs, for the check against leaks.
 
 

@@ -157,6 +157,11 @@ class PartSpec(Settings):
         """The name of the view that stands in for the target, so that pairs without a target can train it."""
         return "tele" if self.pairs == "tele" else None
 
+    @property
+    def cropped_views(self) -> list[str]:
+        """The names of all the views within which a training crop must lie."""
+        return [*self.views, self.target_view] if self.target_view else list(self.views)
+
 
 @dataclass(frozen=True)
 class Contract:
@@ -206,6 +211,7 @@ class Method(Settings):
 
     facts: ClassVar[Facts]
     beside_weights: ClassVar[tuple[str, ...]] = ()  # the settings that a profile still decides when weights are given
+    only_training: ClassVar[tuple[str, ...]] = ()  # The settings that exported weights can be scored without.
 
     train: Training = Training()
     start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.

@@ -1,8 +1,8 @@
 """The base of every config and record."""
 
-import os
+import re
 from collections.abc import Callable, Collection
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,6 +15,8 @@ CHANNELS: dict[Domain, int] = {"raw": 4, "rgb": 3}
 # The image pixels that one sample of a plane spans along each side, which for RAW is the side of the Bayer cell.
 CELL_SIDE: dict[Domain, int] = {"raw": 2, "rgb": 1}
 T = TypeVar("T")
+# An absolute path of at least two names, on any system. What follows a word, as in a URL or in 1/2, is none.
+_PATH = re.compile(r"""(?<![^\s=,;('"\[])(?:(?:file://|~\w*)?/|[A-Za-z]:[/\\]|\\\\)[^\s/\\,;'"]+[/\\][^\s,;)'"\]]*""")
 
 
 def _as_list(value: Any) -> Any:
@@ -44,14 +46,24 @@ def one_of(kind: str, valid: Collection[str]) -> AfterValidator:
 
 
 def without_folders(value: Any) -> Any:
-    """Text that is the absolute path of something becomes its last name, since shared files give no such paths."""
+    """Every absolute path in some text becomes its last name, since shared files give no such paths."""
     if isinstance(value, dict):
-        return {key: without_folders(item) for key, item in value.items()}
+        return {without_folders(key): without_folders(item) for key, item in value.items()}
     if isinstance(value, list):
         return [without_folders(item) for item in value]
-    file = value.partition(".py:")[0] + ".py" if isinstance(value, str) and ".py:" in value else value
-    is_path = isinstance(value, str) and Path(value).is_absolute() and os.path.exists(file)  # noqa: PTH110 (Path raises for a long text.)
-    return (Path(value).name or value) if is_path else value
+    if not isinstance(value, str):
+        return value
+    # A text that is one path may have spaces in it. Within other words, a space ends a path.
+    if _PATH.match(value) and not _PATH.search(value, 1):
+        return _last_name(value)
+    return _PATH.sub(lambda found: _last_name(found[0]), value)
+
+
+def _last_name(path: str) -> str:
+    """That of a home folder is its user's name."""
+    parts = PureWindowsPath(path).parts  # It takes both kinds of slash.
+    is_home = Path(path) == Path.home() or (len(parts) == 3 and parts[1].lower() in ("home", "users"))
+    return "~" if is_home else parts[-1]
 
 
 class Settings(BaseModel):

@@ -60,7 +60,10 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
     if weights and (card := read_card(weights)):
         kind = RETIRED.get(name, kind) if card.retired else kind
         changes = {key: value for key, value in settings.items() if key != "weights"}
-        return as_trained(kind, _settings_in(Path(weights), card, kind), changes, card.scale, Path(weights).name)
+        # What only served the training, such as the file of a loss, need not have come along.
+        unused = set(kind.only_training) - changes.keys()
+        had = {key: value for key, value in _settings_in(Path(weights), card, kind).items() if key not in unused}
+        return as_trained(kind, had, changes, card.scale, Path(weights).name)
     values = layered(recipe.under(kind, settings), settings)
     train = values["train"] if isinstance(values["train"], dict) else {}
     method = validate(kind, values | {"train": without_unused(train)} if train else values, origin, name)
@@ -74,7 +77,7 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
 
 def _settings_in(path: Path, card: ModelCard, kind: type[Method]) -> Values:
     """Returns an exported file's settings. Any file that they name is looked for beside it."""
-    if card.method != kind.facts.name:
+    if card.method not in (base.facts.name for base in kind.__mro__ if hasattr(base, "facts")):
         raise UserError(f"{path} holds weights of {card.method}, not of {kind.facts.name}: name that method.")
     return in_settings(kind, card.settings | {"start_from": None}, anchoring(path.parent))
 

@@ -1,7 +1,7 @@
 """What would spoil a whole run, and so stops it before anything is trained."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,13 @@ from benchmark.datasets import leaks
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import Prepared
 from benchmark.running.plan import Plan
+from benchmark.stages.planned import PlannedTraining
 from benchmark.store import Record, Store, key_of
+from benchmark.terminal import say
 from methods.exported import Start
 from zoomkit.errors import UserError
+
+_MOST_NAMED = 10
 
 
 def check_pairs(plan: Plan, pairs: Prepared, store: Store) -> None:
@@ -27,6 +31,23 @@ def check_pairs(plan: Plan, pairs: Prepared, store: Store) -> None:
                 f"train.patch is {task.patch}, but the largest training input at x{task.method.scale} "
                 f"is {largest} pixels a side: pass --train.patch={largest // 4 * 4} or less."
             )
+
+
+def name_small_pairs(plan: Plan, pairs: Prepared, trainings: Iterable[PlannedTraining]) -> None:
+    """Says which training pairs hold no whole crop, and so take no part in these trainings."""
+    names = {key: source.name for source, key in plan.data.keys.items()}
+    small: dict[tuple[int | None, int], set[str]] = defaultdict(set)
+    for task in trainings:
+        spec = plan.specs[task.key]
+        for key in filter(pairs.usable, task.training):
+            if min(pairs.records[key].shown_by(spec.cropped_views).shape) < (task.patch or 0):
+                small[task.patch, spec.scale].add(names[key])
+    for (patch, scale), found in small.items():
+        listed = ", ".join(sorted(found)[:_MOST_NAMED]) + (", and more" if len(found) > _MOST_NAMED else "")
+        say(
+            f"Training pairs at x{scale} that are smaller than the patch of {patch} pixels, and so left out: "
+            f"{len(found)} ({listed}). Lower train.patch to use them."
+        )
 
 
 def _check_leaks(plan: Plan, pairs: Prepared, store: Store) -> None:

@@ -19,6 +19,7 @@ from zoomkit.settings import Settings
 
 # Raise a stage's version whenever the same inputs would give it another output.
 VERSIONS = {"train": 1, "predict": 2, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
+AVERAGE_VERSION = 2  # That of `train.ema`. It stands apart so that a change retrains only what is averaged.
 Digest = Callable[[Path], str]
 
 
@@ -54,8 +55,9 @@ def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: 
     return key_of(spec, seed, pair_identities, parents)
 
 
-def training_inputs(pairs: Sequence[str], parents_weights: Sequence[str]) -> str:
-    return key_of(VERSIONS["train"], pairs, parents_weights)
+def training_inputs(spec: PartSpec, pairs: Sequence[str], parents_weights: Sequence[str]) -> str:
+    averaging = [AVERAGE_VERSION] if spec.train and spec.train.ema else []
+    return key_of(VERSIONS["train"], pairs, parents_weights, *averaging)
 
 
 def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:

@@ -80,7 +80,7 @@ class Lookup:
         if (parents := self._stored(planned.parts)) is None:
             return None
         others = self._stored(planned.validating.others) if planned.validating else None
-        inputs = keys.training_inputs(planned.training, _weights_of(parents))
+        inputs = keys.training_inputs(self.plan.specs[planned.key], planned.training, _weights_of(parents))
         stored_others = None if others is None else _keys_of(others)
         return Train(**_ready(planned, parents, inputs), stored_others=stored_others)
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from benchmark.results.manifest import named_records
 from benchmark.running.budget import within_budget
-from benchmark.running.checks import check_pairs
+from benchmark.running.checks import check_pairs, name_small_pairs
 from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Execute, Wave, record_failure
 from benchmark.running.lookup import Lookup
@@ -99,6 +99,7 @@ def run_plan(
     _predict(Wave("import"), planned[Wave("import")], outcome, execute)
     if untrained := [task for task in plan.train.values() if not task.supplied and not lookup.part(task.key)]:
         say(f"Parts to train: {len(untrained)} of {len(plan.train)}")
+        name_small_pairs(plan, outcome.pairs, untrained)
     if show_first and any(task.seed for task in untrained):
         first = Outcome(Lookup(plan.first_seed(), lookup.store), outcome.pairs, dict(outcome.failures), unavailable)
         _train_and_score(first, execute)

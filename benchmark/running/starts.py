@@ -23,10 +23,8 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
     if not any(spec.train for spec in specs.values()):
         raise UserError(f"{variant.label} trains nothing, so it cannot start from {path.name}: leave that out.")
     if card := read_card(path):
-        if (card.method, card.scale) != (method.facts.name, scale):
-            raise UserError(
-                f"{path} is {card.method} at x{card.scale}: give {method.facts.name}'s weights for x{scale}."
-            )
+        if card.scale != scale:  # That they are this method's was checked when it was built.
+            raise UserError(f"{path} is {card.method} at x{card.scale}: give its weights for x{scale}.")
         return Start(f"{path.name} ({card.trained_on})", card.trained_on, files=files_in(path, specs), pairs=card.pairs)
     if path.is_file():
         if "weights" not in type(method).model_fields or any(not spec.starts_from for spec in list(specs.values())[1:]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,12 +11,13 @@ from lightning import LightningModule
 
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
-from methods.exported import read_card
+from methods.exported import NETWORK, read_card
 from methods.facts import Method, PartSpec
 from methods.inference import best_device
 from methods.interface import Part, Zoomer
 from zoomkit.errors import UserError
-from zoomkit.nets.checkpoints import State, read_state
+from zoomkit.nets.checkpoint_files import read_checkpoint
+from zoomkit.nets.checkpoints import State
 from zoomkit.seeds import seeded
 
 
@@ -30,12 +32,21 @@ def start_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> Lightn
         raise UserError(f"{spec.weights} is not a file: correct the path, or download it.")
     part: Any = build_part(spec, earlier)
     if spec.exported:
-        path, prefix = spec.exported
-        state = {name.removeprefix(prefix): each for name, each in read_state(path).items() if name.startswith(prefix)}
-        _load(part, state, f"the weights in {path}")
+        _load_exported(part, spec, *spec.exported)
     elif spec.weights:
         getattr(type(part), "load_given", Part.load_given)(part, spec.weights)  # A plain LightningModule has none.
     return part
+
+
+def _load_exported(part: LightningModule, spec: PartSpec, path: Path, prefix: str) -> None:
+    state = {name.removeprefix(prefix): each for name, each in read_checkpoint(path).items() if name.startswith(prefix)}
+    if (card := read_card(path)) and card.is_bare_network:
+        if not spec.inference:
+            return
+        # The export found that nothing else of the part affects a prediction. A critic starts anew.
+        others = {name: each for name, each in part.state_dict().items() if not name.startswith(NETWORK)}
+        state = others | {NETWORK + name: each for name, each in state.items()}
+    _load(part, state, f"the weights in {path}")
 
 
 def seed_of(spec: PartSpec, seed: int) -> int:

@@ -113,4 +113,4 @@ class Crops:
 
 def training_area(pair: PairRecord, spec: PartSpec) -> Box:
     """Where the crops of an input may lie."""
-    return pair.shown_by([*spec.views, spec.target_view] if spec.target_view else spec.views)
+    return pair.shown_by(spec.cropped_views)

@@ -15,7 +15,10 @@ State = dict[str, Tensor]
 
 
 class MovingAverage(Callback):
-    """Of the parameters, from their first values on, as in BasicSR. Buffers are taken as they are."""
+    """Of the parameters. Buffers are taken as they are.
+
+    Its decay rises to the given one, as in TensorFlow and timm. A short training would otherwise keep mostly its start.
+    """
 
     def __init__(self, decay: float | None) -> None:
         self.decay = decay
@@ -38,7 +41,8 @@ class MovingAverage(Callback):
     @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
         if self.decay:
-            torch._foreach_lerp_(list(self.average.values()), self._live, 1 - self.decay)
+            decay = min(self.decay, (1 + index) / (10 + index))
+            torch._foreach_lerp_(list(self.average.values()), self._live, 1 - decay)
 
     def weights(self, part: LightningModule) -> State:
         """A copy on the CPU, averaged if there is a decay."""

@@ -14,6 +14,8 @@ SCALE_ARGUMENTS = ("scale", "upscale", "up_scale", "upscale_factor", "upscaling_
 class PlainNetwork(NetworkMethod):
     """What `module` and `spandrel` share: a network that was not written for this harness."""
 
+    only_training = ("loss",)
+
     args: dict[str, Any] = {}  # Of its class. One that takes the scale gets it unasked.
     loss: CodeName = "l1"  # Or a function of (prediction, target).
     skip: bool = False  # Whether the bicubic enlargement is added to its output.

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from inspect import signature
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -10,10 +11,12 @@ from methods.catalogue import find_class
 from methods.facts import PartSpec
 from methods.interface import Batch, Input
 from methods.module.facts import SCALE_ARGUMENTS, Module, PlainNetwork
+from methods.module.ranges import misfit
 from methods.modules import NetworkPart
 from methods.probing import size_multiple
 from zoomkit.errors import UserError
 from zoomkit.nets.resample import Bicubic, pad_mirrored
+from zoomkit.seeds import seeded
 from zoomkit.settings import CHANNELS
 
 SettingsT = TypeVar("SettingsT", bound=PlainNetwork)
@@ -85,6 +88,18 @@ class ModulePart(PlainPart[Module]):
                 f"{self.settings.shown_title()} returns a {type(output).__name__}: make it return the image."
             )
         return output / self.settings.range
+
+    def load_given(self, path: Path) -> None:
+        super().load_given(path)
+        domain = self.spec.domain_in
+        with torch.no_grad(), seeded(0):
+            trial = type(self)(self.spec, {})  # A call may change a network, as it does one that folds its layers.
+            trial.load_state_dict(self.state_dict())
+            trial.eval()
+            doubt = misfit(
+                lambda x: trial.predict_crops(Input(x, domain)), self.settings.range, domain, self.spec.scale
+            )
+        self.found_departures += (doubt,) if doubt else ()
 
     def predict_crops(self, low: Input) -> Tensor:
         (height, width), scale = low.pixels.shape[2:], self.spec.scale

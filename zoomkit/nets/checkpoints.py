@@ -1,71 +1,72 @@
 """Reading other people's weights: never by running their code, and never in part."""
 
-import pickle
 import re
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path, PosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from scipy.io import loadmat
 from torch import Tensor, nn
 
 from zoomkit.errors import UserError
+from zoomkit.nets.checkpoint_files import Inert, read_checkpoint
 
 State = dict[str, Tensor]
 _WRAPPERS = ("state_dict", "model_state_dict", "params_ema", "params", "model", "net")
 _EMA = re.compile(r"(?<![a-z])ema", re.IGNORECASE)
 _DATA_PARALLEL = "module."
-# Frameworks save their options and best scores beside the weights. Building these runs no code of the file's.
-_HARMLESS: list[Any] = [
-    Namespace,
-    PosixPath,
-    np.dtype,
-    np.float64(0).__reduce__()[0],
-    type(np.dtype("f8")),
-    type(np.dtype("f4")),
-]
+# Profilers and averages add these tensors to a network. Old files lack the last. No output depends on any of them.
+_COUNTERS = ("total_ops", "total_params", "n_averaged", "num_batches_tracked")
+_EXTRA_STATE = "_extra_state"
 
 
 def read_state(path: Path, key: str = "") -> State:
     """The tensors of a PyTorch or safetensors file, out of the usual wrappers or from under `key`."""
-    try:
-        with torch.serialization.safe_globals(_HARMLESS):
-            is_pickled = path.suffix.lower() != ".safetensors"
-            found = torch.load(path, "cpu", weights_only=True) if is_pickled else load_file(path)
-    except pickle.UnpicklingError:
-        raise UserError(
-            f"{path} is not a plain state dict, and may hold code, which is never run: save only its tensors."
-        ) from None
-    except Exception as error:  # a damaged archive fails in many ways
-        raise UserError(f"{path} is truncated or not a checkpoint: download it again.") from error
-    for wrapper in (key, *_only_average(found), *_WRAPPERS) if isinstance(found, Mapping) else ():
-        if isinstance(found.get(wrapper), Mapping):
-            found = found[wrapper]
-            break
-    if isinstance(found, Mapping) and not _is_state(found):  # Its networks lie under names of its author's choosing.
-        found = {f"{outer}.{name}": own[name] for outer, own in found.items() if _is_state(own) for name in own}
-    if not _is_state(found):
+    found = read_checkpoint(path)
+    while isinstance(found, Mapping) and (wrapper := _wrapper_in(found, key)):
+        found = found[wrapper]
+    tensors = _tensors_in(found) if isinstance(found, Mapping) else {}
+    held = [found.get(name) for name in _WRAPPERS] if isinstance(found, Mapping) else [found]
+    if not tensors and any(isinstance(each, Inert) for each in held):
+        raise UserError(f"{path} holds a whole pickled network, whose code is never run: save its state_dict().")
+    if not tensors:
         raise UserError(f"{path} holds no state dict: give a file of named tensors.")
-    state = {name.replace("_orig_mod.", ""): tensor for name, tensor in found.items()}
+    state = {name.replace("_orig_mod.", ""): tensor for name, tensor in tensors.items()}
     is_data_parallel = all(name.startswith(_DATA_PARALLEL) for name in state)
     return {name.removeprefix(_DATA_PARALLEL): tensor for name, tensor in state.items()} if is_data_parallel else state
 
 
-def _only_average(checkpoint: Mapping[Any, Any]) -> list[Any]:
-    """The name of its moving average, if it has just one. That is the network which its authors scored."""
-    names = [name for name, each in checkpoint.items() if _EMA.search(str(name)) and _is_state(each)]
-    return names if len(names) == 1 else []
+def _wrapper_in(checkpoint: Mapping[Any, Any], key: str) -> Any:
+    """Its one moving average comes before the usual names, since that is the network which its authors scored."""
+    states = [name for name, each in checkpoint.items() if isinstance(each, Mapping) and _tensors_in(each)]
+    averages = [name for name in states if _EMA.search(str(name)) and _is_flat(checkpoint[name])]
+    preferred = (key, *(averages if len(averages) == 1 else ()), *_WRAPPERS)
+    return next((name for name in preferred if name in states), None)
 
 
-def _is_state(value: Any) -> bool:
-    is_named = isinstance(value, Mapping) and bool(value) and all(isinstance(name, str) for name in value)
-    return is_named and all(isinstance(each, Tensor) for each in value.values())
+def _is_flat(state: Mapping[Any, Any]) -> bool:
+    return any(isinstance(each, Tensor) for each in state.values())
+
+
+def _tensors_in(checkpoint: Mapping[Any, Any], depth: int = 3) -> State:
+    """Networks may lie under names of their author's choosing, and an epoch or a note among their tensors."""
+    found: State = {}
+    for name, value in checkpoint.items():
+        if not isinstance(name, str) or _is_counter(name):
+            continue
+        if isinstance(value, Tensor) or name.endswith(_EXTRA_STATE):
+            found[name] = value
+        elif isinstance(value, Mapping) and depth and "param_groups" not in value:  # That one is an optimiser.
+            found |= {f"{name}.{inner}": each for inner, each in _tensors_in(value, depth - 1).items()}
+    return found
+
+
+def _is_counter(name: str) -> bool:
+    return name.rpartition(".")[2] in _COUNTERS[:-1]
 
 
 def load_network_in(state: State, load: Callable[[State], None], path: Path) -> None:
@@ -121,13 +122,14 @@ def load_whole(network: nn.Module, state: State, path: Path, wanted: str) -> Non
     own = network.state_dict()
     if own.keys() == {_DATA_PARALLEL + name for name in state}:  # The prefix was the network's own.
         state = {_DATA_PARALLEL + name: tensor for name, tensor in state.items()}
+    state = {name: tensor for name, tensor in own.items() if name.endswith(_COUNTERS)} | state
     faults = [
         *(f"it lacks {name}" for name in own if name not in state),
         *(f"it has an extra {name}" for name in state if name not in own),
         *(
             f"its {name} is {tuple(state[name].shape)}, not {tuple(tensor.shape)}"
             for name, tensor in own.items()
-            if name in state and state[name].shape != tensor.shape
+            if name in state and not name.endswith(_EXTRA_STATE) and state[name].shape != tensor.shape
         ),
     ]
     if faults:

@@ -6,6 +6,7 @@ import numpy as np
 from safetensors.torch import save
 
 from benchmark.commands.export.inputs import write_picture
+from benchmark.commands.export.network import bare_network
 from benchmark.commands.predictions import Predictions, scored_images
 from benchmark.commands.trained import TrainedModel
 from benchmark.results.manifest import Manifest
@@ -37,15 +38,17 @@ def export_weights(run: KeptRun, folder: Path) -> int:
 
 
 def _write_model(trained: TrainedModel, path: Path) -> None:
-    """A model of one part keeps that part's own names for its tensors."""
+    """A model that is one network keeps that network's own names for its tensors, and has no others."""
     trained.check_weights()
-    row, model = trained.row, trained.model
-    prefixes = {name: f"{name}." if len(model.parts) > 1 else "" for name in model.parts}
-    tensors = {
-        prefixes[part] + name: tensor.contiguous().clone()  # The format takes no tensors that share memory.
+    row, model, network = trained.row, trained.model, bare_network(trained)
+    prefixes = {name: f"{name}." if len(model.parts) > 1 and not network else "" for name in model.parts}
+    state = network or {
+        prefixes[part] + name: tensor
         for part, key in model.parts.items()
         for name, tensor in stored_weights(trained.run.store, key).items()
     }
+    # The format takes no tensors that share memory.
+    tensors = {name: tensor.contiguous().clone() for name, tensor in state.items()}
     card = ModelCard(
         method=row.method,
         variant=row.variant,
@@ -56,6 +59,7 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         trained_on=" + ".join(filter(None, (row.trained_on, model.train_data))),
         settings=row.settings,
         prefixes=prefixes,
+        is_bare_network=bool(network),
         retired=trained.retired is not None,
         pairs=pairs_seen(trained.run.store, [trained.manifest.parts[key].record for key in model.parts.values()]),
     )

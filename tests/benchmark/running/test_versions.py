@@ -264,7 +264,8 @@ def test_ways_of_training(cli):
     weights = trained_weights(cli, rows, data="pairs")
     assert len({tuple(np.round(output, 3)) for output in weights.values()}) == len(TRAININGS)
     for name, output in weights.items():
-        guard(f"stage: train, {name}", keys.VERSIONS["train"], output)
+        version = [keys.VERSIONS["train"], keys.AVERAGE_VERSION] if name == "average" else keys.VERSIONS["train"]
+        guard(f"stage: train, {name}", version, output)
 
 
 def test_ways_of_training_on_two_lenses(cli):

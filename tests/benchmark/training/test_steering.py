@@ -67,8 +67,8 @@ def test_the_average_is_the_closed_form(project, monkeypatch):
     )
     project.run("--out", "plain")
     first, second, last = *seen[-2:], only_weights("plain/e")["net.0.bias"]
-    project.run("--train.ema=0.75")
-    expected = 0.75**2 * first + 0.75 * 0.25 * second + 0.25 * last
+    project.run("--train.ema=0.15")
+    expected = 0.15 * (0.1 * first + 0.9 * second) + 0.85 * last  # The first step's decay is only 1/10.
     torch.testing.assert_close(only_weights("runs/e")["net.0.bias"], expected, rtol=0, atol=1e-7)
 
 
@@ -170,3 +170,12 @@ def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real)
     exported = next(Path("files").glob("*tuned*.safetensors"))
     assert cli("run", "e.yaml", *SMOKE, "--method", "vdsr", "--weights", exported, "--out", "again").code == 0
     assert mean_score("again/e", variant="given") == mean_score("runs/e", variant="tuned")
+
+
+def test_a_short_trainings_average_does_not_keep_its_start(project):
+    project.experiment(MINE, train={"steps": 30, "lr": 0.02, "validate_every": 0})
+    project.run("--train.lr=1e-12", "--out", "start")
+    project.run("--out", "plain")
+    project.run("--train.ema=0.999")
+    start, last, average = (only_weights(f"{out}/e")["net.1.weight"] for out in ("start", "plain", "runs"))
+    assert 0 < (average - last).norm() < 0.2 * (start - last).norm()
