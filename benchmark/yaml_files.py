@@ -81,6 +81,10 @@ def parse_yaml(text: str) -> Any:
 class _TextLoader(_Loader):
     yaml_implicit_resolvers: dict = {}
 
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """`<<` still merges one mapping into another."""
+        return "tag:yaml.org,2002:merge" if value == "<<" and implicit[0] else super().resolve(kind, value, implicit)
+
 
 def read_yaml(path: Path, as_text: bool = False, list_key: str = "") -> dict[str, Any]:
     """With a `list_key`, a file that is one list is taken as that key's value."""

@@ -83,7 +83,8 @@ def run(
             _dry_run(asked, json)
         return
     if asked.cluster:
-        from benchmark.commands.slurm import read_cluster, submit
+        from benchmark.commands.slurm import submit
+        from benchmark.config.cluster import read_cluster
 
         submitted = submit(asked.config, asked.store, asked.options, read_cluster(asked.cluster))
         if json:

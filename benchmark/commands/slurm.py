@@ -6,15 +6,15 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import submitit
-from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
 from benchmark import api
+from benchmark.config.cluster import Cluster, Resources
 from benchmark.config.loading import Config
-from benchmark.config.values import merge
 from benchmark.datasets.pairs import PairRecord
 from benchmark.running.executor import Wave, execute_all, record_failure
 from benchmark.running.lookup import Lookup
@@ -22,53 +22,31 @@ from benchmark.running.runner import waves
 from benchmark.running.saved_plans import Request, fingerprint
 from benchmark.stages.planned import Planned
 from benchmark.stages.tasks import Measure, Predict, Prepare, Task, has_pixels
-from benchmark.store import Store
+from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Failure
 from benchmark.sweeps.search import Search
-from benchmark.yaml_files import read_yaml, shipped, validate
+from benchmark.system.device import hiding_unused_gpus
+from benchmark.terminal import say
 from methods.provenance.loading import fresh_code
-from zoomkit.errors import UserError, unknown
-from zoomkit.settings import Settings
+from zoomkit.errors import UserError
 
-_MOST_REQUEUES = 100  # for the time limit; preemptions are not counted
-Name = Annotated[str, BeforeValidator(str)]  # an account may be a number
-
-
-class Resources(Settings):
-    partition: Name | None = None
-    account: Name | None = None
-    qos: Name | None = None
-    constraint: Name | None = None
-    gpus: NonNegativeInt = 0
-    gpu_type: Name | None = None
-    sbatch: dict[str, str | int | bool] = {}  # Any other option of sbatch, without its dashes.
-    cpus: PositiveInt = 4
-    memory_gb: PositiveFloat | None = None
-    minutes: PositiveInt = 60
-    jobs: PositiveInt = 16  # the stage's tasks are dealt among at most this many
-
-
-class Cluster(Settings):
-    description: str = ""
-    default: Resources = Resources()
-    stages: dict[Literal["prepare", "train", "predict", "score", "report"], Resources] = {}
-    setup: tuple[str, ...] = ()  # shell lines that start each job
-    warning_seconds: PositiveInt = 120  # before the time limit, in which to save
-
-    def resources(self, stage: str) -> Resources:
-        kind = {"import": "prepare", "measure": "predict"}.get(stage, stage)
-        own = [each.model_dump(exclude_unset=True) for name, each in self.stages.items() if name == kind]
-        return Resources.model_validate(merge(self.default.model_dump(), *own))
-
-
-def read_cluster(name: str) -> Cluster:
-    path = shipped("clusters").get(name, Path(name))
-    if not path.is_file():
-        raise UserError(unknown("cluster", name, shipped("clusters"))[:-1] + ", or give the path of a YAML file.")
-    cluster = validate(Cluster, read_yaml(path), path.name)
-    if any(60 * each.minutes <= cluster.warning_seconds for each in map(cluster.resources, [*cluster.stages, ""])):
-        raise UserError(f"{path.name}: a job would be warned as it starts. Raise minutes, or lower warning_seconds.")
-    return cluster
+_MOST_REQUEUES = 100  # For the time limit. Preemptions are not counted.
+# sbatch lets a variable override the script. Most are named SBATCH_ and the option's name, but these options have
+# others, or exclude others.
+_VARIABLES = {
+    "time": ("TIMELIMIT",),
+    "array": ("ARRAY_INX",),
+    "switches": ("REQ_SWITCH", "WAIT4SWITCH"),
+    "cpus_per_task": ("CPUS_PER_GPU",),
+    **dict.fromkeys(("requeue", "no_requeue"), ("REQUEUE", "NO_REQUEUE")),
+    **dict.fromkeys(("mem", "mem_per_cpu", "mem_per_gpu"), ("MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU")),
+    **dict.fromkeys(
+        ("gres", "gpus", "gpus_per_node", "gpus_per_task"), ("GRES", "GPUS", "GPUS_PER_NODE", "GPUS_PER_TASK")
+    ),
+}
+_OPTION_OF_KEY = {"minutes": "time", "memory_gb": "mem", "cpus": "cpus_per_task"}
+# Jobs could not be shared out, found, warned or left to themselves if a variable changed these.
+_OUR_OPTIONS = ("array", "job_name", "output", "error", "open_mode", "signal", "requeue", "wait")
 
 
 def queued(jobs: Sequence[str]) -> list[str]:
@@ -83,7 +61,7 @@ def submit(config: Config, store: Store, options: api.Options, cluster: Cluster)
     """Returns Slurm's numbers for the jobs."""
     if not shutil.which("sbatch"):
         raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
-    if 0 < (gpus := cluster.resources("train").gpus) < options.devices:
+    if options.device != "cpu" and 0 < (gpus := cluster.resources("train").gpus) < options.devices:
         raise UserError(f"--devices is {options.devices}, but the train stage has {gpus} GPUs: change one.")
     store, jobs = Store(store.out.absolute()), list[str]()
     lookup = api.plan(config, store, options)
@@ -97,7 +75,9 @@ def submit(config: Config, store: Store, options: api.Options, cluster: Cluster)
         resources = cluster.resources(stage)
         count = 1 if stage in ("report", "measure") else min(resources.jobs, len(keys))
         work = [
-            Job(request, planned, store, wave, frozenset(keys[index::count]), unavailable, options.wandb)
+            Job(
+                request, planned, store, wave, frozenset(keys[index::count]), unavailable, options.wandb, options.device
+            )
             for index in range(count)
         ]
         jobs.append(submit_array(work, store, cluster, resources, str(wave), jobs))
@@ -116,10 +96,9 @@ def submit_array(
     """It waits for the last of the `earlier` jobs, all of which are cancelled if Slurm refuses it."""
     if not shutil.which("sbatch"):
         raise UserError("sbatch is not on the PATH: run this on a cluster's login node, or leave out --executor.")
-    executor = submitit.SlurmExecutor(store.out / "_store" / "slurm", max_num_timeout=_MOST_REQUEUES)
+    executor = submitit.SlurmExecutor(_job_folder(store), max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(**_parameters(cluster, resources, f"zoombench-{name.replace(' ', '')}", earlier[-1:]))
-    # Where the cluster is, and the user's defaults for sbatch, belong to no job. `clean_env` would drop them too.
-    kept = {name: value for name, value in os.environ.items() if name.startswith(("SLURM_CONF", "SBATCH_"))}
+    kept = _kept_variables(resources)
     try:
         with submitit.helpers.clean_env():  # Inside a job, its CPU binding and sizes would be inherited.
             os.environ.update(kept)
@@ -128,6 +107,36 @@ def submit_array(
         if earlier:
             subprocess.run(["scancel", *earlier])
         raise UserError(f"Slurm refused the {name} jobs ({str(error).strip()}): correct the cluster file.") from None
+
+
+def _job_folder(store: Store) -> Path:
+    """submitit and Slurm take `%` and `\\` in a path for patterns, so a folder with those is reached through a link."""
+    folder = store.out / "_store" / "slurm"
+    if not {"%", "\\"} & set(str(folder)):
+        return folder
+    link = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zoombench", "slurm", key_of(str(folder)))
+    if {"%", "\\"} & set(str(link)):
+        raise UserError(f"Slurm would misread the % or \\ in {store.out}: use another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(folder, target_is_directory=True)
+    _say_once(f"Slurm would misread the name of {store.out}, so jobs reach it through {link}, which nodes must see.")
+    return link
+
+
+def _kept_variables(resources: Resources) -> dict[str, str]:
+    """Where the cluster is, and the user's defaults for sbatch, belong to no job. `clean_env` would drop them too."""
+    keys = (_OPTION_OF_KEY.get(key, key) for key in resources.model_dump(exclude_unset=True, exclude_none=True))
+    options = (*keys, *resources.sbatch, *_OUR_OPTIONS)
+    overruled = {f"SBATCH_{name}" for option in options for name in _VARIABLES.get(option, (option.upper(),))}
+    for name in sorted(overruled & os.environ.keys()):
+        _say_once(f"{name} is not used where the cluster file or zoombench sets that option.")
+    wanted = (name for name in os.environ if name.startswith(("SLURM_CONF", "SBATCH_")))
+    return {name: os.environ[name] for name in wanted if name not in overruled}
+
+
+_say_once = cache(say)
 
 
 def _to_do(lookup: Lookup) -> dict[Wave, list[str]]:
@@ -150,6 +159,9 @@ def _may_be_made_again(task: Planned, lookup: Lookup) -> bool:
 
 
 def _parameters(cluster: Cluster, resources: Resources, name: str, after: list[str]) -> dict[str, Any]:
+    others: dict[str, str | bool] = {"requeue": True} | resources.sbatch
+    if after:  # After any end, since a failed task must not hold up the others.
+        others["dependency"] = f"afterany:{after[0]}"
     return resources.model_dump(include={"partition", "account", "qos", "constraint"}) | {
         "job_name": name,
         "time": resources.minutes,
@@ -159,10 +171,8 @@ def _parameters(cluster: Cluster, resources: Resources, name: str, after: list[s
         "setup": [f"export OMP_NUM_THREADS={resources.cpus} SRUN_CPUS_PER_TASK={resources.cpus}", *cluster.setup],
         "signal_delay_s": cluster.warning_seconds,
         "stderr_to_stdout": True,
-        # After any end, since a failed task must not hold up the others.
-        "additional_parameters": {"requeue": True}
-        | resources.sbatch
-        | ({"dependency": f"afterany:{after[0]}"} if after else {}),
+        # submitit would write a flag that is off as `--flag=False`.
+        "additional_parameters": {option: value for option, value in others.items() if value is not False},
     }
 
 
@@ -181,11 +191,14 @@ class Job:
     keys: frozenset[str]
     unavailable: dict[str, str]
     mode: str
+    device: str = "auto"
 
     def __call__(self) -> None:
-        options = api.Options(devices=self.request.devices, reuse_stale=self.request.reuse_stale, wandb=self.mode)
+        options = api.Options(
+            devices=self.request.devices, reuse_stale=self.request.reuse_stale, wandb=self.mode, device=self.device
+        )
         try:
-            with fresh_code(), suppress(_Finished):
+            with hiding_unused_gpus(self.device), fresh_code(), suppress(_Finished):
                 share = api.Share(self._execute, self.fingerprint, self.unavailable)
                 api.run(self.request.config(), self.store, options, share)
         except UserError as error:
