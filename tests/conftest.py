@@ -172,3 +172,14 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     yield mock
     mock.kill()
+
+
+@pytest.fixture
+def users_run(server, tmp_path):
+    """Call it as `wandb.init`, for a run that the user has open while zoombench works."""
+    import wandb
+
+    (folder := tmp_path / "own").mkdir()
+    settings = {"console": "off", "silent": True, "x_disable_meta": True, "x_save_requirements": False}
+    yield lambda **options: wandb.init(dir=folder, settings=settings, **options)
+    wandb.teardown()

@@ -51,7 +51,8 @@ def sweep(
         _estimate(search, trials, json)
         return
     if cluster:
-        from benchmark.commands.slurm import read_cluster, submit_sweep
+        from benchmark.commands.slurm import submit_sweep
+        from benchmark.config.cluster import read_cluster
 
         job = submit_sweep(search, trials, read_cluster(cluster))
         if json:
@@ -67,7 +68,8 @@ def sweep(
     if search.stopped_early:
         say(f"{search.stopped_early} of {trials} trials were stopped early, and are in no table.")
     for path, record in best.items():
-        say(f"To test the best trial, run {shlex.quote(str(path))} with --profile {record.profile} --out {store.out}")
+        file, folder = (shlex.quote(each.as_posix()) for each in (path, store.out))
+        say(f"To test the best trial, run {file} with --profile {record.profile} --out {folder}")
     if failed:
         say(f"{failed} trials failed. The same command retries them and keeps the rest.")
         raise typer.Exit(1)
@@ -93,17 +95,19 @@ def trial(
 ) -> None:
     """Run one point of a sweep, given as --key=value. This is what a W&B agent starts."""
     from benchmark.config.values import flatten, parse_overrides
-    from benchmark.reporting.tracking import agents_metric, choose_mode
+    from benchmark.reporting.tracking import choose_mode
     from benchmark.running.executor import execute
     from benchmark.store import Store, file_name, key_of
     from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
+    from benchmark.sweeps.tracking import agents_sweep
     from benchmark.sweeps.trial import Trial, choosing_by, shown_values
-    from benchmark.system.wandb_client import agent_sweep
+    from benchmark.system.wandb_session import agent_sweep
 
     values, store = flatten(parse_overrides(context.args)), Store((out or RUNS).expanduser())
-    title = title_of(shown_values(values))
-    if metric := agents_metric():
-        values = choosing_by(metric, values)
+    at_server = agents_sweep()
+    title = title_of({key: value for key, value in shown_values(values).items() if key not in at_server.fixed})
+    if at_server.metric:
+        values = choosing_by(at_server.metric, values)
     name = "sweep-" + file_name(sweep or agent_sweep() or "trials")
     (store.out / name / LIST_FILE).unlink(missing_ok=True)  # this trial would not be on it
     failure = execute(Trial(key_of(name, values), title, name, values, choose_mode(wandb)), store)

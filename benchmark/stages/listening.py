@@ -3,5 +3,5 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 
-# It is called with a part's name and each point of its curves.
+# It is called with a training's key and each point of its curves.
 LISTENER: ContextVar[Callable[[str, dict[str, float]], None] | None] = ContextVar("listener", default=None)

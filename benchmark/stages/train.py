@@ -22,6 +22,7 @@ from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store, atomic
+from benchmark.store.live import CURVES
 from benchmark.store.records import PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
 from benchmark.system.scratch import ScratchFile
@@ -39,7 +40,7 @@ from zoomkit.errors import UserError
 from zoomkit.nets.checkpoints import State
 from zoomkit.seeds import seeded
 
-CURVES, OPTIMISERS = "curves.jsonl", "optimisers.pt"
+OPTIMISERS = "optimisers.pt"
 _VALIDATION_BATCHES = 8
 # No code has this among its digests, so only `--reuse-stale` finds a part that two codes have trained.
 _BEGUN_BY_OTHER_CODE = {"the code that took its first steps": "unknown"}

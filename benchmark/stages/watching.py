@@ -8,6 +8,7 @@ from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Train
 from benchmark.store import Store, file_name
 from benchmark.store.live import Live
+from benchmark.system.wandb_client import run_name, subject_of
 from benchmark.training.callbacks import Curve
 from benchmark.training.loggers import CurveFile, Forwarding, LiveWandb
 from methods.catalogue import find_class
@@ -18,7 +19,8 @@ from zoomkit.errors import UserError
 def loggers_for(task: Train, spec: PartSpec, store: Store, file: CurveFile) -> list[Logger]:
     loggers: list[Logger] = [file, *(find_class(each.name)(**each.args) for each in task.tracking.loggers)]
     if task.wandb:
-        loggers.append(LiveWandb(task.wandb, task.title, spec.public() | {"seed": task.seed}))
+        name = run_name(subject_of(task.title, task.method.title), task.wandb.group)
+        loggers.append(LiveWandb(task.wandb, name, spec.public() | {"seed": task.seed}))
     if task.tracking.tensorboard:
         try:
             loggers.append(
@@ -29,7 +31,7 @@ def loggers_for(task: Train, spec: PartSpec, store: Store, file: CurveFile) -> l
         except ModuleNotFoundError:
             raise UserError("tracking.tensorboard needs its package: run `pip install tensorboard`.") from None
     if listen := LISTENER.get():
-        loggers.append(Forwarding(lambda point: listen(task.part, point)))
+        loggers.append(Forwarding(lambda point: listen(task.key, point)))
     return loggers
 
 

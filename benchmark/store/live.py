@@ -1,9 +1,13 @@
 """How a part's training stands just now, for progress bars, logs and `status`."""
 
+import json
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 from benchmark.store import Record, Store
+
+CURVES = "curves.jsonl"
 
 
 class Live(Record):
@@ -42,3 +46,8 @@ def read_live(store: Store, task: str) -> Live | None:
     with suppress(OSError, ValueError):
         return store.get("live", task, Live)
     return None
+
+
+def read_curve(path: Path) -> list[dict[str, float]]:
+    """Returns the points in a file of curves, but for a last line that is not yet whole."""
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]

@@ -153,14 +153,14 @@ def read_sweep(name: str) -> tuple[str, SweepFile]:
         raise UserError(unknown("sweep", name, shipped("sweeps"))[:-1] + ", or give the path of a YAML file.")
     values = read_yaml(path)
     if isinstance(values.get("parameters"), dict):
-        values["parameters"] = _flat(values["parameters"])
+        values["parameters"] = flat_parameters(values["parameters"])
     return f"sweep-{path.stem}", validate(SweepFile, values, path.name)
 
 
-def _flat(parameters: Values, prefix: str = "") -> Values:
+def flat_parameters(parameters: Values, prefix: str = "") -> Values:
     """W&B nests parameters under a `parameters` key."""
     flat: Values = {}
     for key, value in parameters.items():
         nested = isinstance(value, dict) and isinstance(value.get("parameters"), dict)
-        flat |= _flat(value["parameters"], f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+        flat |= flat_parameters(value["parameters"], f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat

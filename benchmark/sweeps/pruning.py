@@ -16,6 +16,10 @@ from benchmark.sweeps.file import EarlyTerminate
 class StoppedEarly(BaseException):
     """It is no failure of a task, so it passes the handlers for those."""
 
+    def __init__(self, scores: "Scores") -> None:
+        super().__init__()
+        self.scores = scores
+
 
 class Scores(Record):
     """One trial's validation scores so far."""
@@ -82,4 +86,4 @@ class Pruner:
         self.scores = self.scores.but(values=values, stopped=self.trial.should_prune() and not is_last)
         write_text(self.path, self.scores.model_dump_json())
         if self.scores.stopped:
-            raise StoppedEarly
+            raise StoppedEarly(self.scores)

@@ -160,4 +160,4 @@ def _draw(asking: Any, name: str, parameter: Parameter) -> Any:
     if not parameter.kind.startswith("q_"):
         return value
     value = round(value / parameter.q) * parameter.q
-    return int(value) if parameter.q.is_integer() else value
+    return int(value) if float(parameter.q).is_integer() else value

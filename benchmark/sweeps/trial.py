@@ -1,9 +1,10 @@
 """One point of a sweep: an experiment of one row, scored on validation scenes, as one W&B run."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -13,20 +14,23 @@ from benchmark.config.loading import Config, assemble_config
 from benchmark.config.paths import anchored, portable
 from benchmark.config.values import flatten, merge, nest
 from benchmark.datasets.catalogue import LEADING_REGIONS
-from benchmark.reporting.tracking import TrialRun
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
 from benchmark.running import keys
 from benchmark.running.data import find_datasets, plan_data
+from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.scoring.finding import metric_name
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of, write_text
+from benchmark.store.live import CURVES, read_curve
 from benchmark.sweeps.file import EarlyTerminate
 from benchmark.sweeps.pruning import Pruner, Scores, StoppedEarly, read_scores
 from benchmark.sweeps.results import TRIAL_FILE, TrialRecord
-from benchmark.terminal import Progress
+from benchmark.sweeps.tracking import Point, TrialRun
+from benchmark.system.wandb_client import run_name
+from benchmark.terminal import Progress, say
 from benchmark.yaml_files import validate
 from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
@@ -90,24 +94,24 @@ class Trial(Task):
     rivals: tuple[str, ...] = ()  # The keys of the sweep's other trials.
 
     def done(self, store: Store) -> bool:
-        """Unless it was stopped early, its own tasks know what is done."""
-        scores = read_scores(store.out / self.sweep, self.key) if self.early_terminate else None
-        if scores is None or not scores.stopped:
-            return False
-        lookup = api.plan(trial_config(self.sweep, self.values)[0], store, api.Options())
-        return scores.agrees_with(Scores.none_yet(lookup))
+        """Its own tasks know what is done, and even a stopped trial may have yet to be logged."""
+        return False
 
     def run(self, store: Store, progress: Progress) -> None:
-        shown = shown_values(self.values)
+        shown, name = shown_values(self.values), run_name(self.title, f"{self.sweep} {self.key[:6]}")
+        self._say(" ".join(f"{key}={value}" for key, value in sorted(shown.items())) or "the defaults")
         try:
             config, written = trial_config(self.sweep, self.values)
         except UserError:
-            with TrialRun(store, Tracking().destination(store.out, self.mode, self.sweep), self.title, shown):
+            with TrialRun(store, Tracking().destination(store.out, self.mode, self.sweep), name, shown):
                 raise
-        destination = config.experiment.tracking.destination(store.out, self.mode, self.sweep)
-        with suppress(StoppedEarly), TrialRun(store, destination, self.title, shown) as run:
-            with self._listening(config, store, run):
-                finished = api.run(config, store, api.Options(jobs=1, show=False, views=False))
+        with TrialRun(
+            store, config.experiment.tracking.destination(store.out, self.mode, self.sweep), name, shown
+        ) as run:
+            finished = self._unless_stopped(config, store, run)
+            if finished is None:
+                self._say(f"stopped early, at {_in_words(run.means)}")
+                return
             manifest = finished.run.manifest
             record = TrialRecord(
                 task=self.key,
@@ -121,30 +125,72 @@ class Trial(Task):
                 finished=time.time(),
             )
             write_text(finished.run.folder / TRIAL_FILE, record.model_dump_json(indent=1))
-            run.log(manifest, record.means)
+            run.manifest, run.means = manifest, record.means
+            run.stored_curves = partial(_curves, Lookup(finished.plan, store))
             if finished.failures:
                 raise TrialFailed(next(iter(finished.failures.values())).message)
+            self._say(_in_words(record.means))
 
-    @contextmanager
-    def _listening(self, config: Config, store: Store, run: TrialRun) -> Iterator[None]:
-        pruner, steps = None, dict[str, int]()
+    def _say(self, news: str) -> None:
+        say(f"Trial {self.key[:6]}: {news}")
+
+    def _unless_stopped(self, config: Config, store: Store, run: TrialRun) -> api.Finished | None:
+        """Runs the experiment. Returns None if the trial is stopped early, or was on the same code and data."""
+        running = partial(api.run, config, store, api.Options(jobs=1, show=False, views=False))
+        if not self.early_terminate and not run.is_live:
+            return running()
+        lookup, folder, pruner = api.plan(config, store, api.Options()), store.out / self.sweep, None
         if self.early_terminate:
-            lookup = api.plan(config, store, api.Options())
-            plan = lookup.plan
-            steps = {plan.train[key].part: spec.train.steps for key, spec in plan.specs.items() if spec.train}
-            folder, scores = store.out / self.sweep, Scores.none_yet(lookup)
-            pruner = Pruner(self.early_terminate, plan.first_metric, folder, self.key, self.rivals, scores)
-
-        def listen(part: str, point: dict[str, float]) -> None:
-            run.add_point(part, point)
-            if pruner:
-                pruner.hear(point, is_last=point["step"] >= steps[part])
-
-        token = LISTENER.set(listen if pruner or run.is_live else None)
+            scores, earlier = Scores.none_yet(lookup), read_scores(folder, self.key)
+            if earlier and earlier.stopped and earlier.agrees_with(scores):
+                _note_stop(run, lookup, earlier)
+                return None
+            pruner = Pruner(self.early_terminate, lookup.plan.first_metric, folder, self.key, self.rivals, scores)
+        if run.is_live:
+            run.go_live({key: part.record.curve for key in lookup.plan.train if (part := lookup.part(key))})
         try:
-            yield
-        finally:
-            LISTENER.reset(token)
+            with _listening(lookup.plan, run, pruner):
+                return running()
+        except StoppedEarly as stop:
+            _note_stop(run, lookup, stop.scores)
+            return None
+
+
+@contextmanager
+def _listening(plan: Plan, run: TrialRun, pruner: Pruner | None) -> Iterator[None]:
+    steps = {key: spec.train.steps for key, spec in plan.specs.items() if spec.train}
+
+    def listen(training: str, point: dict[str, float]) -> None:
+        run.add_point(training, point)
+        if pruner:
+            pruner.hear(point, is_last=point["step"] >= steps[training])
+
+    token = LISTENER.set(listen)
+    try:
+        yield
+    finally:
+        LISTENER.reset(token)
+
+
+def _note_stop(run: TrialRun, lookup: Lookup, scores: Scores) -> None:
+    run.is_stopped, run.means = True, {lookup.plan.first_metric.name: scores.values[-1]}
+    run.stored_curves = partial(_curves, lookup)
+
+
+def _curves(lookup: Lookup) -> dict[str, Sequence[Point]]:
+    """Returns each training's curve by its key. One that was stopped or that failed has no record, but left a file."""
+    lookup.look_again()
+    curves: dict[str, Sequence[Point]] = {}
+    for key in lookup.plan.train:
+        if part := lookup.part(key):
+            curves[key] = part.record.curve
+        elif (path := lookup.store.folder("live", key) / CURVES).exists():
+            curves[key] = read_curve(path)
+    return curves
+
+
+def _in_words(means: dict[str, float]) -> str:
+    return "validation " + ", ".join(f"{metric} {mean:.4g}" for metric, mean in means.items()) if means else "no score"
 
 
 def _conditions(plan: Plan, manifest: Manifest, store: Store) -> str:

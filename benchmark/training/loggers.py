@@ -9,7 +9,9 @@ import numpy as np
 from lightning.pytorch.loggers import Logger
 
 from benchmark.store import write_text
-from benchmark.system.wandb_client import Destination, log_curve, service
+from benchmark.store.live import read_curve
+from benchmark.system.wandb_client import Destination, finish, log_curve
+from benchmark.system.wandb_session import service
 
 Point = dict[str, float]  # What was logged at one step, with that `step`.
 
@@ -51,7 +53,7 @@ class CurveFile(CurveLogger):
             file.write(f"{json.dumps(point)}\n")
 
     def read(self) -> list[Point]:
-        return [json.loads(line) for line in self.path.read_text("utf-8").splitlines()]
+        return read_curve(self.path)
 
 
 class LiveWandb(CurveLogger):
@@ -63,11 +65,13 @@ class LiveWandb(CurveLogger):
         super().__init__()
         self.destination, self.title, self.config = destination, title, config
         self.run: Any = None
+        self._is_sending = False
 
     def begin(self, run_id: str, earlier: Sequence[Point]) -> None:
         with self.destination.sparing_results(self._LATER):
             self.run = self.destination.start(self.title, "train", self.config, run_id, in_training=True)
             log_curve(self.run, earlier)
+            self._is_sending = True
 
     def add(self, point: Point) -> None:
         self._send(lambda run: log_curve(run, [point]))
@@ -79,17 +83,17 @@ class LiveWandb(CurveLogger):
         self._send(lambda run: step >= run.step and run.log({"validation/pictures": list(images)}, step=step))
 
     def _send(self, log: Callable[[Any], object]) -> None:
-        run, self.run = self.run, None
-        if run:
+        if self._is_sending:
+            self._is_sending = False
             with self.destination.sparing_results(self._LATER):
-                log(run)
-                self.run = run
+                log(self.run)
+                self._is_sending = True
 
     def finalize(self, status: str) -> None:
-        run, self.run = self.run, None
+        run, self.run, self._is_sending = self.run, None, False
         with self.destination.sparing_results(self._LATER), service():
             if run:
-                run.finish(exit_code=int(status != "success"))
+                finish(run, has_failed=status != "success")
 
 
 class Forwarding(CurveLogger):

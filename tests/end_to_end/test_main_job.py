@@ -10,11 +10,10 @@ import socket
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from helpers import ROOT, read_manifest, read_scores, stamps
-from wandb_doubles import wandb_records
+from wandb_doubles import offline_runs, wandb_records
 
 
 @pytest.fixture(scope="module")
@@ -127,19 +126,14 @@ def test_tables_need_only_the_runs_own_folder(home, out):
 
 
 def test_wandb_has_a_run_for_each_part_and_variant(home, out):
-    runs = {}
-    for path in (home / "runs/wandb").glob("offline-run-*/*.wandb"):
-        records = list(wandb_records(path))
-        run = next(record.run for record in records if record.HasField("run"))
-        history = [{".".join(i.nested_key): json.loads(i.value_json) for i in r.history.item} for r in records]
-        runs[run.display_name] = run, [row for row in history if row], path.parent
+    named = offline_runs(home / "runs")
+    assert all(name.endswith(", ablations@1") for name in named)
+    runs = {name.removesuffix(", ablations@1").split(": ", 1)[-1]: run for name, run in named.items()}
+    for run, _, folder in runs.values():
         assert run.run_group == "ablations"
         assert "simulated" in run.tags
         assert run.host != socket.gethostname()
-        # An artifact notes where its files wait for `wandb sync`, which is not uploaded.
-        assert not any(
-            str(home.parent).encode() in r.SerializeToString() for r in records if not r.HasField("artifact")
-        )
+        assert not any(str(home.parent).encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
     assert len(runs) == 18 + 37 + 1
 
     for part in read_manifest(out)["parts"].values():
@@ -163,7 +157,7 @@ def test_wandb_has_a_run_for_each_part_and_variant(home, out):
     artifacts = [r.artifact for path in (home / "runs/wandb").glob("offline-*/*.wandb") for r in wandb_records(path)]
     assert {artifact.type for artifact in artifacts} == {"", "tables", "run_table"}
     files = {each.path: each for a in artifacts if a.type == "tables" for each in a.manifest.contents}
-    assert Path(files["table.tex"].local_path).read_bytes() == (out / "table.tex").read_bytes()
+    assert (home / files["table.tex"].local_path).read_bytes() == (out / "table.tex").read_bytes()
     assert "grid.pdf" in files
 
 

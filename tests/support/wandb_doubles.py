@@ -6,6 +6,7 @@ import re
 import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
@@ -25,6 +26,18 @@ def wandb_records(path):
             pending = b""
 
 
+def offline_runs(out="runs"):
+    """Each offline run's record and its rows of history, by its name, which no two may share."""
+    runs = {}
+    for path in Path(out).glob("wandb/offline-run-*/*.wandb"):
+        records = list(wandb_records(path))
+        run = next(record.run for record in records if record.HasField("run"))
+        rows = [{i.key or ".".join(i.nested_key): json.loads(i.value_json) for i in r.history.item} for r in records]
+        assert run.display_name not in runs
+        runs[run.display_name] = run, [row for row in rows if row], path.parent
+    return runs
+
+
 class Server(ThreadingHTTPServer):
     """Hands out a grid, and keeps what each run streams."""
 
@@ -33,6 +46,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.config, self.waiting, self.given, self.streams, self.down = "", [], {}, {}, False
         self.runs, self.uploads, self.is_hopeless = {}, set(), lambda history: False
+        self.deleted, self.heard, self.artifact_files = set(), [], {}
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -52,7 +66,15 @@ class Server(ThreadingHTTPServer):
         return [json.loads(line) for _, line in sorted(lines.items())]
 
     def trainings(self):
-        return [name for name, run in self.runs.items() if run.get("jobType") == "train"]
+        return self.of_type("train")
+
+    def of_type(self, job_type):
+        return [name for name, run in self.runs.items() if run.get("jobType") == job_type]
+
+    def delete(self, run):
+        """Its ID is refused from now on, as W&B's server does."""
+        self.deleted.add(run)
+        del self.runs[run]
 
     def _resumable(self, run):
         history = [json.dumps(row) for row in self.history(run)]
@@ -81,8 +103,13 @@ class Server(ThreadingHTTPServer):
             self.uploads.update(variables["files"])
             files = [{"name": name, "uploadUrl": f"{self.url}/upload"} for name in variables["files"]]
             return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files}}
+        if operation == "CreateArtifactFiles":
+            names = [file["name"] for file in variables["input"]["artifactFiles"]]
+            edges = [{"node": {"uploadUrl": f"{self.url}/artifact/{name}", "artifact": {"id": "a"}}} for name in names]
+            return {"createArtifactFiles": {"files": {"edges": edges}}}
+        manifest = {"artifactManifest": {"id": "m", "file": {"uploadUrl": f"{self.url}/upload", "uploadHeaders": []}}}
         sweep = {"id": "s", "name": "abc123", "state": "RUNNING", "config": self.config, "runs": {"edges": []}}
-        artifact = {"id": "a", "state": "COMMITTED", "artifactSequence": {"latestArtifact": None}}
+        artifact = {"id": "a", "state": "PENDING", "artifactSequence": {"latestArtifact": None}}
         return {
             "Viewer": {
                 "viewer": {"id": "v", "entity": "lab", "username": "lab", "flags": "{}", "teams": {"edges": []}}
@@ -92,6 +119,9 @@ class Server(ThreadingHTTPServer):
             "ArtifactType": {"project": None},
             "CreateAgent": {"createAgent": {"agent": {"id": "a"}}},
             "CreateArtifact": {"createArtifact": {"artifact": artifact}},
+            "CreateArtifactManifest": {"createArtifactManifest": manifest},
+            "UpdateArtifactManifest": {"updateArtifactManifest": manifest},
+            "CommitArtifact": {"commitArtifact": {"artifact": artifact}},
         }.get(operation, {})
 
     def _commands(self, variables):
@@ -105,23 +135,36 @@ class Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def _body(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.heard.append(body)
+        return body
+
     def do_POST(self):
-        body, reply = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), {}
+        body, reply, status = json.loads(self._body()), {}, 200
         with self.server.lock:
             if self.path.endswith("/file_stream"):
                 self.server.streams.setdefault(self.path.split("/")[-2], []).append(body)
             else:
-                operation = re.search(r"(?:query|mutation) (\w+)", body["query"])[1]
-                reply = {"data": self.server.answer(operation, body.get("variables") or {})}
-        self._send(reply)
+                operation, variables = (
+                    re.search(r"(?:query|mutation) (\w+)", body["query"])[1],
+                    body.get("variables") or {},
+                )
+                if operation == "UpsertBucket" and variables.get("name") in self.server.deleted:
+                    reply, status = {"errors": [{"message": "this run was previously created and deleted"}]}, 409
+                else:
+                    reply = {"data": self.server.answer(operation, variables)}
+        self._send(reply, status)
 
     def do_PUT(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self._body()
+        if self.path.startswith("/artifact/"):
+            self.server.artifact_files[self.path.removeprefix("/artifact/")] = body
         self._send({})
 
-    def _send(self, reply):
+    def _send(self, reply, status=200):
         data = json.dumps(reply).encode()
-        self.send_response(403 if self.server.down else 200)
+        self.send_response(403 if self.server.down else status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from helpers import SMOKE, photo_folder, read_scores, stamps, write_experiment
 from user_method import edit
-from wandb_doubles import wandb_records
+from wandb_doubles import offline_runs, wandb_records
 
 from benchmark.sweeps.file import read_sweep
 from benchmark.sweeps.trial import shown_values, trial_config
@@ -40,7 +40,7 @@ def test_an_agent_stops_a_hopeless_trial_as_it_trains(cli, server, tmp_path):
     parameters = {key: {"value": value} for key, value in fixed.items()} | {"train.steps": {"values": [10**6, 4]}}
     early = {"type": "hyperband", "min_iter": 3}
     sweep_file("s.yaml", parameters, early_terminate=early, metric={"name": "validation/ssim", "goal": "maximize"})
-    server.is_hopeless = lambda history: len(validation_scores(history)) > 3 and "network/train/loss" in str(history)
+    server.is_hopeless = lambda history: len(validation_scores(history)) > 3 and "train/loss" in str(history)
     subprocess.run(["wandb", "sweep", "s.yaml"], check=True, timeout=60)
     subprocess.run(["wandb", "agent", "lab/zoombench/abc123"], check=True, timeout=200)
     assert len(validation_scores(server.history("run0"), "ssim")) > 3
@@ -52,17 +52,44 @@ def test_an_agent_stops_a_hopeless_trial_as_it_trains(cli, server, tmp_path):
 def test_a_local_sweep_stops_its_hopeless_trials(cli):
     rates = {"method": {"value": "edsr"}, "train.lr": {"values": [1e-2, 1e-9, 1e-10]}}
     sweep_file("s.yaml", rates, early_terminate={"type": "hyperband", "min_iter": 3, "eta": 2})
-    sweep = "sweep", "s.yaml", *SMALL, "--train.steps=18", "--wandb", "disabled", "--json"
-    for _ in range(2):
-        result = json.loads(cli(*sweep).out)
+    sweep = "sweep", "s.yaml", *SMALL, "--train.steps=18", "--json"
+    for mode in ("disabled", "offline", "offline"):  # What was stopped before is logged too, and only once.
+        printed = cli(*sweep, "--wandb", mode)
+        result = json.loads(printed.out)
         assert (result["stopped"], result["failed"], result["best"]["values"]["train.lr"]) == (2, 0, 1e-2)
+        assert all(f"train.lr={lr} " in printed.err for lr in (1e-2, 1e-9, 1e-10))
+        assert printed.err.count("stopped early, at validation psnr") == 2
+    runs = {name.partition(",")[0]: history for name, (_, history, _) in offline_runs().items()}
+    steps = {name: [row["_step"] for row in history if "train/loss" in row] for name, history in runs.items()}
+    assert (len(offline_runs()), steps.pop("train.lr=0.01")) == (3, list(range(1, 19)))
+    assert all(own[0] == 1 and own[-1] < 18 for own in steps.values())
+    assert all(len(validation_scores(history)) >= 3 for history in runs.values())
     assert len(stamps("runs", "parts")) == 1
     assert "trials   3 done" in cli("status").out
 
     stopped = {path: path.read_text() for path in Path("runs/sweep-s/scores").iterdir()}
     photo_folder(Path("mine"), 5)
-    assert json.loads(cli(*sweep).out)["stopped"] == 2
+    assert json.loads(cli(*sweep, "--wandb", "disabled").out)["stopped"] == 2
     assert all(path.read_text() != before for path, before in stopped.items())  # Each was judged again.
+
+
+@pytest.mark.slow
+def test_a_sweep_that_stops_seven_of_eight_trials_shows_eight_runs_beside_the_users_own(cli, server, users_run):
+    rates = [1e-2, *(10.0**-power for power in range(9, 16))]
+    parameters = {"method": {"value": "edsr"}, "train.lr": {"values": rates}}
+    sweep_file("s.yaml", parameters, early_terminate={"type": "hyperband", "min_iter": 6, "eta": 9})
+    mine = users_run(mode="online")
+    result = cli("sweep", "s.yaml", *SMALL, "--train.steps=18", "--wandb", "online", "--json")
+    assert json.loads(result.out)["stopped"] == 7
+    trials = {server.runs[run]["displayName"].partition(",")[0]: run for run in server.of_type("trial")}
+    assert (len(server.runs), list(trials)) == (9, [f"train.lr={rate:.3g}" for rate in rates])
+    for rate, run in zip(rates, trials.values(), strict=True):
+        assert json.loads(server.runs[run]["config"])["train.lr"]["value"] == rate
+        assert len(validation_scores(server.history(run))) >= 3
+        assert [row["_step"] for row in server.history(run) if "train/loss" in row][:3] == [1, 2, 3]
+    mine.log({"mine": 1})
+    mine.finish()
+    assert [row.get("mine") for row in server.history(mine.id)] == [1]
 
 
 @pytest.mark.slow
@@ -102,6 +129,7 @@ def test_two_real_agents_run_a_grid(cli, server, tmp_path):
         for name, given in server.given.items()
     }
     assert len(recorded) == 4
+    assert {frozenset(run["displayName"].partition(",")[0].split()) for run in server.runs.values()} == set(recorded)
     assert at_server == pytest.approx(recorded)
     assert (tmp_path / "runs/sweep-abc123/table.md").read_text().count("d\\_x=") == 4
     assert len(stamps("runs", "parts")) == 4  # two generators of each kind serve the four trials
@@ -138,6 +166,10 @@ def test_each_trial_is_one_closed_run_and_a_sweep_resumes(cli, tmp_path):
     runs = [list(wandb_records(path)) for path in tmp_path.glob("runs/wandb/offline-run-*/*.wandb")]
     assert sorted(record.exit.exit_code for run in runs for record in run if record.HasField("exit")) == [0, 0, 0, 1]
     assert {record.run.run_group for run in runs for record in run if record.HasField("run")} == {"sweep-s"}
+    for _, history, _ in offline_runs().values():
+        names = {name for row in history for name in row if "/" in name}
+        assert "train/loss" in names
+        assert {name.partition("/")[0] for name in names} <= {"train", "validation"}
     assert "failed (Diverged)" in (tmp_path / "runs/sweep-s/table.md").read_text()
     assert "trials   3 done, 1 failed" in cli("status").out
 
@@ -158,6 +190,7 @@ def test_a_search_goes_on_from_its_earlier_points(cli, method):
         "train.lr": {"distribution": "log_uniform_values", "min": "1e-4", "max": 1e-2},
         "train.patch": {"distribution": "q_uniform", "min": 16, "max": 24, "q": 8},
         "blocks": {"min": 1, "max": 2},
+        "width": {"distribution": "q_uniform", "min": 4, "max": 6},
     }
     sweep_file("s.yaml", parameters, method=method, run_cap=6)
     assert cli("sweep", "s.yaml", *SMALL, "--count", 2, "--wandb", "disabled").code == 0

@@ -128,3 +128,14 @@ def test_offline_runs_that_were_moved_sync_with_their_files(project, server):
     subprocess.run(["wandb", "sync", *Path("moved").glob("offline-run-*")], check=True, timeout=100)
     assert {"table.tex", "scores.csv", "weights.pt"} <= server.uploads
     assert list(at_server(server, "train/loss")) == [1, 2]
+
+
+@pytest.mark.slow
+def test_offline_artifacts_sync_from_a_project_that_was_moved(project, server):
+    assert "`wandb sync runs/wandb/offline-run-*`\n" in project.run("--wandb", "offline").err
+    Path("moved").mkdir()
+    runs = Path("runs").rename("moved/runs")
+    offline = [path.relative_to("moved") for path in runs.glob("wandb/offline-run-*")]
+    subprocess.run(["wandb", "sync", *offline], cwd="moved", check=True, timeout=100)
+    assert server.artifact_files["scores.csv"] == (runs / "e/scores.csv").read_bytes()
+    assert "scores.table.json" in server.artifact_files
