@@ -21,6 +21,11 @@ def say(message: str) -> None:
     errors.print(" ".join(message.splitlines()), soft_wrap=True)
 
 
+def say_lines(text: str) -> None:
+    if text:
+        errors.print(text, soft_wrap=True)
+
+
 def working(items: Sequence[T], description: str) -> Iterable[T]:
     """The items, with a progress bar in a terminal."""
     return bars.track(items, description, console=errors, transient=True, disable=not errors.is_terminal)

@@ -1,7 +1,9 @@
 """Finding methods: built in, installed through an entry point, by import string, or in a file, or in memory."""
 
+from collections.abc import Sequence
 from importlib.metadata import entry_points
 from inspect import signature
+from operator import attrgetter
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeGuard
@@ -10,6 +12,10 @@ from methods.facts import Method
 from methods.provenance import watching
 from methods.provenance.files import import_file
 from methods.provenance.in_memory import is_in_memory
+from methods.provenance.layout import layout_of
+from methods.provenance.repositories import Repository
+from methods.provenance.scripts import as_its_own_script, give_arguments
+from methods.remedies import place_of, remedy_for
 from zoomkit.errors import UserError, unknown
 
 BUILT_IN = {
@@ -76,7 +82,7 @@ def find_method(reference: str) -> type[Method]:
     except UserError:
         raise
     except Exception as error:  # the user's own code
-        raise UserError(f"method '{reference}' cannot be imported ({error!r}): install or correct it.") from error
+        raise _not_imported(f"method '{reference}'", error) from error
     if not _is_method(found):
         raise UserError(f"'{reference}' is not a Method with `facts`: see docs/your-method.md.")
     if BUILT_IN.get(found.facts.name, target) != target and not target.startswith(_RETIRED):
@@ -84,15 +90,26 @@ def find_method(reference: str) -> type[Method]:
     return found
 
 
-def find_class(reference: str, in_repository: bool = False) -> type:
-    """Any class or function of the user's, as `module:Class` or `file.py:Class`."""
+def find_class(reference: str, in_repository: bool = False, argv: Sequence[str] | None = None) -> type:
+    """Any class or function of the user's, as `module:Class` or `file.py:Class`. `argv` is its command line."""
+    if argv is not None:
+        give_arguments(repository_of(reference, in_repository), argv)
     try:
-        with watching.watch():
-            return _from_file(reference, in_repository) if is_file(reference) else resolve_name(reference)
+        return _from_file(reference, in_repository) if is_file(reference) else _by_import_string(reference)
     except UserError:
         raise
     except Exception as error:  # It is the user's own code.
-        raise UserError(f"'{reference}' cannot be imported ({error!r}): install or correct it.") from error
+        raise _not_imported(f"'{reference}'", error) from error
+
+
+def repository_of(reference: str, is_network: bool = True) -> Repository:
+    return layout_of(_file_and_name(reference)[0], is_network).repository if is_file(reference) else Repository()
+
+
+def _not_imported(subject: str, error: Exception) -> UserError:
+    return UserError(
+        f"{subject} cannot be imported ({error!r}{place_of(error)}). {remedy_for(error) or 'Install or correct it.'}"
+    )
 
 
 def default_arguments(reference: str, offered: dict[str, Any]) -> dict[str, str]:
@@ -110,23 +127,32 @@ def _with_lists(value: Any) -> Any:
 def _import(target: str) -> object:
     if target in BUILT_IN.values() or target.startswith(_RETIRED):
         return resolve_name(target)
-    with watching.watch():
-        if is_file(target):
-            return _from_file(target)
-        watching.plug_ins.add(target.partition(":")[0].partition(".")[0])
-        return resolve_name(target)
+    if is_file(target):
+        return _from_file(target, is_method=True)
+    watching.plug_ins.add(target.partition(":")[0].partition(".")[0])
+    return _by_import_string(target)
+
+
+def _by_import_string(reference: str) -> Any:
+    with watching.watch(), as_its_own_script(Repository()):
+        return resolve_name(reference)
 
 
 def _is_method(value: object) -> TypeGuard[type[Method]]:
     return isinstance(value, type) and issubclass(value, Method) and hasattr(value, "facts")
 
 
-def _from_file(reference: str, in_repository: bool = False) -> type[Method]:
-    file, _, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
-    module = import_file(Path(file).resolve(), in_repository)
+def _from_file(reference: str, in_repository: bool = False, is_method: bool = False) -> type[Method]:
+    file, name = _file_and_name(reference)
+    module = import_file(file, in_repository, needs_own_name=is_method)
     if name:
-        return getattr(module, name)
+        return attrgetter(name)(module)
     own = [value for value in vars(module).values() if _is_method(value) and value.__module__ == module.__name__]
     if len(own) != 1:
-        raise UserError(f"{file} defines {len(own)} methods: name one, as in {Path(file).name}:Class.")
+        raise UserError(f"{file} defines {len(own)} methods: name one, as in {file.name}:Class.")
     return own[0]
+
+
+def _file_and_name(reference: str) -> tuple[Path, str]:
+    file, _, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
+    return Path(file).resolve(), name

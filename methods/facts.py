@@ -212,6 +212,8 @@ class Method(Settings):
     facts: ClassVar[Facts]
     beside_weights: ClassVar[tuple[str, ...]] = ()  # the settings that a profile still decides when weights are given
     only_training: ClassVar[tuple[str, ...]] = ()  # The settings that exported weights can be scored without.
+    # The settings that describe what another setting names, and so do not pass to a row that names something else.
+    belonging: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     train: Training = Training()
     start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.
@@ -243,6 +245,10 @@ class Method(Settings):
     def named_code(self) -> tuple[str, ...]:
         """The classes and functions that its settings name, each as `FILE.py:name` or an import string."""
         return ()
+
+    def command_lines(self) -> dict[str, tuple[str, ...]]:
+        """The arguments that some of its named code is given in `sys.argv`."""
+        return {}
 
     def fits_each_image(self) -> bool:
         """Whether `adapt` trains, and so depends on the seed."""

@@ -4,13 +4,15 @@ import atexit
 import errno
 import gc
 import sys
+from typing import NoReturn
 
 import typer
 
 from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, sweeps, upkeep, views
 from benchmark.system.memory import collecting_seldom
-from benchmark.terminal import say
+from benchmark.terminal import say, say_lines
 from methods.provenance.loading import fresh_code
+from methods.remedies import arose_in_a_method, in_one_line, own_lines
 from zoomkit.errors import UserError
 
 app = typer.Typer(
@@ -62,6 +64,17 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
+            _blame_the_method(error)
         say("error: the disk is full. Free some space, perhaps with `clean`, and the same command will go on.")
         sys.exit(1)
+    except Exception as error:
+        _blame_the_method(error)
+
+
+def _blame_the_method(error: Exception) -> NoReturn:
+    """Shows the method's own lines of the traceback. Any other error is our fault, and is shown whole."""
+    if not arose_in_a_method(error):
+        raise error
+    say_lines(own_lines(error))
+    say(f"error: {in_one_line(error)}")
+    sys.exit(2)

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from benchmark.commands.remedies import explain
 from benchmark.config.loading import Config
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import prepare_here
@@ -23,6 +22,7 @@ from benchmark.terminal import say
 from methods.facts import Contract
 from methods.inference import padded_input, with_halo, with_multiple
 from methods.interface import Zoomer
+from methods.remedies import explain
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View

@@ -14,7 +14,7 @@ from benchmark.stages.tasks import ResultKey, Train, has_weights, result_key, ta
 from benchmark.store import Store
 from benchmark.store.records import Dependencies, PartRecord
 from methods.facts import Method, PartSpec
-from methods.provenance.files import USERS_PREFIX
+from methods.provenance.places import USERS_PREFIX
 from zoomkit.errors import UserError
 
 

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Literal
 
 from benchmark.running.display import Display
-from benchmark.stages.tasks import Task
+from benchmark.stages.tasks import Measure, MethodTask, Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
 from benchmark.system.device import release_gpu_memory
@@ -21,6 +21,7 @@ from benchmark.system.machine import gpus
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
 from benchmark.terminal import Progress, say
+from methods.remedies import in_one_line, own_frames
 from zoomkit.errors import UserError, WrongRange
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -61,9 +62,10 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
 
 def record_failure(task: Task, store: Store, error: Exception, log: str) -> Failure:
     path = store.folder("failures", task.key) / "log.txt"
+    cause = in_one_line(error) if isinstance(task, MethodTask | Measure) and own_frames(error) else error
     failure = Failure(
         kind=type(error).__name__,
-        message=f"{task.title} failed: {error} (see {path}). {task.what_remains(store)}".rstrip(),
+        message=f"{task.title} failed: {cause} (see {path}). {task.what_remains(store)}".rstrip(),
         mistake=str(error) if isinstance(error, UserError) else "",
         stops_run=isinstance(error, WrongRange),
     )

@@ -90,6 +90,7 @@ def _imports(config: Config, metrics: Iterable[Metric]) -> Imports:
         methods=tuple(dict.fromkeys(variant.reference for variant in config.run_here)),
         plug_ins=tuple(dict.fromkeys(plug_ins)),
         networks=tuple(dict.fromkeys(name for method in methods for name in method.named_code())),
+        arguments=tuple(dict.fromkeys(each for method in methods for each in method.command_lines().items())),
     )
 
 

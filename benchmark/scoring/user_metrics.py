@@ -5,10 +5,8 @@ It needs no decorator, since a decorated function counts as code of any method t
 
 import inspect
 import math
-import sys
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,10 +18,11 @@ from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.undefined import Undefined
 from benchmark.store import key_of
 from benchmark.yaml_files import validate
-from methods.catalogue import find_class, is_file
+from methods.catalogue import find_class, is_file, repository_of
 from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, reach
 from methods.provenance.places import files_of, is_installed, is_ours
+from methods.provenance.scripts import as_its_own_program
 from zoomkit.errors import UserError
 from zoomkit.seeds import seeded
 from zoomkit.settings import Listed, Settings
@@ -47,8 +46,8 @@ class _Function:
     def __init__(self, source: str) -> None:
         where, _, self.name = source.rpartition(":")
         self.title = f"{Path(where).name}:{self.name}"
-        with redirect_stdout(sys.stderr):
-            self.call: Callable[..., Any] = find_class(source)
+        self.repository = repository_of(source, is_network=False)
+        self.call: Callable[..., Any] = find_class(source)
         if not inspect.isfunction(inspect.unwrap(self.call)):
             raise UserError(f"the metric {self.title} is not a function: see docs/protocols.md.")
         self.parameters = inspect.signature(self.call).parameters
@@ -80,7 +79,8 @@ class _Function:
         """The definitions that it can reach, in its file and in those that it imports."""
         modules = (self.module,) if self.module else ()
         packages = frozenset(module.partition(".")[0] for module in modules)
-        return reach(Roots(modules, frozenset(self.name.split(".")), self.file.parent, packages), also=[self.file])
+        roots = Roots(modules, frozenset(self.name.split(".")), self.file.parent, packages, repository=self.repository)
+        return reach(roots, also=[self.file])
 
 
 def files_read(source: str) -> set[Path]:
@@ -159,7 +159,7 @@ def _unit(rgb: np.ndarray, peak: float) -> np.ndarray:
 
 def _value(function: _Function, images: dict[str, np.ndarray]) -> float:
     try:
-        with watching.watch(), seeded(0), redirect_stdout(sys.stderr):
+        with watching.watch(), seeded(0), as_its_own_program(function.repository):
             value = function.call(**images)
         watching.of_single_tasks.update(map(Path.resolve, watching.read_by_this_task))
     except Exception as error:  # It is the user's own code.

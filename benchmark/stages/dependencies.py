@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,9 +19,10 @@ from methods.catalogue import find_class, find_method
 from methods.facts import Method
 from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, name_of, reach
-from methods.provenance.files import open_repository
 from methods.provenance.in_memory import LiveCode, is_in_memory
+from methods.provenance.layout import layout_of
 from methods.provenance.places import files_of, is_ours
+from methods.provenance.repositories import Repository
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -33,6 +34,7 @@ class Imports:
     methods: tuple[str, ...] = ()
     plug_ins: tuple[str, ...] = ()  # Metrics, callbacks and loggers.
     networks: tuple[str, ...] = ()  # With their losses. They may import from their repositories.
+    arguments: tuple[tuple[str, tuple[str, ...]], ...] = ()  # The networks that are given a command line, with it.
     plan: str = field(default_factory=lambda: uuid4().hex)  # What a process learned for one plan serves no other.
 
     def load(self) -> None:
@@ -42,12 +44,13 @@ class Imports:
 @lru_cache(1)
 def _load(imports: Imports) -> None:
     replay.start_again()
-    with redirect_stdout(sys.stderr):
-        for reference in imports.methods:
-            find_method(reference)
-        for reference in (*imports.plug_ins, *imports.networks):
-            with suppress(UserError):  # The task that needs it will say so, and the other rows go on.
-                find_class(reference, in_repository=reference in imports.networks)
+    for reference in imports.methods:
+        find_method(reference)
+    arguments = dict(imports.arguments)
+    # Networks with a command line come first, since any other file may import the module that parses it.
+    for reference in (*arguments, *imports.plug_ins, *imports.networks):
+        with suppress(UserError):  # The task that needs it will say so, and the other rows go on.
+            find_class(reference, reference in imports.networks, arguments.get(reference))
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Code:
             folder=_folder_of(method, files, bool(named)),
             packages=frozenset(name.partition(":")[0].partition(".")[0] for name in own),
             files=tuple(files),
+            repository=_repository_of(method),
         )
         is_users, reached = bool(named) or not _is_built_in(method), reach(roots)
         patches, patches_in_memory = surroundings.patches(reached)
@@ -224,7 +228,6 @@ def _add_references(live: LiveCode, references: Iterable[str]) -> list[Path]:
         live.words.update(name.split("."))
         if place.endswith(".py"):
             files.append(Path(place).resolve())
-            open_repository(files[-1])
         elif place == "__main__" or (place in sys.modules and not files_of(place)):
             live.add(_in_memory(reference))
         else:
@@ -234,6 +237,13 @@ def _add_references(live: LiveCode, references: Iterable[str]) -> list[Path]:
 
 def _is_built_in(method: Method) -> bool:
     return not is_in_memory(type(method)) and is_ours(files_of(type(method).__module__)[-1])
+
+
+def _repository_of(method: Method) -> Repository:
+    """A method in a package is found as Python finds it, and any other with the modules around its file."""
+    if "." in type(method).__module__ or is_in_memory(type(method)):
+        return Repository()
+    return layout_of(files_of(type(method).__module__)[-1], is_network=False).repository
 
 
 def _folder_of(method: Method, named_files: list[Path], names_code: bool) -> Path:

@@ -20,6 +20,7 @@ from benchmark.system.scratch import ScratchFile
 from benchmark.system.signals import end_with_parent, held_signals
 from benchmark.terminal import say
 from methods.provenance.loading import adopt, texts
+from methods.provenance.scripts import as_its_own_program
 from methods.provenance.watching import watch
 
 _LONGEST_WAIT = timedelta(days=1)  # The others wait while the first process validates.
@@ -103,7 +104,7 @@ def _train(task: Train, store: Store, rank: Rank, folder: Path) -> None:
     meeting = torch.distributed.FileStore(str(folder / "meeting"), task.devices)
     torch.distributed.init_process_group(backend, None, _LONGEST_WAIT, task.devices, rank.number, meeting)
     try:
-        with watch():
+        with watch(), as_its_own_program(task.code.roots.main_repository):
             train(task, store, lambda done, total: None, rank)
     except NeedsMorePieces as needed:
         (folder / f"{needed.pieces}.pieces").touch()

@@ -26,6 +26,7 @@ from benchmark.system import libraries
 from benchmark.system.machine import machine
 from benchmark.terminal import Progress
 from methods.provenance.loading import imported_by_us
+from methods.provenance.scripts import as_its_own_program
 from methods.provenance.state import restored
 from methods.provenance.watching import watch
 from zoomkit.errors import UserError
@@ -102,7 +103,7 @@ class MethodTask(PlannedMethodTask, Task):
 
     def run(self, store: Store, progress: Progress) -> None:
         self.method.imports.load()
-        with watch():
+        with watch(), as_its_own_program(self.code.roots.main_repository):
             super().run(store, progress)
 
     def result_key(self, dependencies: str) -> ResultKey:
@@ -128,7 +129,8 @@ class MethodTask(PlannedMethodTask, Task):
     def replay(self, store: Store, repetition: int = 0) -> Replay:
         self.method.imports.load()
         if (key := (self.code.key, self.weights, repetition)) not in replay.taken:
-            replay.taken[key] = resolve_name(self.replayer)(self, store)
+            with as_its_own_program(self.code.roots.main_repository):
+                replay.taken[key] = resolve_name(self.replayer)(self, store)
         return replay.taken[key]
 
     def replay_to_record(self, store: Store) -> Replay | None:

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from methods.facts import Facts
-from methods.network import NetworkMethod
+from methods.facts import CodeName, Facts
+from methods.module.facts import CalledNetwork
 
 
-class BasicSr(NetworkMethod):
+class BasicSr(CalledNetwork):
     """Any BasicSR architecture, from its `options` file and `weights`. It needs the extra `basicsr`."""
 
     facts = Facts(name="basicsr", title="BasicSR", licence="Apache-2.0 (XPixelGroup/BasicSR)")
@@ -12,6 +12,7 @@ class BasicSr(NetworkMethod):
     tiling = "blended"
 
     options: Path | None = None
+    network: CodeName = ""  # The class of `network_g`, if it is not one of the installed package's.
 
     def halo(self, scale: int) -> int:
         return 32

@@ -1,27 +1,27 @@
-import sys
 import warnings
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
 import yaml
 from torch import Tensor, nn
 
 from methods.basicsr.facts import BasicSr
+from methods.catalogue import find_class
 from methods.interface import Input
-from methods.modules import NetworkPart
+from methods.module.modules import CalledPart, pad_reflected
+from methods.provenance.registries import restore_dropped_module
+from methods.provenance.repositories import Repository, inside
 from zoomkit.errors import UserError
 from zoomkit.nets.checkpoints import State, read_state
-from zoomkit.nets.resample import pad_mirrored
 
 
 def import_basicsr() -> Any:
-    """basicsr 1.4.2 imports one function from a module that torchvision has dropped."""
-    from torchvision.transforms import functional
-
-    sys.modules.setdefault("torchvision.transforms.functional_tensor", functional)
+    """Returns the installed package, even while a repository with its own copy is running."""
+    restore_dropped_module()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), inside(Repository()):
             warnings.simplefilter("ignore")
             import basicsr
     except ImportError as error:
@@ -32,36 +32,44 @@ def import_basicsr() -> Any:
     return basicsr
 
 
-class BasicSrPart(NetworkPart[BasicSr]):
-    def build(self) -> nn.Module:
-        path, build_network = self.settings.options, import_basicsr().archs.build_network
-        if path is None:
+class BasicSrPart(CalledPart[BasicSr]):
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        if (path := self.settings.options) is None:
             raise UserError("basicsr needs the network's options file: give it as --options=FILE, or in its row.")
         try:
             options = yaml.safe_load(path.read_bytes())
-            network = build_network(options["network_g"])
+            options["network_g"]["type"]
         except (yaml.YAMLError, KeyError, TypeError) as error:
             raise UserError(f"{path} gives no `network_g` that BasicSR can build ({error}): correct it.") from error
         if options.get("scale", self.spec.scale) != self.spec.scale:
             raise UserError(f"{path} is for x{options['scale']}, not x{self.spec.scale}: correct it or the scale.")
-        self.wrapper = (options.get("path") or {}).get("param_key_g", "params")
-        # SwinIR needs whole windows, and RRDBNet unshuffles its input at x2.
-        self.multiple = options["network_g"].get("window_size", 2 if options["network_g"].get("scale") == 2 else 1)
-        return network
+        return options
+
+    def make(self) -> nn.Module:
+        args = self.options["network_g"] | self.settings.args
+        name = args.pop("type")
+        if self.settings.network:
+            return self.construct(find_class(self.settings.network, True, self.settings.argv), args)
+        with inside(Repository()):
+            registered = dict(import_basicsr().utils.registry.ARCH_REGISTRY)
+        if not (kind := registered.get(name) or registered.get(f"{name}_basicsr")):
+            raise UserError(
+                f"{self.settings.options} asks for {name}, which the installed basicsr lacks: name its file in the "
+                f"setting `network`, as in archs/my_arch.py:{name}."
+            )
+        return self.construct(kind, args)
+
+    def unasked(self, kind: Callable[..., Any]) -> dict[str, Any]:
+        """BasicSR passes only what the options say."""
+        return {}
+
+    def window(self) -> int:
+        window = (self.options["network_g"] | self.settings.args).get("window_size")
+        return window if isinstance(window, int) else 1
 
     def read_weights(self, path: Path) -> State:
-        return read_state(path, self.wrapper)
-
-    def load_given(self, path: Path) -> None:
-        """An options file need not state its scale, so try the network."""
-        super().load_given(path)
-        side = self.multiple * -(-16 // self.multiple)
-        with torch.no_grad():
-            scale = self.network.eval()(torch.zeros(1, 3, side, side)).shape[-1] / side
-        if scale != self.spec.scale:
-            raise UserError(f"{path} is for x{scale:g}, not x{self.spec.scale}: correct the file or the scale.")
+        return read_state(path, (self.options.get("path") or {}).get("param_key_g", "params"))
 
     def forward(self, low: Input) -> Tensor:
-        (height, width), scale = low.pixels.shape[2:], self.spec.scale
-        padded = pad_mirrored(low.pixels, 0, -height % self.multiple, 0, -width % self.multiple)
-        return self.network(padded.contiguous())[..., : height * scale, : width * scale]
+        return self.call_padded(low, pad_reflected)

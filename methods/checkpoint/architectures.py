@@ -7,7 +7,8 @@ from typing import Any
 from spandrel import MAIN_REGISTRY, Architecture
 from torch import nn
 
-from methods.module.modules import build_network
+from methods.calling import build_network
+from methods.module.facts import SCALE_ARGUMENTS
 from zoomkit.errors import UserError, unknown
 
 _RGB = {"num_in_ch": 3, "num_out_ch": 3}
@@ -57,4 +58,6 @@ def build_architecture(architecture: Architecture, args: Mapping[str, Any], scal
         raise UserError(f"MMRealSR has no x{scale}: choose 4.")
     elif architecture.id == "IPT":  # It can hold several scales.
         arguments = {"scale": [scale]} | arguments
-    return build_network(kind, arguments, 2 if architecture.id == "SAFMNBCIE" else scale)
+    return build_network(
+        kind, arguments, dict.fromkeys(SCALE_ARGUMENTS, 2 if architecture.id == "SAFMNBCIE" else scale)
+    )

@@ -10,6 +10,7 @@ class Spandrel(PlainNetwork):
     facts = Facts(name="spandrel", title="spandrel", licence="that of the architecture")
     part = "methods.checkpoint.modules:SpandrelPart"
     tiling = "blended"
+    belonging = {"architecture": ("args", "channels")}
 
     architecture: str = ""  # As spandrel names it. A checkpoint shows its own.
 

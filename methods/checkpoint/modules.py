@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -7,12 +8,11 @@ from torch import Tensor, nn
 
 from methods.checkpoint.architectures import build_architecture, find_architecture
 from methods.checkpoint.facts import Spandrel
-from methods.module.modules import PlainPart
+from methods.module.channels import DEPARTURES, TAKEN, through
+from methods.module.facts import Channels
+from methods.module.modules import PlainPart, pad_reflected
 from zoomkit.errors import UserError
 from zoomkit.nets.checkpoints import State, load_network_in, read_state
-from zoomkit.nets.resample import Bicubic
-
-_LUMA = (0.299, 0.587, 0.114)
 
 
 def describe(state: State, path: Path | None) -> ImageModelDescriptor:
@@ -22,30 +22,28 @@ def describe(state: State, path: Path | None) -> ImageModelDescriptor:
             model = ModelLoader().load_from_state_dict(dict(state))  # strict
     except Exception as error:  # a near miss fails in the architecture's own code
         raise UserError(f"{path} is no whole network that spandrel recognises: give another file.") from error
-    if not isinstance(model, ImageModelDescriptor) or (model.input_channels, model.output_channels) not in (
-        (1, 1),
-        (3, 3),
-    ):
-        raise UserError(f"{path} maps neither RGB to RGB nor grey to grey: give another file.")
+    if not isinstance(model, ImageModelDescriptor) or model.input_channels != model.output_channels:
+        raise UserError(f"{path} does not map a picture to one with the same channels: give another file.")
     return model
 
 
-def run_described(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor, enlarge: Bicubic) -> Tensor:
-    """From RGB to RGB at the scale of `enlarge`, whatever the network's own channels and scale."""
-    if model.scale == 1:
-        pixels = enlarge(pixels)
-    if model.input_channels == 3:
-        return _run(model, network, pixels)
-    luma = (pixels * pixels.new_tensor(_LUMA)[:, None, None]).sum(dim=1, keepdim=True)
-    colour = pixels - luma
-    return _run(model, network, luma) + (colour if model.scale == 1 else enlarge(colour))
+def _channels_for(model: ImageModelDescriptor, chosen: Channels | None) -> Channels | None:
+    count, name = model.input_channels, model.architecture.name
+    if chosen and TAKEN[chosen] != count:
+        raise UserError(f"this {name} takes {count} channels, which `channels: {chosen}` does not give: change that.")
+    if not chosen and count not in (1, 3):
+        raise UserError(
+            f"this {name} takes {count} channels: set `channels: rgba` if they are RGB and alpha, or run its class "
+            "as `module`, with `domain: raw` for RAW's planes."
+        )
+    return chosen or ("luma" if count == 1 else None)
 
 
 def _run(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor) -> Tensor:
     (height, width), sizes = pixels.shape[2:], model.size_requirements
     right, down = sizes.get_padding(width, height)
     if right or down:
-        pixels = _padded_as_spandrel(pixels, down, right)
+        pixels = pad_reflected(pixels, down, right)
     batches = pixels.split(1) if _takes_one_image(model) else [pixels]
     # Calling the descriptor would clamp the output and turn off gradients, and it has no public way round that.
     output = torch.cat([model._call_fn(network, batch) for batch in batches])
@@ -55,13 +53,6 @@ def _run(model: ImageModelDescriptor, network: nn.Module, pixels: Tensor) -> Ten
 def _takes_one_image(model: ImageModelDescriptor) -> bool:
     """spandrel makes these networks' noise maps, or cuts their patches, for a batch of one."""
     return model.architecture.id in ("DRUNet", "IPT") or "FDnCNN" in model.tags
-
-
-def _padded_as_spandrel(pixels: Tensor, down: int, right: int) -> Tensor:
-    """By reflection as far as the image reaches, and then by repeating the edge."""
-    rows, columns = min(down, pixels.shape[2] - 1), min(right, pixels.shape[3] - 1)
-    reflected = nn.functional.pad(pixels, (0, columns, 0, rows), "reflect")
-    return nn.functional.pad(reflected, (0, right - columns, 0, down - rows), "replicate")
 
 
 class SpandrelPart(PlainPart[Spandrel]):
@@ -94,8 +85,9 @@ class SpandrelPart(PlainPart[Spandrel]):
 
     def _take(self, model: ImageModelDescriptor, network: nn.Module) -> None:
         self.model, self.network, notes = model, network, []
-        if model.input_channels == 1:
-            notes.append("one channel, so its colour is bicubic")
+        self.channels = _channels_for(model, self.settings.channels if isinstance(self.settings, Spandrel) else None)
+        if self.channels:
+            notes.append(DEPARTURES[self.channels])
         if model.scale == 1:
             notes.append("applied after bicubic, since it does not enlarge")
         self.found_departures = tuple(notes)
@@ -106,4 +98,8 @@ class SpandrelPart(PlainPart[Spandrel]):
         load_network_in(read_state(path), self.fit_to, path)
 
     def call(self, pixels: Tensor) -> Tensor:
-        return run_described(self.model, self.network, pixels, self.enlarge)
+        """From RGB to RGB at the part's scale, whatever the network's own channels and scale."""
+        network = partial(_run, self.model, self.network)
+        if self.model.scale == 1:
+            return through(self.channels, network, self.enlarge(pixels), lambda colour: colour)
+        return through(self.channels, network, pixels, self.enlarge)

@@ -1,6 +1,7 @@
-from typing import Any, Literal
+import shlex
+from typing import Any, Literal, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from methods.facts import CodeName, Facts
 from methods.network import NetworkMethod
@@ -9,16 +10,19 @@ from zoomkit.settings import Domain
 
 LOSSES = ("l1", "l2", "charbonnier")
 SCALE_ARGUMENTS = ("scale", "upscale", "up_scale", "upscale_factor", "upscaling_factor", "scale_factor", "sf")
+# How a network of one or four channels gets a picture: its luma, each plane by itself, or with an opaque alpha.
+Channels = Literal["luma", "each", "rgba"]
 
 
 class PlainNetwork(NetworkMethod):
-    """What `module` and `spandrel` share: a network that was not written for this harness."""
+    """What `module`, `basicsr` and `spandrel` share: a network that was not written for this harness."""
 
     only_training = ("loss",)
 
     args: dict[str, Any] = {}  # Of its class. One that takes the scale gets it unasked.
     loss: CodeName = "l1"  # Or a function of (prediction, target).
     skip: bool = False  # Whether the bicubic enlargement is added to its output.
+    channels: Channels | None = None  # By default a network of one channel gets the luma.
 
     @field_validator("loss")
     @classmethod
@@ -43,32 +47,72 @@ class PlainNetwork(NetworkMethod):
         return super().departures() + (["bicubic added to its output"] if self.skip else [])
 
 
-class Module(PlainNetwork):
+class CalledNetwork(PlainNetwork):
+    """What `module` and `basicsr` share: any class, which nothing describes. The harness finds out how to call it."""
+
+    belonging = {"network": ("args", "argv", "forward_args", "output", "channels", "after_bicubic")}
+
+    network: CodeName
+    argv: tuple[str, ...] = ()  # The command line for code that parses one.
+    forward_args: dict[str, Any] = {}  # Beside the pixels. One that takes the scale or the size gets it unasked.
+    output: int | str | None = None  # The index or key of the image, if it returns several.
+    after_bicubic: bool = False  # Whether it is given the bicubic enlargement, as SRCNN is.
+
+    @field_validator("network")
+    @classmethod
+    def _names_a_class(cls, name: str) -> str:
+        if name and (":" not in name or name.endswith(".py")):
+            raise ValueError(f"name the class too, as in {name.rpartition('/')[2]}:Net.")
+        return name
+
+    @field_validator("argv", mode="before")
+    @classmethod
+    def _as_words(cls, words: Any) -> Any:
+        if isinstance(words, str):
+            return shlex.split(words)
+        return [str(word) for word in words] if isinstance(words, list | tuple) else words
+
+    def shown_title(self) -> str:
+        return self.network.rpartition(":")[2] or self.facts.title
+
+    def named_code(self) -> tuple[str, ...]:
+        return (self.network, *super().named_code()) if self.network else super().named_code()
+
+    def command_lines(self) -> dict[str, tuple[str, ...]]:
+        return {self.network: self.argv} if self.network and self.argv else {}
+
+    def departures(self) -> list[str]:
+        return super().departures() + (["applied after bicubic"] if self.after_bicubic else [])
+
+
+class Module(CalledNetwork):
     """Any `nn.Module` that maps pixels to pixels, named as `network`, with given `weights` or trained here."""
 
     facts = Facts(name="module", title="module", scales=tuple(range(2, 9)), licence="that of the network's code")
     part = "methods.module.modules:ModulePart"
 
-    network: CodeName
     range: Literal[1, 255] = 1  # White, in its input and its output.
-    domain: Domain = "rgb"  # For RAW it maps four planes to four.
+    domain: Literal["raw", "rgb", "raw-to-rgb"] = "rgb"  # For RAW it maps four planes to four.
 
-    @field_validator("network")
-    @classmethod
-    def _names_a_class(cls, name: str) -> str:
-        if ":" not in name or name.endswith(".py"):
-            raise ValueError(f"name the class too, as in {name.rpartition('/')[2]}:Net.")
-        return name
+    @model_validator(mode="after")
+    def _suits_its_domain(self) -> Self:
+        if not self.network:
+            raise ValueError("name the `network`, as in arch.py:Net.")
+        if self.domain == "raw-to-rgb" and (self.skip or self.after_bicubic or self.channels):
+            raise ValueError("`skip`, `after_bicubic` and `channels` need an output like the input: leave them out.")
+        if self.domain == "raw" and self.channels not in (None, "each"):
+            raise ValueError(f"`channels: {self.channels}` is for RGB: choose `each`, or change the `domain`.")
+        return self
 
     @property
     def domains(self) -> tuple[Domain, Domain]:  # type: ignore[override]
-        return self.domain, self.domain
+        return ("raw", "rgb") if self.domain == "raw-to-rgb" else (self.domain, self.domain)
 
-    def shown_title(self) -> str:
-        return self.network.rpartition(":")[2]
-
-    def named_code(self) -> tuple[str, ...]:
-        return self.network, *super().named_code()
+    def refusal(self, scale: int) -> str:
+        # From planes to pixels it enlarges by twice the scale, and its argument may count either way.
+        if self.domain == "raw-to-rgb" and self.scale_in({"args": self.args}) == 2 * scale:
+            return self.but(args={}).refusal(scale)
+        return super().refusal(scale)
 
     def comparable(self, values: dict[str, Any], scale: int) -> dict[str, Any]:
         from methods.catalogue import default_arguments

@@ -1,25 +1,32 @@
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
-from inspect import signature
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from methods.catalogue import find_class
+from methods.calling import build_network, call_network, channel_arguments, refusing_the_impossible, rehearsed
+from methods.catalogue import find_class, repository_of
 from methods.facts import PartSpec
+from methods.inference import best_device
 from methods.interface import Batch, Input
-from methods.module.facts import SCALE_ARGUMENTS, Module, PlainNetwork
 from methods.module.ranges import misfit
+from methods.module.channels import DEPARTURES, TAKEN, through
+from methods.module.conventions import Convention, find_convention
+from methods.module.facts import SCALE_ARGUMENTS, CalledNetwork, Module, PlainNetwork
 from methods.modules import NetworkPart
-from methods.probing import size_multiple
+from methods.probing import check_scale, texture
+from methods.provenance.scripts import as_its_own_script
 from zoomkit.errors import UserError
 from zoomkit.nets.resample import Bicubic, pad_mirrored
 from zoomkit.seeds import seeded
-from zoomkit.settings import CHANNELS
+from zoomkit.settings import CELL_SIDE, CHANNELS
 
+T = TypeVar("T")
 SettingsT = TypeVar("SettingsT", bound=PlainNetwork)
+CalledT = TypeVar("CalledT", bound=CalledNetwork)
 _PENALTIES: dict[str, Callable[[Tensor], Tensor]] = {
     "l1": torch.abs,
     "l2": torch.square,
@@ -27,19 +34,11 @@ _PENALTIES: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def build_network(kind: Callable[..., Any], args: Mapping[str, Any], scale: int) -> nn.Module:
-    """An argument that takes the scale gets it, unless `args` has it."""
-    name, parameters = kind.__name__, signature(kind).parameters
-    by_scale = {each: scale for each in SCALE_ARGUMENTS if each in parameters}
-    try:
-        network = kind(**by_scale | dict(args))
-    except TypeError as error:
-        raise UserError(
-            f"{name} cannot be built ({error}): correct `args`. It takes {', '.join(parameters)}."
-        ) from error
-    if not isinstance(network, nn.Module):
-        raise UserError(f"{name} gives no nn.Module: name the network's class.")
-    return network
+def pad_reflected(pixels: Tensor, down: int, right: int) -> Tensor:
+    """As BasicSR and spandrel pad: by reflection as far as the image reaches, and then by repeating the edge."""
+    rows, columns = min(down, pixels.shape[2] - 1), min(right, pixels.shape[3] - 1)
+    reflected = nn.functional.pad(pixels, (0, columns, 0, rows), "reflect")
+    return nn.functional.pad(reflected, (0, right - columns, 0, down - rows), "replicate")
 
 
 class PlainPart(NetworkPart[SettingsT]):
@@ -77,17 +76,109 @@ class PlainPart(NetworkPart[SettingsT]):
         return loss.to(self.device) if isinstance(loss, nn.Module) else loss
 
 
-class ModulePart(PlainPart[Module]):
+class CalledPart(PlainPart[CalledT]):
+    """The network is built and called as its repository would do it."""
+
+    def make(self) -> nn.Module:
+        """A new network, as its class gives it."""
+        raise NotImplementedError
+
+    def white(self) -> int:
+        return 1
+
+    def window(self) -> int:
+        """A number of which the input's sides must be a multiple, even if the network would take others."""
+        return 1
+
     def build(self) -> nn.Module:
-        return build_network(find_class(self.settings.network, in_repository=True), self.settings.args, self.spec.scale)
+        self.repository, self.enlarge = (
+            repository_of(self.settings.network),
+            Bicubic(self.spec.domain_in, self.spec.scale),
+        )
+        self.factor = self.spec.scale * CELL_SIDE[self.spec.domain_in] // CELL_SIDE[self.spec.domain_out]
+        with refusing_the_impossible(self.settings.shown_title()):
+            key = self.spec.implementation, repr(self.settings), self.spec.scale
+            self.convention = rehearsed(key, lambda: self._on_some_device(self.make(), self._find_convention))
+            network = self.make()
+        if not network.training:  # Lightning would train it as it is, and stored weights are those of training mode.
+            network.train()
+        if self.convention.is_lazy:
+            self._on_some_device(network, self._make_lazy_layers)
+        self.found_departures = (DEPARTURES[self.convention.channels],) if self.convention.channels else ()
+        return network
+
+    def unasked(self, kind: Callable[..., Any]) -> dict[str, Any]:
+        """The arguments that take the scale, and the required ones that take a number of channels."""
+        taken = TAKEN[self.settings.channels] if self.settings.channels else None
+        counts = (taken or CHANNELS[domain] for domain in (self.spec.domain_in, self.spec.domain_out))
+        scale = 1 if self.settings.after_bicubic else self.spec.scale
+        return channel_arguments(kind, *counts) | dict.fromkeys(SCALE_ARGUMENTS, scale)
+
+    def construct(self, kind: Callable[..., Any], args: Mapping[str, Any]) -> nn.Module:
+        with as_its_own_script(self.repository):
+            return build_network(kind, args, self.unasked(kind))
+
+    def _on_some_device(self, network: nn.Module, work: Callable[[nn.Module, torch.device], T]) -> T:
+        """On the CPU if it can, so that every machine draws the same weights. Some networks need their GPU."""
+        try:
+            return work(network, torch.device("cpu"))
+        except Exception:
+            if (device := best_device()).type == "cpu":
+                raise
+        both = nn.ModuleList([network, self.enlarge]).to(device)
+        try:
+            return work(network, device)
+        finally:
+            both.cpu()
+
+    def _find_convention(self, network: nn.Module, device: torch.device) -> Convention:
+        def run(network: nn.Module, convention: Convention, pixels: Tensor) -> Tensor:
+            return self._run(network, convention, pixels.to(device))
+
+        with as_its_own_script(self.repository):
+            return find_convention(network, run, self.settings, self.factor, self.window())
+
+    def _make_lazy_layers(self, network: nn.Module, device: torch.device) -> None:
+        """Its optimiser and its stored weights need them. Batch normalisation needs two pictures."""
+        side = self.convention.multiple * -(-32 // self.convention.multiple)
+        pixels = texture(CHANNELS[self.spec.domain_in], side, side).repeat(2, 1, 1, 1)
+        with torch.no_grad(), suppress(UserError):  # Its output is not needed.
+            self._run(network, self.convention, pixels.to(device))
 
     def call(self, pixels: Tensor) -> Tensor:
-        output = self.network(pixels * self.settings.range)
-        if not isinstance(output, Tensor):
-            raise UserError(
-                f"{self.settings.shown_title()} returns a {type(output).__name__}: make it return the image."
-            )
-        return output / self.settings.range
+        return self._run(self.network, self.convention, pixels)
+
+    def _run(self, network: nn.Module, convention: Convention, pixels: Tensor) -> Tensor:
+        settings, white = self.settings, self.white()
+        height, width = (side * self.factor for side in pixels.shape[2:])
+
+        def bare(given: Tensor) -> Tensor:
+            shape = len(given), TAKEN[convention.channels] if convention.channels else CHANNELS[self.spec.domain_out]
+            arguments = convention.unasked, settings.forward_args, settings.output
+            with as_its_own_script(self.repository):
+                image = call_network(network, given * white, (*shape, height, width), *arguments)
+            if convention.channels and image.shape[2:] != (height, width):
+                check_scale(image.shape, pixels.shape, self.factor)  # Adding its colour would hide the cause.
+            return image / white
+
+        if settings.after_bicubic:
+            return through(convention.channels, bare, self.enlarge(pixels), lambda colour: colour)
+        return through(convention.channels, bare, pixels, self.enlarge)
+
+    def call_padded(self, low: Input, pad: Callable[[Tensor, int, int], Tensor]) -> Tensor:
+        """The prediction for an input of any size, which `pad` grows at the bottom and at the right."""
+        (height, width), multiple = low.pixels.shape[2:], self.convention.multiple
+        padded = low.each(lambda pixels: pad(pixels, -height % multiple, -width % multiple))
+        return super().forward(padded)[..., : height * self.factor, : width * self.factor]
+
+
+class ModulePart(CalledPart[Module]):
+    def make(self) -> nn.Module:
+        kind = find_class(self.settings.network, in_repository=True, argv=self.settings.argv)
+        return self.construct(kind, self.settings.args)
+
+    def white(self) -> int:
+        return self.settings.range
 
     def load_given(self, path: Path) -> None:
         super().load_given(path)
@@ -102,20 +193,4 @@ class ModulePart(PlainPart[Module]):
         self.found_departures += (doubt,) if doubt else ()
 
     def predict_crops(self, low: Input) -> Tensor:
-        (height, width), scale = low.pixels.shape[2:], self.spec.scale
-        padded = low.each(lambda pixels: pad_mirrored(pixels, 0, -height % self._multiple, 0, -width % self._multiple))
-        return self(padded)[..., : height * scale, : width * scale]
-
-    @cached_property
-    def _multiple(self) -> int:
-        device = next(self.network.parameters()).device
-        modes = {module: module.training for module in self.network.modules()}
-        try:
-            with torch.no_grad(), torch.random.fork_rng(devices=[]):
-                self.network.eval()
-                return size_multiple(
-                    lambda pixels: self.call(pixels.to(device)), CHANNELS[self.spec.domain_in], self.spec.scale
-                )
-        finally:
-            for module, was_training in modes.items():
-                module.training = was_training
+        return self.call_padded(low, lambda pixels, down, right: pad_mirrored(pixels, 0, down, 0, right))

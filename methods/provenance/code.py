@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from methods.provenance.layout import layout_of
 from methods.provenance.loading import state, text_of
 from methods.provenance.places import PROJECT, files_below, files_of, is_harness, is_installed, is_ours
+from methods.provenance.repositories import Repository, inside
 from methods.provenance.syntax import Definition, Import, outline
 
 # Code that mentions one of these can reach a definition without spelling its name, so all of them count.
@@ -27,6 +29,14 @@ class Roots:
     folder: Path  # The user's files are named from here, so that their project can move.
     packages: frozenset[str]  # Installed packages whose code counts.
     files: tuple[Path, ...] = ()  # Modules that are named by their paths.
+    repository: Repository = field(default_factory=Repository)  # That of `modules`. Each of `files` has its own.
+
+    @property
+    def main_repository(self) -> Repository:
+        """That of the method's file, or else of its network's."""
+        if self.repository.folders or not self.files:
+            return self.repository
+        return layout_of(self.files[0]).repository.beside_ours()
 
 
 @dataclass(frozen=True)
@@ -103,11 +113,20 @@ def _modules(roots: Roots, given: Iterable[Path]) -> tuple[set[Path], set[str]]:
         return files_below([by.parents[each.level - 1]], each.module.split("."))
 
     found: set[Path] = set()
-    waiting = [*(file for module in roots.modules for file in named(module)), *roots.files, *given]
-    while waiting:
-        if (path := waiting.pop()) not in found and _can_be_read(path):
-            found.add(path)
-            waiting += (file for each in outline(text_of(path)).imports for file in imported(path, each))
+
+    def follow(waiting: list[Path]) -> None:
+        while waiting:
+            if (path := waiting.pop()) not in found and _can_be_read(path):
+                found.add(path)
+                waiting += (file for each in outline(text_of(path)).imports for file in imported(path, each))
+
+    with inside(roots.repository):
+        follow([file for module in roots.modules for file in named(module)])
+    for file in roots.files:
+        with inside(layout_of(file).repository):
+            follow([file])
+    with inside(roots.main_repository):
+        follow(list(given))
     return found, libraries
 
 

@@ -8,22 +8,30 @@ imports are Python's own.
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from methods.provenance import watching
-from methods.provenance.places import is_harness, is_installed, is_ours, real_path
+from methods.provenance import registries, repositories, watching
+from methods.provenance.places import (
+    USERS_PREFIX,
+    folder_found_in,
+    is_harness,
+    is_installed,
+    is_ours,
+    real_path,
+    users_names,
+)
 from methods.provenance.state import keep_import
 
+T = TypeVar("T")
 _texts: dict[Path, bytes] = {}
 _specs: dict[Path, ModuleSpec | None] = {}  # Of the modules that were loaded when the last command ended.
-_imported_by_us: set[str] = set()
-_added_to_path: dict[str, str] = {}
+_remembered: dict[Hashable, Any] = {}
 _commands = 0
 preloaded: dict[Path, ModuleType] = {}  # The user's modules that were there before the command.
 
@@ -40,17 +48,37 @@ def state() -> object:
     return (_commands, len(_texts), len(sys.modules), tuple(sys.path)) if _Finder in sys.meta_path else object()
 
 
+def once_a_command(key: Hashable, find: Callable[[], T]) -> T:
+    """Returns what `find` gave for this key earlier in the command, during which no code changes."""
+    if _Finder not in sys.meta_path:
+        return find()
+    if key not in _remembered:
+        _remembered[key] = find()
+    return _remembered[key]
+
+
 def texts() -> dict[Path, bytes]:
     return dict(_texts)
 
 
 def is_imported_by_us(module: str) -> bool:
-    return module in _imported_by_us
+    return module in users_names
 
 
 def imported_by_us() -> list[ModuleType]:
     """The user's modules that will be forgotten when the command ends."""
-    return [sys.modules[name] for name in _imported_by_us if name in sys.modules]
+    return list(dict.fromkeys(module for _, module in repositories.imported))
+
+
+def module_from(path: Path) -> ModuleType | None:
+    """The module that this file has become, under whichever name."""
+    own = (module for module in imported_by_us() if is_from(module, path))
+    return next(own, preloaded.get(path))
+
+
+def is_from(module: ModuleType, path: Path) -> bool:
+    file = getattr(module, "__file__", None)
+    return isinstance(file, str) and real_path(file) == path
 
 
 def users_modules() -> list[ModuleType]:
@@ -71,8 +99,7 @@ def fresh_code() -> Iterator[None]:
     if _Finder in sys.meta_path:
         yield
         return
-    # Entries are told by identity, since the user may have added the same folder.
-    sys.path[:] = [entry for entry in sys.path if entry is not _added_to_path.get(entry)]
+    repositories.start_again()
     invalidate_caches()
     _commands += 1
     loaded = _loaded_modules()
@@ -89,23 +116,10 @@ def fresh_code() -> Iterator[None]:
         yield
     finally:
         sys.meta_path.remove(_Finder)
-        for name in _imported_by_us:
-            sys.modules.pop(name, None)
-        _imported_by_us.clear()
+        repositories.forget_modules()
+        _remembered.clear()
         _specs.clear()
         _specs.update({path: module.__spec__ for path, module in _loaded_modules().items()})
-
-
-def add_to_path(folder: Path, first: bool = False) -> None:
-    if str(folder) not in sys.path:
-        entry = _added_to_path.setdefault(str(folder), os.fsdecode(bytes(folder)))
-        sys.path.insert(0 if first else len(sys.path), entry)
-
-
-def register(name: str, module: ModuleType) -> None:
-    """Makes the module importable by this name until the command ends."""
-    sys.modules[name] = module
-    _imported_by_us.add(name)
 
 
 def _loaded_modules() -> dict[Path, ModuleType]:
@@ -139,23 +153,36 @@ class Loader(SourceFileLoader):
         from zoomkit.seeds import seeded  # It brings in NumPy, which `--help` does without.
 
         if watching.is_on():
-            _imported_by_us.add(module.__name__)
+            repositories.register(module.__name__, module)
         watching.uses.pop(path, None)
         if b"import torch" in text_of(path) or b"from torch" in text_of(path):
             import_module("torch")
         # What it draws on import is then the same in every process, and a seed that it sets does not last.
-        with watching.watch(), seeded(zlib.crc32(os.fsencode(path.name))):
-            super().exec_module(module)
+        folder = folder_found_in(module.__name__, path)
+        with watching.watch(), seeded(zlib.crc32(os.fsencode(path.name))), repositories.noting_effects(folder):
+            try:
+                super().exec_module(module)
+            except BaseException:
+                repositories.imported[:] = [each for each in repositories.imported if each[1] is not module]
+                raise
         keep_import()
 
 
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if path and not any(_is_followed(real_path(folder)) for folder in path):
+        if spec := registries.find_spec(name, path):
+            return spec
+        if path and not any(_is_followed(real_path(os.path.abspath(folder))) for folder in path):  # noqa: PTH100
             return None  # Importing torch asks for thousands of its own modules.
-        spec = PathFinder.find_spec(name, path, target)
-        is_source = spec is not None and type(spec.loader) is SourceFileLoader and not is_harness(name)
-        if spec and spec.origin and is_source and _is_followed(real_path(spec.origin)):
+        spec = PathFinder.find_spec(name, path, target) if path else repositories.find_spec(name)
+        if spec is None or spec.origin is None or type(spec.loader) is not SourceFileLoader:
+            return spec
+        file = real_path(spec.origin)
+        if is_ours(file):
+            spec.loader = spec.loader if is_harness(name) else Loader(name, spec.origin)
+        elif (known := module_from(file)) and known.__name__.startswith(USERS_PREFIX):
+            spec.loader = repositories.Existing({name: known})  # A row has named this file by its path.
+        elif _is_followed(file):
             spec.loader = Loader(name, spec.origin)
         return spec

@@ -8,18 +8,20 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
-_OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomkit")
-_OUR_FOLDERS = tuple(f"{PROJECT / package}{os.sep}" for package in _OUR_PACKAGES)
+OUR_PACKAGES = ("benchmark", "zoombench", "methods", "zic", "baselines", "zoomkit")
+_OUR_FOLDERS = tuple(f"{PROJECT / package}{os.sep}" for package in OUR_PACKAGES)
 # The harness is keyed by version numbers and not by its code, so that an upgrade retrains nothing.
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
     "zoomkit.seeds",
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
-    "methods.probing",
+    *("methods.calling", "methods.probing", "methods.remedies"),
     "methods.schedules",
     "methods.provenance",
 )
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+USERS_PREFIX = "zoombench_user_"  # It starts the module name of a file that is imported by its path.
+users_names: set[str] = set()  # Of the user's modules in this command, also those that another repository hides.
 
 
 def is_harness(module: str) -> bool:
@@ -43,7 +45,7 @@ def is_users_module(name: str | None) -> bool:
     """Whether the loaded module of this name is a script or one of the user's own files."""
     file = getattr(sys.modules.get(name or ""), "__file__", None)
     if name == "__main__" or not isinstance(file, str):
-        return name == "__main__"
+        return name == "__main__" or name in users_names
     return not is_ours(real_path(file)) and not is_installed(real_path(file))
 
 
@@ -62,6 +64,12 @@ def _installed_in(folder: Path) -> frozenset[str]:
 @cache
 def real_path(file: str) -> Path:
     return Path(file).resolve()
+
+
+def folder_found_in(module: str, path: Path) -> Path:
+    """The folder from which the module's dotted name leads to its file."""
+    levels = module.count(".") + (path.name == "__init__.py")
+    return path.parents[min(levels, len(path.parents) - 1)]
 
 
 def files_of(module: str) -> list[Path]:

@@ -27,7 +27,10 @@ IN_A_POOL = Path("<pool>")  # Stands for whoever gave a library's function to a 
 ABSENT = "absent"
 _CHANGING = "changed between two reads"
 _NOT_DATA = re.compile(r"/(proc|sys|dev(?!/shm))/")
-_HARNESS_READERS = ("methods.catalogue", "methods.provenance.code", "methods.provenance.files")
+_HARNESS_READERS = (
+    "methods.catalogue",
+    *(f"methods.provenance.{name}" for name in ("code", "files", "layout", "repositories")),
+)
 _WRAPS_OPEN = "benchmark.stages.replay.harmless"  # It opens files on behalf of its caller.
 
 
@@ -44,6 +47,7 @@ of_single_tasks: set[Path] = set()  # Files that a row's settings name or a metr
 read_by_this_task: set[Path] = set()
 _written: set[Path] = set()
 _depth = 0
+_working_folder = Path()  # The harness's, which the user's code may leave.
 _noting = threading.local()
 
 
@@ -85,10 +89,11 @@ def is_on() -> bool:
 
 @contextmanager
 def watch() -> Iterator[None]:
-    global _depth
+    global _depth, _working_folder
     _listen()
     if not _depth:
         read_by_this_task.clear()
+        _working_folder = Path.cwd()
     _depth += 1
     try:
         yield
@@ -127,6 +132,8 @@ def _note_file(file: Any, frame: FrameType | None, flags: int) -> None:
         user = _user_behind(frame)
         if user is None or opener in ("tokenize", "linecache") or _NOT_DATA.match(str(path)):
             return
+        if not path.is_absolute() and Path.cwd() != _working_folder:
+            path = path.resolve()
         if flags & (os.O_WRONLY | os.O_RDWR):
             _written.add(path.resolve())
             uses[user].files.pop(path, None)
