@@ -1,5 +1,6 @@
 """Finding the shipped YAML, and reading what users type, with mistakes reported in one line."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ from zoomkit.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 MOST_LEVELS, _MOST_VALUES = 32, 200_000
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_OF_NUMBERS = {"settings", "args", "forward_args"}  # Elsewhere 1e-3 may be a name, as that of a variant.
 _PACKAGE = Path(__file__).parent
 # Inside the package in a wheel; beside it in a checkout.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -61,11 +64,21 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if self.yaml_implicit_resolvers and not _OF_NUMBERS.isdisjoint(str(key.value).split(".")):
+                _read_exponents(value)
         return super().construct_mapping(node, deep)
+
+
+def _read_exponents(node: yaml.Node) -> None:
+    """YAML 1.1 takes 1e-3 for text. A setting with no type, such as a network's argument, could not mend that."""
+    if isinstance(node, yaml.ScalarNode) and node.style is None and _EXPONENT.fullmatch(node.value):
+        node.tag = "tag:yaml.org,2002:float"
+    for child in [value for _, value in node.value] if isinstance(node, yaml.MappingNode) else _children(node):
+        _read_exponents(child)
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:
@@ -75,7 +88,12 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
 
 
 def parse_yaml(text: str) -> Any:
-    return yaml.load(text, _Loader)
+    """Reads a value from the command line, where 1e-3 is a number as it is in Python."""
+    loader = _Loader(text)
+    if (node := loader.get_single_node()) is None:
+        return None
+    _read_exponents(node)
+    return loader.construct_document(node)
 
 
 class _TextLoader(_Loader):

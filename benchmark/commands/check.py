@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
+from benchmark.commands.repeating import unrepeatable
 from benchmark.config.loading import Config
 from benchmark.datasets.pairs import StoredPair
 from benchmark.running.data import prepare_here
@@ -15,13 +16,14 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.parts import assemble
 from benchmark.stages.predict import load_zoomer, zoom_seeded
-from benchmark.stages.tasks import Predict
+from benchmark.stages.tasks import MethodTask, Predict
 from benchmark.stages.train import train
 from benchmark.store import Store
 from benchmark.terminal import say
 from methods.facts import Contract
 from methods.inference import padded_input, with_halo, with_multiple
 from methods.interface import Zoomer
+from methods.provenance.scripts import as_its_own_program
 from methods.remedies import explain
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
@@ -39,6 +41,8 @@ class _Subject:
     contract: Contract
     picture: Picture
     views: list[View]
+    tasks: tuple[MethodTask, ...]  # Its trainings, and then a prediction.
+    store: Store
 
     def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
         return zoom_seeded(zoomer, self.picture, self.views, tile, 0, self.contract).picture.pixels
@@ -52,23 +56,30 @@ def check_method(config: Config) -> dict[str, str]:
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
         prepare_here(plan.data, store)
-        parts = {}
-        try:
-            for key in plan.train:
-                task = lookup.training(key)
-                assert task is not None
-                parts[task.part] = train(replace(task, validation=(), validating=None), store, lambda done, total: None)
-                lookup.look_again()
-            like = lookup.predicting(next(iter(plan.predict)))
-            assert isinstance(like, Predict)
-            method, scale = like.method.load(), like.method.scale
-            trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
-        except UserError:
-            raise
-        except Exception as error:
-            return {"training": explain(error)}
-        pair = StoredPair(store, like.pair)
-        picture, views = pair.input.load(), pair.views()
+        with as_its_own_program(plan.codes[0].roots.main_repository):
+            return _check_planned(lookup)
+
+
+def _check_planned(lookup: Lookup) -> dict[str, str]:
+    plan, store, parts, trainings = lookup.plan, lookup.store, {}, []
+    try:
+        for key in plan.train:
+            task = lookup.training(key)
+            assert task is not None
+            trainings.append(replace(task, validation=(), validating=None))
+            parts[task.part] = train(trainings[-1], store, lambda done, total: None)
+            lookup.look_again()
+        like = lookup.predicting(next(iter(plan.predict)))
+        assert isinstance(like, Predict)
+        like.replay_to_record(store)  # It must come before the real work, as in a run.
+        method, scale = like.method.load(), like.method.scale
+        trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
+    except UserError:
+        raise
+    except Exception as error:
+        return {"training": explain(error)}
+    pair = StoredPair(store, like.pair)
+    picture, views = pair.input.load(), pair.views()
     # A strip: long enough to tile, and divided by nothing, as real inputs are.
     strip = Box(0, 0, 15, picture.pixels.shape[2] - 3)
     if views:
@@ -78,7 +89,8 @@ def check_method(config: Config) -> dict[str, str]:
     problems = {"training": "", "shapes": ""}
     try:
         contract = with_multiple(reloaded, method.contract(scale, like.data), picture)
-        subject = _Subject(trained, reloaded, with_halo(reloaded, contract, picture), picture, views)
+        measured = with_halo(reloaded, contract, picture)
+        subject = _Subject(trained, reloaded, measured, picture, views, (*trainings, like), store)
         if contract.halo is None:
             found = subject.contract
             say(f"Measured: multiples of {found.multiple}, and {found.tiling} tiling with a halo of {found.halo}.")
@@ -124,7 +136,8 @@ def _differs(first: np.ndarray, second: np.ndarray, problem: str) -> str:
 
 
 def _determinism(subject: _Subject) -> str:
-    return _differs(subject.run(subject.reloaded), subject.run(subject.reloaded), "two runs with one seed differ")
+    here = _differs(subject.run(subject.reloaded), subject.run(subject.reloaded), "two runs with one seed differ")
+    return here or unrepeatable(subject.tasks, subject.store)
 
 
 def _reload(subject: _Subject) -> str:

@@ -4,7 +4,8 @@ Whatever is malformed or cannot be found is left as it is, for validation to say
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -57,6 +58,21 @@ def shortening(folder: Path | None = None) -> Change:
         return os.path.relpath(os.path.realpath(path), folder.resolve()) if folder else Path(path).name
 
     return shorten
+
+
+def telling_folders(references: Iterable[str]) -> dict[str, str]:
+    """For each `FILE.py:name` that has a namesake in another folder, the part of its folder's path that differs."""
+    groups: defaultdict[str, dict[str, Path]] = defaultdict(dict)
+    for reference in filter(is_file, references):
+        groups[Path(reference).name][reference] = Path(reference).resolve().parent
+    telling = {}
+    for folders in groups.values():
+        if len(paths := [folder.parts for folder in set(folders.values())]) > 1:
+            start = len(os.path.commonprefix(paths))
+            shared_end = len(os.path.commonprefix([path[start:][::-1] for path in paths]))
+            for reference, folder in folders.items():
+                telling[reference] = "/".join(folder.parts[start : len(folder.parts) - shared_end]) or "."
+    return telling
 
 
 def kinds_in(values: Values) -> dict[str, RowKind]:

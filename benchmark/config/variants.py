@@ -1,15 +1,16 @@
 """An experiment's rows and grid cells, with their settings complete."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchmark.config.building import Recipe, build_method, runnable_scales, trains
 from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
-from benchmark.config.paths import in_settings, shortening
+from benchmark.config.paths import in_settings, shortening, telling_folders
 from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
-from methods.catalogue import BUILT_IN, reference_to
+from methods.catalogue import BUILT_IN, is_file, reference_to
 from methods.exported import ModelCard, read_card
 from methods.facts import Method
 from zoomkit.errors import UserError, unknown
@@ -105,14 +106,28 @@ def variants_of(experiment: Experiment, profile: str, origin: str) -> list[AnyVa
             continue
         variant = _variant(kinds[row.method], row, cell, experiment, profile, origin)
         namesake = variants.get(variant.full_name)
-        if namesake and row.variant == "full" and namesake.method_title != variant.method_title:
-            variant = replace(variant, variant=variant.method_title)  # Different networks need no variants to differ.
+        if namesake and row.variant == "full":
+            variant = _told_apart(variant, namesake, row)
         if variant.full_name in variants:
             raise UserError(
                 f"{origin}: two rows are {variant.method_name} '{variant.variant}'. Give each its own variant."
             )
         variants[variant.full_name] = variant
     return list(variants.values())
+
+
+def _told_apart(variant: AnyVariant, namesake: AnyVariant, row: Row) -> AnyVariant:
+    """Different networks need no variants to differ. The later is named by its class, or else by its folder."""
+    title = variant.method_title
+    if title != namesake.method_title:
+        return replace(variant, variant=title)
+    if isinstance(variant, Variant) and isinstance(namesake, Variant):
+        own, other = variant.method.named_code()[:1], namesake.method.named_code()[:1]
+        if own and other and own != other and is_file(own[0]):
+            place = telling_folders([*own, *other]).get(own[0], ".").replace("/", "-")
+            place = Path(own[0].rpartition(":")[0]).stem if place == "." else place
+            return replace(variant, variant=place, label=row.label or f"{title} {place}")
+    return variant
 
 
 def _check_names(used: list[str], kinds: list[RowKind]) -> None:
@@ -127,7 +142,7 @@ def _variant(
     kind: RowKind, row: Row, cell: Values | None, experiment: Experiment, profile: str, origin: str
 ) -> AnyVariant:
     name = kind.facts.name
-    settings = layered(experiment.settings.get(name, {}), row.settings)
+    settings = layered(_inherited(kind, experiment.settings.get(name, {}), row.settings), row.settings)
     of_row = next((values for key, values in row.profiles.items() if key == profile), {})
     if issubclass(kind, External):
         external = validate(kind, layered(of_row, settings), origin, name)
@@ -142,6 +157,19 @@ def _variant(
         card=card,
         **_listing(row, cell, name, method.shown_title()),
     )
+
+
+def _inherited(kind: RowKind, shared: Values, own: Values) -> Values:
+    """Returns the settings for every row of a method, without those that describe a network which this row replaces."""
+
+    def named(value: Any) -> str:
+        return os.path.realpath(str(value)) if is_file(str(value)) else str(value).lower()
+
+    belonging = kind.belonging if issubclass(kind, Method) else {}
+    replaced = [
+        name for name in belonging if name in shared and named(own.get(name, shared[name])) != named(shared[name])
+    ]
+    return {key: value for key, value in shared.items() if not any(key in belonging[name] for name in replaced)}
 
 
 def _listing(row: Row, cell: Values | None, name: str, title: str) -> dict[str, Any]:

@@ -57,6 +57,8 @@ class EarlierTrainings:
             if then is None:
                 continue
             found = EarlierTraining(key, record, _as_written_now(then, task, spec))
+            if task.code.has_namesake and not is_own and task.code.changes(found.dependencies):
+                continue  # It may be the other repository's, and no earlier state of this one.
             if (is_own or _asks_the_same(task, found)) and has_weights(self.store, key):
                 yield found
 

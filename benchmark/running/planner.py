@@ -6,6 +6,7 @@ from functools import cache
 
 from benchmark.config.experiment import MAIN
 from benchmark.config.loading import Config
+from benchmark.config.paths import telling_folders
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
@@ -21,10 +22,12 @@ from benchmark.stages.external import find_predictions
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring
 from benchmark.stages.replay.metrics import replayed
 from benchmark.stages.tasks import Import
-from benchmark.store import Store
+from benchmark.store import Store, key_of
+from methods.catalogue import repository_of
 from methods.exported import parts_of
 from methods.facts import Method, PartSpec
 from methods.provenance.code import outdated
+from methods.provenance.scripts import give_arguments
 from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
 from zoomkit.settings import Settings
@@ -41,6 +44,9 @@ def make_plan(
     experiment, names = config.experiment, dict.fromkeys(variant.method_name for variant in config.variants)
     if strange := [name for name in reuse_stale if name not in names]:
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
+    for variant in config.run_here:  # A metric's file may import the module that parses them.
+        for reference, argv in variant.method.command_lines().items():
+            give_arguments(repository_of(reference), argv)
     data, metrics = plan_data(find_datasets(config, store), store, dry), _find_metrics(config)
     imports = _imports(config, metrics.values())
     imports.load()
@@ -107,7 +113,7 @@ class _Planner:
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
         self.codes: dict[str, Code] = {}
-        self.named_code: dict[str, tuple[str, ...]] = {}
+        self.folders = telling_folders(self.imports.networks)
         config, is_simulated = self.plan.config, any(dataset.simulated for dataset in self.plan.data.datasets)
         tags = (config.profile, "simulated") if is_simulated else (config.profile,)
         destination = config.experiment.tracking.destination(self.store.out, self.wandb, config.name, tags)
@@ -202,17 +208,17 @@ class _Planner:
         callbacks: Sequence[str] = (),
         given: str = "",
     ) -> Code:
+        # Keys hold no folders, unless two rows' files of one name would pass for each other.
+        folders = [self.folders[name] for name in method.named_code() if name in self.folders]
+        key = key_of(key, folders) if folders else key
         if key not in self.codes:
             values = keys.settings_values(settings, self.digest)
-            self.codes[key] = code = Code.of(key, method, settings, values, classes, callbacks, given)
+            code = Code.of(key, method, settings, values, classes, callbacks, given)
+            self.codes[key] = replace(code, has_namesake=bool(folders))
             if edited := outdated(code.expected.files):
                 raise UserError(
                     f"{edited[0]} has changed since this Python imported it: reload its module, or restart Python."
                 )
-        # Keys hold no folders, so two rows' files of one name would pass for each other.
-        if (first := self.named_code.setdefault(key, method.named_code())) != method.named_code():
-            ours, theirs = next(each for each in zip(first, method.named_code(), strict=True) if each[0] != each[1])
-            raise UserError(f"{ours} and {theirs} have one name: rename one file.")
         return self.codes[key]
 
     def _inference_code(self, method: Method, specs: dict[str, PartSpec], scale: int, dataset: Dataset) -> Code:

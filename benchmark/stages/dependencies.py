@@ -67,6 +67,7 @@ class Code:
     surroundings: dict[str, str]  # Those of variables, packages and patches, which a worker has too.
     named_files: dict[Path, str]  # The digests of those that a text setting names.
     keyed_files: frozenset[Path]  # Those of `Path` settings, whose content is in `settings`.
+    has_namesake: bool = False  # Whether another row names a class and a file of the same names, in another folder.
 
     @classmethod
     def of(

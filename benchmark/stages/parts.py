@@ -18,12 +18,15 @@ from methods.interface import Part, Zoomer
 from zoomkit.errors import UserError
 from zoomkit.nets.checkpoint_files import read_checkpoint
 from zoomkit.nets.checkpoints import State
+from zoomkit.nets.extra_state import keep_as_tensors
 from zoomkit.seeds import seeded
 
 
 def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
     """Each part gets copies of its parents, so that fine-tuning one leaves the original alone."""
-    return resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
+    part = resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
+    keep_as_tensors(part)
+    return part
 
 
 def start_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:

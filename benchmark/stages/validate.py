@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean
 
 import numpy as np
+from lightning import LightningModule
 
 from benchmark.datasets.pairs import StoredPair
 from benchmark.scoring.catalogue import METRICS, Metric
@@ -79,22 +80,23 @@ class _Scorer:
     keeps_best: bool
 
     @cached_property
-    def _zoomer(self) -> Zoomer:
-        """It has its own copy of the part, which training's precision and hooks do not touch."""
-        task, specs = self.task, self.task.method.parts()
-        stored = task.stored_parts | (task.stored_others or {})
-        parts = load_parts(self.store, specs, {name: stored[name] for name in specs if name in stored})
+    def _other_parts(self) -> dict[str, LightningModule]:
+        specs, stored = self.task.method.parts(), self.task.stored_parts | (self.task.stored_others or {})
+        return load_parts(self.store, specs, {name: stored[name] for name in specs if name in stored})
+
+    def _zoomer(self, weights: State) -> Zoomer:
+        """It has a new copy of the part, since a used one may have folded its layers, or kept what it computed."""
+        task, specs, parts = self.task, self.task.method.parts(), dict(self._other_parts)
         with seeded(task.seed):
             parts[task.part] = build_part(specs[task.part], parts)
+        parts[task.part].load_state_dict(weights, strict=False)  # Training may have added a critic.
         return assemble(task.method.load(), task.method.scale, {name: parts[name] for name in specs})
 
     def __call__(self, weights: State) -> Validated:
         chooser, causes = self.wanted.metric, {}
         values: dict[Metric, list[float]] = {metric: [] for metric in (chooser, METRICS["psnr"], METRICS["ssim"])}
         pictures: dict[str, np.ndarray] = {}
-        zoomer, scale = self._zoomer, self.task.method.scale
-        zoomer.parts[self.task.part].load_state_dict(weights, strict=False)  # Training may have added a critic.
-        zoomer.to(zoomer.device)
+        zoomer, scale = self._zoomer(weights), self.task.method.scale
         for planned, pair in self.pairs:
             zoomed = zoom_seeded(zoomer, pair.input.load(), pair.views(), self.wanted.tile, self.task.seed)
             target = stored_target(pair, PROTOCOLS[planned.protocol], planned.region, scale, pair.target.load())

@@ -109,6 +109,13 @@ class SeededSteps(Callback):
         seed_all(hash((self.seed, self.earlier_steps + index, trainer.global_rank)) % 2**32)
 
 
+class TrainAfterValidation(Callback):
+    """Lightning only resets each layer's flag, which would leave folded a layer that folds itself in `eval()`."""
+
+    def on_validation_end(self, trainer: Trainer, part: LightningModule) -> None:
+        part.train()  # Lightning then gives back their flags to any layers that were frozen.
+
+
 class Diverged(ArithmeticError):
     pass
 

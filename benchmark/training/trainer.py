@@ -22,6 +22,7 @@ from benchmark.training.callbacks import (
     SaveRegularly,
     SeededSteps,
     StopIfDiverged,
+    TrainAfterValidation,
 )
 from benchmark.training.checkpoints import Keeper, numpy_allowed, steps_done
 from benchmark.training.pieces import Splits, in_pieces, next_split
@@ -164,6 +165,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
         callbacks=[
             curve,
             SeededSteps(crops.seed, crops.earlier_steps),
+            TrainAfterValidation(),
             ContinueOptimisers(fitting.optimisers),
             *(find_class(each.name)(**each.args) for each in crops.train.callbacks),
             *fitting.callbacks,

@@ -117,7 +117,7 @@ class Module(CalledNetwork):
     def comparable(self, values: dict[str, Any], scale: int) -> dict[str, Any]:
         from methods.catalogue import default_arguments
 
-        unasked = default_arguments(self.network, dict.fromkeys(SCALE_ARGUMENTS, scale))
+        unasked = default_arguments(self.network, dict.fromkeys(SCALE_ARGUMENTS, 1 if self.after_bicubic else scale))
         # Their texts are compared, because 1, 1.0 and True are equal and may yet build different networks.
         chosen = {name: value for name, value in values.get("args", {}).items() if repr(value) != unasked.get(name)}
         return values | {"args": chosen}
