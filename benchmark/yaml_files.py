@@ -88,6 +88,10 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
 
 
 def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
+def parse_option(text: str) -> Any:
     """Reads a value from the command line, where 1e-3 is a number as it is in Python."""
     loader = _Loader(text)
     if (node := loader.get_single_node()) is None:

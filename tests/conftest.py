@@ -119,6 +119,21 @@ def study(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def one_process(monkeypatch):
+    """`check` repeats the user's code in this process, since a new one takes seconds to start."""
+    import torch
+
+    from benchmark.commands import repeating
+    from benchmark.stages import replay
+
+    def here(tasks, store):
+        replay.start_again()
+        return repeating.again(tasks, store, torch.get_num_threads())
+
+    monkeypatch.setattr(repeating, "in_new_process", here)
+
+
+@pytest.fixture
 def unestimated(monkeypatch):
     """A dry run without its rehearsal, which takes seconds."""
     from benchmark.commands import estimate

@@ -23,7 +23,9 @@ from benchmark.terminal import say
 from methods.facts import Contract
 from methods.inference import padded_input, with_halo, with_multiple
 from methods.interface import Zoomer
+from methods.provenance.loading import imported_by_us
 from methods.provenance.scripts import as_its_own_program
+from methods.provenance.state import restored
 from methods.remedies import explain
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
@@ -67,7 +69,8 @@ def _check_planned(lookup: Lookup) -> dict[str, str]:
             task = lookup.training(key)
             assert task is not None
             trainings.append(replace(task, validation=(), validating=None))
-            parts[task.part] = train(trainings[-1], store, lambda done, total: None)
+            with restored(imported_by_us):
+                parts[task.part] = train(trainings[-1], store, lambda done, total: None)
             lookup.look_again()
         like = lookup.predicting(next(iter(plan.predict)))
         assert isinstance(like, Predict)

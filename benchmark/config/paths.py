@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -67,12 +68,17 @@ def telling_folders(references: Iterable[str]) -> dict[str, str]:
         groups[Path(reference).name][reference] = Path(reference).resolve().parent
     telling = {}
     for folders in groups.values():
-        if len(paths := [folder.parts for folder in set(folders.values())]) > 1:
-            start = len(os.path.commonprefix(paths))
-            shared_end = len(os.path.commonprefix([path[start:][::-1] for path in paths]))
+        if len(paths := {folder.parts for folder in folders.values()}) > 1:
+            start = _shared_start(paths)
+            end = _shared_start(path[start:][::-1] for path in paths)
             for reference, folder in folders.items():
-                telling[reference] = "/".join(folder.parts[start : len(folder.parts) - shared_end]) or "."
+                telling[reference] = "/".join(folder.parts[start : len(folder.parts) - end]) or "."
     return telling
+
+
+def _shared_start(paths: Iterable[tuple[str, ...]]) -> int:
+    """Returns how many names they all begin with."""
+    return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))))
 
 
 def kinds_in(values: Values) -> dict[str, RowKind]:

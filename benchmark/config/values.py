@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from benchmark.config.experiment import Values
-from benchmark.yaml_files import MOST_LEVELS, parse_yaml
+from benchmark.yaml_files import MOST_LEVELS, parse_option
 from methods.schedules import lay_over
 from zoomkit.errors import UserError
 
@@ -67,6 +67,6 @@ def _parse_value(text: str) -> Any:
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         pass
     try:
-        return parse_yaml(text)
+        return parse_option(text)
     except (yaml.YAMLError, ValueError):
         return text

@@ -44,9 +44,8 @@ def make_plan(
     experiment, names = config.experiment, dict.fromkeys(variant.method_name for variant in config.variants)
     if strange := [name for name in reuse_stale if name not in names]:
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
-    for variant in config.run_here:  # A metric's file may import the module that parses them.
-        for reference, argv in variant.method.command_lines().items():
-            give_arguments(repository_of(reference), argv)
+    for reference, argv in _command_lines(config):  # A metric's file may import the module that parses one.
+        give_arguments(repository_of(reference), argv)
     data, metrics = plan_data(find_datasets(config, store), store, dry), _find_metrics(config)
     imports = _imports(config, metrics.values())
     imports.load()
@@ -85,6 +84,10 @@ def _find_metrics(config: Config) -> dict[str, Metric]:
     return metrics
 
 
+def _command_lines(config: Config) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    return tuple(dict.fromkeys(each for variant in config.run_here for each in variant.method.command_lines().items()))
+
+
 def _imports(config: Config, metrics: Iterable[Metric]) -> Imports:
     methods = [variant.method for variant in config.run_here]
     plug_ins = [
@@ -96,7 +99,7 @@ def _imports(config: Config, metrics: Iterable[Metric]) -> Imports:
         methods=tuple(dict.fromkeys(variant.reference for variant in config.run_here)),
         plug_ins=tuple(dict.fromkeys(plug_ins)),
         networks=tuple(dict.fromkeys(name for method in methods for name in method.named_code())),
-        arguments=tuple(dict.fromkeys(each for method in methods for each in method.command_lines().items())),
+        arguments=_command_lines(config),
     )
 
 

@@ -86,7 +86,7 @@ def test_a_window_attention_network_from_one_line(project, cli, tmp_path, blocks
     assert psnr() != whole
 
 
-def test_zoom_with_a_frameworks_checkpoint(cli):
+def test_zoom_with_a_frameworks_checkpoint(cli, one_process):
     write_repository("repo", "blocks")
     scope = {}
     exec(BLOCKS + WINDOWS.replace("from {blocks} import WindowAttention", ""), scope)
@@ -136,11 +136,6 @@ def test_own_losses_raw_planes_and_several_networks(project, cli):
     assert cli("export", "e", "--what", "weights", "--to", "w").code == 0
     zoom = "zoom", "photos4/scene0.png", "a.png", "--weights", "w/module-l2-x4.safetensors"
     assert cli(*zoom, "--network=nets.py:Flat").code == 0
-
-    Path("v2").mkdir()
-    shutil.copy("nets.py", "v2")
-    rows[0]["settings"] = {"network": "v2/nets.py:Flat"}
-    cli("run", write_experiment("e.yaml", *rows, data="photos4"), *SMOKE).refused("have one name")
 
 
 def test_check_says_what_went_wrong_once(cli):

@@ -31,7 +31,7 @@ OUTPUT = "return self.bicubic(low.pixels) +"
         ("batch.target", "batch.wanted", "training"),
     ],
 )
-def test_the_check_finds_each_fault(cli, tmp_path, old, new, failing):
+def test_the_check_finds_each_fault(cli, one_process, tmp_path, old, new, failing):
     assert old in TINY
     source = TINY.replace(old, new)
     if failing == "save and reload":

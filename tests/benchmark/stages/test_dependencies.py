@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import read_manifest, stamps
+from helpers import read_manifest, read_scores, stamps
 from safetensors.torch import save_file
 from training_hooks import stopping
 from user_method import MINE, edit
@@ -278,9 +278,12 @@ def test_a_moved_project_keeps_its_results_and_a_copy_has_its_own(project, tmp_p
 def test_one_folders_module_never_stands_in_for_anothers(project):
     Path("other").mkdir()
     shutil.copy("arch.py", "other")
+    Path("other/offset.txt").write_text("0.09")  # Each `arch.py` reads the one beside it.
     Path("other/theirs.py").write_text(Path("mine.py").read_text().replace('"mine"', '"theirs"'))
     project.experiment(MINE, {"method": "other/theirs.py"})
-    project.run(code=2).refused("arch.py", "rename one")
+    project.run()
+    scores = {row["method"]: row["value"] for row in read_scores("runs/e") if row["metric"] == "psnr"}
+    assert scores["mine"] != scores["theirs"]
 
 
 def test_a_library_counts_only_if_it_is_named(project, tmp_path, monkeypatch):
