@@ -12,14 +12,15 @@ from methods.catalogue import find_class, repository_of
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Batch, Input
-from methods.module.ranges import misfit
 from methods.module.channels import DEPARTURES, TAKEN, through
 from methods.module.conventions import Convention, find_convention
 from methods.module.facts import SCALE_ARGUMENTS, CalledNetwork, Module, PlainNetwork
+from methods.module.ranges import misfit
 from methods.modules import NetworkPart
 from methods.probing import check_scale, texture
 from methods.provenance.scripts import as_its_own_script
 from zoomkit.errors import UserError
+from zoomkit.nets.extra_state import keep_as_tensors
 from zoomkit.nets.resample import Bicubic, pad_mirrored
 from zoomkit.seeds import seeded
 from zoomkit.settings import CELL_SIDE, CHANNELS
@@ -185,6 +186,7 @@ class ModulePart(CalledPart[Module]):
         domain = self.spec.domain_in
         with torch.no_grad(), seeded(0):
             trial = type(self)(self.spec, {})  # A call may change a network, as it does one that folds its layers.
+            keep_as_tensors(trial)
             trial.load_state_dict(self.state_dict())
             trial.eval()
             doubt = misfit(

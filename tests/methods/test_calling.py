@@ -228,7 +228,7 @@ def test_swinir_is_padded_as_basicsr_pads_it(cli, basicsr):
 def test_basicsr_runs_an_architecture_from_a_file(basicsr):
     write(takes="gain", body="return {'sr': self.up(x)}")
     Path("test.yml").write_text("network_g: {type: Net, gain: 2}")
-    with pytest.raises(UserError, match="asks for Net.*setting `network`"):
+    with pytest.raises(UserError, match=r"asks for Net.*setting `network`"):
         part_of(BasicSr(options=Path("test.yml")))
     part = part_of(BasicSr(options=Path("test.yml"), network="net.py:Net"))
     torch.testing.assert_close(part(Input(RGB, "rgb")), part.network.up(RGB))

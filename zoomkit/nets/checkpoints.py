@@ -13,6 +13,7 @@ from scipy.io import loadmat
 from torch import Tensor, nn
 
 from zoomkit.errors import UserError
+from zoomkit.nets import extra_state
 from zoomkit.nets.checkpoint_files import Inert, read_checkpoint
 
 State = dict[str, Tensor]
@@ -21,7 +22,6 @@ _EMA = re.compile(r"(?<![a-z])ema", re.IGNORECASE)
 _DATA_PARALLEL = "module."
 # Profilers and averages add these tensors to a network. Old files lack the last. No output depends on any of them.
 _COUNTERS = ("total_ops", "total_params", "n_averaged", "num_batches_tracked")
-_EXTRA_STATE = "_extra_state"
 
 
 def read_state(path: Path, key: str = "") -> State:
@@ -58,7 +58,7 @@ def _tensors_in(checkpoint: Mapping[Any, Any], depth: int = 3) -> State:
     for name, value in checkpoint.items():
         if not isinstance(name, str) or _is_counter(name):
             continue
-        if isinstance(value, Tensor) or name.endswith(_EXTRA_STATE):
+        if isinstance(value, Tensor) or name.endswith(extra_state.KEY):
             found[name] = value
         elif isinstance(value, Mapping) and depth and "param_groups" not in value:  # That one is an optimiser.
             found |= {f"{name}.{inner}": each for inner, each in _tensors_in(value, depth - 1).items()}
@@ -129,7 +129,7 @@ def load_whole(network: nn.Module, state: State, path: Path, wanted: str) -> Non
         *(
             f"its {name} is {tuple(state[name].shape)}, not {tuple(tensor.shape)}"
             for name, tensor in own.items()
-            if name in state and not name.endswith(_EXTRA_STATE) and state[name].shape != tensor.shape
+            if name in state and not name.endswith(extra_state.KEY) and state[name].shape != tensor.shape
         ),
     ]
     if faults:
