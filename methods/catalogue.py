@@ -134,7 +134,7 @@ def _import(target: str) -> object:
 
 
 def _by_import_string(reference: str) -> Any:
-    with watching.watch(), as_its_own_script(Repository()):
+    with as_its_own_script(Repository()):
         return resolve_name(reference)
 
 

@@ -62,7 +62,11 @@ def size_multiple(network: Network, channels: int, factor: int, at_least: int = 
 def check_scale(output: Sequence[int], given: Sequence[int], factor: int) -> None:
     """Raises if the output's shape is the given one enlarged by another factor, so that no other size need be tried."""
     height, width = given[-2:]
-    if (found := output[-1] // width) not in (0, factor) and tuple(output[-2:]) == (height * found, width * found):
+    if (
+        len(output) == 4
+        and (found := output[-1] // width) not in (0, factor)
+        and tuple(output[-2:]) == (height * found, width * found)
+    ):
         raise WrongScale(found, factor)
 
 

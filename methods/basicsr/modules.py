@@ -52,7 +52,7 @@ class BasicSrPart(CalledPart[BasicSr]):
         if self.settings.network:
             return self.construct(find_class(self.settings.network, True, self.settings.argv), args)
         with inside(Repository()):
-            registered = dict(import_basicsr().utils.registry.ARCH_REGISTRY)
+            registered = dict(iter(import_basicsr().utils.registry.ARCH_REGISTRY))
         if not (kind := registered.get(name) or registered.get(f"{name}_basicsr")):
             raise UserError(
                 f"{self.settings.options} asks for {name}, which the installed basicsr lacks: name its file in the "

@@ -158,8 +158,9 @@ class CalledPart(PlainPart[CalledT]):
             arguments = convention.unasked, settings.forward_args, settings.output
             with as_its_own_script(self.repository):
                 image = call_network(network, given * white, (*shape, height, width), *arguments)
-            if convention.channels and image.shape[2:] != (height, width):
-                check_scale(image.shape, pixels.shape, self.factor)  # Adding its colour would hide the cause.
+            if convention.channels and image.shape[2:] != (height, width):  # Adding its colour would hide that.
+                check_scale(image.shape, pixels.shape, self.factor)
+                raise ValueError(f"it returned shape {tuple(image.shape)} for {tuple(given.shape)}")
             return image / white
 
         if settings.after_bicubic:

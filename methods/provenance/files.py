@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from methods.provenance import loading, repositories, watching
+from methods.provenance import loading, repositories
 from methods.provenance.layout import layout_of
 from methods.provenance.places import USERS_PREFIX
 from methods.provenance.scripts import as_its_own_script
@@ -22,7 +22,7 @@ def import_file(path: Path, is_network: bool = False, needs_own_name: bool = Fal
     layout = layout_of(path, is_network)
     if known := loading.module_from(path):
         return known
-    with watching.watch(), as_its_own_script(layout.repository):
+    with as_its_own_script(layout.repository):
         if not layout.module:
             return _run_alone(path, _free_name(path, needs_own_name))
         module = import_module(layout.module)

@@ -176,6 +176,10 @@ class _Finder:
         if path and not any(_is_followed(real_path(os.path.abspath(folder))) for folder in path):  # noqa: PTH100
             return None  # Importing torch asks for thousands of its own modules.
         spec = PathFinder.find_spec(name, path, target) if path else repositories.find_spec(name)
+        if spec and spec.loader is None and watching.is_on():
+            folders = list(spec.submodule_search_locations or ())
+            if not any(is_installed(place) or is_ours(place) for place in map(real_path, folders)):
+                return repositories.namespace(name, folders)
         if spec is None or spec.origin is None or type(spec.loader) is not SourceFileLoader:
             return spec
         file = real_path(spec.origin)

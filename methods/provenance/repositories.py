@@ -134,9 +134,14 @@ class Existing(Loader):
             register(name, existing)
 
 
-class _Namespace(Loader):
-    """A folder with no `__init__.py`. Python's own kind would take in the namesakes in other repositories."""
+def namespace(name: str, folders: list[str]) -> ModuleSpec:
+    """For a package with no `__init__.py`. Python's own would outlast the command, and take in other repositories'."""
+    spec = ModuleSpec(name, _Namespace(), is_package=True)
+    spec.submodule_search_locations = folders
+    return spec
 
+
+class _Namespace(Loader):
     def exec_module(self, module: ModuleType) -> None:
         register(module.__name__, module)
 
@@ -162,9 +167,7 @@ def _spec_in(name: str, folders: list[Path]) -> ModuleSpec | None:
         if spec and spec.origin:
             return spec
         if spec and (any((folder / name).glob("*.py")) or _is_home(name, folder)):
-            spec = ModuleSpec(name, _Namespace(), is_package=True)
-            spec.submodule_search_locations = [str(folder / name)]
-            return spec
+            return namespace(name, [str(folder / name)])
     return None
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from methods.provenance.loading import once_a_command
 from methods.provenance.places import is_ours, real_path
 from methods.provenance.repositories import Repository, inside, working_folder
+from methods.provenance.watching import watch
 from methods.remedies import place_of
 from zoomkit.errors import UserError
 
@@ -56,7 +57,7 @@ def as_its_own_program(repository: Repository) -> Iterator[None]:
 def as_its_own_script(repository: Repository) -> Iterator[None]:
     """For code that runs without the harness, and so can be in the folder that it changed to on import."""
     try:
-        with as_its_own_program(repository):
+        with watch(), as_its_own_program(repository):
             if folder := working_folder():
                 os.chdir(folder)
             yield
