@@ -8,11 +8,11 @@ from helpers import read_manifest
 from benchmark.training.callbacks import SeededSteps
 from benchmark.training.one_step import Step
 
-# Code for a script or a notebook, after which each batch that comes from a loader prints a word.
+# Code for a script or a notebook, after which `loaded` has an item for each batch that came from a loader.
 NOTE_LOADERS = """
 from benchmark.training import loaders
-receive = loaders._Loader.receive
-loaders._Loader.receive = lambda loader: (receive(loader), print("loaded"))[0]
+loaded, receive = [], loaders._Loader.receive
+loaders._Loader.receive = lambda loader: (receive(loader), loaded.append(1))[0]
 """
 
 

@@ -126,7 +126,7 @@ def test_a_notebook_with_its_own_classes(project, tmp_path):
         "import zoombench",
         *(classes, run, run),
         *(classes.replace("def squash(x):", 'def squash(x):\n    """Bounded."""  # A note.'), run),
-        *("GAIN = 0.9", NOTE_LOADERS, run.replace("rows=", "loaders=1, rows=")),
+        *("GAIN = 0.9", NOTE_LOADERS, run.replace("rows=", "loaders=1, rows="), "print(len(loaded), 'loaded')"),
         *("Path('offset.txt').write_text('0.05');", run),
         "zoombench.load('e')",
         "print(zoombench.zoom('photos of mine/scene0.png', method=Mine, weights='runs/e').shape)",
@@ -142,5 +142,5 @@ def test_a_notebook_with_its_own_classes(project, tmp_path):
     Path("offset.txt").write_text("0.01")
     assert scores[0] == project.fresh_scores()[0]
     assert "(384, 384, 3)" in printed
-    assert printed.split().count("loaded") == 1
+    assert "\n1 loaded" in printed
     assert any("<table" in output.get("data", {}).get("text/html", "") for output in outputs)

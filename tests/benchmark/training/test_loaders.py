@@ -126,9 +126,10 @@ def test_renderings_have_no_name_and_leave_room_on_the_disk(project, monkeypatch
 def test_the_example_runs_once_as_a_file(tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[1]
     watch = "print('begun')" + NOTE_LOADERS
-    (tmp_path / "study.py").write_text(watch + example.replace('name="study"', 'name="study", loaders=2'))
+    example = example.replace('name="study"', 'name="study", loaders=2')
+    (tmp_path / "study.py").write_text(f"{watch}{example}print(len(loaded))")
     printed = subprocess.check_output([sys.executable, "study.py"], cwd=tmp_path, text=True, timeout=280).split()
-    assert (printed.count("begun"), printed.count("loaded")) == (1, 9)
+    assert (printed.count("begun"), printed[-1]) == (1, "9")
 
 
 @pytest.mark.slow
