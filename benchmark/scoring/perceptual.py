@@ -58,15 +58,15 @@ class _NnpackConv(nn.Module):
 
 
 @cache
-def load(backbone: Backbone) -> lpips.LPIPS:
+def load(backbone: Backbone, device: torch.device) -> lpips.LPIPS:
     """`pnet_rand` only stops the package's own download; the strict load replaces every random weight."""
     weights = feature_weights(backbone.weights)
     with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
         warnings.simplefilter("ignore")
         model = lpips.LPIPS(net=backbone.net, pnet_rand=True, verbose=False)
     model.net.load_state_dict({key: weights[key.partition(".")[2]] for key in model.net.state_dict()})
-    model = model.eval().to(best_device(), memory_format=torch.channels_last)
-    if backbone == VGG and best_device().type == "cpu" and torch.backends.nnpack.is_available():
+    model = model.eval().to(device, memory_format=torch.channels_last)
+    if backbone == VGG and device.type == "cpu" and torch.backends.nnpack.is_available():
         for stage in model.net.children():
             for name, layer in stage.named_children():
                 if isinstance(layer, nn.Conv2d) and layer.in_channels >= 128:
@@ -90,7 +90,7 @@ def distances(
     height, width = target.shape[1:]
     if min(height, width) < backbone.smallest:
         raise Undefined(f"LPIPS needs {backbone.smallest} pixels a side", "leave out the metric or the image.")
-    model = load(backbone).to(best_device())  # An earlier run in this process may have used another device.
+    model = load(backbone, best_device())
     mask = np.ones((height, width), bool) if mask is None else mask
     sums, areas = np.zeros((len(predictions), len(backbone.strides))), np.zeros(len(backbone.strides))
     for core, outer in tiles(height, width, tile, _HALO):

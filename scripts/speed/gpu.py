@@ -64,7 +64,8 @@ def check(name: str, profile: str, folder: Path) -> bool:
     if name in _WITH_TELE:
         common = {"lenses": 2, "dual_lens": {"training_pairs": 1}, "photo_scenes": 1, "scales": [2]}
         train["patch"] = 48  # The built-in views are too small for DCSR's 128.
-    options = {"name": name, "profile": profile, "wandb": "disabled", "show": False}
+    options: dict[str, Any] = {"name": name, "profile": profile, "wandb": "disabled", "show": False}
+    options |= {"loaders": 2}  # So few steps would get none unasked.
     row = {"method": name, "settings": settings | {"train": train}}
     here = zoombench.run(common | {"rows": [row]}, out=folder / "gpu", **options)
     steps = [json.loads(line) for line in times.read_text().splitlines()] if times.exists() else []

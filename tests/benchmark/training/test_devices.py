@@ -39,10 +39,8 @@ def test_every_method_keeps_cudas_rules(project, monkeypatch, vgg16, name):
         write_experiment("e.yaml", {"method": name}, train=train, costs=True, **views)
     else:
         project.experiment({"method": name}, train=train, costs=True)
-    perceptual.load.cache_clear()
     with PretendGpu(monkeypatch) as gpu:
         project.run("--metrics=psnr,ssim,lpips")
-    perceptual.load.cache_clear()
     assert gpu.operations > 20
     assert all(row["value"] for row in read_scores("runs/e") if row["metric"] == "psnr")
     assert any(row["value"] for row in read_scores("runs/e") if row["metric"] == "lpips")
