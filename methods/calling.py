@@ -1,10 +1,9 @@
 """Building and calling a network that was not written for this harness, whatever its signature and its output."""
 
-import io
 import re
 from argparse import Namespace
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from inspect import Parameter, signature
 from typing import Any, TypeVar
@@ -172,7 +171,7 @@ def rehearsed(key: Hashable, rehearse: Callable[[], T]) -> T:
     """Returns what a trial of a spare network finds. It runs once, and leaves the user's modules as they were."""
 
     def unnoticed() -> T:
-        with seeded(0), restored(users_modules), redirect_stdout(io.StringIO()), torch.no_grad():
+        with seeded(0), restored(users_modules), torch.no_grad():
             return rehearse()
 
     return once_a_command((rehearsed, key), unnoticed)

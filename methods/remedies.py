@@ -32,7 +32,7 @@ _REMEDIES = {
 _ANY_REMEDY = "Correct that line, or the settings that lead to it."
 _FRAMEWORKS = ("torch", "lightning", "lightning_utilities", "typer", "click")
 # An exception that has passed through one of these files arose as a method was built, loaded or run.
-_RUNNERS = ("methods/inference.py", "benchmark/stages/parts.py")
+_RUNNERS = ("methods/inference.py", "methods/calling.py", "benchmark/stages/parts.py")
 
 
 def remedy_for(error: BaseException) -> str:
@@ -63,7 +63,8 @@ def place_of(error: BaseException) -> str:
 
 def arose_in_a_method(error: BaseException) -> bool:
     files = (Path(frame.filename).as_posix() for frame in traceback.extract_tb(error.__traceback__))
-    return any(file.endswith(_RUNNERS) for file in files)
+    is_users = any(not is_installed(Path(frame.filename).resolve()) for frame in own_frames(error))
+    return is_users or any(file.endswith(_RUNNERS) for file in files)
 
 
 def own_lines(error: BaseException) -> str:

@@ -34,6 +34,7 @@ from zoomkit.nets.pretrained import locate
 from zoomkit.tiling import Box
 
 _TILE = 16
+_OVERSHOOT, _MOST_OVERSHOOT = 4, 32  # As multiples of white.
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,12 @@ def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
 
 
 def _range(subject: _Subject) -> str:
-    largest = _unguarded(subject)[0].abs().max().item()
-    return (
-        ""
-        if largest < 4
-        else f"values reach {largest:.3g}, but images run from 0 to 1: rescale them, or give `module` range: 255"
-    )
+    """A sound network may overshoot after so few steps, above all in a RAW picture's highlights, but not everywhere."""
+    values = _unguarded(subject)[0].abs()
+    largest = values.max().item()
+    if largest < _OVERSHOOT or (largest < _MOST_OVERSHOOT and values.median() <= 1):
+        return ""
+    return f"values reach {largest:.3g}, but images run from 0 to 1: rescale them, or give `module` range: 255"
 
 
 def _input_unchanged(subject: _Subject) -> str:

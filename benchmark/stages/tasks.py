@@ -272,6 +272,11 @@ class Measure(Task):
 
     prediction: Predict
 
+    def run(self, store: Store, progress: Progress) -> None:
+        self.prediction.method.imports.load()
+        with as_its_own_program(self.prediction.code.roots.main_repository):
+            super().run(store, progress)
+
     def done(self, store: Store) -> bool:
         record = store.read("costs", self.key, CostRecord)
         return record is not None and record.machine == machine()

@@ -123,8 +123,7 @@ def test_per_image_training_steps_at_the_published_size():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FILES])
 def test_every_method_passes_the_check(cli, name):
-    is_trained = name not in ("bicubic", "zssr", "kernelgan", "zedusr")
-    result = cli("check", name, *(["--train.steps=2"] if is_trained else []))
+    result = cli("check", name)
     assert (result.code, result.out.count(": ok")) == (0, 7), result.out + result.err
 
 

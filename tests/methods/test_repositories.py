@@ -1,9 +1,9 @@
 """Research code runs as it is, whatever it does on import and whatever its modules are called."""
 
 import json
-import signal
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -258,13 +258,12 @@ class EDSR(nn.Module):
 """,
 }
 STOPPING = """
-import os, signal
+import builtins
 from lightning import Callback
 
 class Stop(Callback):
     def on_train_batch_end(self, trainer, part, outputs, batch, index):
-        if index == 1 and signal.getsignal(signal.SIGURG) is signal.SIG_IGN:
-            signal.signal(signal.SIGURG, signal.SIG_DFL)
+        if index == 1 and hasattr(builtins, "power_fails"):
             raise RuntimeError("the power failed")
 """
 
@@ -284,8 +283,8 @@ def test_a_repository_with_every_habit(project, cli, study, basicsr):
         return cli("run", "e.yaml", *SMOKE, "--json", "--out", out)
 
     assert len(json.loads(run("fresh").out)) == 1
-    signal.signal(signal.SIGURG, signal.SIG_IGN)  # No key or replay sees this way of telling the callback to fail.
-    assert "Its last sound checkpoint" in run("runs").err
+    with patch("builtins.power_fails", create=True):  # No key or replay sees this way of telling the callback.
+        assert "Its last sound checkpoint" in run("runs").err
     assert run("runs").code == 0
     assert Path("runs/e/scores.csv").read_text() == Path("fresh/e/scores.csv").read_text()
     trained = stamps("runs", "parts")
