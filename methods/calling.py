@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from methods.provenance.loading import once_a_command, users_modules
 from methods.provenance.state import restored
-from methods.remedies import place_of
+from methods.remedies import has_users_frames, own_frames, place_of
 from zoomkit.errors import UserError, first_few
 from zoomkit.seeds import seeded
 
@@ -179,10 +179,16 @@ def rehearsed(key: Hashable, rehearse: Callable[[], T]) -> T:
 
 @contextmanager
 def refusing_the_impossible(title: str) -> Iterator[None]:
-    """No setting mends these errors, so the line that raised them would only mislead."""
+    """Gives one line for an error that no edit of the user's could mend, where a traceback would only mislead."""
     try:
         yield
-    except (ValueError, NameError, ImportError) as error:
+    except UserError:
+        raise
+    except Exception as error:
         if reason := next((reason for sign, reason in _IMPOSSIBLE.items() if re.search(sign, str(error))), ""):
             raise UserError(f"{title} {reason}") from error
+        if own_frames(error) and not has_users_frames(error):
+            raise UserError(
+                f"{title} cannot enlarge a picture ({error!r}{place_of(error)}): correct its `args`, or name another."
+            ) from error
         raise

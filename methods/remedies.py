@@ -22,7 +22,7 @@ _REMEDIES = {
     r"inplace operation": "Do not change in place a tensor that the backward pass needs.",
     r"OutOfMemory|MemoryError|can't allocate memory": "Lower --tile, or train.batch or train.patch.",
     r"same device|CUDA|NVIDIA": "Make new tensors on the input's device, and keep constants with `register_buffer`.",
-    r"forward\(\).*argument|\bInput\b(?! type)": (
+    r"forward\(\).*argument|positional argument|'Input'|not Input|\(Input,": (
         "A part's `forward` takes one Input, which has `.pixels`. A module's takes a tensor, and its `forward_args`."
     ),
     r"not finite|diverged": "Lower train.lr, or look for a division by zero or the root of one.",
@@ -61,10 +61,13 @@ def place_of(error: BaseException) -> str:
     return "".join(f" in {Path(frame.filename).name}, line {frame.lineno}" for frame in own_frames(error)[-1:])
 
 
+def has_users_frames(error: BaseException) -> bool:
+    return any(not is_installed(Path(frame.filename).resolve()) for frame in own_frames(error))
+
+
 def arose_in_a_method(error: BaseException) -> bool:
     files = (Path(frame.filename).as_posix() for frame in traceback.extract_tb(error.__traceback__))
-    is_users = any(not is_installed(Path(frame.filename).resolve()) for frame in own_frames(error))
-    return is_users or any(file.endswith(_RUNNERS) for file in files)
+    return has_users_frames(error) or any(file.endswith(_RUNNERS) for file in files)
 
 
 def own_lines(error: BaseException) -> str:

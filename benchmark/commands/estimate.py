@@ -26,6 +26,7 @@ from benchmark.training.crops import Crops, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
 from methods.facts import PartSpec
+from methods.provenance.scripts import as_its_own_program
 from zoomkit.nets.pretrained import is_cached
 from zoomkit.settings import Domain
 
@@ -89,7 +90,8 @@ class _Rehearsal:
                 and not self.lookup.prediction(task.key)
             ):
                 self.counted.add(task.key)
-                self._add_case(case, task.method, pair, pixels)
+                with as_its_own_program(task.code.roots.main_repository):
+                    self._add_case(case, task.method, pair, pixels)
 
     def _add_case(self, case: Case, at_scale: MethodAtScale, pair: StoredPair, pixels: int) -> None:
         method, scale, seconds = at_scale.load(), case.source.scale, self.total.seconds

@@ -65,6 +65,7 @@ def _likeliest(errors: list[Exception], title: str, factor: int) -> Exception:
     error = next((error for error in errors[:2] if isinstance(error, UserError)), errors[0])
     if isinstance(error, WrongScale):
         return UserError(
-            f"{title} does not enlarge: if it restores a bicubic enlargement, as SRCNN does, set `after_bicubic: true`."
+            f"{title} does not enlarge: correct its `args`, or set `after_bicubic: true` if it restores a bicubic "
+            "enlargement, as SRCNN does."
         )
     return error

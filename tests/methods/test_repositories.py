@@ -302,7 +302,8 @@ def test_a_repository_with_every_habit(project, cli, study, basicsr):
     assert {path.name for path in Path("repo").iterdir()} == {name.partition("/")[0] for name in HABITS}
 
 
-@pytest.mark.parametrize("cause", ["in training", pytest.param("on import", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("cause", ["in training", "on import"])
 def test_check_catches_a_network_that_is_not_repeatable(cli, request, cause):
     if cause == "in training":
         request.getfixturevalue("one_process")
@@ -334,6 +335,19 @@ def test_basicsrs_files_give_the_pixels_of_a_bare_call(basicsr, name):
     pixels = torch.rand(1, 3, 12, 16)
     assert type(part.network).__module__.startswith("basicsr.archs.")
     assert torch.equal(part(Input(pixels, "rgb")), part.network(pixels))
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "reason"),
+    [
+        ("basicvsr_arch.py:BasicVSR", {"num_block": 1}, "frames of a video"),
+        ("stylegan2_arch.py:StyleGAN2Generator", {"out_size": 8, "narrow": 0.02}, "cannot enlarge a picture"),
+        ("ridnet_arch.py:RIDNet", {"mid_channels": 16, "num_block": 1}, "does not enlarge"),
+    ],
+)
+def test_basicsrs_other_files_are_refused_in_one_line(basicsr, name, args, reason):
+    with fresh_code(), pytest.raises(UserError, match=reason):
+        start_parts(Module(network=f"{basicsr.archs.__path__[0]}/{name}", args=args).parts(2))
 
 
 @pytest.mark.slow
