@@ -12,6 +12,13 @@ FLOW_MARGIN = 8  # A crop is drawn with this many more input pixels on each side
 _MATCHER_FILE = "Student_model_400.pth"
 
 
+def _official_matcher(weights: Path, scale: int) -> Path:
+    """It is beside the weights, or where the authors keep it: in a folder for each dataset, beside theirs."""
+    beside, dataset = weights.with_name(_MATCHER_FILE), "camerafusion" if scale == 2 else "nikon"
+    theirs = weights.absolute().parent.parent / f"{dataset}_pretrain_models" / _MATCHER_FILE
+    return theirs if theirs.is_file() and not beside.is_file() else beside
+
+
 class SelfDzsr(DualLensMethod):
     """Trained on other pairs without ground truth: their tele views are the targets."""
 
@@ -40,7 +47,7 @@ class SelfDzsr(DualLensMethod):
     blocks: PositiveInt = 16
     matcher_width: Annotated[int, Field(ge=1, le=64)] = 64
     generator_steps: PositiveFloat = 1.0  # as a share of train.steps
-    matcher_weights: Path | None = None  # By default it is the official file beside `weights`, or else VGG-16.
+    matcher_weights: Path | None = None  # By default it is the official file near `weights`, or else VGG-16.
     generator_weights: Path | None = None  # The official `KernelGen_model` takes the place of its first training.
     perceptual: Perceptual = "vgg19"
     warm_start: bool = False
@@ -58,7 +65,7 @@ class SelfDzsr(DualLensMethod):
         train = self.train.but(patch=self.train.patch + 2 * FLOW_MARGIN)
         network = self.but(train=train).spec(self.part, scale).but(tele=False)  # Its reference is cut from its target.
         helper, earlier = network.but(train=None, needs=(), inference=False), {}
-        if matcher := self.matcher_weights or (network.weights and network.weights.with_name(_MATCHER_FILE)):
+        if matcher := self.matcher_weights or (network.weights and _official_matcher(network.weights, scale)):
             earlier["matcher"] = helper.but(implementation="methods.selfdzsr.modules:MatcherPart", weights=matcher)
         if not self.weights:
             first_training = share_of(train, self.generator_steps).but(lr=train.lr / 2)

@@ -127,6 +127,15 @@ def test_selfdzsr_needs_the_official_matcher_beside_its_weights_or_named(golden,
     assert_same(enlarged(zoomer, official, place_of(official)), official["output"])
 
 
+@pytest.mark.parametrize(("scale", "dataset"), [(2, "camerafusion"), (4, "nikon")])
+def test_selfdzsrs_matcher_is_found_in_the_authors_layout(tmp_path, scale, dataset):
+    for name in ("camerafusion", "nikon"):
+        (tmp_path / f"{name}_pretrain_models").mkdir()
+        (tmp_path / f"{name}_pretrain_models/Student_model_400.pth").touch()
+    method = find_method("selfdzsr")(weights=tmp_path / f"{dataset}_l1sw/RefSR_model_401.pth")
+    assert method.parts(scale)["matcher"].weights == tmp_path / f"{dataset}_pretrain_models/Student_model_400.pth"
+
+
 def test_zedusrs_backbone(golden, tmp_path):
     official = golden("zedusr")
     network = load("zedusr", *official.write(tmp_path)).parts["network"].network
