@@ -1,5 +1,7 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
+import io
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +13,10 @@ from rich.console import Console
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # Called with the work done, and the total.
 SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
+
+# On Windows a pipe or a file gets an old code page, in which a table's arrow would end the command.
+if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 # No markup: a file called `[red].png` is only a name.
 results = Console(markup=False, highlight=False, emoji=False, force_jupyter=False)

@@ -1,5 +1,7 @@
 """What several commands share."""
 
+import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,7 +28,9 @@ def print_json(value: Any) -> None:
     """JSON has no infinity, so the PSNR of equal images is the string "Infinity"."""
     from pydantic_core import to_json
 
-    print(to_json(value, indent=1, inf_nan_mode="strings").decode())
+    text = to_json(value, indent=1, inf_nan_mode="strings").decode()
+    # JSON is read as UTF-8, so in any other encoding, such as that of a pipe on Windows, only ASCII is safe.
+    print(text if (sys.stdout.encoding or "utf-8").lower() == "utf-8" else json.dumps(json.loads(text), indent=1))
 
 
 def size_in_words(size: float) -> str:

@@ -1,13 +1,11 @@
 """`clean`: what in the store no kept run needs."""
 
 import json
-import os
 import shutil
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlparse
 
 from benchmark.datasets.catalogue import BUILDERS
 from benchmark.results.manifest import FILE, DamagedManifest
@@ -32,6 +30,7 @@ from benchmark.store.folders import files_below, files_in
 from benchmark.store.records import Origin, Origins, PartRecord
 from benchmark.terminal import say
 from zoomkit.errors import UserError
+from zoomkit.paths import path_of_uri
 
 _TRIALS = "*/trials/" + "[0-9a-f]" * 20
 _LEFT_BY_TRAINING = {CHECKPOINT: "checkpoints", BEST_WEIGHTS: "best weights", "weights.pt": "last weights"}
@@ -168,7 +167,7 @@ def _outdated_pairs(store: Store) -> list[str]:
 def _files_hold(origin: Origin, store: Store) -> bool:
     """A folder that has gone may only have moved, or be on a disk that is not mounted, so its pairs stay."""
     for uri, sha256 in origin.files.items():
-        path = Path(os.fsdecode(unquote_to_bytes(urlparse(uri).path)))
+        path = path_of_uri(uri)
         if path.parent.is_dir() and not path.is_file():
             return False
         if path.is_file() and store.digest(path, remember=False) != sha256:

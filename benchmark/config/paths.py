@@ -19,6 +19,7 @@ from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import is_file
 from methods.facts import NamesCode, Plugin
 from zoomkit.errors import UserError
+from zoomkit.paths import relative_path
 from zoomkit.settings import without_folders
 
 Change = Callable[[str], str]
@@ -56,7 +57,7 @@ def shortening(folder: Path | None = None) -> Change:
     def shorten(path: str) -> str:
         if path == BUILT_IN:
             return path
-        return os.path.relpath(os.path.realpath(path), folder.resolve()) if folder else Path(path).name
+        return relative_path(os.path.realpath(path), folder.resolve()) if folder else Path(path).name
 
     return shorten
 

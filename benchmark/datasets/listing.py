@@ -74,7 +74,8 @@ def list_folder(root: Path, index: FileIndex) -> Folder:
     def read(path: Path, parts: tuple[str, ...], above: frozenset[tuple[int, int]]) -> Folder:
         nonlocal count
         folder, stat = Folder(path, parts, index), path.stat()
-        if (identity := (stat.st_dev, stat.st_ino)) in above:
+        # Some of Windows' network drives give every folder the number 0.
+        if (identity := (stat.st_dev, stat.st_ino or hash(path.resolve()))) in above:
             return folder
         with os.scandir(path) as found:
             entries = sorted((entry.name, entry.is_dir()) for entry in found if not entry.name.startswith(HIDDEN))

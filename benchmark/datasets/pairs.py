@@ -158,7 +158,8 @@ def _loaded(picture: "StoredPicture") -> np.ndarray | None:
 
 
 def forget_pictures() -> None:
-    """Frees the small ones that were kept in memory for cropping."""
+    """Frees the small ones that were kept in memory for cropping, and the files of the others, which Windows locks."""
+    _mapped.cache_clear()
     _loaded.cache_clear()
 
 

@@ -24,6 +24,7 @@ from methods.provenance.layout import layout_of
 from methods.provenance.places import files_of, is_ours
 from methods.provenance.repositories import Repository
 from zoomkit.errors import UserError
+from zoomkit.paths import relative_path
 from zoomkit.settings import Settings
 
 
@@ -149,7 +150,7 @@ class Code:
         files = {_locate(path, folder): digest for path, digest in read.items() if path.is_absolute()}
         working_files = {path.as_posix(): digest for path, digest in read.items() if not path.is_absolute()}
         modules = tuple(sorted(name_of(path, folder) for path in reached.files if not is_ours(path)))
-        loaded_by_name = tuple(sorted(os.path.relpath(path, folder) for path in by_name))
+        loaded_by_name = tuple(sorted(relative_path(path, folder) for path in by_name))
         return Dependencies(
             code=self._reach(modules, loaded_by_name).digests | self.in_memory | self.surroundings,
             modules=modules,

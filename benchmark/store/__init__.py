@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from filelock import FileLock
 from pydantic import ConfigDict
 from pydantic_core import from_json, to_jsonable_python
 
-from benchmark.store.folders import STORE, is_locked
+from benchmark.store.folders import STORE, is_locked, is_windows
 from benchmark.store.journal import Journal, journal_at
 from benchmark.terminal import say
 from zoomkit.digests import sha256_of, stamp_of
@@ -56,6 +57,9 @@ IN_JOURNALS = {"pairs", "predictions", "scores", "crops", "files", "checks"}
 FORMAT = 3
 FORMAT_FILE = "format.json"  # In the store, once all its records have the format that this says.
 KEEP_FILE = "keep"  # `clean` never deletes a part whose folder has this file.
+_WAITS_TO_REPLACE = (0.01, 0.03, 0.1, 0.3, 1, 3)
+# These are the names of devices, control characters, and the last characters that Windows would drop.
+_NOT_ON_WINDOWS = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)|[\x00-\x1f]|[. ]$", re.IGNORECASE)
 _encode = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -91,14 +95,25 @@ def atomic(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        _replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses while another process or a virus scanner has the file open, which is seldom for long."""
+    for seconds in _WAITS_TO_REPLACE if is_windows() else ():
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(seconds)
+    scratch.replace(path)
+
+
 def file_name(name: str) -> str:
     """A pair's, dataset's or row's name as one file name on any system."""
-    return re.sub(r'[\\/:*?"<>|]|^\.', "_", name)
+    name = re.sub(r'[\\/:*?"<>|]|^\.', "_", name)
+    return _NOT_ON_WINDOWS.sub(lambda found: f"{found[1] or ''}_", name) if is_windows() else name
 
 
 def write_text(path: Path, text: str) -> None:
@@ -219,7 +234,8 @@ class Store:
 
     def drop_lock(self, key: str) -> None:
         """For its holder, once the work is done. Whoever comes later makes a new one, and finds nothing to do."""
-        (self._locks / key).unlink(missing_ok=True)
+        with suppress(OSError):  # Windows refuses while the lock is held, and there filelock removes it on release.
+            (self._locks / key).unlink()
 
     def claimed(self, key: str) -> bool:
         """Whether a live process is working on it."""

@@ -1,12 +1,18 @@
 """Output folders: which one a path lies in, what lies in one, and whether it may be changed."""
 
 import os
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 STORE = "_store"
+
+
+def is_windows() -> bool:
+    return sys.platform == "win32"
 
 
 def out_folder_of(path: Path) -> Path | None:
@@ -45,12 +51,24 @@ def is_locked(path: Path) -> bool:
         if os.access(path, os.W_OK):
             with FileLock(path).acquire(blocking=False):
                 return False
-        import fcntl  # Windows lacks it.
-
         with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except (Timeout, BlockingIOError):
+            return not _can_lock(file.fileno())
+    except Timeout:
         return True
     except FileNotFoundError:  # Its holder has just finished.
         pass
     return False
+
+
+def _can_lock(descriptor: int) -> bool:
+    """Takes filelock's kind of lock through a file that is only open for reading. Closing it releases the lock."""
+    try:
+        if is_windows():
+            msvcrt = import_module("msvcrt")
+            msvcrt.locking(descriptor, msvcrt.LK_NBRLCK, 1)
+        else:
+            fcntl = import_module("fcntl")
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

@@ -39,7 +39,8 @@ class Live(Record):
         scratch = store.folder("live", task) / ".record.json"
         scratch.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_text(self.model_dump_json(), "utf-8")
-        scratch.replace(scratch.with_name("record.json"))
+        with suppress(PermissionError):  # Windows refuses while the last one is being read. The next comes soon.
+            scratch.replace(scratch.with_name("record.json"))
 
 
 def read_live(store: Store, task: str) -> Live | None:

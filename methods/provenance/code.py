@@ -1,6 +1,5 @@
 """The code that some classes can reach: their modules' imports, and in those the definitions that are mentioned."""
 
-import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from methods.provenance.loading import state, text_of
 from methods.provenance.places import PROJECT, files_below, files_of, is_harness, is_installed, is_ours
 from methods.provenance.repositories import Repository, inside
 from methods.provenance.syntax import Definition, Import, outline
+from zoomkit.paths import relative_path
 
 # Code that mentions one of these can reach a definition without spelling its name, so all of them count.
 _LOOKUPS = {
@@ -87,7 +87,7 @@ def _reach(roots: Roots, also: frozenset[Path], whole: frozenset[Path], state: o
 
 
 def name_of(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, PROJECT if is_ours(path) else folder)).as_posix()
+    return relative_path(path, PROJECT if is_ours(path) else folder)
 
 
 def _modules(roots: Roots, given: Iterable[Path]) -> tuple[set[Path], set[str]]:

@@ -14,6 +14,7 @@ _OUR_FOLDERS = tuple(f"{PROJECT / package}{os.sep}" for package in OUR_PACKAGES)
 _HARNESS = (
     *("benchmark", "zoombench", "zoomkit.errors", "zoomkit.settings", "zoomkit.tiling"),
     "zoomkit.seeds",
+    "zoomkit.paths",
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
     *("methods.calling", "methods.probing", "methods.remedies"),
     "methods.schedules",

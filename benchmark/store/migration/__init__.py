@@ -90,6 +90,9 @@ def upgraded_copy(out: Path, shelf: Shelf) -> Path:
         if path.is_file():
             link = scratch / path.relative_to(out / STORE)
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(path.absolute())
+            try:
+                link.symlink_to(path.absolute())
+            except OSError:  # On Windows most users may not make links.
+                shutil.copyfile(path, link)
     OldFolder(out).upgrade_shelf(shelf, scratch / shelf)
     return scratch / shelf
