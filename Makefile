@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-.PHONY: ablations test test-slow test-gpu lint docs
+.PHONY: ablations test test-slow test-lowest test-gpu lint docs
 
 ablations: $(INSTALLED)
 	$(BIN)/python -m benchmark run ablations $(ARGS)
@@ -13,6 +13,9 @@ test: lint $(VENV)/.basicsr
 
 test-slow: $(VENV)/.basicsr
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow $(ARGS)
+
+test-lowest:
+	PYTHON=$(PYTHON) scripts/lowest-versions
 
 test-gpu: $(INSTALLED)
 	$(BIN)/python scripts/speed/gpu.py $(ARGS)

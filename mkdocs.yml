@@ -32,6 +32,7 @@ nav:
       - docs/runs.md
       - docs/sweeps.md
       - docs/clusters.md
+      - docs/systems.md
       - docs/your-method.md
       - docs/python.md
   - Publish: [docs/publishing.md, docs/styles.md, leaderboards/boards/README.md]
