@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchmark.config.loading import Config
+from benchmark.datasets.pairs import forget_pictures
 from benchmark.reporting.html.report import FILE as REPORT
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.kernels import write_kernel_views
@@ -63,7 +64,10 @@ class Finished:
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
     with using(options.device), collecting_seldom():
-        return _run(config, store, options, share)
+        try:
+            return _run(config, store, options, share)
+        finally:
+            forget_pictures()  # On Windows a notebook would otherwise keep `clean` from deleting their files.
 
 
 def _run(config: Config, store: Store, options: Options, share: Share | None) -> Finished:

@@ -2,15 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
 from benchmark.commands.repeating import unrepeatable
 from benchmark.config.loading import Config
-from benchmark.datasets.pairs import StoredPair
+from benchmark.datasets.pairs import StoredPair, temporary_store
 from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
@@ -53,8 +51,7 @@ class _Subject:
 
 def check_method(config: Config) -> dict[str, str]:
     """Each check, with what is wrong, or nothing if it passed."""
-    with TemporaryDirectory() as folder:
-        store = Store(Path(folder))
+    with temporary_store() as store:
         lookup = Lookup(plan := make_plan(config, store), store)
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)

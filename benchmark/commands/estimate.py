@@ -3,13 +3,11 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from lightning.pytorch.callbacks import LambdaCallback
 
-from benchmark.datasets.pairs import OK, PairRecord, StoredPair
+from benchmark.datasets.pairs import OK, PairRecord, StoredPair, temporary_store
 from benchmark.running.executor import execute
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
@@ -48,8 +46,8 @@ class Estimate:
 def estimate(lookup: Lookup) -> Estimate:
     """For the tasks that are not done, run in turn on this machine. Every pair is taken to be like the first."""
     keep_freed_memory()
-    with TemporaryDirectory() as folder:
-        rehearsal = _Rehearsal(lookup.plan, lookup, Store(Path(folder)), Estimate())
+    with temporary_store() as store:
+        rehearsal = _Rehearsal(lookup.plan, lookup, store, Estimate())
         groups: dict[tuple[str, int], list[Case]] = {}
         for case in (case for case in lookup.plan.cases if case.prediction):
             groups.setdefault((case.dataset.title, case.source.scale), []).append(case)

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -161,6 +163,16 @@ def forget_pictures() -> None:
     """Frees the small ones that were kept in memory for cropping, and the files of the others, which Windows locks."""
     _mapped.cache_clear()
     _loaded.cache_clear()
+
+
+@contextmanager
+def temporary_store() -> Iterator[Store]:
+    """Its pictures are forgotten before it is deleted, since Windows deletes no file that is mapped."""
+    with TemporaryDirectory() as folder:
+        try:
+            yield Store(Path(folder))
+        finally:
+            forget_pictures()
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from benchmark.datasets.pairs import temporary_store
 from benchmark.store import Store, write_text
 from benchmark.store.folders import is_locked, is_writable
 from zoomkit.errors import UserError
@@ -48,5 +48,5 @@ def new_folder(folder: Path) -> Iterator[Path]:
 @contextmanager
 def writable(store: Store) -> Iterator[Store]:
     """The store, or a temporary one in which to prepare pairs if it is read-only."""
-    with TemporaryDirectory() as scratch:
-        yield Store(Path(scratch)) if store.out.exists() and not is_writable(store.out) else store
+    with temporary_store() as scratch:
+        yield scratch if store.out.exists() and not is_writable(store.out) else store
