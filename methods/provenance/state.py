@@ -77,7 +77,7 @@ class _Snapshot:
             return [value.cell_contents]
         if kind is set:
             undo(partial(value.intersection_update, set(value)))
-        elif hasattr(kind, "cache_clear") and is_users_module(value.__module__):
+        elif hasattr(kind, "cache_clear") and _is_users_cache(value):
             undo(value.cache_clear)
         elif issubclass(kind, random.Random) and kind is not random.SystemRandom:
             undo(partial(value.setstate, value.getstate()))
@@ -92,6 +92,15 @@ class _Snapshot:
         elif is_users_module(kind.__module__) or kind.__module__.startswith(_HOLDERS):
             return [getattr(value, "__dict__", None)]
         return ()
+
+
+def _is_users_cache(cached: Any) -> bool:
+    """One that the user has put around a library's function bears that function's names."""
+    home = getattr(cached, "__module__", None)
+    return (
+        is_users_module(home)
+        or getattr(sys.modules.get(home or ""), getattr(cached, "__name__", ""), None) is not cached
+    )
 
 
 def _refill(values: Any, before: dict[Any, Any]) -> None:
