@@ -20,8 +20,8 @@ from benchmark.system.device import release_gpu_memory
 from benchmark.system.machine import gpus
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
-from benchmark.terminal import Progress, say
-from methods.remedies import in_one_line, own_frames
+from benchmark.terminal import Progress, say, say_lines
+from methods.remedies import in_one_line, own_lines
 from zoomkit.errors import UserError, WrongRange
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -62,11 +62,13 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
 
 def record_failure(task: Task, store: Store, error: Exception, log: str) -> Failure:
     path = store.folder("failures", task.key) / "log.txt"
-    cause = in_one_line(error) if isinstance(task, MethodTask | Measure) and own_frames(error) else error
+    lines = own_lines(error) if isinstance(task, MethodTask | Measure) and not isinstance(error, UserError) else ""
+    cause = in_one_line(error) if lines else error
     failure = Failure(
         kind=type(error).__name__,
         message=f"{task.title} failed: {cause} (see {path}). {task.what_remains(store)}".rstrip(),
         mistake=str(error) if isinstance(error, UserError) else "",
+        own_lines=lines,
         stops_run=isinstance(error, WrongRange),
     )
     write_text(path, f"{task.title}\n{log}")
@@ -98,6 +100,7 @@ def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int |
 def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Workers | None = None) -> dict[str, Failure]:
     """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
+    shown: set[str] = set()
     if not tasks:
         return failures
     with Display(str(wave), len(tasks), store) as display:
@@ -110,6 +113,9 @@ def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Worker
                 raise UserError(failure.mistake)
             if failure:
                 failures[task.key] = failure
+                if failure.own_lines not in shown:  # Every picture may fail in the same line.
+                    shown.add(failure.own_lines)
+                    say_lines(failure.own_lines)
                 say(failure.message)
     return failures
 

@@ -15,6 +15,7 @@ class Failure(Record):
     message: str
     mistake: str = ""  # what the user is told, if the fault is in their input
     stops_run: bool = False
+    own_lines: str = ""  # The part of the traceback that is in the method's code.
 
 
 class Replay(Record):

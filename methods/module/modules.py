@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,6 +49,22 @@ class PlainPart(NetworkPart[SettingsT]):
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__(spec, parents)
         self.enlarge = Bicubic(spec.domain_in, spec.scale)
+        self._set_aside: list[nn.Module] = []  # A list keeps it out of the state dict.
+
+    def on_validation_model_eval(self) -> None:
+        """A copy is validated, since `eval()` may add layers to a network, or fold them for good."""
+        with suppress(RuntimeError, TypeError):  # Some cannot be copied, and `train()` must then undo it.
+            copy = deepcopy(self.network)
+            self._set_aside, self.network = [self.network], copy
+        self.eval()
+
+    def on_validation_end(self) -> None:
+        if self._set_aside:
+            self.network = self._set_aside.pop()
+
+    def on_fit_start(self) -> None:
+        """A fit starts again if memory ran out, which it may have done in validation."""
+        self.on_validation_end()
 
     def call(self, pixels: Tensor) -> Tensor:
         """The network alone, on pixels from 0 to 1."""

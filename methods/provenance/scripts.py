@@ -17,6 +17,7 @@ from methods.remedies import place_of
 from zoomkit.errors import UserError
 
 _OUTPUT, _ERRORS = 1, 2  # Their file descriptors.
+_GPUS = "CUDA_VISIBLE_DEVICES"
 _replacements: list[Any] = []  # A wrapper of a stream closes that stream once nothing refers to it.
 _is_diverted = False
 
@@ -57,7 +58,7 @@ def as_its_own_program(repository: Repository) -> Iterator[None]:
 def as_its_own_script(repository: Repository) -> Iterator[None]:
     """For code that runs without the harness, and so can be in the folder that it changed to on import."""
     try:
-        with watch(), as_its_own_program(repository):
+        with watch(), as_its_own_program(repository), _same_gpus():
             if folder := working_folder():
                 os.chdir(folder)
             yield
@@ -73,6 +74,19 @@ def as_its_own_script(repository: Repository) -> Iterator[None]:
         raise UserError(
             f'the code exits with {stop.code!r}{place_of(stop)}: put that under `if __name__ == "__main__":`.'
         ) from stop
+
+
+@contextmanager
+def _same_gpus() -> Iterator[None]:
+    """Code often names its author's cards, which would overrule --device and each job's share."""
+    ours = os.environ.get(_GPUS)
+    try:
+        yield
+    finally:
+        if ours is None:
+            os.environ.pop(_GPUS, None)
+        elif os.environ.get(_GPUS) != ours:
+            os.environ[_GPUS] = ours
 
 
 @contextmanager

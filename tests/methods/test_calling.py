@@ -166,6 +166,8 @@ class Folding(nn.Conv2d):
         self.change, self.is_folded = nn.Parameter(torch.zeros_like(self.weight)), False
 
     def train(self, mode=True):
+        if {folds} and not mode:
+            self.register_buffer("fused", self.weight.detach() + 0)  # It stays, and a new layer lacks it.
         if {folds} and self.is_folded == mode:
             self.weight.data += -self.change.data if mode else self.change.data
             self.is_folded = not mode
@@ -199,7 +201,9 @@ def test_an_error_in_a_network_shows_its_own_lines_and_one_of_advice(cli, study)
     )
     result.refused("in net.py, line 18", "Use `reshape`")
     assert [line.split('"')[1] for line in result.err.splitlines() if "File" in line] == [str(Path("net.py").resolve())]
-    assert "in net.py, line 18. Use `reshape`" in study.failure()
+    (failure,) = study.run().failures.values()
+    assert "in net.py, line 18. Use `reshape`" in failure.message
+    assert failure.own_lines.count("File") == failure.own_lines.count("net.py") == 1
 
 
 SWIN = {"upscale": 3, "img_size": 16, "window_size": 8, "depths": [2], "embed_dim": 6, "num_heads": [1]}

@@ -1,6 +1,7 @@
 """Research code runs as it is, whatever it does on import and whatever its modules are called."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from unittest.mock import patch
@@ -122,6 +123,13 @@ def test_code_parses_its_own_command_line():
             find_class("needy/net.py:value", True, ["--gain", "8"])
         with pytest.raises(UserError, match=r"exits with 3 in net.py, line 2"):
             value_of("leaving/net.py")
+
+
+def test_code_does_not_choose_the_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    write({"net.py": "import os\nWHO = os.environ['CUDA_VISIBLE_DEVICES'] = '3'" + VALUE})
+    with fresh_code():
+        assert (value_of("net.py"), os.environ["CUDA_VISIBLE_DEVICES"]) == ("3", "")
 
 
 REGISTERED = """
