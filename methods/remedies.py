@@ -79,7 +79,8 @@ def in_one_line(error: Exception) -> str:
     if isinstance(error, UserError):
         return str(error)
     place = place_of(error)
-    return f"{_named(error).rstrip('.')}{place}. {remedy_for(error) or (_ANY_REMEDY if place else '')}".rstrip()
+    remedy = remedy_for(error) or (_ANY_REMEDY if place else "")
+    return f"{type(error).__name__}{place}: {str(error).rstrip('.')}. {remedy}".rstrip()
 
 
 def explain(error: Exception) -> str:

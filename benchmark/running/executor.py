@@ -63,7 +63,7 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
 def record_failure(task: Task, store: Store, error: Exception, log: str) -> Failure:
     path = store.folder("failures", task.key) / "log.txt"
     lines = own_lines(error) if isinstance(task, MethodTask | Measure) and not isinstance(error, UserError) else ""
-    cause = in_one_line(error) if lines else error
+    cause = in_one_line(error).rstrip(".") if lines else error
     failure = Failure(
         kind=type(error).__name__,
         message=f"{task.title} failed: {cause} (see {path}). {task.what_remains(store)}".rstrip(),

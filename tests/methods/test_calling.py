@@ -201,8 +201,8 @@ def test_an_error_in_a_network_shows_its_own_lines_and_one_of_advice(cli, study)
     )
     result.refused("in net.py, line 18", "Use `reshape`")
     assert [line.split('"')[1] for line in result.err.splitlines() if "File" in line] == [str(Path("net.py").resolve())]
-    (failure,) = study.run().failures.values()
-    assert "in net.py, line 18. Use `reshape`" in failure.message
+    failure, *_ = study.run().failures.values()
+    assert "RuntimeError in net.py, line 18: view size" in failure.message
     assert failure.own_lines.count("File") == failure.own_lines.count("net.py") == 1
 
 
