@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchmark.config.loading import Config
+from benchmark.datasets.pairs import forget_pictures
 from benchmark.reporting.html.report import FILE as REPORT
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.kernels import write_kernel_views
@@ -18,6 +19,7 @@ from benchmark.running.executor import Execute, Wave, locally
 from benchmark.running.gathering.collect import collect
 from benchmark.running.kernels import fit_all
 from benchmark.running.lookup import Lookup
+from benchmark.running.part_planner import notes_on_devices
 from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
@@ -25,7 +27,7 @@ from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
-from benchmark.system.device import name_device, using
+from benchmark.system.device import check_devices, name_device, using
 from benchmark.system.memory import collecting_seldom
 from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
@@ -62,7 +64,10 @@ class Finished:
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
     with using(options.device), collecting_seldom():
-        return _run(config, store, options, share)
+        try:
+            return _run(config, store, options, share)
+        finally:
+            forget_pictures()  # On Windows a notebook would otherwise keep `clean` from deleting their files.
 
 
 def _run(config: Config, store: Store, options: Options, share: Share | None) -> Finished:
@@ -72,8 +77,12 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
         _refuse_in_memory(lookup.plan)
     if share and fingerprint(lookup.plan) != share.fingerprint:
         raise UserError("its code, data or weights changed after it was submitted: submit it again.")
+    if not share:  # A job that prepares or scores has fewer GPUs than one that trains.
+        shared = (task for task in lookup.plan.train.values() if task.devices > 1 and not lookup.has_result(task))
+        check_devices(max((task.devices for task in shared), default=1))
     unavailable = share.unavailable if share else begin(lookup, options)
-    with nullcontext(share.execute) if share else locally(store, jobs, options.devices) as execute:
+    preparing_jobs = fitting_jobs(needs_device=False) if config.experiment.parallel and not options.jobs else jobs
+    with nullcontext(share.execute) if share else locally(store, jobs, options.devices, preparing_jobs) as execute:
         outcome = run_plan(
             lookup, _naming_device(execute), unavailable, _show_first_seed if options.show and not share else None
         )
@@ -92,7 +101,10 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
 
 def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
     """A `dry` plan writes nothing."""
-    return Lookup(make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb), store)
+    made = make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb)
+    for note in notes_on_devices(made, options.devices):
+        say(note)
+    return Lookup(made, store)
 
 
 def begin(lookup: Lookup, options: Options) -> dict[str, str]:

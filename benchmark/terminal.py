@@ -1,5 +1,7 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
+import io
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +14,10 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]  # Called with the work done, and the total.
 SECONDS_BETWEEN_LINES = 10  # in a log file, which shows no bars
 
+# On Windows a pipe or a file gets an old code page, in which a table's arrow would end the command.
+if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+    sys.stdout.reconfigure(errors="backslashreplace")
+
 # No markup: a file called `[red].png` is only a name.
 results = Console(markup=False, highlight=False, emoji=False, force_jupyter=False)
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, force_jupyter=False)
@@ -19,6 +25,11 @@ errors = Console(stderr=True, markup=False, highlight=False, emoji=False, force_
 
 def say(message: str) -> None:
     errors.print(" ".join(message.splitlines()), soft_wrap=True)
+
+
+def say_lines(text: str) -> None:
+    if text:
+        errors.print(text, soft_wrap=True)
 
 
 def working(items: Sequence[T], description: str) -> Iterable[T]:

@@ -119,6 +119,21 @@ def study(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def one_process(monkeypatch):
+    """`check` repeats the user's code in this process, since a new one takes seconds to start."""
+    import torch
+
+    from benchmark.commands import repeating
+    from benchmark.stages import replay
+
+    def here(tasks, store):
+        replay.start_again()
+        return repeating.again(tasks, store, torch.get_num_threads())
+
+    monkeypatch.setattr(repeating, "in_new_process", here)
+
+
+@pytest.fixture
 def unestimated(monkeypatch):
     """A dry run without its rehearsal, which takes seconds."""
     from benchmark.commands import estimate
@@ -172,3 +187,14 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     yield mock
     mock.kill()
+
+
+@pytest.fixture
+def users_run(server, tmp_path):
+    """Call it as `wandb.init`, for a run that the user has open while zoombench works."""
+    import wandb
+
+    (folder := tmp_path / "own").mkdir()
+    settings = {"console": "off", "silent": True, "x_disable_meta": True, "x_save_requirements": False}
+    yield lambda **options: wandb.init(dir=folder, settings=settings, **options)
+    wandb.teardown()

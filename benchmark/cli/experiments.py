@@ -55,7 +55,7 @@ def run(
     from benchmark import api
     from benchmark.commands.run import read_request
     from benchmark.config.values import parse_overrides
-    from benchmark.system.device import using
+    from benchmark.system.device import hiding_unused_gpus, using
 
     named = {"data": [str(path) for path in data or ()], "seeds": seeds, "methods": methods or None}
     overrides = parse_overrides(context.args) | {key: value for key, value in named.items() if value not in (None, [])}
@@ -79,18 +79,20 @@ def run(
         _study_kernels(asked, dry_run, json)
         return
     if dry_run:
-        with using(asked.options.device):
+        with using(asked.options.device), hiding_unused_gpus(asked.options.device):
             _dry_run(asked, json)
         return
     if asked.cluster:
-        from benchmark.commands.slurm import read_cluster, submit
+        from benchmark.commands.slurm import submit
+        from benchmark.config.cluster import read_cluster
 
         submitted = submit(asked.config, asked.store, asked.options, read_cluster(asked.cluster))
         if json:
             print_json({"jobs": submitted})
         say(f"Submitted Slurm jobs {', '.join(submitted)}. You may log out; `status` shows how they stand.")
         return
-    finished = api.run(asked.config, asked.store, asked.options)
+    with hiding_unused_gpus(asked.options.device):
+        finished = api.run(asked.config, asked.store, asked.options)
     if json:
         print_json(_means(finished.run.manifest))
     if finished.failures:

@@ -2,27 +2,29 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
-from benchmark.commands.remedies import explain
+from benchmark.commands.repeating import unrepeatable
 from benchmark.config.loading import Config
-from benchmark.datasets.pairs import StoredPair
+from benchmark.datasets.pairs import StoredPair, temporary_store
 from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.stages.parts import assemble
 from benchmark.stages.predict import load_zoomer, zoom_seeded
-from benchmark.stages.tasks import Predict
+from benchmark.stages.tasks import MethodTask, Predict
 from benchmark.stages.train import train
 from benchmark.store import Store
 from benchmark.terminal import say
 from methods.facts import Contract
 from methods.inference import padded_input, with_halo, with_multiple
 from methods.interface import Zoomer
+from methods.provenance.loading import imported_by_us
+from methods.provenance.scripts import as_its_own_program
+from methods.provenance.state import restored
+from methods.remedies import explain
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View
@@ -30,6 +32,7 @@ from zoomkit.nets.pretrained import locate
 from zoomkit.tiling import Box
 
 _TILE = 16
+_OVERSHOOT, _MOST_OVERSHOOT = 4, 32  # As multiples of white.
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class _Subject:
     contract: Contract
     picture: Picture
     views: list[View]
+    tasks: tuple[MethodTask, ...]  # Its trainings, and then a prediction.
+    store: Store
 
     def run(self, zoomer: Zoomer, tile: int = 1024) -> np.ndarray:
         return zoom_seeded(zoomer, self.picture, self.views, tile, 0, self.contract).picture.pixels
@@ -46,29 +51,36 @@ class _Subject:
 
 def check_method(config: Config) -> dict[str, str]:
     """Each check, with what is wrong, or nothing if it passed."""
-    with TemporaryDirectory() as folder:
-        store = Store(Path(folder))
+    with temporary_store() as store:
         lookup = Lookup(plan := make_plan(config, store), store)
         for backbone in {need for task in plan.train.values() for need in task.needs}:
             locate(backbone)
         prepare_here(plan.data, store)
-        parts = {}
-        try:
-            for key in plan.train:
-                task = lookup.training(key)
-                assert task is not None
-                parts[task.part] = train(replace(task, validation=(), validating=None), store, lambda done, total: None)
-                lookup.look_again()
-            like = lookup.predicting(next(iter(plan.predict)))
-            assert isinstance(like, Predict)
-            method, scale = like.method.load(), like.method.scale
-            trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
-        except UserError:
-            raise
-        except Exception as error:
-            return {"training": explain(error)}
-        pair = StoredPair(store, like.pair)
-        picture, views = pair.input.load(), pair.views()
+        with as_its_own_program(plan.codes[0].roots.main_repository):
+            return _check_planned(lookup)
+
+
+def _check_planned(lookup: Lookup) -> dict[str, str]:
+    plan, store, parts, trainings = lookup.plan, lookup.store, {}, []
+    try:
+        for key in plan.train:
+            task = lookup.training(key)
+            assert task is not None
+            trainings.append(replace(task, validation=(), validating=None))
+            with restored(imported_by_us):
+                parts[task.part] = train(trainings[-1], store, lambda done, total: None)
+            lookup.look_again()
+        like = lookup.predicting(next(iter(plan.predict)))
+        assert isinstance(like, Predict)
+        like.replay_to_record(store)  # It must come before the real work, as in a run.
+        method, scale = like.method.load(), like.method.scale
+        trained, reloaded = assemble(method, scale, parts), load_zoomer(like, store)
+    except UserError:
+        raise
+    except Exception as error:
+        return {"training": explain(error)}
+    pair = StoredPair(store, like.pair)
+    picture, views = pair.input.load(), pair.views()
     # A strip: long enough to tile, and divided by nothing, as real inputs are.
     strip = Box(0, 0, 15, picture.pixels.shape[2] - 3)
     if views:
@@ -78,7 +90,8 @@ def check_method(config: Config) -> dict[str, str]:
     problems = {"training": "", "shapes": ""}
     try:
         contract = with_multiple(reloaded, method.contract(scale, like.data), picture)
-        subject = _Subject(trained, reloaded, with_halo(reloaded, contract, picture), picture, views)
+        measured = with_halo(reloaded, contract, picture)
+        subject = _Subject(trained, reloaded, measured, picture, views, (*trainings, like), store)
         if contract.halo is None:
             found = subject.contract
             say(f"Measured: multiples of {found.multiple}, and {found.tiling} tiling with a halo of {found.halo}.")
@@ -106,12 +119,12 @@ def _unguarded(subject: _Subject) -> tuple[torch.Tensor, bool]:
 
 
 def _range(subject: _Subject) -> str:
-    largest = _unguarded(subject)[0].abs().max().item()
-    return (
-        ""
-        if largest < 4
-        else f"values reach {largest:.3g}, but images run from 0 to 1: rescale them, or give `module` range: 255"
-    )
+    """A sound network may overshoot after so few steps, above all in a RAW picture's highlights, but not everywhere."""
+    values = _unguarded(subject)[0].abs()
+    largest = values.max().item()
+    if largest < _OVERSHOOT or (largest < _MOST_OVERSHOOT and values.median() <= 1):
+        return ""
+    return f"values reach {largest:.3g}, but images run from 0 to 1: rescale them, or give `module` range: 255"
 
 
 def _input_unchanged(subject: _Subject) -> str:
@@ -124,7 +137,8 @@ def _differs(first: np.ndarray, second: np.ndarray, problem: str) -> str:
 
 
 def _determinism(subject: _Subject) -> str:
-    return _differs(subject.run(subject.reloaded), subject.run(subject.reloaded), "two runs with one seed differ")
+    here = _differs(subject.run(subject.reloaded), subject.run(subject.reloaded), "two runs with one seed differ")
+    return here or unrepeatable(subject.tasks, subject.store)
 
 
 def _reload(subject: _Subject) -> str:

@@ -3,13 +3,11 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from lightning.pytorch.callbacks import LambdaCallback
 
-from benchmark.datasets.pairs import OK, PairRecord, StoredPair
+from benchmark.datasets.pairs import OK, PairRecord, StoredPair, temporary_store
 from benchmark.running.executor import execute
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
@@ -21,10 +19,12 @@ from benchmark.stages.planned import MethodAtScale, PlannedPrediction
 from benchmark.stages.predict import zoom_seeded
 from benchmark.store import Store, key_of
 from benchmark.system.memory import keep_freed_memory
-from benchmark.training.crops import Crops, CropsModule, training_area
+from benchmark.training.batches import Batches, CropsModule
+from benchmark.training.crops import Crops, training_area
 from benchmark.training.trainer import Fitting, fit
 from methods.exported import parts_of
 from methods.facts import PartSpec
+from methods.provenance.scripts import as_its_own_program
 from zoomkit.nets.pretrained import is_cached
 from zoomkit.settings import Domain
 
@@ -46,8 +46,8 @@ class Estimate:
 def estimate(lookup: Lookup) -> Estimate:
     """For the tasks that are not done, run in turn on this machine. Every pair is taken to be like the first."""
     keep_freed_memory()
-    with TemporaryDirectory() as folder:
-        rehearsal = _Rehearsal(lookup.plan, lookup, Store(Path(folder)), Estimate())
+    with temporary_store() as store:
+        rehearsal = _Rehearsal(lookup.plan, lookup, store, Estimate())
         groups: dict[tuple[str, int], list[Case]] = {}
         for case in (case for case in lookup.plan.cases if case.prediction):
             groups.setdefault((case.dataset.title, case.source.scale), []).append(case)
@@ -88,7 +88,8 @@ class _Rehearsal:
                 and not self.lookup.prediction(task.key)
             ):
                 self.counted.add(task.key)
-                self._add_case(case, task.method, pair, pixels)
+                with as_its_own_program(task.code.roots.main_repository):
+                    self._add_case(case, task.method, pair, pixels)
 
     def _add_case(self, case: Case, at_scale: MethodAtScale, pair: StoredPair, pixels: int) -> None:
         method, scale, seconds = at_scale.load(), case.source.scale, self.total.seconds
@@ -120,7 +121,7 @@ class _Rehearsal:
     def _add_memory(self, key: str, specs: dict[str, PartSpec], name: str, pair: StoredPair) -> None:
         spec = specs[name]
         if spec.train and _can_be_tried(spec, pair):
-            one = Crops([pair], spec.but(train=spec.train.but(batch=1, accumulate=1)), 0, 1)[0]
+            one = Batches(Crops([pair], spec.but(train=spec.train.but(batch=1, accumulate=1)), 0, 1))[0]
             if memory := step_memory(start_parts(specs)[name], one):
                 self.total.gpu_bytes[key] = memory[0] + spec.train.batch * memory[1]
 

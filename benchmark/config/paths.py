@@ -4,8 +4,10 @@ Whatever is malformed or cannot be found is left as it is, for validation to say
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -17,6 +19,7 @@ from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import is_file
 from methods.facts import NamesCode, Plugin
 from zoomkit.errors import UserError
+from zoomkit.paths import relative_path
 from zoomkit.settings import without_folders
 
 Change = Callable[[str], str]
@@ -54,9 +57,29 @@ def shortening(folder: Path | None = None) -> Change:
     def shorten(path: str) -> str:
         if path == BUILT_IN:
             return path
-        return os.path.relpath(os.path.realpath(path), folder.resolve()) if folder else Path(path).name
+        return relative_path(os.path.realpath(path), folder.resolve()) if folder else Path(path).name
 
     return shorten
+
+
+def telling_folders(references: Iterable[str]) -> dict[str, str]:
+    """For each `FILE.py:name` that has a namesake in another folder, the part of its folder's path that differs."""
+    groups: defaultdict[str, dict[str, Path]] = defaultdict(dict)
+    for reference in filter(is_file, references):
+        groups[Path(reference).name][reference] = Path(reference).resolve().parent
+    telling = {}
+    for folders in groups.values():
+        if len(paths := {folder.parts for folder in folders.values()}) > 1:
+            start = _shared_start(paths)
+            end = _shared_start(path[start:][::-1] for path in paths)
+            for reference, folder in folders.items():
+                telling[reference] = "/".join(folder.parts[start : len(folder.parts) - end]) or "."
+    return telling
+
+
+def _shared_start(paths: Iterable[tuple[str, ...]]) -> int:
+    """Returns how many names they all begin with."""
+    return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))))
 
 
 def kinds_in(values: Values) -> dict[str, RowKind]:

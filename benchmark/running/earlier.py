@@ -14,7 +14,7 @@ from benchmark.stages.tasks import ResultKey, Train, has_weights, result_key, ta
 from benchmark.store import Store
 from benchmark.store.records import Dependencies, PartRecord
 from methods.facts import Method, PartSpec
-from methods.provenance.files import USERS_PREFIX
+from methods.provenance.places import USERS_PREFIX
 from zoomkit.errors import UserError
 
 
@@ -57,6 +57,8 @@ class EarlierTrainings:
             if then is None:
                 continue
             found = EarlierTraining(key, record, _as_written_now(then, task, spec))
+            if task.code.has_namesake and not is_own and task.code.changes(found.dependencies):
+                continue  # It may be the other repository's, and no earlier state of this one.
             if (is_own or _asks_the_same(task, found)) and has_weights(self.store, key):
                 yield found
 

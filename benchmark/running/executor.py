@@ -13,12 +13,15 @@ from functools import partial
 from typing import Literal
 
 from benchmark.running.display import Display
-from benchmark.stages.tasks import Task
+from benchmark.stages.tasks import Measure, MethodTask, Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
+from benchmark.system.device import release_gpu_memory
+from benchmark.system.machine import gpus
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
-from benchmark.terminal import Progress, say
+from benchmark.terminal import Progress, say, say_lines
+from methods.remedies import in_one_line, own_lines
 from zoomkit.errors import UserError, WrongRange
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -59,10 +62,13 @@ def execute(task: Task, store: Store, progress: Progress = lambda done, total: N
 
 def record_failure(task: Task, store: Store, error: Exception, log: str) -> Failure:
     path = store.folder("failures", task.key) / "log.txt"
+    lines = own_lines(error) if isinstance(task, MethodTask | Measure) and not isinstance(error, UserError) else ""
+    cause = in_one_line(error).rstrip(".") if lines else error
     failure = Failure(
         kind=type(error).__name__,
-        message=f"{task.title} failed: {error} (see {path}). {task.what_remains(store)}".rstrip(),
+        message=f"{task.title} failed: {cause} (see {path}). {task.what_remains(store)}".rstrip(),
         mistake=str(error) if isinstance(error, UserError) else "",
+        own_lines=lines,
         stops_run=isinstance(error, WrongRange),
     )
     write_text(path, f"{task.title}\n{log}")
@@ -71,13 +77,22 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
 
 
 @contextmanager
-def locally(store: Store, jobs: int = 1, devices: int = 1) -> Iterator[Execute]:
+def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int | None = None) -> Iterator[Execute]:
     """The same workers serve every wave. Timings are taken alone, and a part on several devices has them all."""
     with Workers(jobs) as workers:
 
         def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
-            alone = jobs == 1 or wave.stage in ("load", "measure") or (wave.stage == "train" and devices > 1)
-            return execute_all(wave, tasks, store, None if alone else workers)
+            if wave.stage == "prepare" and preparing_jobs and preparing_jobs > jobs:
+                with Workers(preparing_jobs) as more_workers:
+                    return execute_all(wave, tasks, store, more_workers)
+            if jobs > 1 and wave.stage not in ("load", "measure") and not (wave.stage == "train" and devices > 1):
+                return execute_all(wave, tasks, store, workers)
+            if tasks and jobs > 1 and gpus():
+                workers.discard_all()  # They hold the GPUs' memory.
+            try:
+                return execute_all(wave, tasks, store)
+            finally:
+                release_gpu_memory()
 
         yield execute_wave
 
@@ -85,6 +100,7 @@ def locally(store: Store, jobs: int = 1, devices: int = 1) -> Iterator[Execute]:
 def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Workers | None = None) -> dict[str, Failure]:
     """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
+    shown: set[str] = set()
     if not tasks:
         return failures
     with Display(str(wave), len(tasks), store) as display:
@@ -97,6 +113,9 @@ def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Worker
                 raise UserError(failure.mistake)
             if failure:
                 failures[task.key] = failure
+                if failure.own_lines not in shown:  # Every picture may fail in the same line.
+                    shown.add(failure.own_lines)
+                    say_lines(failure.own_lines)
                 say(failure.message)
     return failures
 

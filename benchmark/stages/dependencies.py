@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,10 +19,12 @@ from methods.catalogue import find_class, find_method
 from methods.facts import Method
 from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, name_of, reach
-from methods.provenance.files import open_repository
 from methods.provenance.in_memory import LiveCode, is_in_memory
+from methods.provenance.layout import layout_of
 from methods.provenance.places import files_of, is_harness, is_ours
+from methods.provenance.repositories import Repository
 from zoomkit.errors import UserError
+from zoomkit.paths import relative_path
 from zoomkit.settings import Settings
 
 
@@ -33,6 +35,7 @@ class Imports:
     methods: tuple[str, ...] = ()
     plug_ins: tuple[str, ...] = ()  # Metrics, callbacks and loggers.
     networks: tuple[str, ...] = ()  # With their losses. They may import from their repositories.
+    arguments: tuple[tuple[str, tuple[str, ...]], ...] = ()  # The networks that are given a command line, with it.
     plan: str = field(default_factory=lambda: uuid4().hex)  # What a process learned for one plan serves no other.
 
     def load(self) -> None:
@@ -42,12 +45,13 @@ class Imports:
 @lru_cache(1)
 def _load(imports: Imports) -> None:
     replay.start_again()
-    with redirect_stdout(sys.stderr):
-        for reference in imports.methods:
-            find_method(reference)
-        for reference in (*imports.plug_ins, *imports.networks):
-            with suppress(UserError):  # The task that needs it will say so, and the other rows go on.
-                find_class(reference, in_repository=reference in imports.networks)
+    for reference in imports.methods:
+        find_method(reference)
+    arguments = dict(imports.arguments)
+    # Networks with a command line come first, since any other file may import the module that parses it.
+    for reference in (*arguments, *imports.plug_ins, *imports.networks):
+        with suppress(UserError):  # The task that needs it will say so, and the other rows go on.
+            find_class(reference, reference in imports.networks, arguments.get(reference))
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Code:
     surroundings: dict[str, str]  # Those of variables, packages and patches, which a worker has too.
     named_files: dict[Path, str]  # The digests of those that a text setting names.
     keyed_files: frozenset[Path]  # Those of `Path` settings, whose content is in `settings`.
+    has_namesake: bool = False  # Whether another row names a class and a file of the same names, in another folder.
 
     @classmethod
     def of(
@@ -87,6 +92,7 @@ class Code:
             folder=_folder_of(method, files, bool(named)),
             packages=frozenset(name.partition(":")[0].partition(".")[0] for name in own),
             files=tuple(files),
+            repository=_repository_of(method),
         )
         is_users, reached = bool(named) or not _is_built_in(method), reach(roots)
         patches, patches_in_memory = surroundings.patches(reached)
@@ -144,7 +150,7 @@ class Code:
         files = {_locate(path, folder): digest for path, digest in read.items() if path.is_absolute()}
         working_files = {path.as_posix(): digest for path, digest in read.items() if not path.is_absolute()}
         modules = tuple(sorted(name_of(path, folder) for path in reached.files if not is_ours(path)))
-        loaded_by_name = tuple(sorted(os.path.relpath(path, folder) for path in by_name))
+        loaded_by_name = tuple(sorted(relative_path(path, folder) for path in by_name))
         return Dependencies(
             code=self._reach(modules, loaded_by_name).digests | self.in_memory | self.surroundings,
             modules=modules,
@@ -231,7 +237,6 @@ def _add_references(live: LiveCode, references: Iterable[str]) -> list[Path]:
         live.words.update(name.split("."))
         if place.endswith(".py"):
             files.append(Path(place).resolve())
-            open_repository(files[-1])
         elif place == "__main__" or (place in sys.modules and not files_of(place)):
             live.add(_in_memory(reference))
         else:
@@ -241,6 +246,13 @@ def _add_references(live: LiveCode, references: Iterable[str]) -> list[Path]:
 
 def _is_built_in(method: Method) -> bool:
     return not is_in_memory(type(method)) and is_ours(files_of(type(method).__module__)[-1])
+
+
+def _repository_of(method: Method) -> Repository:
+    """A method in a package is found as Python finds it, and any other with the modules around its file."""
+    if "." in type(method).__module__ or is_in_memory(type(method)):
+        return Repository()
+    return layout_of(files_of(type(method).__module__)[-1], is_network=False).repository
 
 
 def _folder_of(method: Method, named_files: list[Path], names_code: bool) -> Path:

@@ -1,9 +1,13 @@
 """How a part's training stands just now, for progress bars, logs and `status`."""
 
+import json
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 from benchmark.store import Record, Store
+
+CURVES = "curves.jsonl"
 
 
 class Live(Record):
@@ -35,10 +39,16 @@ class Live(Record):
         scratch = store.folder("live", task) / ".record.json"
         scratch.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_text(self.model_dump_json(), "utf-8")
-        scratch.replace(scratch.with_name("record.json"))
+        with suppress(PermissionError):  # Windows refuses while the last one is being read. The next comes soon.
+            scratch.replace(scratch.with_name("record.json"))
 
 
 def read_live(store: Store, task: str) -> Live | None:
     with suppress(OSError, ValueError):
         return store.get("live", task, Live)
     return None
+
+
+def read_curve(path: Path) -> list[dict[str, float]]:
+    """Returns the points in a file of curves, but for a last line that is not yet whole."""
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]

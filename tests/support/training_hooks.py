@@ -8,6 +8,13 @@ from helpers import read_manifest
 from benchmark.training.callbacks import SeededSteps
 from benchmark.training.one_step import Step
 
+# Code for a script or a notebook, after which `loaded` has an item for each batch that came from a loader.
+NOTE_LOADERS = """
+from benchmark.training import loaders
+loaded, receive = [], loaders._Loader.receive
+loaders._Loader.receive = lambda loader: (receive(loader), loaded.append(1))[0]
+"""
+
 
 def weights(out):
     return {
