@@ -3,10 +3,8 @@
 Only a new process imports the code again, and orders its sets of strings anew.
 """
 
-import multiprocessing
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,9 +15,9 @@ from benchmark.stages.parts import stored_weights
 from benchmark.stages.tasks import MethodTask, Train
 from benchmark.store import Store
 from benchmark.store.records import Replay
+from benchmark.system.workers import Workers
 from benchmark.training.one_step import sketch
 from methods.inference import best_device
-from methods.provenance.loading import adopt, texts
 
 
 def unrepeatable(tasks: Sequence[MethodTask], store: Store) -> str:
@@ -38,8 +36,8 @@ def unrepeatable(tasks: Sequence[MethodTask], store: Store) -> str:
 
 
 def in_new_process(tasks: Sequence[MethodTask], store: Store) -> list[Replay]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), adopt, (texts(),)) as pool:
-        return pool.submit(again, tasks, store, torch.get_num_threads()).result()
+    with Workers(1) as workers:
+        return workers.submit(0, again, tasks, store, torch.get_num_threads()).result()
 
 
 def again(tasks: Sequence[MethodTask], store: Store, threads: int) -> list[Replay]:

@@ -120,6 +120,7 @@ class Dataset(Collection):
     views: tuple[str, ...] = ()  # The names of those that come with each input.
     regions: tuple[str, ...] = ("all",)  # The names of those that are scored.
     has_targets: bool = True
+    target_lens: str = ""  # Its deviation, if the targets are photographs that were passed through one.
     cross_sensor_only: bool = False  # In a transfer, each sensor's test pairs train the models for the other sensors.
 
     def refusal(self, *domains: Domain, views: Sequence[str] = ()) -> str:

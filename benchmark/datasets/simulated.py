@@ -47,13 +47,14 @@ def camera_for(photograph: Path, camera: Camera) -> Camera:
     return camera.but(target_blur=0) if is_raw(photograph) else camera
 
 
-def lens_notes(cameras: Iterable[Camera]) -> list[str]:
-    """Says in a caption which lens the photographs passed through, so that no reader takes them for bare ones."""
+def target_lens(cameras: Iterable[Camera]) -> str:
+    """The deviation or the range of deviations of these cameras' `target_blur`, or nothing if they have none."""
     blurs = sorted({end for camera in cameras for end in np.ravel(camera.target_blur)} - {0})
-    if not blurs:
-        return []
-    span = f"{blurs[0]:g}" if len(blurs) == 1 else f"{blurs[0]:g} to {blurs[-1]:g}"
-    return [f"photographs made into targets through a Gaussian lens of {span} pixels"]
+    return " to ".join(dict.fromkeys(f"{blur:g}" for blur in blurs[:1] + blurs[-1:]))
+
+
+def lens_notes(lens: str) -> list[str]:
+    return [f"photographs made into targets through a Gaussian lens of {lens} pixels"] if lens else []
 
 
 class Simulated(PairBuilder):

@@ -9,7 +9,7 @@ from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFrom
 from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, Photograph, StereoPair, UnalignedPair
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
-from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes
+from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import Track
 from zoomkit.imaging.simulation.camera import Camera
 
@@ -50,12 +50,12 @@ class SingleLens(Track):
                         sources.append(found.source(photograph, scale, builder, name, sensor, draw))
         changes = ", ".join(f"{key} {value}" for key, value in simulation.camera.items())
         notes = [f"inputs simulated with the {_models(cameras['test'])}" + (f" ({changes})" if changes else "")]
-        notes += lens_notes(tested)
+        notes += lens_notes(lens := target_lens(tested))
         if simulation.training_sensors:
             notes.append(f"training pairs with the {_models(cameras['train'])}")
         if max_side:
             notes.append(f"scenes cropped to at most {max_side} pixels a side")
-        return found.dataset(sources, notes=notes + found.notes)
+        return found.dataset(sources, notes=notes + found.notes, target_lens=lens)
 
 
 def _builder(capture: Capture, bits: int | None) -> PairBuilder:

@@ -53,11 +53,12 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
         for section in entry.sections:
             sensors = tuple(sorted(pairs.sensor for pairs in section.pairs))
             board = places.setdefault((section.board, section.protocol), {})
-            board.setdefault((section.scale, sensors, list(REGIONS).index(section.region)), []).append((name, section))
+            lens, region = section.target_lens, list(REGIONS).index(section.region)
+            board.setdefault((not lens, lens, section.scale, sensors, region), []).append((name, section))
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
         _refuse_unlike([item for entered in sections.values() for item in entered])
-        title, by_sensor = f"{dataset}, protocol {protocol}", len({sensors for _, sensors, _ in sections}) > 1
+        title, by_sensor = f"{dataset}, protocol {protocol}", len({sensors for *_, sensors, _ in sections}) > 1
         alike = [own for key in sorted(sections) for own in _by_builders(sections[key])]
         boards[title] = [table for entered, apart in alike for table in _rankings(entered, apart, entries, by_sensor)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
@@ -81,14 +82,14 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
 
 def _refuse_unlike(entered: Entered) -> None:
     """Entries that give a dataset one name must mean the same files and protocol by it."""
-    (first, board), known = entered[0], dict[tuple[int, str], tuple[str, PairSet]]()
+    (first, board), known = entered[0], dict[tuple[int, str, str], tuple[str, PairSet]]()
     for name, section in entered:
         reasons = []
         if (section.layout, section.protocol_version) != (board.layout, board.protocol_version):
             versions = (f"{own.layout}, protocol version {own.protocol_version}" for own in (board, section))
             reasons.append((first, " against ".join(versions)))
         for pairs in section.pairs:
-            other, theirs = known.setdefault((pairs.scale, pairs.sensor), (name, pairs))
+            other, theirs = known.setdefault((pairs.scale, pairs.sensor, section.target_lens), (name, pairs))
             if reason := pairs.other_pairs_than(theirs):
                 reasons.append((other, reason))
         if reasons:
@@ -124,6 +125,7 @@ def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sen
     floors = kinds.pop("", [])
     place = f"×{board.scale}" + (f", {REGIONS[board.region].title}" if board.region != "all" else "")
     place += f", tested on {' and '.join(pairs.sensor for pairs in board.pairs)}" if by_sensor else ""
+    place += f", targets through a lens of {board.target_lens}" if board.target_lens else ""
     place += f", on the pairs of the entry {entered[0][0]}" if apart else ""
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"
     for kind, rivals in sorted(kinds.items()) or [("No training", [])]:

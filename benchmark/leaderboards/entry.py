@@ -46,6 +46,7 @@ class Section(Settings):
     board: Text  # The name under which the dataset is shown.
     layout: Text
     notes: tuple[str, ...]
+    target_lens: Text = ""  # Its deviation, if the targets are photographs that were passed through one.
     protocol: Text
     protocol_version: int
     protocol_fingerprint: str  # Only for the record: the version says when scores change.
@@ -164,6 +165,7 @@ def _section(ranking: Ranking, group: Group) -> dict[str, Any] | None:
         "dataset": dataset.name,
         "board": dataset.shown_name,
         "notes": (f"{dataset.split_origin} split", *dataset.notes),
+        "target_lens": dataset.target_lens,
         "metric_versions": {metric: basis.metric_version for metric, basis in bases.items()},
         "scale": group.scale,
         "region": group.region or "all",

@@ -31,6 +31,7 @@ class DatasetInfo(Settings):
     split_origin: str
     scenes: dict[str, str]  # scene -> split
     notes: tuple[str, ...]
+    target_lens: str = ""
     left_out: dict[str, str]  # what gave no pair, and why
     has_targets: bool
     metrics: tuple[str, ...]

@@ -20,6 +20,7 @@ RUN = "run", "study.yaml", "--wandb", "disabled"
 # These recipes have changed since.
 RUN += ("--settings.zic={kernel_softmax: true, kernel_steps: 0.2, demosaiced_skip: false, detail_gate: false}",)
 RUN += ("--settings.zoom-learn-zoom={isp_skip: false, warm_start: true, margin: 4}",)
+BARE = "--simulation.camera.target_blur=0"  # Its targets passed through no lens.
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +55,7 @@ def test_its_models_still_predict_what_they_did(method):
 def test_it_survives_clean_and_zooms_as_it_did(cli):
     assert cli("history").code == 0
     parts, pairs = stamps("runs", "parts"), stamps("runs", "pairs")
-    assert cli(*RUN, "--methods", "bicubic").code == cli("clean", "--yes").code == 0
+    assert cli(*RUN, BARE, "--methods", "bicubic").code == cli("clean", "--yes").code == 0
     assert (stamps("runs", "parts"), stamps("runs", "pairs")) == (parts, pairs)
     assert "of study@1" in cli("zoom", "mine/scene0.png", "a.png", "--method", "edsr", "--weights", "runs/study").err
     now, then = (np.asarray(Image.open(name), int) for name in ("a.png", "zoomed.png"))
@@ -64,6 +65,14 @@ def test_it_survives_clean_and_zooms_as_it_did(cli):
 
 
 def test_its_entry_builds_beside_a_new_one(cli):
-    assert cli(*RUN, "--methods", "bicubic,tiny").code == 0
+    assert cli(*RUN, BARE, "--methods", "bicubic,tiny").code == 0
     assert cli("leaderboard", "add", "study", "--name", "new").code == 0
     assert Path("leaderboards/boards/mine-simulated-rgb.md").read_text().count("| [Zoom-learn-Zoom]") == 1
+
+
+def test_its_entry_is_ranked_apart_from_one_on_todays_targets(cli):
+    assert cli(*RUN, "--methods", "bicubic").code == cli("leaderboard", "add", "study", "--name", "new").code == 0
+    today, *earlier = Path("leaderboards/boards/mine-simulated-rgb.md").read_text().split("## ")[1:]
+    assert "through a lens of 0.75" in today
+    assert "#new-" in today and "#study-" not in today
+    assert earlier and not any("#new-" in table for table in earlier)

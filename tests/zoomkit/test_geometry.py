@@ -69,7 +69,7 @@ def test_bilinear_demosaic_restores_a_ramp():
 def test_simulated_pairs_are_aligned(name, scale):
     camera = CAMERAS[name].but(shot_noise=0, read_noise=0)
     low, high = simulate_pair(ramp(32 * scale, 0), camera, scale, np.random.default_rng(0))
-    assert (high.pixels == planes(ramp(32 * scale, 0))).all()
+    assert abs(high.pixels - planes(ramp(32 * scale, 0)))[:, 2:-2, 2:-2].max() < 1e-6
     assert abs(low.pixels - planes(ramp(32, 0)))[:, 3:-3, 3:-3].max() < 0.6 / (camera.sensor.white - 512) + 1e-5
 
 

@@ -16,7 +16,7 @@ from benchmark.datasets.dual_lens.builders import (
     RealDualLens,
 )
 from benchmark.datasets.pairs import PairRecord
-from benchmark.datasets.simulated import Simulation, camera_for, lens_notes
+from benchmark.datasets.simulated import Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import WHOLE, Region, Track
 from zoomkit.errors import UserError
 from zoomkit.imaging.alignment.tele import Tele
@@ -91,9 +91,9 @@ class DualLens(Track):
         ]
         if found.holds_only(Photograph):
             notes.append("parallax simulated for single pictures")
-        if any(isinstance(source.builder, DualLensFromPhotograph) for source in sources):
-            notes += lens_notes([camera])
+        lens = target_lens(camera for source in sources if isinstance(source.builder, DualLensFromPhotograph))
+        notes += lens_notes(lens)
         if settings.max_side:
             notes.append(f"views reduced to at most {settings.max_side} pixels a side")
         name = "views" if found.layout == photos.LAYOUT else found.name
-        return found.dataset(sources, name=f"{name} {kind}", notes=notes + found.notes)
+        return found.dataset(sources, name=f"{name} {kind}", notes=notes + found.notes, target_lens=lens)

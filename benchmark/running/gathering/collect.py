@@ -112,6 +112,7 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset) -> DatasetInfo:
         split_origin=dataset.split_origin,
         scenes={source.scene: source.split for source in dataset.sources},
         notes=tuple(dataset.notes),
+        target_lens=dataset.target_lens,
         left_out=left_out(dataset, plan.data, outcome.pairs),
         metrics=plan.metrics(dataset),
         regions=dataset.regions,

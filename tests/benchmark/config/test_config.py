@@ -12,12 +12,9 @@ from zoomkit.errors import UserError
 def test_the_plan_shares_its_parts(cli, tmp_path, unestimated):
     plan = json.loads(cli("run", "ablations", "--dry-run", "--json").out)
     names = [task["name"].split()[1] for task in plan["train"]]
-    assert (names.count("images"), names.count("kernels")) == (
-        3 * 3 + 4,
-        3 * 2 + 4,
-    )  # Three seeds, then the grid's own.
-    assert len(plan["predict"]) == 32 * (2 + 3 * 5 + 5 * 5 - 1)
-    assert "23 of 23 to do" in cli("run", "ablations", "--dry-run").out
+    assert (names.count("images"), names.count("kernels")) == (5 * 3 + 4, 5 * 2 + 4)  # Five seeds, then the grid's own.
+    assert len(plan["predict"]) == 32 * (2 + 5 * 5 + 5 * 5 - 1)
+    assert "33 of 33 to do" in cli("run", "ablations", "--dry-run").out
     assert list(tmp_path.iterdir()) == []
 
 
