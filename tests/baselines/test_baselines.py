@@ -82,6 +82,7 @@ def test_published_parameter_counts_of_the_other_networks():
 PAPER = {v.method.facts.name: v.method for v in load_config("comparison", "paper").variants if v.variant == "full"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, method in PAPER.items() if method.parts(4) and name != "zic"])
 def test_a_training_step_at_the_published_size(name, random_vgg19):
     from lightning import Trainer
@@ -109,6 +110,7 @@ def test_a_training_step_at_the_published_size(name, random_vgg19):
         assert not any(map(torch.equal, before, (learned[0], learned[-1])))
 
 
+@pytest.mark.slow
 def test_per_image_training_steps_at_the_published_size():
     image = torch.from_numpy(photo()[None, :, 100:164, 200:264].copy())
     kernel = kernelgan.for_scale(kernelgan.estimate_kernel(image, PAPER["kernelgan"].search.width, steps=2, lr=2e-4), 4)
@@ -219,6 +221,7 @@ class Code:
         return os.mkdir, ("ran",)
 
 
+@pytest.mark.slow
 def test_bad_weights_get_a_clear_error(cli, tmp_path):
     save(tmp_path / "a.png", texture(0, 16, 16))
     state = network("edsr", 2, width=64, blocks=16).state_dict()

@@ -12,6 +12,8 @@ from PIL import Image
 from benchmark.stages.parts import build_part
 from methods.mirnet.facts import MirNet
 
+pytestmark = pytest.mark.slow
+
 EDSR = {"method": "edsr", "settings": {"pairs": "dataset"}}
 
 

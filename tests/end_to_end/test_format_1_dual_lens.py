@@ -16,6 +16,8 @@ from PIL import Image
 
 import zoombench
 
+pytestmark = pytest.mark.slow
+
 ROWS = [("dcsr", "full", "dcsr"), ("dcsr", "sra", "sra"), ("selfdzsr", "full", "selfdzsr")]
 NOTICE = "release 0.1.0's network, not the authors'"
 DUAL = {"lenses": 2, "scales": 2, "protocol": "classic", "metrics": ["psnr"], "data": "mine"}

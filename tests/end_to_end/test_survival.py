@@ -29,6 +29,8 @@ from benchmark.running import keys
 from benchmark.stages.tasks import task_key
 from benchmark.store import Store
 
+pytestmark = pytest.mark.slow
+
 BICUBIC, ZIC = {"method": "bicubic"}, {"method": "zic"}
 STEERED = {"ema": 0.8, "keep": "best", "validate_every": 3}
 RUN = "run", "e.yaml", *SMOKE
@@ -60,7 +62,6 @@ def test_ctrl_c_after_5_of_12_steps_changes_nothing(cli, monkeypatch, method):
     assert not list(Path("runs").rglob("checkpoint.ckpt"))
 
 
-@pytest.mark.slow
 def test_twenty_kills_change_nothing(cli):
     train = {"steps": 24, **STEERED}
     write_experiment("e.yaml", BICUBIC, ZIC, {"method": "edsr"}, data="mine", train=train, checkpoint_seconds=0)
@@ -85,7 +86,6 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(cli, monkeypatch):
     assert steps == [3, 4, 5]
 
 
-@pytest.mark.slow
 def test_two_runners_train_each_part_once(tmp_path):
     (tmp_path / "counted.py").write_text(
         "from methods.edsr.facts import Edsr\nfrom methods.facts import Facts\n"
@@ -114,7 +114,6 @@ def test_two_runners_train_each_part_once(tmp_path):
     assert {row["variant"] for row in read_scores(tmp_path / "runs/e") if row["value"]} == {"8"}
 
 
-@pytest.mark.slow
 def test_two_processes_train_as_one_and_score_each_image_once(cli, tmp_path):
     (tmp_path / "s.yaml").write_text("{train: [scene0], test: [scene1, scene2, scene3]}")
     write_experiment(
@@ -210,7 +209,6 @@ def test_a_dry_run_estimates_the_disk(cli, tmp_path):
     cli("run", "ablations", "--seeds", 100, "--scales=2,3,4", "--grid.seeds=100", "--dry-run").refused("11,100 trials")
 
 
-@pytest.mark.slow
 def test_download_and_then_no_network(cli, tmp_path, vgg16, needs):
     needs("strace")
     assert cli("download", "ablations").out == f"vgg16: {vgg16}\n"

@@ -10,6 +10,8 @@ from helpers import ROOT, SMOKE, photo_folder, read_scores, write_experiment
 
 from zoomkit.imaging.files import read_picture
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs/your-method.md").read_text(encoding="utf-8")
 TINY = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 OUTPUT = "return self.bicubic(low.pixels) +"

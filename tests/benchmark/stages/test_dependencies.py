@@ -17,6 +17,8 @@ from user_method import MINE, edit
 
 from benchmark.system import libraries
 
+pytestmark = pytest.mark.slow
+
 
 def test_editing_an_imported_file_gives_the_fresh_score_and_says_why(project):
     first = project.scores()
@@ -40,7 +42,6 @@ def harmless_edits(number):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_random_edits(project, seed):
     rng, values = (
@@ -299,7 +300,6 @@ def test_a_library_counts_only_if_it_is_named(project, tmp_path, monkeypatch):
     del sys.modules["vendored"]
 
 
-@pytest.mark.slow
 def test_workers_run_the_code_that_was_planned(project, monkeypatch):
     from benchmark.running import runner
 

@@ -9,6 +9,8 @@ from study import TOP, module, write_callback, write_network
 
 from benchmark.stages.tasks import MethodTask
 
+pytestmark = pytest.mark.slow
+
 AT_A_STEPS_END = "on_train_batch_end(self, trainer, part, outputs, batch, index)"
 WRITERS = """
 import cv2, logging, pathlib, shutil, threading

@@ -21,6 +21,8 @@ from user_method import edit
 from methods import inference
 from methods.provenance import code, places
 
+pytestmark = pytest.mark.slow
+
 # Nothing but a replay can tell that this reads a variable.
 HIDDEN_VARIABLE = "float(dict(os.environ).get('GA' + 'IN', 1))"
 
@@ -326,7 +328,6 @@ def gain():
 ROLES = {"network": "net.py", "loss": "loss.py", "metric": "metric.py"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_random_changes(study, importable, monkeypatch, seed):
     rng, gains = random.Random(seed), dict.fromkeys(ROLES, 1)

@@ -49,6 +49,7 @@ def test_an_agent_stops_a_hopeless_trial_as_it_trains(cli, server, tmp_path):
     assert len(stamps("runs", "parts")) == 1
 
 
+@pytest.mark.slow
 def test_a_local_sweep_stops_its_hopeless_trials(cli):
     rates = {"method": {"value": "edsr"}, "train.lr": {"values": [1e-2, 1e-9, 1e-10]}}
     sweep_file("s.yaml", rates, early_terminate={"type": "hyperband", "min_iter": 3, "eta": 2})
@@ -137,6 +138,7 @@ def test_two_real_agents_run_a_grid(cli, server, tmp_path):
     assert recorded[frozenset({f"d_x={chosen['d_x']}", f"d_k={chosen['d_k']}"})] == max(recorded.values())
 
 
+@pytest.mark.slow
 def test_an_outage_costs_no_result(cli, server):
     server.down = True
     write_experiment("e.yaml", {"method": "bicubic"}, data="mine")
@@ -147,6 +149,7 @@ def test_an_outage_costs_no_result(cli, server):
     assert "Logged 2 W&B runs online" in cli("run", "e.yaml", *SMOKE, "--wandb", "online").err
 
 
+@pytest.mark.slow
 def test_each_trial_is_one_closed_run_and_a_sweep_resumes(cli, tmp_path):
     sweep_file("s.yaml", {"d_x": {"values": [0, 2]}, "train": {"parameters": {"lr": {"values": [1e-3, 2e-3]}}}})
     assert cli("sweep", "s.yaml", *SMALL, "--count", 2).code == 0
@@ -202,6 +205,7 @@ def test_a_search_goes_on_from_its_earlier_points(cli, method):
     assert all(1e-4 <= each["train.lr"] <= 1e-2 and each["train.patch"] in (16, 24) for each in trials)
 
 
+@pytest.mark.slow
 def test_trials_on_other_data_are_not_ranked_together(cli, tmp_path):
     for scale, d_x in ((2, 1), (4, 2), (4, 3)):
         assert cli("trial", *SMALL, f"--scales={scale}", f"--d_x={d_x}", "--wandb", "disabled").code == 0
@@ -237,6 +241,7 @@ def test_bad_sweep_files(cli, keys, words):
     cli("sweep", sweep_file("s.yaml", **{"parameters": {"d_x": {"values": [1]}}} | keys), *SMALL).refused(*words)
 
 
+@pytest.mark.slow
 def test_an_agents_arguments(cli):
     from benchmark.config.values import parse_overrides
 
@@ -252,6 +257,7 @@ def test_an_agents_arguments(cli):
     cli("trial", "--train.lrr=1", "--wandb", "disabled").refused("did you mean 'lr'")
 
 
+@pytest.mark.slow
 def test_the_best_trial_is_of_the_sweep_as_it_now_stands(cli, tmp_path):
     def best(widths):
         sweep_file("s.yaml", {"method": {"value": "edsr"}, "width": {"values": widths}})
@@ -273,6 +279,7 @@ def test_no_path_reaches_wandb():
     }
 
 
+@pytest.mark.slow
 def test_each_swept_camera_is_ranked_apart(cli):
     parameters = {"domain": {"values": ["raw", "rgb"]}, "simulation.camera.defocus": {"values": [0, 3]}}
     sweep = "sweep", sweep_file("s.yaml", parameters), *SMALL, "--method=bicubic", "--wandb", "disabled", "--json"
