@@ -13,6 +13,7 @@ from methods.facts import Method, Training, without_code_folders
 from methods.retired.facts import RETIRED
 from methods.schedules import unused_keys, without_unused
 from zoomkit.errors import UserError, unknown
+from zoomkit.settings import without_folders
 
 
 @cache
@@ -95,7 +96,7 @@ def as_trained(kind: type[Method], had: Values, changes: Values, scale: int, sou
 def _part_settings(method: Method, scale: int) -> dict[str, Values]:
     """Returns what each part is, apart from its budget and from where its files lie."""
     return {
-        name: without_code_folders(spec.with_files_as(lambda _: "", exclude={"train"}), spec)
+        name: without_folders(without_code_folders(spec.with_files_as(lambda _: "", exclude={"train"}), spec))
         for name, spec in method.parts(scale).items()
     }
 

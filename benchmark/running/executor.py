@@ -87,8 +87,8 @@ def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int |
                     return execute_all(wave, tasks, store, more_workers)
             if jobs > 1 and wave.stage not in ("load", "measure") and not (wave.stage == "train" and devices > 1):
                 return execute_all(wave, tasks, store, workers)
-            if tasks and jobs > 1 and gpus():
-                workers.discard_all()  # They hold the GPUs' memory.
+            if tasks and jobs > 1 and (gpus() or wave.stage == "measure"):
+                workers.discard_all()  # They hold memory, the GPUs' too.
             try:
                 return execute_all(wave, tasks, store)
             finally:

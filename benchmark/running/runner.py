@@ -118,14 +118,15 @@ def _train_and_score(outcome: Outcome, execute: Execute) -> None:
             _train(wave, untried, outcome, execute)
         elif wave.stage == "predict":
             _predict(wave, untried, outcome, execute)
-    measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
-    outcome.failures |= execute(Wave("measure"), [task for task in measuring if task and not task.done(store)])
     scoring = (
         _scoring(task, outcome)
         for task in plan.score.values()
         if outcome.pairs.usable(task.pair) and not lookup.has_result(task)
     )
     outcome.failures |= execute(Wave("score"), [task for task in scoring if not task.done(store)])
+    # Costs come last, since this process measures them, and would hold torch in memory beside the workers.
+    measuring = (lookup.measuring(row, scale) for row, scale in plan.measure)
+    outcome.failures |= execute(Wave("measure"), [task for task in measuring if task and not task.done(store)])
 
 
 def _train(wave: Wave, planned: Sequence[Planned], outcome: Outcome, execute: Execute) -> None:

@@ -54,6 +54,8 @@ class _NnpackConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         conv = self.conv
+        if x.shape[2] * x.shape[3] < 20**2:  # Transforming the filters would cost more than it saves.
+            return conv(x)
         return torch._nnpack_spatial_convolution(x.contiguous(), conv.weight, conv.bias, padding=1)
 
 

@@ -4,6 +4,7 @@ seeds: 3
 costs: true
 reference: zic
 profiles:
+  smoke: {costs: false}
   quick: {parallel: true, seeds: 5, train: {steps: 750}}
 rows:
   - {method: bicubic}

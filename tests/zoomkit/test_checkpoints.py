@@ -147,3 +147,9 @@ def test_other_files_are_refused_by_their_true_names(tmp_path, monkeypatch):
         with pytest.raises(UserError, match=said):
             read_state(Path(name))
     assert not Path("ran").exists()
+
+
+def test_an_average_in_a_wrapper_of_its_own_wins_beside_a_bound_method(tmp_path):
+    last, averaged = nn.Conv2d(3, 3, 1), nn.Conv2d(3, 3, 1)
+    checkpoint = {"state_dict": last.state_dict(), "ema": {"module": averaged.state_dict()}, "log": Path("a").touch}
+    assert loaded(nn.Conv2d(3, 3, 1), checkpoint, tmp_path / "a.pth").weight.equal(averaged.weight)

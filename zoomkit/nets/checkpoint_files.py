@@ -104,6 +104,7 @@ def _unpickled(path: Path) -> Any:
 def _harmless(name: str, path: Path) -> str:
     package, attribute = name.partition(".")[0], name.rpartition(".")[2]
     is_data = package in _MODULES_OF_DATA or (package == "builtins" and isinstance(vars(builtins).get(attribute), type))
-    if package in sys.stdlib_module_names and not is_data:
+    # A bound method is pickled as a call of `getattr`, which its stand-in never makes.
+    if package in sys.stdlib_module_names and not is_data and name != "builtins.getattr":
         raise UserError(f"{path} calls {name}, and so may hold code, which is never run: save only its tensors.")
     return name

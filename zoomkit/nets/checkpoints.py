@@ -43,13 +43,9 @@ def read_state(path: Path, key: str = "") -> State:
 def _wrapper_in(checkpoint: Mapping[Any, Any], key: str) -> Any:
     """Its one moving average comes before the usual names, since that is the network which its authors scored."""
     states = [name for name, each in checkpoint.items() if isinstance(each, Mapping) and _tensors_in(each)]
-    averages = [name for name in states if _EMA.search(str(name)) and _is_flat(checkpoint[name])]
+    averages = [name for name in states if _EMA.search(str(name))]
     preferred = (key, *(averages if len(averages) == 1 else ()), *_WRAPPERS)
     return next((name for name in preferred if name in states), None)
-
-
-def _is_flat(state: Mapping[Any, Any]) -> bool:
-    return any(isinstance(each, Tensor) for each in state.values())
 
 
 def _tensors_in(checkpoint: Mapping[Any, Any], depth: int = 3) -> State:
