@@ -1,7 +1,6 @@
 """Building and calling a network that was not written for this harness, whatever its signature and its output."""
 
 import re
-from argparse import Namespace
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -12,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from methods.provenance.loading import once_a_command, users_modules
+from methods.provenance.scripts import same_gpus
 from methods.provenance.state import restored
 from methods.remedies import has_users_frames, own_frames, place_of
 from zoomkit.errors import UserError, first_few
@@ -38,7 +38,7 @@ def build_network(kind: Callable[..., Any], args: Mapping[str, Any], unasked: Ma
         dict(args)
     )  # It may change them.
     try:
-        network = _built(kind, given)
+        network = kind(**{key: _with_attributes(value) for key, value in given.items()})
     except TypeError as error:
         fault = f"{error}{place_of(error)}"
         raise UserError(
@@ -49,20 +49,18 @@ def build_network(kind: Callable[..., Any], args: Mapping[str, Any], unasked: Ma
     return network
 
 
-def _built(kind: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+class _Options(dict):
     """Many networks take their program's parsed options as one object, for which YAML can only write a mapping."""
-    try:
-        return kind(**arguments)
-    except AttributeError as error:
-        if not isinstance(error.obj, dict):
-            raise
-    return kind(**{name: _with_attributes(value) for name, value in arguments.items()})
+
+    def __init__(self, *items: Any) -> None:
+        super().__init__(*items)
+        self.__dict__ = self
 
 
 def _with_attributes(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    return Namespace(**{str(name): _with_attributes(item) for name, item in value.items()})
+    return _Options({name: _with_attributes(item) for name, item in value.items()})
 
 
 def channel_arguments(kind: Callable[..., Any], inputs: int, outputs: int) -> dict[str, int]:
@@ -171,7 +169,7 @@ def rehearsed(key: Hashable, rehearse: Callable[[], T]) -> T:
     """Returns what a trial of a spare network finds. It runs once, and leaves the user's modules as they were."""
 
     def unnoticed() -> T:
-        with seeded(0), restored(users_modules), torch.no_grad():
+        with same_gpus(), seeded(0), restored(users_modules), torch.no_grad():
             return rehearse()
 
     return once_a_command((rehearsed, key), unnoticed)

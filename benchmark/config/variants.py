@@ -124,10 +124,17 @@ def _told_apart(variant: AnyVariant, namesake: AnyVariant, row: Row) -> AnyVaria
     if isinstance(variant, Variant) and isinstance(namesake, Variant):
         own, other = variant.method.named_code()[:1], namesake.method.named_code()[:1]
         if own and other and own != other and is_file(own[0]):
-            place = telling_folders([*own, *other]).get(own[0], ".").replace("/", "-")
+            place = telling_folders([*own, *other]).get(own[0], ".")
+            place = _last_telling_name(place, Path(other[0].rpartition(":")[0]).parent.parts)
             place = Path(own[0].rpartition(":")[0]).stem if place == "." else place
             return replace(variant, variant=place, label=row.label or f"{title} {place}")
     return variant
+
+
+def _last_telling_name(folder: str, other: tuple[str, ...]) -> str:
+    """Shared files show a row's name, so it takes only one folder's, and never that of the home folder."""
+    names = [name for name in folder.split("/") if name not in (*other, Path.home().name)]
+    return names[-1] if names else "."
 
 
 def _check_names(used: list[str], kinds: list[RowKind]) -> None:

@@ -58,7 +58,7 @@ def as_its_own_program(repository: Repository) -> Iterator[None]:
 def as_its_own_script(repository: Repository) -> Iterator[None]:
     """For code that runs without the harness, and so can be in the folder that it changed to on import."""
     try:
-        with watch(), as_its_own_program(repository), _same_gpus():
+        with watch(), as_its_own_program(repository), same_gpus():
             if folder := working_folder():
                 os.chdir(folder)
             yield
@@ -77,7 +77,7 @@ def as_its_own_script(repository: Repository) -> Iterator[None]:
 
 
 @contextmanager
-def _same_gpus() -> Iterator[None]:
+def same_gpus() -> Iterator[None]:
     """Code often names its author's cards, which would overrule --device and each job's share."""
     ours = os.environ.get(_GPUS)
     try:

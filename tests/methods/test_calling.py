@@ -14,6 +14,7 @@ from torch.nn import functional as F
 
 from benchmark.stages.parts import start_parts
 from methods.basicsr.facts import BasicSr
+from methods.calling import build_network
 from methods.checkpoint.facts import Spandrel
 from methods.interface import Input
 from methods.module.facts import Module
@@ -236,3 +237,11 @@ def test_basicsr_runs_an_architecture_from_a_file(basicsr):
         part_of(BasicSr(options=Path("test.yml")))
     part = part_of(BasicSr(options=Path("test.yml"), network="net.py:Net"))
     torch.testing.assert_close(part(Input(RGB, "rgb")), part.network.up(RGB))
+
+
+def test_a_mapping_among_the_args_also_has_attributes():
+    def network(opt):
+        return torch.nn.Conv2d(3, getattr(opt, "width", 1), opt["layer"].side)
+
+    built = build_network(network, {"opt": {"width": 5, "layer": {"side": 3}}}, {})
+    assert built.weight.shape == (5, 3, 3, 3)
