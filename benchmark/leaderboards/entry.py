@@ -46,7 +46,7 @@ class Section(Settings):
     board: Text  # The name under which the dataset is shown.
     layout: Text
     notes: tuple[str, ...]
-    target_lens: Text = ""  # Its deviation, if the targets are photographs that were passed through one.
+    target_lens: str = ""  # Its deviation, if the targets are photographs that were passed through one.
     protocol: Text
     protocol_version: int
     protocol_fingerprint: str  # Only for the record: the version says when scores change.
