@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from benchmark.scoring import perceptual
 from methods import inference
 
 GPU, CPU = torch.device("cpu", 1), torch.device("cpu")
@@ -36,6 +37,7 @@ class PretendGpu(TorchFunctionMode):
         super().__init__()
         self.operations = 0
         self._storages = weakref.WeakSet()  # By storage, so that views and parameters follow.
+        perceptual.load.cache_clear()  # What an earlier pretend GPU held is not on this one.
         real = inference.best_device
         for module in list(sys.modules.values()):
             if getattr(module, "__dict__", {}).get("best_device") is real:
