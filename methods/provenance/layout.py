@@ -9,6 +9,7 @@ from methods.provenance.loading import once_a_command, text_of
 from methods.provenance.places import PROJECT, files_below, is_installed, is_ours
 from methods.provenance.repositories import Repository
 from methods.provenance.syntax import Import, outline
+from methods.provenance.unimportable import module_name
 from zoomkit.errors import UserError
 
 _MARKS_OF_A_REPOSITORY = (".git", "pyproject.toml", "setup.py", "requirements.txt")
@@ -36,7 +37,7 @@ def _layout_of(path: Path, is_network: bool) -> Layout:
     survey = _Survey(path, _folders_around(path))
     survey.follow(path)
     root = survey.package_root(is_network)
-    homes = survey.homes | ({path.relative_to(root).parts[0]: root} if root else {})
+    homes = survey.homes | ({module_name(path.relative_to(root).parts[0]): root} if root else {})
     marked = [folder for folder in survey.around if _is_marked(folder)]
     used = {path.parent, *homes.values(), *marked}
     folders = dict.fromkeys([*(folder for folder in survey.around if folder in used), *homes.values()])
@@ -130,4 +131,4 @@ def _above_packages(folder: Path) -> Path:
 
 
 def _dotted(path: Path, root: Path) -> str:
-    return ".".join(path.with_suffix("").relative_to(root).parts).removesuffix(".__init__")
+    return ".".join(map(module_name, path.with_suffix("").relative_to(root).parts)).removesuffix(".__init__")

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar
 
-from methods.provenance import registries, repositories, watching
+from methods.provenance import registries, repositories, unimportable, watching
 from methods.provenance.places import (
     USERS_PREFIX,
     folder_found_in,
@@ -168,6 +168,12 @@ class Loader(SourceFileLoader):
         keep_import()
 
 
+class _Version(unimportable.Version):
+    def exec_module(self, module: ModuleType) -> None:
+        repositories.register(module.__name__, module)
+        super().exec_module(module)
+
+
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -175,7 +181,12 @@ class _Finder:
             return spec
         if path and not any(_is_followed(real_path(os.path.abspath(folder))) for folder in path):  # noqa: PTH100
             return None  # Importing torch asks for thousands of its own modules.
-        spec = PathFinder.find_spec(name, path, target) if path else repositories.find_spec(name)
+        if path:
+            spec = PathFinder.find_spec(name, path, target) or unimportable.dotted_spec(name, path)
+        else:
+            spec = repositories.find_spec(name)
+        if spec is None and (version := unimportable.version_file(name, path or ())):
+            return ModuleSpec(name, _Version(version))
         if spec and spec.loader is None and watching.is_on():
             folders = list(spec.submodule_search_locations or ())
             if not any(is_installed(place) or is_ours(place) for place in map(real_path, folders)):

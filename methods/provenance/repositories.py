@@ -17,6 +17,7 @@ from types import ModuleType
 
 from methods.provenance import registries
 from methods.provenance.places import OUR_PACKAGES, USERS_PREFIX, is_installed, real_path, users_names
+from methods.provenance.unimportable import dotted_spec, file_name, module_name
 
 Family = dict[str, ModuleType]  # A top-level module with its submodules, by their names.
 
@@ -30,8 +31,9 @@ class Repository:
     preferred: frozenset[str] = frozenset()  # The names for which it has its own copy, if they are a library's too.
 
     def beside_ours(self) -> "Repository":
-        """For work in which the harness runs too, and so needs its own `methods` and `benchmark`."""
-        return replace(self, preferred=self.preferred - set(OUR_PACKAGES))
+        """For work in which the harness runs too, and so needs its own `methods`, and libraries such as `lpips`."""
+        libraries = {name for name in self.preferred if _is_library(name)}
+        return replace(self, preferred=self.preferred - libraries - set(OUR_PACKAGES))
 
 
 @dataclass
@@ -161,13 +163,18 @@ def _own_spec(name: str) -> ModuleSpec | None:
     return None if name in OUR_PACKAGES or (usual and is_installed(usual)) else own
 
 
+def _is_library(name: str) -> bool:
+    place = _place(PathFinder.find_spec(name, _now.usual_path))
+    return place is not None and is_installed(place)
+
+
 def _spec_in(name: str, folders: list[Path]) -> ModuleSpec | None:
     for folder in folders:
-        spec = PathFinder.find_spec(name, [str(folder)])
+        spec = PathFinder.find_spec(name, [str(folder)]) or dotted_spec(name, [folder])
         if spec and spec.origin:
             return spec
-        if spec and (any((folder / name).glob("*.py")) or _is_home(name, folder)):
-            return namespace(name, [str(folder / name)])
+        if spec and (any((folder / file_name(name)).glob("*.py")) or _is_home(name, folder)):
+            return namespace(name, [str(folder / file_name(name))])
     return None
 
 
@@ -208,7 +215,8 @@ def _effects(repository: Repository) -> list[_Effects]:
 
 def _contested(folders: list[Path]) -> set[str]:
     """The top-level names that may have to change hands."""
-    beside = {path.name.removesuffix(".py") for folder in folders for path in folder.glob("*")} & sys.modules.keys()
+    stems = (path.name.removesuffix(".py") for folder in folders for path in folder.glob("*"))
+    beside = set(map(module_name, stems)) & sys.modules.keys()
     ours = {name for name, module in imported if name.isidentifier() and not name.startswith(USERS_PREFIX)}
     return (beside - {"__main__"}) | ours | {name for name, _ in _now.shelf}
 

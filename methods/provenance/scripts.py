@@ -78,11 +78,21 @@ def as_its_own_script(repository: Repository) -> Iterator[None]:
 
 @contextmanager
 def same_gpus() -> Iterator[None]:
-    """Code often names its author's cards, which would overrule --device and each job's share."""
-    ours = os.environ.get(_GPUS)
+    """Code often names its author's cards, which would overrule --device and each job's share.
+
+    It sees its own choice in `os.environ`, but CUDA does not: that reads the variable once, on its first use.
+    """
+    ours, putenv = os.environ.get(_GPUS), os.putenv
+
+    def put_others(name: Any, value: Any) -> None:
+        if os.fsdecode(name) != _GPUS:
+            putenv(name, value)
+
+    os.putenv = put_others  # type: ignore[assignment]
     try:
         yield
     finally:
+        os.putenv = putenv
         if ours is None:
             os.environ.pop(_GPUS, None)
         elif os.environ.get(_GPUS) != ours:

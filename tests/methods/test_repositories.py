@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,7 +19,7 @@ from methods.catalogue import find_class, repository_of
 from methods.interface import Input
 from methods.module.facts import Module
 from methods.provenance.loading import fresh_code
-from methods.provenance.scripts import as_its_own_script
+from methods.provenance.scripts import as_its_own_program, as_its_own_script
 from zoomkit.errors import UserError
 
 
@@ -68,6 +69,11 @@ LAYOUTS = {
     },
     "named like ours": {ARCH: "from methods.facts import WHO" + VALUE, "methods/facts.py": WHO},
     "named like a library": {ARCH: "from yaml import WHO" + VALUE, "yaml/__init__.py": WHO},
+    "fresh clone": {
+        ARCH: "from models import WHO, __version__\nassert __version__ == '1.4.2'" + VALUE,
+        **{"models/__init__.py": WHO + "from .version import __gitsha__, __version__", "setup.py": ""},
+        "VERSION": "1.4.2\n",
+    },
     "imported by its package": {
         ARCH: "from models.registry import NAMES, WHO\nassert not NAMES\nNAMES.append(1)" + VALUE,
         "models/__init__.py": "from .arch import value",
@@ -100,6 +106,26 @@ def test_networks_at_two_depths_share_their_package(marks, imports):
         assert value_of(files[1]) is value_of(files[0])
 
 
+@pytest.mark.parametrize("file", ["Net-1.0/arch.py", "net/arch_v1.5.py", "net.git/v1.0/arch.py"])
+@pytest.mark.parametrize("is_package", [False, True])
+def test_a_dot_in_a_name_breaks_no_relative_import(file, is_package):
+    folder = Path(file).parent
+    files = {file: "from .blocks import WHO" + VALUE, folder / "blocks.py": WHO}
+    if len(folder.parts) > 1:
+        files |= {file: "from ..shared import WHO" + VALUE, folder.parent / "shared.py": WHO}
+    for name in ("repo_a", "repo_b"):
+        write(files | ({folder / "__init__.py": ""} if is_package else {}), name)
+    with fresh_code():
+        assert [value_of(f"repo_{name}/{file}") for name in "aba"] == ["repo_a", "repo_b", "repo_a"]
+
+
+def test_the_harness_keeps_its_libraries_while_a_repository_with_its_own_copy_trains():
+    write({"net.py": "def value():\n    import lpips\n    return lpips.WHO", "lpips/__init__.py": WHO}, "repo_a")
+    with fresh_code(), as_its_own_program(repository_of("repo_a/net.py:value").beside_ours()):
+        assert value_of("repo_a/net.py") == "repo_a"
+        assert hasattr(import_module("lpips"), "LPIPS")
+
+
 def test_a_file_runs_once_whether_it_is_named_or_imported():
     write({"models/base.py": "WHO = object()" + VALUE, "net.py": "from models.base import WHO" + VALUE})
     for files in (("models/base.py", "net.py"), ("net.py", "models/base.py")):
@@ -127,9 +153,10 @@ def test_code_parses_its_own_command_line():
 
 def test_code_does_not_choose_the_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    write({"net.py": "import os\nWHO = os.environ['CUDA_VISIBLE_DEVICES'] = '3'" + VALUE})
+    code = "import os\nos.environ[NAME] = '3'\nWHO = os.environ[NAME], os.popen('printenv ' + NAME).read()"
+    write({"net.py": code.replace("NAME", "'CUDA_VISIBLE_DEVICES'") + VALUE})
     with fresh_code():
-        assert (value_of("net.py"), os.environ["CUDA_VISIBLE_DEVICES"]) == ("3", "")
+        assert (value_of("net.py"), os.environ["CUDA_VISIBLE_DEVICES"]) == (("3", "\n"), "")
 
 
 REGISTERED = """
@@ -185,6 +212,17 @@ def test_a_row_with_another_network_has_its_own_args():
     )
     assert [each.args for each in (first, second, third)] == [{"width": 8}, {"depth": 2}, {"width": 8, "depth": 3}]
     assert (second.output, second.skip) == (None, True)
+
+
+def test_neither_a_namesakes_name_nor_shared_arguments_hold_the_users_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "alice"))
+    write({"a/arch.py": "", "alice/arch.py": ""})
+    Path("e.yaml").write_text(
+        "rows: [{method: module, settings: {network: a/arch.py:Net}},\n"
+        f"       {{method: module, settings: {{network: alice/arch.py:Net, argv: --file {tmp_path}/alice/x.yml}}}}]"
+    )
+    second = load_config("e.yaml", "smoke", {}).variants[1]
+    assert (second.variant, second.method.public()["argv"]) == ("arch", ["--file", "x.yml"])
 
 
 def test_an_exponent_is_a_number_in_args_and_text_in_a_name():
@@ -300,7 +338,8 @@ def test_a_repository_with_every_habit(project, cli, study, basicsr):
     assert stamps("runs", "parts") == trained
 
     assert cli("export", "e", "--what", "weights", "--to", "w").code == 0
-    picture, (weights,) = "data/test/LR/scene3.png", Path("w").iterdir()
+    picture, (weights,) = "data/test/LR/scene3.png", Path("w").glob("*.safetensors")
+    assert torch.load(weights.with_suffix(".pth"), weights_only=True)["tail._extra_state"]["steps"] >= 4
     assert cli("zoom", picture, "a.png", "--weights", weights, f"--network={network}").code == 0
     assert cli("zoom", picture, "b.png", "--weights", "runs/e", "--method=module", "--scale=2").code == 0
     assert Path("a.png").read_bytes() == Path("b.png").read_bytes()

@@ -54,6 +54,16 @@ class Options(dict):
         raise AssertionError("its code ran")
 
 
+class History(list):
+    pass
+
+
+class Labelled(list):
+    def __init__(self, *values):
+        super().__init__(values)
+        self.label = "loss"
+
+
 class Mode(enum.Enum):
     FAST = 1
 
@@ -71,6 +81,7 @@ BESIDE = {
     "times": [datetime.datetime(2020, 1, 2), datetime.timedelta(3), range(3), {1}, frozenset([2]), Meter()],
     "schedule": functools.partial(loaded, 1),
     "history": collections.deque([1.0, 2.0], 5),
+    "lists": [History([1.0]), History([1, 2]), Options(a=History()), Labelled(1, 2)],
 }
 
 

@@ -22,8 +22,8 @@ _MODULES_OF_DATA = {
     *("argparse", "array", "collections", "copyreg", "datetime", "decimal", "enum", "fractions", "functools"),
     *("logging", "pathlib", "random", "re", "types", "typing", "uuid"),
 }
-# These restore their objects from a tuple, which no mapping takes.
-_NO_MAPPINGS = ("numpy", "torch", "functools", "random", "pandas", "pathlib", "datetime", "builtins", "copyreg")
+_STAND_IN = "stand_in"
+_FILLED_STAND_IN = re.compile(rf"Can only (SETITEM|append|extend).* but got <class '{_STAND_IN}\.(\S+)'>")
 
 
 class Inert:
@@ -39,13 +39,15 @@ class Inert:
         pass
 
 
-def _stand_in(name: str, with_mappings: bool) -> type:
+class _List(list):
+    """Unlike a plain list, it takes the attributes of the list that it stands in for."""
+
+
+def _stand_in(name: str, container: type | None) -> type:
     """torch fills only plain containers, so those stand in for a deque, an EasyDict, a defaultdict and their like."""
-    if name == "collections.deque":
-        return type("List", (), {"__new__": lambda cls, *arguments: []})
-    if with_mappings and not name.startswith(_NO_MAPPINGS):
-        return type("Mapping", (), {"__new__": lambda cls, *arguments: OrderedDict()})
-    return Inert
+    if container is None:
+        return type(name, (Inert,), {"__module__": _STAND_IN})
+    return type(name, (), {"__new__": lambda cls, *arguments: container()})
 
 
 def read_checkpoint(path: Path) -> Any:
@@ -81,19 +83,23 @@ def _other_kind(path: Path) -> str:
 
 def _unpickled(path: Path) -> Any:
     """torch's restricted reader stops at the first name that it does not know, so it is tried until all are known."""
-    names: list[str] = []
-    with_mappings = False
-    while len(names) < _MOST_NAMES:
-        stand_ins = [(_stand_in(name, with_mappings), name) for name in names]
+    containers: dict[str, type | None] = {}  # By name: what stands in for a class, once it is seen to be filled.
+    while len(containers) < _MOST_NAMES:
+        stand_ins = [(_stand_in(name, container), name) for name, container in containers.items()]
         try:
-            with torch.serialization.safe_globals([Inert, *stand_ins]), warnings.catch_warnings():
+            with torch.serialization.safe_globals([*stand_ins, _List]), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Detected pickle protocol")
                 return torch.load(path, "cpu", weights_only=True)
         except pickle.UnpicklingError as error:
             if found := _UNKNOWN_NAME.search(str(error)):
-                names.append(_harmless(found[1] if "." in found[1] else f"builtins.{found[1]}", path))
-            elif "SETITEM" in str(error) and not with_mappings:
-                with_mappings = True
+                name = _harmless(found[1] if "." in found[1] else f"builtins.{found[1]}", path)
+                if name in containers:
+                    break
+                containers[name] = None
+            elif filled := _FILLED_STAND_IN.search(str(error)):
+                containers[filled[2]] = OrderedDict if filled[1] == "SETITEM" else list
+            elif "Can only build" in str(error) and list in containers.values():
+                containers |= {name: _List for name, container in containers.items() if container is list}
             elif "Unsupported operand" in str(error) and not zipfile.is_zipfile(path):
                 raise
             else:

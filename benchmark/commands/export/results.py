@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 from safetensors.torch import save
 
 from benchmark.commands.export.inputs import write_picture
@@ -17,6 +18,7 @@ from benchmark.store import atomic, file_name
 from benchmark.terminal import say, working
 from methods.exported import METADATA_KEY, ModelCard
 from zoomkit.errors import UserError
+from zoomkit.nets import extra_state
 
 
 def export_weights(run: KeptRun, folder: Path) -> int:
@@ -65,6 +67,10 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
     )
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))
+    if any(name.endswith(extra_state.KEY) for name in network):
+        # safetensors holds only tensors, and the user's own class expects its extra state as it gave it.
+        with atomic(path.with_suffix(".pth")) as scratch:
+            torch.save({name: extra_state.unpacked(tensor) for name, tensor in network.items()}, scratch)
 
 
 def export_predictions(run: KeptRun, folder: Path) -> int:

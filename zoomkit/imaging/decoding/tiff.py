@@ -30,9 +30,8 @@ _COLOURS = {
 _INKS = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB"}
 _OF_TIFFFILE = {COMPRESSION[name] for name in ("NONE", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA")}
 _OF_OPENCV = _OF_TIFFFILE - {COMPRESSION.LZMA} | {COMPRESSION.LZW}
-_OF_PILLOW = _OF_TIFFFILE | {
-    COMPRESSION[name] for name in ("LZW", "JPEG", "OJPEG", "ZSTD", "CCITTRLE", "CCITTFAX3", "CCITTFAX4")
-}
+_FAX = {COMPRESSION(number) for number in (2, 3, 4)}  # Their names differ between versions of tifffile.
+_OF_PILLOW = _OF_TIFFFILE | _FAX | {COMPRESSION[name] for name in ("LZW", "JPEG", "OJPEG", "ZSTD")}
 _DAMAGE = (OSError, ValueError, IndexError, KeyError, TypeError, RuntimeError, struct.error, zlib.error, LZMAError)
 
 
