@@ -88,7 +88,7 @@ def same_gpus() -> Iterator[None]:
         if os.fsdecode(name) != _GPUS:
             putenv(name, value)
 
-    os.putenv = put_others  # type: ignore[assignment]
+    os.putenv = put_others
     try:
         yield
     finally:
