@@ -1,0 +1,1 @@
+"""IMDN behind the common interface."""

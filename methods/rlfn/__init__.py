@@ -1,0 +1,1 @@
+"""RLFN behind the common interface."""

@@ -1,0 +1,1 @@
+"""SMFANet behind the common interface."""

@@ -1,0 +1,1 @@
+"""SPAN behind the common interface."""
