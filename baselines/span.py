@@ -111,5 +111,5 @@ def start_as_interpolator(network: Span, scale: int) -> None:
     start_enlarging(last, scale)
     for layer in (first.conv[2], first.sk, network.conv_cat, last):
         for parameter in layer.parameters():
-            parameter /= 255 ** (1 / 3)
+            parameter.div_(255 ** (1 / 3))
     last.bias += network.mean.flatten().repeat_interleave(scale**2)
