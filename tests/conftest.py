@@ -17,6 +17,33 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_real_hosts(tmp_path_factory):
+    """A mirror is the only source, so an empty one keeps every test and its processes from the catalogues' hosts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ZOOMBENCH_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
+        patch.setenv("ZOOMBENCH_CACHE", str(tmp_path_factory.mktemp("downloads")))
+        yield
+
+
+@pytest.fixture
+def empty_mirror(tmp_path_factory, monkeypatch):
+    """An empty cache, and a mirror in which a test can `publish` files of its own."""
+    from mirrors import Mirror
+
+    monkeypatch.setenv("ZOOMBENCH_CACHE", str(tmp_path_factory.mktemp("downloads")))
+    monkeypatch.setenv("ZOOMBENCH_MIRROR", str(folder := tmp_path_factory.mktemp("mirror")))
+    return Mirror(folder)
+
+
+@pytest.fixture
+def mirror(empty_mirror, real):
+    """The same, to which `add(files)` copies the real files that have those hashes."""
+    from mirrors import Mirror
+
+    return Mirror(empty_mirror.folder, real.parent)
+
+
 @pytest.fixture(scope="session")
 def real():
     """The folder of real files."""
