@@ -28,6 +28,7 @@ from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
 from benchmark.system.device import check_devices, name_device, using
+from benchmark.system.imports import import_sparingly
 from benchmark.system.memory import collecting_seldom
 from benchmark.system.workers import fitting_jobs
 from benchmark.terminal import say
@@ -101,6 +102,7 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
 
 def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
     """A `dry` plan writes nothing."""
+    import_sparingly()
     made = make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb)
     for note in notes_on_devices(made, options.devices):
         say(note)

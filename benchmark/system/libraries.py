@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import Distribution, PackageNotFoundError, distributions, version
 
 IMAGING = ("zoombench", "numpy", "scipy", "opencv-python-headless", "pillow", "rawpy")
 NETWORKS = ("zoombench", "numpy", "torch", "lightning")
@@ -26,7 +26,7 @@ def merged(of_records: Iterable[Mapping[str, str]]) -> dict[str, str]:
 def distributions_of(packages: Iterable[str]) -> list[str]:
     """The names under which these importable packages were installed."""
     unlisted = sorted(set(packages) - {*NETWORKS, "pydantic"})
-    return [name for package in unlisted for name in _distributions().get(package, ())]
+    return [name for package in unlisted for name in _providers(package)]
 
 
 @cache
@@ -37,4 +37,19 @@ def _version(distribution: str) -> str:
         return ""
 
 
-_distributions = cache(packages_distributions)
+@cache
+def _providers(package: str) -> list[str]:
+    """As `packages_distributions` would say, but that takes half a second to parse every library's list of files."""
+    return [installed.name for installed, packages in _installed() if package in packages]
+
+
+@cache
+def _installed() -> list[tuple[Distribution, set[str]]]:
+    return [(installed, _top_level(installed)) for installed in distributions()]
+
+
+def _top_level(installed: Distribution) -> set[str]:
+    if declared := installed.read_text("top_level.txt"):
+        return set(declared.split())
+    files = (line.partition(",")[0] for line in (installed.read_text("RECORD") or "").splitlines())
+    return {file.partition("/")[0].removesuffix(".py") for file in files if file.endswith(".py")}

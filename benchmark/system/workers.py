@@ -8,6 +8,7 @@ from multiprocessing.context import SpawnContext
 from pathlib import Path
 from typing import Any, Self
 
+from benchmark.system.imports import import_sparingly
 from benchmark.system.machine import cores, gpus
 from benchmark.system.processes import Child, threads
 from benchmark.system.signals import before_dying, end_with_parent
@@ -81,5 +82,6 @@ def share_of_machine(slot: int, jobs: int) -> dict[str, str]:
 
 
 def _start(code: dict[Path, bytes]) -> None:
+    import_sparingly()
     adopt(code)
     end_with_parent()
