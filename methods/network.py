@@ -82,7 +82,7 @@ class NetworkMethod(Method):
         return "" if self.weights else size_of(self, self.sizes)
 
     def origin(self) -> str:
-        names = ", ".join(file.name for file in self._files())
+        names = ", ".join(dict.fromkeys(file.name for file in self._files()))
         return names and f"{names} ({self.trained_on or 'training data not stated'})"
 
     def departures(self) -> list[str]:

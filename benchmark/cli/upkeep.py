@@ -76,6 +76,7 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
     from benchmark.config.values import parse_overrides
     from benchmark.scoring.availability import fetch_metric
     from benchmark.scoring.finding import find_metrics
+    from benchmark.store.downloads import fetch
     from zoomkit.nets.pretrained import locate
 
     config = load_config(experiment, profile.lower(), parse_overrides(context.args))
@@ -89,6 +90,8 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
         for scale in settings.scales:
             if not variant.method.refusal(scale):
                 needs.update(need for spec in variant.method.parts(scale).values() for need in spec.needs)
+    for bundle in config.model_files:
+        results.print(f"{bundle.name}: {', '.join(map(str, fetch(bundle)))}", soft_wrap=True)
     for name in sorted(needs):
         results.print(f"{name}: {locate(name)}", soft_wrap=True)
     for metric in found:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark import api
 from benchmark.config.experiment import Values
-from benchmark.config.loading import Config, added_row, load_config
+from benchmark.config.loading import Config, added_models, added_row, load_config
 from benchmark.reporting.tracking import choose_mode
 from benchmark.store import Store
 from zoomkit.errors import UserError, unknown
@@ -33,6 +33,7 @@ def read_request(
     name: str | None = None,
     method: str | None = None,
     weights: str | Path | None = None,
+    model: str | Sequence[str] = (),
     jobs: int | None = None,
     devices: int = 1,
     device: str = "auto",
@@ -52,7 +53,8 @@ def read_request(
         raise UserError(f"jobs and devices are whole numbers from 1 up, not {jobs!r} and {devices!r}: correct them.")
     overrides = dict(overrides)
     added = added_row(method, weights, overrides)
-    config = load_config(experiment, profile.lower(), overrides, added, name)
+    models = added_models(model, overrides)
+    config = load_config(experiment, profile.lower(), overrides, added, name, models)
     if cluster and config.experiment.study == "kernels":
         raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
     listed = reuse_stale.split(",") if isinstance(reuse_stale, str) else reuse_stale

@@ -37,6 +37,7 @@ class Recipe:
     profile: str
     additions: Values = field(default_factory=dict)  # What a row's `profiles`, or `zoom`, add to the recipe.
     train: Values = field(default_factory=dict)  # The experiment's, which is for every method.
+    fine_tunes_model: bool = False  # Whether `start_from` is a published file, which the cache may still lack.
 
     def under(self, kind: type[Method], settings: Values) -> Values:
         """Returns the values that lie under these settings, which depend on the weights that they name."""
@@ -48,7 +49,8 @@ class Recipe:
             if card.retired:
                 raise UserError(f"{start} holds a retired network, which can only predict: leave out `start_from`.")
             recipe |= {key: value for key, value in _settings_in(Path(start), card, kind).items() if key != "train"}
-        elif start and Path(str(start)).is_file():  # Someone else's checkpoint is of the published size.
+        elif self.fine_tunes_model or (start and Path(str(start)).is_file()):
+            # Someone else's checkpoint is of the published size.
             recipe = kind.for_given_weights(recipe) | {"train": recipe.get("train", {})}
         return layered({"train": budget}, recipe, {"train": self.train})
 

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from benchmark.config.models import find_published
 from benchmark.config.style import Style
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
@@ -43,9 +44,11 @@ TRACK_KEYS = ("simulation", "lenses", "dual_lens")  # The keys that choose a tra
 
 
 class Row(Settings):
-    """A variant of a method."""
+    """A variant of a method, or a published model."""
 
-    method: str
+    method: str = ""
+    model: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = ""
+    fine_tune: bool = False  # Whether the model's weights begin a training, in place of being used as they are.
     variant: str = "full"
     label: str | None = None  # in tables; made from the names if absent
     section: str = ""  # a heading over this row and its like
@@ -53,7 +56,28 @@ class Row(Settings):
     tables: Listed[str] = (MAIN,)
     settings: Values = {}
     profiles: Profiles = {}  # over the method's recipe for that profile
-    added: bool = False  # By `--method`, so that it runs whatever `methods` keeps.
+    added: bool = False  # By `--method` or `--model`, so that it runs whatever `methods` keeps.
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if bool(self.method) == bool(self.model):
+            raise ValueError("give it either a `method` or a `model`, as in {method: edsr} or {model: rlfn}.")
+        if self.fine_tune and not self.model:
+            raise ValueError("`fine_tune` is for a `model`. A method trains further from its setting `start_from`.")
+        return self
+
+    @property
+    def method_reference(self) -> str:
+        """The text by which the class of its settings is found."""
+        return find_published(self.model).method_reference if self.model else self.method
+
+    @property
+    def is_released(self) -> bool:
+        return bool(self.model) and not self.fine_tune
+
+    def method_name(self, kind: "RowKind") -> str:
+        """Returns its `method` in the scores. A model that is trained further is no longer that model."""
+        return self.model if self.is_released else kind.facts.name
 
 
 class External(Settings):

@@ -1,14 +1,18 @@
 """Reading an experiment: the profile, the file and the command line, each over the one before."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark.config.building import Recipe, build_method, read_profile, runnable_scales, trains
 from benchmark.config.experiment import Experiment, External, Values, find_row_kind
+from benchmark.config.model_rows import free_settings
+from benchmark.config.models import find_published
 from benchmark.config.paths import anchored, kinds_in, portable
 from benchmark.config.values import flatten, layered
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant, rows_and_cells, variants_of
+from benchmark.store.downloads import Bundle
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import BUILT_IN
 from methods.exported import read_card
@@ -30,6 +34,12 @@ class Config:
         """The variants that have a method."""
         return [variant for variant in self.variants if not isinstance(variant, ExternalVariant)]
 
+    @property
+    def model_files(self) -> list[Bundle]:
+        """The published weights that its rows need at its scales."""
+        bundles = (variant.model.bundle(self.experiment.scales) for variant in self.run_here if variant.model)
+        return [bundle for bundle in dict.fromkeys(bundles) if bundle.files]
+
 
 def load_config(
     experiment: str | Values,
@@ -37,8 +47,12 @@ def load_config(
     overrides: Values | None = None,
     added: Values | None = None,
     name: str | None = None,
+    models: Sequence[Values] = (),
 ) -> Config:
-    """`experiment` is a shipped name, the path of a YAML file, or what such a file holds. `added` is one more row."""
+    """`experiment` is a shipped name, the path of a YAML file, or what such a file holds.
+
+    `added` is the row of `--method`, and `models` are those of `--model`.
+    """
     if isinstance(experiment, str):
         path = _locate(experiment)
         written, name, origin = anchored(read_yaml(path), path.parent), name or path.stem, path.name
@@ -48,18 +62,19 @@ def load_config(
     _check_name(name, origin)
     overrides = dict(overrides or {})
     typed = dict(overrides)
-    if added:
-        row = anchored({"rows": [added]}, Path())["rows"][0]
+    if more := anchored({"rows": [*models, *filter(None, [added])]}, Path())["rows"]:
         rows = overrides.get("rows") or written.get("rows") or []
-        overrides["rows"] = [*rows, row] if isinstance(rows, list | tuple) else rows
+        overrides["rows"] = [*rows, *more] if isinstance(rows, list | tuple) else rows
     kinds = kinds_in(written)
     overrides = anchored(overrides, Path(), kinds)
     config = assemble_config(name, profile, written, overrides, f"{origin} or its overrides" if overrides else origin)
     if overrides.keys().isdisjoint(("rows", "grid")):  # These may take away rows that the file names.
         _check_row_names(config.experiment, origin)
     options = {"profile": profile} | flatten(portable(anchored(typed, Path(), kinds), kinds=kinds))
+    if models:
+        options |= {"model": ",".join(row["model"] for row in models)} | flatten(models[0].get("settings", {}))
     if added:
-        shown = portable({"rows": [row]})["rows"][0]
+        shown = portable({"rows": more[-1:]})["rows"][0]
         options |= {"method": shown["method"]} | flatten(shown.get("settings", {}))
     pairs = [
         *(("data", path) for path in options.pop("data", ())),
@@ -90,8 +105,19 @@ def added_row(method: str | None, weights: str | Path | None, overrides: Values)
     return row | {"settings": settings} if settings else row
 
 
+def added_models(names: str | Sequence[str], overrides: Values) -> list[Values]:
+    """The rows that `--model` adds. The overrides that are their settings move into each of them."""
+    listed = [names] if isinstance(names, str) else names
+    models = [find_published(name) for text in listed for name in str(text).split(",")]
+    own = {key for model in models for key in free_settings(find_row_kind(model.method_reference))}
+    settings = {key: overrides.pop(key) for key in list(overrides) if key in own - Experiment.model_fields.keys()}
+    shared: Values = {"section": "Added", "added": True} | ({"settings": settings} if settings else {})
+    return [{"model": name} | shared for name in dict.fromkeys(model.name for model in models)]
+
+
 def _check_row_names(experiment: Experiment, origin: str) -> None:
-    names = [f"{find_row_kind(row.method).facts.name}/{row.variant}" for row, _ in rows_and_cells(experiment)]
+    rows = [row for row, _ in rows_and_cells(experiment)]
+    names = [f"{row.method_name(find_row_kind(row.method_reference))}/{row.variant}" for row in rows]
     claimed = [name for claim in experiment.claims for name in (claim.better, *claim.than)]
     if strange := [name for name in (experiment.reference, *claimed) if name and name not in ("all", "grid", *names)]:
         raise UserError(f"{origin}: {unknown('row', strange[0], names[:40])}")

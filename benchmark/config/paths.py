@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 
 from benchmark.config.experiment import RowKind, Values, find_row_kind
+from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.discover import BUILT_IN
 from methods.catalogue import is_file
@@ -88,7 +89,8 @@ def kinds_in(values: Values) -> dict[str, RowKind]:
 
 def _kind(row: Values) -> RowKind | None:
     with suppress(UserError):
-        return find_row_kind(str(row.get("method")))
+        model = row.get("model")
+        return find_row_kind(find_published(str(model)).method_reference if model else str(row.get("method")))
     return None
 
 

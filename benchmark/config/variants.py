@@ -7,6 +7,8 @@ from typing import Any
 
 from benchmark.config.building import Recipe, build_method, runnable_scales, trains
 from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
+from benchmark.config.model_rows import fine_tuning_settings, free_settings, released_settings, with_variants
+from benchmark.config.models import PublishedModel, find_published
 from benchmark.config.paths import in_settings, shortening, telling_folders
 from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
@@ -43,6 +45,12 @@ class Variant(_Listed):
     method: Method
     exported: Path | None = None  # The file from `export` that has its weights.
     card: ModelCard | None = None  # What that file says of them.
+    model: PublishedModel | None = None  # The one whose weights it uses, or starts from.
+
+    @property
+    def is_released(self) -> bool:
+        """Whether it is a published model, as its authors released it."""
+        return self.model is not None and self.method.start_from is None
 
     @property
     def trained_on(self) -> str:
@@ -58,6 +66,8 @@ class Variant(_Listed):
     def refusal(self, scale: int) -> str:
         if self.card and self.card.scale != scale:
             return f"the method's weights are for x{self.card.scale}"
+        if self.model and (reason := self.model.refusal(scale)):
+            return reason
         return self.method.refusal(scale)
 
 
@@ -81,7 +91,7 @@ AnyVariant = Variant | ExternalVariant
 
 def rows_and_cells(experiment: Experiment) -> list[tuple[Row, Values | None]]:
     """Returns every row, and a row for each cell of the grid with that cell as it is shown."""
-    rows: list[tuple[Row, Values | None]] = [(row, None) for row in experiment.rows]
+    rows: list[tuple[Row, Values | None]] = [(row, None) for row in with_variants(experiment.rows)]
     if grid := experiment.grid:
         kind = find_row_kind(grid.method)
         for cell in grid.cells():
@@ -95,16 +105,21 @@ def rows_and_cells(experiment: Experiment) -> list[tuple[Row, Values | None]]:
 def variants_of(experiment: Experiment, profile: str, origin: str) -> list[AnyVariant]:
     try:
         rows = rows_and_cells(experiment)
-        kinds = {row.method: find_row_kind(row.method) for row, _ in rows}
+        kinds = {(row.method, row.model): find_row_kind(row.method_reference) for row, _ in rows}
+        names = [row.method_name(kinds[row.method, row.model]) for row, _ in rows]
         kept = [name.lower() for name in experiment.methods or ()]
-        _check_names([*experiment.settings, *kept], list(dict.fromkeys(kinds.values())))
+        _check_names([*experiment.settings, *kept], names, list(dict.fromkeys(kinds.values())))
     except UserError as error:
         raise UserError(f"{origin}: {error}") from error
     variants: dict[str, AnyVariant] = {}
-    for row, cell in rows:
-        if kept and kinds[row.method].facts.name not in kept and not row.added:
+    for name, (row, cell) in zip(names, rows, strict=True):
+        if kept and name not in kept and not row.added:
             continue
-        variant = _variant(kinds[row.method], row, cell, experiment, profile, origin)
+        kind = kinds[row.method, row.model]
+        if row.model:
+            variant: AnyVariant = _model_variant(kind, row, experiment, profile, origin)
+        else:
+            variant = _variant(kind, row, cell, experiment, profile, origin)
         namesake = variants.get(variant.full_name)
         if namesake and row.variant == "full":
             variant = _told_apart(variant, namesake, row)
@@ -137,10 +152,9 @@ def _last_telling_name(folder: str, other: tuple[str, ...]) -> str:
     return names[-1] if names else "."
 
 
-def _check_names(used: list[str], kinds: list[RowKind]) -> None:
-    names = dict.fromkeys(kind.facts.name for kind in kinds)
+def _check_names(used: list[str], names: list[str], kinds: list[RowKind]) -> None:
     if strange := [name for name in used if name not in names]:
-        raise UserError(unknown("method", strange[0], names))
+        raise UserError(unknown("method", strange[0], dict.fromkeys(names)))
     if len({(kind.__module__, kind.__qualname__, kind.facts.name) for kind in kinds}) < len(kinds):
         raise UserError("two different classes have one name: give each its own `facts`.")
 
@@ -150,7 +164,7 @@ def _variant(
 ) -> AnyVariant:
     name = kind.facts.name
     settings = layered(_inherited(kind, experiment.settings.get(name, {}), row.settings), row.settings)
-    of_row = next((values for key, values in row.profiles.items() if key == profile), {})
+    of_row = _under_profile(row, profile)
     if issubclass(kind, External):
         external = validate(kind, layered(of_row, settings), origin, name)
         return ExternalVariant(settings=external, **_listing(row, cell, name, kind.facts.title))
@@ -164,6 +178,27 @@ def _variant(
         card=card,
         **_listing(row, cell, name, method.shown_title()),
     )
+
+
+def _model_variant(kind: RowKind, row: Row, experiment: Experiment, profile: str, origin: str) -> Variant:
+    model, name, scales = find_published(row.model), row.method_name(kind), experiment.scales
+    shared = experiment.settings.get(name, {})
+    # Settings for every row of a method describe the networks that are built here, and a model's is not.
+    if any(other.method.lower() == name for other in experiment.rows):
+        passed_on = free_settings(kind) | ({"train"} if row.fine_tune else set())
+        shared = {key: value for key, value in shared.items() if key in passed_on}
+    chosen = layered(_under_profile(row, profile), shared, row.settings)
+    settings = (fine_tuning_settings if row.fine_tune else released_settings)(model, kind, scales, chosen)
+    assert issubclass(kind, Method)
+    method = build_method(kind, Recipe(profile, {}, experiment.train, row.fine_tune), settings, origin)
+    if row.fine_tune and not row.label:
+        row = row.but(label=f"{model.title} {row.variant.removeprefix(f'{model.name} ')}")
+    listing = _listing(row, None, name, model.title)
+    return Variant(reference=model.method_reference, method=method.effective(), model=model, **listing)
+
+
+def _under_profile(row: Row, profile: str) -> Values:
+    return next((values for key, values in row.profiles.items() if key == profile), {})
 
 
 def _inherited(kind: RowKind, shared: Values, own: Values) -> Values:

@@ -23,6 +23,7 @@ from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedSc
 from benchmark.stages.replay.metrics import replayed
 from benchmark.stages.tasks import Import
 from benchmark.store import Store, key_of
+from benchmark.store.downloads import fetch
 from methods.catalogue import repository_of
 from methods.exported import parts_of
 from methods.facts import Method, PartSpec
@@ -48,6 +49,8 @@ def make_plan(
     for reference, argv in _command_lines(config):  # A metric's file may import the module that parses one.
         give_arguments(repository_of(reference), argv)
     data, metrics = plan_data(find_datasets(config, store), store, dry), _find_metrics(config)
+    for bundle in config.model_files:
+        fetch(bundle)
     imports = _imports(config, metrics.values())
     imports.load()
     plan = Plan(config, data, {name: replayed(metric, store, dry) for name, metric in metrics.items()})

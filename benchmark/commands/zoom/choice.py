@@ -9,9 +9,12 @@ from typing import Any
 from benchmark.commands.trained import Wanted, announced, find_model, trained_scales
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
 from benchmark.config.experiment import External, find_row_kind
+from benchmark.config.model_rows import released_settings
+from benchmark.config.models import PublishedModel, find_published
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
+from benchmark.store.downloads import fetch
 from benchmark.terminal import say
 from benchmark.yaml_files import CONFIGS
 from methods.catalogue import BUILT_IN
@@ -34,6 +37,11 @@ class Choice:
     train_data: str | None = None
     profile: str = "quick"
     settings: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None  # A published model's name, in place of a method and its weights.
+
+    def __post_init__(self) -> None:
+        if self.model and (self.method or self.weights):
+            raise UserError("--model has its own method and weights: leave out --method and --weights.")
 
     @property
     def kind(self) -> type[Method]:
@@ -46,6 +54,8 @@ class Choice:
     @property
     def scales(self) -> Sequence[int]:
         """Those that it has weights for, where a run or an exported file tells, and else the method's own."""
+        if self.model:
+            return sorted(find_published(self.model).scales)
         facts = self.kind.facts
         if self.weights and is_run(self.weights):
             return trained_scales(self.weights, facts.name, self.variant) or facts.scales
@@ -55,11 +65,13 @@ class Choice:
     def load(self, scale: int | None) -> Zoomer:
         if scale is not None and scale < 1:
             raise UserError(f"there is no scale x{scale}: give one such as 2 or 4.")
+        if self.model:
+            return self._released(find_published(self.model), scale or self._nearest_to_usual_scale())
         kind = self.kind
         name, settings = kind.facts.name, in_settings(kind, self.settings, anchoring(Path()))
         weights = self.weights or _shipped_weights(name, scale or _USUAL_SCALE)
         if weights and is_run(weights):
-            scale = scale or min(reversed(self.scales), key=lambda trained: abs(trained - _USUAL_SCALE))
+            scale = scale or self._nearest_to_usual_scale()
             trained = find_model(weights, Wanted(name, self.variant, scale, self.seed, self.train_data))
             say(f"Using {trained.description}.")
             return trained.load(kind, settings)
@@ -77,6 +89,21 @@ class Choice:
             say(f"Using {name}/{card.variant} x{card.scale} of {card.run} (profile {card.profile}).")
         scale = card.scale if card else self._without_training(method, scale)
         return announced(assemble(method, scale, start_parts(parts_of(method, scale, weights if card else None))))
+
+    def _nearest_to_usual_scale(self) -> int:
+        return min(reversed(self.scales), key=lambda scale: abs(scale - _USUAL_SCALE))
+
+    def _released(self, model: PublishedModel, scale: int) -> Zoomer:
+        self._refuse_choosing(None)
+        if reason := model.refusal(scale):
+            raise UserError(f"{reason}, not at x{scale}: change --scale or --model.")
+        kind = find_row_kind(model.method_reference)
+        settings = released_settings(model, kind, [scale], self.settings)
+        assert issubclass(kind, Method)
+        method = build_method(kind, Recipe(self.profile), settings, "zoom")
+        fetch(model.bundle([scale]))
+        say(f"Using {model.title} with the weights {method.origin()}.")
+        return announced(assemble(method, scale, start_parts(method.parts(scale))))
 
     def _without_training(self, method: Method, scale: int | None) -> int:
         """Checks that the method has a checkpoint or needs none, says what it is, and returns its scale."""

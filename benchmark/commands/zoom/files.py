@@ -49,7 +49,9 @@ def zoom_files(job: Job, choice: Choice, scale: int | None = None) -> list[Path]
         scale = scale_between(first, its_reference, choice.scales)
     zoomer = choice.load(scale)
     method = zoomer.method
-    files = job.outputs(method.facts.name, lambda: method.contract(zoomer.scale, "raw").domain_out == "raw")
+    files = job.outputs(
+        choice.model or method.facts.name, lambda: method.contract(zoomer.scale, "raw").domain_out == "raw"
+    )
     protect_references(references.values(), files)
     written, problems = [], []
     for output, path in files.items():

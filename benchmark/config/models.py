@@ -1,0 +1,157 @@
+"""The catalogue of published models: ours, a plug-in's, and those in the files that ZOOMBENCH_MODELS names."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache, partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, StringConstraints, model_validator
+
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.protocols import PROTOCOLS
+from benchmark.store.downloads import Bundle, RemoteFile
+from benchmark.yaml_files import CONFIGS, read_yaml, validate
+from methods.catalogue import is_file
+from methods.facts import Paper
+from zoomkit.digests import stamp_of
+from zoomkit.errors import UserError, unknown
+from zoomkit.settings import Settings, one_of
+
+SHIPPED = CONFIGS / "catalogues" / "models.yaml"
+_NAME = re.compile(r"[a-z0-9][a-z0-9.+_-]*")
+Metric = Annotated[str, one_of("metric", METRICS)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+# A figure was printed in a paper or repository, measured with zoombench, or measured with other code and not published.
+Origin = Literal["published", "measured", "independent"]
+
+
+class Figures(Settings):
+    """Scores of one checkpoint that have one source."""
+
+    origin: Origin
+    source: Text
+    protocol: Annotated[str, one_of("protocol", PROTOCOLS)] = "classic"
+    scores: Annotated[
+        dict[str, Annotated[dict[Metric, float], Field(min_length=1)]], Field(min_length=1)
+    ]  # By dataset.
+    known_gap: dict[Metric, NonNegativeFloat] = {}  # How far the released file is known to lie from these figures.
+
+
+class Checkpoint(Settings):
+    file: RemoteFile
+    figures: tuple[Figures, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_one_file(self) -> Self:
+        if self.file.unpack:
+            raise ValueError("a model is one file, not an archive: give that file's address, or `by_hand`.")
+        return self
+
+    @property
+    def measured_on(self) -> list[str]:
+        """The datasets on which zoombench has scored this very file."""
+        return [data for figures in self.figures if figures.origin == "measured" for data in figures.scores]
+
+
+class PublishedModel(Settings):
+    name: str  # These two come from its place in a catalogue.
+    catalogue: Path
+    title: Text
+    description: str = ""
+    method: str
+    settings: dict[str, Any] = {}  # Of that method, where the file does not decide them.
+    licence: Text
+    trained_on: str = ""
+    trained_on_confirmed: bool = True  # False if no source at hand states it.
+    citation: Paper | str = ""  # By default its method's.
+    scales: Annotated[dict[Annotated[int, Field(ge=2, le=8)], Checkpoint], Field(min_length=1)]
+
+    @property
+    def method_reference(self) -> str:
+        """A method's file is looked for beside the catalogue."""
+        return str(self.catalogue.parent / self.method) if is_file(self.method) else self.method
+
+    @property
+    def training_data(self) -> str:
+        """What tables say of it."""
+        return (
+            f"{self.trained_on}, unconfirmed" if self.trained_on and not self.trained_on_confirmed else self.trained_on
+        )
+
+    @property
+    def measured_scales(self) -> list[int]:
+        return [scale for scale, checkpoint in self.scales.items() if checkpoint.measured_on]
+
+    def refusal(self, scale: int) -> str:
+        if scale in self.scales:
+            return ""
+        return f"the catalogue has {self.name} only at {scales_in_words(self.scales)}"
+
+    def files_at(self, scales: Collection[int]) -> dict[int, RemoteFile]:
+        return {scale: checkpoint.file for scale, checkpoint in self.scales.items() if scale in scales}
+
+    def bundle(self, scales: Collection[int]) -> Bundle:
+        files = self.files_at(scales)
+        return Bundle(f"{self.name} {scales_in_words(files)}", self.licence, tuple(dict.fromkeys(files.values())))
+
+
+def scales_in_words(scales: Collection[int]) -> str:
+    return ", ".join(f"x{scale}" for scale in sorted(scales))
+
+
+def find_published(name: str) -> PublishedModel:
+    """By its name, in any letter case."""
+    entries = model_catalogue()
+    found = entries.get(name.strip().lower())
+    if isinstance(found, PublishedModel):
+        return found
+    if found:
+        raise found
+    usable = [name for name, entry in entries.items() if isinstance(entry, PublishedModel)]
+    problems = "".join(f" Also, {entry}" for entry in entries.values() if isinstance(entry, UserError))
+    raise UserError(unknown("model", name, usable) + problems)
+
+
+def model_catalogue() -> dict[str, PublishedModel | UserError]:
+    """Returns each model by its name, or what is wrong with it, so that one broken entry hides no other."""
+    entries: dict[str, PublishedModel | UserError] = {}
+    for source, locate in _catalogues():
+        try:
+            path = Path(locate()).expanduser().resolve()
+            own = _read(path, stamp_of(path))
+        except UserError as error:
+            entries[source] = error
+        except Exception as error:  # It may be a plug-in's own code.
+            entries[source] = UserError(f"the catalogue {source} cannot be read ({error}): correct or remove it.")
+        else:
+            for name, entry in own.items():
+                if entries.setdefault(name, entry) is not entry:
+                    entries[name] = UserError(f"{path} has a model '{name}', as another catalogue does: rename it.")
+    return entries
+
+
+def _catalogues() -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Yields what each is called in a message, with a function that returns its path."""
+    yield SHIPPED.name, lambda: SHIPPED
+    for point in entry_points(group="zoombench.models"):
+        yield point.value, point.load
+    for path in filter(None, os.environ.get("ZOOMBENCH_MODELS", "").split(os.pathsep)):
+        yield path, partial(Path, path)
+
+
+@lru_cache(32)
+def _read(path: Path, stamp: str) -> dict[str, PublishedModel | UserError]:
+    entries: dict[str, PublishedModel | UserError] = {}
+    for written, values in read_yaml(path).items():
+        name = str(written).lower()
+        try:
+            if not _NAME.fullmatch(name) or name in entries:
+                raise UserError(f"{path.name}: give '{written}' a name of its own, of letters, digits and . + _ -")
+            placed = values | {"name": name, "catalogue": path} if isinstance(values, dict) else values
+            entries[name] = validate(PublishedModel, placed, path.name, name)
+        except UserError as error:
+            entries[name] = error
+    return entries
