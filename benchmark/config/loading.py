@@ -64,7 +64,7 @@ def load_config(
     typed = dict(overrides)
     if more := anchored({"rows": [*models, *filter(None, [added])]}, Path())["rows"]:
         rows = overrides.get("rows") or written.get("rows") or []
-        overrides["rows"] = [*rows, *more] if isinstance(rows, list | tuple) else rows
+        overrides["rows"] = [*rows, *(_labelled(row, rows) for row in more)] if isinstance(rows, list | tuple) else rows
     kinds = kinds_in(written)
     overrides = anchored(overrides, Path(), kinds)
     config = assemble_config(name, profile, written, overrides, f"{origin} or its overrides" if overrides else origin)
@@ -82,6 +82,14 @@ def load_config(
     ]
     named = experiment if isinstance(experiment, str) and experiment in shipped("experiments") else origin
     return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in pairs)))
+
+
+def _labelled(added: Values, rows: Sequence[object]) -> Values:
+    """The user's network goes by its class's name, and is called "given" only beside another row of its method."""
+    method, network = added.get("method"), added.get("settings", {}).get("network")
+    if method != "module" or not network or any(isinstance(row, dict) and row.get("method") == method for row in rows):
+        return added
+    return {"label": str(network).rpartition(":")[2]} | added
 
 
 def _as_typed(key: str, value: object) -> object:
