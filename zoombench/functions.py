@@ -12,10 +12,10 @@ import pandas as pd
 from benchmark import api
 from benchmark.commands.result import Run
 from benchmark.commands.run import read_request
-from benchmark.commands.score import Pictures
 from benchmark.commands.score import score as score_pictures
 from benchmark.commands.views import find_result
 from benchmark.config.values import merge, nest
+from benchmark.scoring.given import GivenPairs, Pictures
 from methods.catalogue import reference_to
 from methods.facts import Method
 from methods.provenance.loading import fresh_code
@@ -52,22 +52,24 @@ def load(run: PathLike, out: PathLike = "runs") -> Run:
 
 def score(
     predictions: Pictures,
-    targets: Pictures,
+    targets: Pictures | None = None,
     *,
     protocol: str | None = None,
     scale: int | None = None,
-    metrics: str | Sequence[str] = ("psnr", "ssim"),
+    metrics: str | Sequence[str] | None = None,
     masks: Pictures | None = None,
     bits: int | None = None,
 ) -> pd.DataFrame:
-    """Scores predictions against targets, with one line for each image and metric: image, metric, value, coverage.
+    """Scores predictions, with one line for each image and metric: image, metric, value, coverage.
 
     Each side is a folder, a file, an array, or a list or dict of files or arrays. An array is sRGB (H, W, 3) or grey
-    (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each.
+    (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each,
+    and a score of the whole set has the image "(whole set)". The metrics are PSNR and SSIM by default, or without
+    targets NIQE. One whose weights cannot be had is NaN.
     """
     chosen = metrics.split(",") if isinstance(metrics, str) else metrics
     with fresh_code():
-        return score_pictures(predictions, targets, protocol, scale, chosen, masks, bits).values
+        return score_pictures(GivenPairs.of(predictions, targets, masks, scale, bits), protocol, scale, chosen).values
 
 
 def zoom(

@@ -79,8 +79,11 @@ def _metrics() -> Entries:
             "higher is better" if metric.higher_is_better else "lower is better",
             "defined under a mask" if metric.defined_under_mask else "not defined under a mask",
             *([] if metric.needs_target else ["needs no target"]),
+            *(["a score of the whole set"] if metric.of_set else []),
         ]
-        facts = {key: getattr(metric, key) for key in ("higher_is_better", "defined_under_mask", "needs_target")}
+        facts = {
+            key: getattr(metric, key) for key in ("higher_is_better", "defined_under_mask", "needs_target", "of_set")
+        }
         entries.append({"name": name, "description": f"{metric.description} ({'; '.join(notes)})", **facts})
     return entries
 

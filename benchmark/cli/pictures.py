@@ -1,13 +1,11 @@
-"""`zoom` and `score`."""
+"""`zoom`."""
 
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from benchmark.cli.options import Json, print_json
-from benchmark.terminal import results
+from benchmark.cli.scoring import score as score
 
 
 def zoom(
@@ -43,43 +41,3 @@ def zoom(
 
     choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args))
     zoom_files(job, choice, scale)
-
-
-def score(
-    predictions: Annotated[Path, typer.Argument(help="A folder with one result for each target.")],
-    targets: Annotated[Path, typer.Argument()],
-    protocol: Annotated[str | None, typer.Option(help="From `list protocols`. Default: rgb, or raw for .npz.")] = None,
-    scale: Annotated[
-        int | None, typer.Option(min=1, help="Needed by classic, and to crop targets to a multiple.")
-    ] = None,
-    metrics: Annotated[str, typer.Option(help="From `list metrics`, pyiqa:NAME or FILE.py:function.")] = "psnr,ssim",
-    masks: Annotated[Path | None, typer.Option(help="A folder of masks, white where a pixel counts.")] = None,
-    bits: Annotated[int | None, typer.Option(min=8, max=16, help="How many bits of 16-bit files count.")] = None,
-    json: Json = False,
-) -> None:
-    """Score a folder of predictions against a folder of targets, paired by name."""
-    from benchmark.commands.score import score as score_pictures
-
-    scored = score_pictures(predictions, targets, protocol, scale, metrics.split(","), masks, bits)
-    rules, name, values = scored.protocol, scored.protocol.name, scored.values
-    by_image = values.groupby("image", sort=False)
-    images = {str(image): _by_metric(own) for image, own in by_image}
-    mean = _by_metric(values)
-    coverage = by_image["coverage"].first().to_dict()
-    if json:
-        described = {"name": name, "version": rules.version, "fingerprint": rules.fingerprint}
-        print_json({"mean": mean, "images": images, "coverage": coverage, "protocol": described})
-        return
-    facts = scored.metrics
-    width = max(map(len, [*images, "mean"]))
-    lines = [*zip(images, images.values(), coverage.values(), strict=True), ("mean", mean, fmean(coverage.values()))]
-    for image, means, share in lines:
-        cells = [f"{facts[metric].heading} {value:.{facts[metric].digits}f}" for metric, value in means.items()]
-        if masks:
-            cells.append(f"coverage {share:.1%}")
-        results.print(f"{image:{width}}", *cells, sep="  ", soft_wrap=True)
-    results.print(f"Protocol {name} (version {rules.version}): {rules.description}.", soft_wrap=True)
-
-
-def _by_metric(values: Any) -> dict[str, float]:
-    return values.groupby("metric", sort=False)["value"].mean().to_dict()

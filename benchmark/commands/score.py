@@ -1,104 +1,71 @@
-"""`score`: predictions against targets, as folders, files or arrays."""
+"""`score`: predictions by themselves or against targets, as folders, files or arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from benchmark.scoring.availability import fetch_metric
+from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.finding import find_metrics
-from benchmark.scoring.folders import find_partners, find_targets, score_pictures, with_depth
-from benchmark.scoring.protocols import PROTOCOLS, Protocol
-from benchmark.terminal import working
+from benchmark.scoring.folders import measure_named, shown_pair
+from benchmark.scoring.given import GivenPairs
+from benchmark.scoring.protocols import PROTOCOLS, Protocol, say_other_models
+from benchmark.scoring.sets import WHOLE_SET, Features, score_set
+from benchmark.terminal import say
 from zoomkit.errors import UserError, unknown
-from zoomkit.imaging.files import NamedPicture, is_packed, stem
-from zoomkit.imaging.images import read_mask
-from zoomkit.imaging.soundness import check_depth
-
-Picture = str | Path | np.ndarray
-Pictures = Picture | Sequence[Picture] | Mapping[str, Picture]
+from zoomkit.nets.pretrained import MissingWeights
 
 
 @dataclass(frozen=True)
 class FolderScores:
     protocol: Protocol
-    values: pd.DataFrame  # One line for each image, metric and window of the protocol.
+    values: pd.DataFrame  # One line for each image, metric and window of the protocol, and one for a score of the set.
     metrics: dict[str, Metric]
+    missing: dict[str, str]  # The reason for each metric that could not be had. Its values are NaN.
+    set_sizes: dict[str, int]  # For each score of the whole set.
 
 
-def score(
-    predictions: Pictures,
-    targets: Pictures,
-    protocol: str | None,
-    scale: int | None,
-    metrics: Sequence[str],
-    masks: Pictures | None,
-    bits: int | None = None,
-) -> FolderScores:
-    wanted = _by_name(targets)
-    packed = all(isinstance(target, Path) and is_packed(target) for target in wanted.values())
-    if (name := (protocol or ("raw" if packed else "rgb")).lower()) not in PROTOCOLS:
+def score(pairs: GivenPairs, protocol: str | None, scale: int | None, metrics: Sequence[str] | None) -> FolderScores:
+    if (name := (protocol or ("raw" if pairs.are_packed_raw else "rgb")).lower()) not in PROTOCOLS:
         raise UserError(unknown("protocol", name, PROTOCOLS))
-    if PROTOCOLS[name].needs_scale and scale is None:
+    if (rules := PROTOCOLS[name]).needs_scale and scale is None:
         raise UserError(f"the {name} protocol shaves a border as wide as the scale: pass --scale.")
-    chosen = find_metrics(metrics)
+    chosen = find_metrics(metrics or (("psnr", "ssim") if pairs.targets else ("niqe",)))
+    if not pairs.targets and (needing := [metric.name for metric in chosen.values() if metric.needs_target]):
+        raise UserError(f"{needing[0]} needs targets: give them too, or choose metrics that need none, such as niqe.")
+    say_other_models(rules, chosen)
+    missing = _fetch(list(chosen.values()))
+    lines, features = [], defaultdict[str, list[Features]](list)
+    for pair in pairs:
+        target, prediction = shown_pair(pair.prediction, pair.target, pair.mask, rules, scale)
+        for metric in chosen.values():
+            is_missing = metric.name in missing
+            values = (math.nan,) if is_missing else measure_named(pair.target.name, target, metric, prediction)
+            if not metric.of_set:
+                lines += [(pair.image, metric.name, value, target.coverage) for value in values]
+            elif not is_missing:
+                features[metric.name] += values
     for metric in chosen.values():
-        fetch_metric(metric)
-    given = _partners(wanted, predictions, "prediction", scale)
-    counted = {} if masks is None else _partners(wanted, masks, "mask", scale)
-    lines = []
-    for image in working(list(wanted), "score"):
-        prediction, target = _read(given[image], f"prediction {image}"), _read(wanted[image], f"target {image}")
-        if not bits and isinstance(wanted[image], Path):
-            check_depth(target.picture, target.name)
-        prediction, target = with_depth(prediction, bits), with_depth(target, bits)
-        mask = _read(counted[image], f"mask {image}", _read_mask) if counted else None
-        scored = score_pictures(prediction, target, mask, PROTOCOLS[name], list(chosen.values()), scale)
-        lines += [(image, *line) for line in scored]
-    return FolderScores(PROTOCOLS[name], pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"]), chosen)
+        if metric.of_set:
+            value = math.nan if metric.name in missing else score_set(metric, features[metric.name])
+            lines.append((WHOLE_SET, metric.name, value, 1))
+    frame = pd.DataFrame(lines, columns=["image", "metric", "value", "coverage"])
+    return FolderScores(rules, frame, chosen, missing, {name: len(own) for name, own in features.items()})
 
 
-def _read_mask(path: Path) -> NamedPicture:
-    return NamedPicture.of_array(str(path), read_mask(path).astype(np.float32))
-
-
-def _is_folder(pictures: Pictures) -> bool:
-    return isinstance(pictures, str | Path) and not Path(pictures).is_file()
-
-
-def _by_name(pictures: Pictures) -> dict[str, Path | np.ndarray]:
-    """Those that have no name are numbered."""
-    if isinstance(pictures, str | Path):
-        return dict(find_targets(Path(pictures))) if _is_folder(pictures) else {stem(Path(pictures)): Path(pictures)}
-    if isinstance(pictures, np.ndarray) and pictures.ndim < 4:
-        return {"0": pictures}
-    named = pictures.items() if isinstance(pictures, Mapping) else enumerate(pictures)
-    return {str(name): Path(own) if isinstance(own, str | Path) else np.asarray(own) for name, own in named}
-
-
-def _partners(
-    targets: dict[str, Path | np.ndarray], pictures: Pictures, kind: str, scale: int | None
-) -> Mapping[str, Path | np.ndarray]:
-    """A folder or a mapping is paired by name, and anything else in order."""
-    if isinstance(pictures, str | Path) and _is_folder(pictures):
-        files = {name: target if isinstance(target, Path) else Path(name) for name, target in targets.items()}
-        return find_partners(files, Path(pictures), kind, scale)
-    given = _by_name(pictures)
-    if not isinstance(pictures, Mapping) and len(given) == len(targets):
-        return dict(zip(targets, given.values(), strict=True))
-    if not isinstance(pictures, Mapping) or not given.keys() >= targets.keys():
-        raise UserError(
-            f"there is not one {kind} for each of the {len(targets)} targets: give as many, under their names."
-        )
-    return given
-
-
-def _read(
-    picture: Path | np.ndarray, name: str, read: Callable[[Path], NamedPicture] = NamedPicture.read
-) -> NamedPicture:
-    if isinstance(picture, Path):
-        return read(picture)
-    return NamedPicture.of_array(name, picture.astype(np.float32) if picture.dtype == bool else picture)
+def _fetch(metrics: list[Metric]) -> dict[str, str]:
+    """Returns the reason for each that cannot be had. If none can, that is an error."""
+    errors = {}
+    for metric in metrics:
+        try:
+            fetch_metric(metric)
+        except MissingWeights as error:
+            errors[metric] = error
+    if len(errors) == len(metrics):
+        raise errors[metrics[0]]
+    for metric, cause in errors.items():
+        say(f"{metric.heading} is left out, because {cause}")
+    return {metric.name: why_missing(metric) for metric in errors}

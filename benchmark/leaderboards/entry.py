@@ -128,6 +128,8 @@ def entry_of(manifest: Manifest) -> Entry:
         raise UserError(f"{manifest.experiment} reused weights from earlier code: run it without --reuse-stale.")
     if own := [name for dataset in manifest.datasets for name in dataset.metrics if name not in METRICS]:
         raise UserError(f"a board ranks only built-in metrics: run {manifest.experiment} again without {own[0]}.")
+    if own := [name for dataset in manifest.datasets for name in dataset.metrics if METRICS[name].of_set]:
+        raise UserError(f"a board keeps each image's scores: run {manifest.experiment} again without {own[0]}.")
     ranking = Ranking.of(manifest)
     values = {
         "experiment": manifest.experiment,

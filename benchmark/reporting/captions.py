@@ -15,6 +15,7 @@ _PROTOCOLS = {
     "rgb-matched": "sRGB after colour matching",
     "classic": "Y channel, {border}",
     "realsr": "Y channel, RealSR's script",
+    "pyiqa": "Y channel, no border, pyiqa's variants",
     "raw": "linear Bayer RAW",
 }
 
@@ -41,7 +42,9 @@ def caption(ranking: Ranking, *last: str, description: str | None = None, seeds:
     manifest = ranking.manifest
     data = [_data_note(ranking, dataset) for dataset in _datasets(ranking)]
     notes = conditions(manifest, seeds or ranking.seed_counts), *_method_notes(manifest, ranking.variants)
-    return " ".join(filter(None, [(description or manifest.description).strip(), *data, *notes, *last]))
+    return " ".join(
+        filter(None, [(description or manifest.description).strip(), *data, *_set_notes(ranking), *notes, *last])
+    )
 
 
 def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: Collection[int] = ()) -> str:
@@ -70,7 +73,21 @@ def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: C
     opening, sentence = description or manifest.description.strip(), ", ".join(facts)
     if not sentence.startswith("sRGB"):
         sentence = sentence[:1].upper() + sentence[1:]
-    return joined([text for text in (opening, f"{sentence}.", *last) if text], " ")
+    return joined([text for text in (opening, f"{sentence}.", *_set_notes(ranking), *last) if text], " ")
+
+
+def _set_notes(ranking: Ranking) -> Iterator[str]:
+    """A score of a whole set depends on the set's size, so it is never given without that."""
+    sizes: dict[str, dict[str, int]] = {}
+    for group, column in ranking.every_column:
+        if size := next((mean.set_size for mean in column.means if mean.set_size), None):
+            sizes.setdefault(ranking.manifest.facts_of(column.metric.name).heading, {})[group.data] = size
+    for heading, own in sizes.items():
+        unit = "images and tiles" if any(data.protocol == "realsr" for data in _datasets(ranking)) else "images"
+        counts = ", ".join(
+            f"{size:,} {unit}" + (f" of {data}" if ranking.groups[1:] else "") for data, size in own.items()
+        )
+        yield f"{heading} is one score for the whole set ({counts}), and has no paired test."
 
 
 def _first_series(ranking: Ranking, dataset: DatasetInfo) -> Iterator[Series]:

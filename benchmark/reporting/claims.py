@@ -103,6 +103,10 @@ def no_verdict(manifest: Manifest) -> str:
 
 def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement:
     """Returns the verdict at once if there is nothing to test."""
+    if (metric := ranking.facts_of(claim.metric)).of_set:
+        return Judgement(
+            claim, group.title, "undecided", f"{metric.heading} is of the whole set, and has no paired test"
+        )
     variants = [v for v in ranking.manifest.variants if v.cell] if claim.than == ("grid",) else ranking.variants
     scores = [_scores(claim, ranking, variant, group) for variant in variants]
     rows = {variant.name: row for row, variant in enumerate(variants) if scores[row]}

@@ -43,7 +43,7 @@ class Column:
         smallest: float | None = None,
         is_tested: bool = True,
     ) -> None:
-        self.metric, self.rows, self.is_tested = metric, rows, is_tested
+        self.metric, self.rows, self.is_tested = metric, rows, is_tested and not metric.of_set
         self.smallest = metric.smallest_difference if smallest is None else smallest  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
         self.has_values = any(mean.value is not None for mean in self.means)

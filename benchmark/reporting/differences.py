@@ -75,10 +75,11 @@ def smallest_in_words(columns: list[Column]) -> str:
 
 def difference_tables(ranking: Ranking) -> list[Table]:
     tables, at_once, reference = [], MOST_COLUMNS // 3, ranking.reference or 0
+    paired = {group: [own for own in ranking.columns(group) if not own.metric.of_set] for group in ranking.groups}
     pages = [
-        (group, ranking.columns(group)[start : start + at_once])
-        for group in ranking.groups
-        for start in range(0, len(ranking.metrics(group)), at_once)
+        (group, columns[start : start + at_once])
+        for group, columns in paired.items()
+        for start in range(0, len(columns), at_once)
     ]
     others = [row for row in range(len(ranking.rows)) if row != reference]
     for number, (group, columns) in enumerate(pages, start=1):

@@ -7,6 +7,7 @@ from itertools import chain
 
 from pydantic import ConfigDict, Field
 
+from benchmark.store import key_of
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -40,6 +41,18 @@ class PairSet(Settings):
         return ""
 
 
+class SetScore(Settings):
+    """One model's score of a whole set of images. No image has a share of it, so it holds for no other set."""
+
+    value: float
+    images: int
+    members: str  # A key of which those are.
+
+    @staticmethod
+    def members_of(series: Sequence["Measured"]) -> str:
+        return key_of(sorted(scene for own in series for scene in own.scenes))
+
+
 class Measured(Settings):
     """One model's values of one metric, from a run or from a leaderboard's entry."""
 
@@ -56,6 +69,13 @@ class Measured(Settings):
     values: tuple[float | None, ...]
     reason: str = ""  # Why a value is missing.
     left_out: tuple[str, ...] = Field(default=(), exclude=True)  # The images of those scenes that a view took away.
+    # For a metric of a whole set, all values are None. These are of the sets that its images are in, the largest first.
+    set_scores: tuple[SetScore, ...] = ()
+
+    @property
+    def model(self) -> tuple[object, ...]:
+        """Returns what tells it from the same row's other models."""
+        return (self.seed,)
 
 
 @dataclass(frozen=True)

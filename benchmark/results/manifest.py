@@ -165,8 +165,12 @@ class Series(Measured):
     records: tuple[str | None, ...]
 
     @property
+    def model(self) -> tuple[object, ...]:
+        return self.seed, self.train_data
+
+    @property
     def has_values(self) -> bool:
-        return any(value is not None for value in self.values)
+        return bool(self.set_scores) or any(value is not None for value in self.values)
 
     @property
     def ran(self) -> bool:

@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from benchmark.results.manifest import Manifest, Model, VariantInfo
+from benchmark.results.manifest import Manifest, Model, Series, VariantInfo
+from benchmark.scoring.sets import WHOLE_SET
 
 COLUMNS = [
     *("dataset", "scale", "method", "variant", "seed", "train_data", "split"),
@@ -16,13 +17,29 @@ COLUMNS = [
 
 def score_frame(manifest: Manifest) -> pd.DataFrame:
     """Returns one row for each value. A missing value is NaN, and the manifest has its reason."""
-    every, columns = manifest.scores, [name for name in COLUMNS if name not in ("scene", "image", "value")]
+    every, columns = (
+        _with_one_line_for_a_set(manifest),
+        [name for name in COLUMNS if name not in ("scene", "image", "value")],
+    )
     shared = pd.DataFrame([vars(series) | {"split": manifest.split} for series in every], columns=columns)
     frame = shared.loc[shared.index.repeat([len(series.values) for series in every])].reset_index(drop=True)
     frame["scene"] = list(chain.from_iterable(series.scenes for series in every))
     frame["image"] = list(chain.from_iterable(series.images for series in every))
     frame["value"] = np.array(list(chain.from_iterable(series.values for series in every)), float)
     return frame[COLUMNS]
+
+
+def _with_one_line_for_a_set(manifest: Manifest) -> list[Series]:
+    lines: dict[object, Series] = {}
+    for index, own in enumerate(manifest.scores):
+        if not manifest.facts_of(own.metric).of_set:
+            lines[index] = own
+            continue
+        place = own.dataset, own.scale, own.sensor if manifest.transfer else None, own.region
+        value = own.set_scores[0].value if own.set_scores else None
+        line = own.but(scenes=(WHOLE_SET,), images=(WHOLE_SET,), values=(value,))
+        lines[place, own.method, own.variant, own.model, own.metric] = line
+    return list(lines.values())
 
 
 def curve_points(manifest: Manifest, row: VariantInfo) -> Iterator[tuple[Model, str, int, str, float]]:

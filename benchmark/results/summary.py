@@ -7,7 +7,7 @@ from itertools import chain
 from math import fsum, inf
 
 from benchmark.datasets.catalogue import LEADING_REGIONS, REGIONS
-from benchmark.results.basis import Measured
+from benchmark.results.basis import Measured, SetScore
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 
 
@@ -15,14 +15,30 @@ from benchmark.results.manifest import Manifest, Series, VariantInfo
 class Mean:
     value: float | None
     reason: str = ""
+    set_size: int | None = None  # For a score of a whole set, which is averaged only over models.
 
     @classmethod
     def of(cls, series: Sequence[Measured]) -> "Mean":
         """One missing image leaves no mean: a mean over fewer images would not be comparable."""
+        if series and all(own.set_scores for own in series):
+            return cls._of_sets(series)
         values = list(chain.from_iterable(own.values for own in series))
         if not values or None in values:
             return cls(None, next((own.reason for own in series if own.reason), "not run on this data"))
         return cls(fsum(values) / len(values))  # type: ignore[arg-type]
+
+    @classmethod
+    def _of_sets(cls, series: Sequence[Measured]) -> "Mean":
+        models: dict[object, list[Measured]] = defaultdict(list)
+        for own in series:
+            models[own.model].append(own)
+        scores = []
+        for shown in models.values():
+            members = SetScore.members_of(shown)
+            scores += [score for score in shown[0].set_scores if score.members == members]
+        if len(scores) < len(models):
+            return cls(None, "a score of a whole set does not hold for a part of it")
+        return cls(fsum(score.value for score in scores) / len(scores), set_size=scores[0].images)
 
 
 @dataclass(frozen=True)
@@ -81,7 +97,7 @@ class Summary:
         for series in manifest.scores:
             dataset = self._datasets[series.dataset]
             kept = series.only(dataset.side_scenes) if side and dataset.side_scenes else series
-            if left_out := self.infinite.get((series.dataset, series.scale)):
+            if (left_out := self.infinite.get((series.dataset, series.scale))) and not series.set_scores:
                 kept = kept.without(left_out)
             if kept.values:
                 sensor = series.sensor if manifest.transfer else None
@@ -122,7 +138,7 @@ class Summary:
         if unseen or unknown:
             return unseen or unknown
         reason = "every model was trained on this sensor"
-        return [series.but(values=(None,) * len(series.values), reason=reason) for series in every[:1]]
+        return [series.but(values=(None,) * len(series.values), set_scores=(), reason=reason) for series in every[:1]]
 
     def mean(self, variant: VariantInfo, group: Group, metric: str) -> Mean:
         return Mean.of(self.series(variant, group, metric))

@@ -54,7 +54,11 @@ class Plan:
     @property
     def first_metric(self) -> Metric:
         """It chooses the best weights and the best trial."""
-        return self.known_metrics[metric_name(self.config.experiment.metrics[0])]
+        if (metric := self.known_metrics[metric_name(self.config.experiment.metrics[0])]).of_set:
+            raise UserError(
+                f"validation scores single images, and {metric.name} a whole set: put another metric first."
+            )
+        return metric
 
     @property
     def codes(self) -> list[Code]:

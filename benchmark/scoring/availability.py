@@ -32,7 +32,7 @@ def fetch_metric(metric: Metric) -> None:
             raise MissingWeights("pyiqa is not installed: add the extra `iqa`, whose licence is non-commercial.")
         from benchmark.scoring.pyiqa_metrics import fetch
 
-        fetch(metric.source)
+        fetch(metric)
 
 
 def why_missing(metric: Metric) -> str:

@@ -17,6 +17,7 @@ class MetricFacts:
     has_direction: bool = True  # Only a metric of a pyiqa that is not installed has none, and it has no values either.
     defined_under_mask: bool = False
     needs_target: bool = True
+    of_set: bool = False  # Whether it scores a whole set of images, of which no single one has a value.
     unit: str = ""
     version: int | str = 1  # Raise it whenever the same images would score otherwise. For a user's code, a digest.
 
@@ -26,6 +27,7 @@ class Metric(MetricFacts):
     """With the way to compute it, as plain data that any process can use."""
 
     implementation: str  # "module:function" of (target, predictions, mask, peak) -> one value each
+    from_features: str = ""  # For a whole set, "module:function" of the `Features` that those values then are.
     source: str = ""  # pyiqa's name for it, or the user's function. The implementation takes it first.
     needs_rgb: bool = True  # takes 8-bit RGB under every protocol
     backbone: str | None = None
@@ -83,6 +85,21 @@ def _lpips(name: str, heading: str, network: str, function: str, backbone: str) 
     )
 
 
+def _frechet(name: str, heading: str, description: str, function: str, backbone: str) -> Metric:
+    return Metric(
+        name,
+        heading,
+        description,
+        digits=2,
+        higher_is_better=False,
+        of_set=True,
+        implementation=f"benchmark.scoring.inception:{function}",
+        from_features="benchmark.scoring.sets:frechet_distance",
+        backbone=backbone,
+        libraries=("torch", "torchvision", "piq"),
+    )
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -130,9 +147,25 @@ METRICS = {
             higher_is_better=False,
             needs_target=False,
             implementation="benchmark.scoring.niqe:niqe",
-            libraries=("torch", "basicsr"),
+            libraries=("basicsr",),
         ),
         replace(pyiqa_metric("maniqa", "MANIQA", "MANIQA's KonIQ model", "maniqa"), smallest_difference=0.005),
+        replace(
+            pyiqa_metric("maniqa-pipal", "MANIQA-PIPAL", "MANIQA's PIPAL model", "maniqa-pipal"),
+            smallest_difference=0.005,
+        ),
+        replace(pyiqa_metric("musiq", "MUSIQ", "MUSIQ's KonIQ model", "musiq"), digits=2, smallest_difference=0.2),
+        replace(pyiqa_metric("clipiqa", "CLIPIQA", "CLIP-IQA on ResNet-50", "clipiqa"), smallest_difference=0.005),
         replace(pyiqa_metric("paq2piq", "PaQ-2-PiQ", "PaQ-2-PiQ", "paq2piq"), digits=2, smallest_difference=0.2),
+        _frechet(
+            "fid", "FID", "Fréchet distance to the set's targets, on FID's own Inception", "fid", "inception-2015"
+        ),
+        _frechet(
+            "frechet-tv",
+            "Fréchet-TV",
+            "Fréchet distance to the set's targets, on torchvision's Inception-v3, which no paper's figure is from",
+            "torchvision_features",
+            "inception-v3",
+        ),
     )
 }

@@ -1,7 +1,7 @@
 """PSNR and SSIM of images (C, H, W) under an optional mask (H, W). No pixel outside the mask has any effect."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -18,16 +18,45 @@ _TILE = 384
 
 def psnr(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float) -> list[float]:
     """From the mean squared error over all channels of the pixels that count."""
+    return [decibels(error / peak**2) for error in _mean_squared_errors(target, predictions, mask)]
+
+
+def pyiqa_psnr(
+    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
+) -> list[float]:
+    """pyiqa adds 1e-8 to the error, so equal images score 80 dB."""
+    return [decibels(error / peak**2 + 1e-8) for error in _mean_squared_errors(target, predictions, mask)]
+
+
+def decibels(error: float) -> float:
+    """Returns the PSNR for a mean squared error on a scale from 0 to 1."""
+    return -10 * math.log10(error) if error else math.inf
+
+
+def _mean_squared_errors(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None) -> list[float]:
     counted = None if mask is None else mask.astype(np.uint8)
     samples = len(target) * (target[0].size if mask is None else np.count_nonzero(mask))
     errors = (
         sum(cv2.norm(ours, theirs, cv2.NORM_L2SQR, counted) for ours, theirs in zip(prediction, target, strict=True))
         for prediction in predictions
     )
-    return [10 * math.log10(peak**2 * samples / error) if error else math.inf for error in errors]
+    return [error / samples for error in errors]
 
 
-def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float) -> list[float]:
+def pyiqa_ssim(
+    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
+) -> list[float]:
+    """pyiqa rounds Y for SSIM, although not for PSNR, and counts a negative term of contrast and structure as 0."""
+    return ssim(np.rint(target), [np.rint(prediction) for prediction in predictions], mask, peak, is_clamped=True)
+
+
+def ssim(
+    target: np.ndarray,
+    predictions: Sequence[np.ndarray],
+    mask: np.ndarray | None,
+    peak: float,
+    is_clamped: bool = False,
+) -> list[float]:
     """Wang et al. (2004), averaged over channels and over the windows that lie wholly on pixels that count."""
     height, width = (side - WINDOW + 1 for side in target.shape[1:])
     if min(height, width) < 1:
@@ -46,10 +75,11 @@ def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray
             # Variances are differences of large numbers; about the tile's own level float32 is enough.
             level = cv2.mean(plane)[0]
             x = np.subtract(plane, level, dtype=np.float32)
-            mean_x = _blur(x)
+            mean_x = gaussian_mean(x)
             for index, prediction in enumerate(predictions):
                 y = np.subtract(prediction[channel][seen], level, dtype=np.float32)
-                similarity = _similarity(x, y, mean_x, level, peak)
+                luminance, structure = ssim_terms(x, y, mean_x, level, peak)
+                similarity = luminance * (np.maximum(structure, 0) if is_clamped else structure)
                 totals[index] += windows * cv2.mean(similarity[_INSIDE], counted)[0]
         return totals
 
@@ -58,20 +88,32 @@ def ssim(target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray
     return (total / (len(target) * np.count_nonzero(whole))).tolist()
 
 
-def _similarity(x: np.ndarray, y: np.ndarray, mean_x: np.ndarray, level: float, peak: float) -> np.ndarray:
-    """Their Eq. 13 with each ratio as (2ab + c) / (2ab + c + (a - b)^2), which takes fewer passes over the image."""
-    mean_y = _blur(y)
+def gaussian_mean(plane: np.ndarray) -> np.ndarray:
+    return cv2.sepFilter2D(plane, -1, _GAUSSIAN, _GAUSSIAN)
+
+
+def ssim_terms(
+    x: np.ndarray,
+    y: np.ndarray,
+    mean_x: np.ndarray,
+    level: float,
+    peak: float,
+    local_mean: Callable[[np.ndarray], np.ndarray] = gaussian_mean,
+    variance_factor: float = 1,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the maps of luminance, and of contrast and structure, for two planes from which `level` was taken away.
+
+    It is their Eq. 13 with each ratio as (2ab + c) / (2ab + c + (a - b)^2), which takes fewer passes over the image.
+    """
+    mean_y = local_mean(y)
     mean_gap = np.square(mean_x - mean_y)
-    variance_gap = _blur(np.square(x - y)) - mean_gap
-    structure = _blur(x * y) - mean_x * mean_y
+    variance_gap = local_mean(np.square(x - y)) - mean_gap
+    structure = local_mean(x * y) - mean_x * mean_y
     luminance = (mean_x + level) * (mean_y + level)
-    for term, gap, k in ((luminance, mean_gap, 0.01), (structure, variance_gap, 0.03)):
+    first, second = (0.01 * peak) ** 2, (0.03 * peak) ** 2 / variance_factor
+    for term, gap, constant in ((luminance, mean_gap, first), (structure, variance_gap, second)):
         term *= 2
-        term += (k * peak) ** 2
+        term += constant
         gap += term
         term /= gap
-    return luminance * structure
-
-
-def _blur(plane: np.ndarray) -> np.ndarray:
-    return cv2.sepFilter2D(plane, -1, _GAUSSIAN, _GAUSSIAN)
+    return luminance, structure

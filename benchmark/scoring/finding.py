@@ -16,6 +16,8 @@ from methods.catalogue import is_file
 from zoomkit.errors import UserError, unknown
 
 PYIQA = "pyiqa:"
+# These are distances, although the table of pyiqa 0.1.16 does not say that lower is better.
+_UNMARKED_DISTANCES = {"dmm"}
 
 
 def installed_metrics() -> dict[str, EntryPoint]:
@@ -89,9 +91,9 @@ def _from_pyiqa(reference: str) -> Metric:
     if name not in (known := runpy.run_path(str(table))["DEFAULT_CONFIGS"]):
         raise UserError(unknown("pyiqa metric", name, known))
     if "fid" in name or name == "inception_score":  # pyiqa tells them by the same rule.
-        raise UserError(f"{reference} judges a whole set of images, and scores here are for each image: leave it out.")
+        raise UserError(f"{reference} takes a whole set of images as a folder: use the built-in fid, or leave it out.")
     return replace(
         metric,
-        higher_is_better=not known[name].get("lower_better", False),
+        higher_is_better=not known[name].get("lower_better", name in _UNMARKED_DISTANCES),
         needs_target=known[name]["metric_mode"] == "FR",
     )

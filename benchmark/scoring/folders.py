@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,17 @@ from zoomkit.tiling import Box
 
 def find_targets(folder: Path) -> dict[str, Path]:
     """By name. Where a folder holds inputs too, as RealSR's and City100's do, only the targets count."""
+    files = _all_pictures(folder)
+    marked, inputs = ([path for path in files if role_at_end(stem(path)) == role] for role in ("target", "input"))
+    return _by_stem(marked if marked and len(marked) + len(inputs) == len(files) else files, "targets")
+
+
+def find_pictures(folder: Path) -> dict[str, Path]:
+    """Returns all of a folder's, by name."""
+    return _by_stem(_all_pictures(folder), "pictures")
+
+
+def _all_pictures(folder: Path) -> list[Path]:
     files = _pictures(folder)
     for path in visible(folder):
         why = None if path.suffix.lower() in PICTURE_SUFFIXES | {".mat"} else why_unread(path)
@@ -30,19 +42,28 @@ def find_targets(folder: Path) -> dict[str, Path]:
             raise UserError(f"{path} {why}, or remove it.")
         if path.is_dir() and pictures_in(path):
             say(f"{path} is not scored: only the pictures directly in {folder} are.")
-    marked, inputs = ([path for path in files if role_at_end(stem(path)) == role] for role in ("target", "input"))
-    targets: dict[str, Path] = {}
-    for path in marked if marked and len(marked) + len(inputs) == len(files) else files:
-        if (first := targets.setdefault(stem(path), path)) != path:
-            raise UserError(f"{first} and {path.name} are two targets of one name: remove one.")
-    return targets
+    return files
+
+
+def _by_stem(files: list[Path], kind: str) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for path in files:
+        if (first := named.setdefault(stem(path), path)) != path:
+            raise UserError(f"{first} and {path.name} are two {kind} of one name: remove one.")
+    return named
 
 
 def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int | None) -> dict[str, Path]:
+    return pair_files(targets, _pictures(folder), str(folder), kind, scale)
+
+
+def pair_files(
+    targets: dict[str, Path], files: Sequence[Path], place: str, kind: str, scale: int | None
+) -> dict[str, Path]:
     """For each target, the one file of its name, or of a name that differs from it as the others' do."""
     exact: dict[str, list[Path]] = defaultdict(list)
     folded: dict[str, list[Path]] = defaultdict(list)
-    for path in _pictures(folder):
+    for path in files:
         exact[stem(path)].append(path)
         folded[stem(path).casefold()].append(path)
     wanted = dict.fromkeys(name.casefold() for name in targets)
@@ -57,7 +78,7 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
         renamed = dict.fromkeys(name for name, partner in paired.items() if partner != name)
         rivals = match_names(renamed, dict.fromkeys(sorted(set(free) - set(paired.values()))))
     except Ambiguous as patterns:
-        raise UserError(f"{folder} has {patterns}, and both could be the {kind}s: keep one kind.") from None
+        raise UserError(f"{place} has {patterns}, and both could be the {kind}s: keep one kind.") from None
     # Where the names follow no one rule, a file is for the longest target's name that it is or continues.
     continuing: dict[str | None, list[Path]] = defaultdict(list)
     for name in set(free) - set(paired.values()) - wanted.keys():
@@ -71,7 +92,7 @@ def find_partners(targets: dict[str, Path], folder: Path, kind: str, scale: int 
         if len(matches) > 1:
             raise UserError(f"{matches[0]} and {matches[1].name} could both be the {kind} for {target.name}: keep one.")
         if not matches:
-            raise UserError(f"{folder} has no {kind} for {target.name}: add it.")
+            raise UserError(f"{place} has no {kind} for {target.name}: add it.")
         if (other := partners.setdefault(matches[0], name)) != name:
             raise UserError(f"{matches[0]} is the only {kind} for both {other} and {name}: add the missing one.")
     return {name: path for path, name in partners.items()}
@@ -83,15 +104,14 @@ def _pictures(folder: Path) -> list[Path]:
     return files
 
 
-def score_pictures(
+def shown_pair(
     prediction: NamedPicture,
     target: NamedPicture,
     mask: NamedPicture | None,
     protocol: Protocol,
-    metrics: Sequence[Metric],
     scale: int | None,
-) -> list[tuple[str, float, float]]:
-    """Returns a metric's name, its value and the coverage, for each metric and each window of the protocol."""
+) -> tuple[Target, np.ndarray]:
+    """Returns the target and the prediction as the protocol's metrics take them."""
     for named in (prediction, target):
         _check_domain(named, protocol)
     ours, theirs = in_common_colours(prediction.picture, target.picture)
@@ -109,10 +129,17 @@ def score_pictures(
         )
     scored = Target.of(protocol, theirs, scale or 0, counted).cropped(Box(0, 0, *our_size))
     try:
-        matched = scored.match(ours)
-        return [(own.name, value, scored.coverage) for own in metrics for value in scored.measure(own, [matched])[0]]
+        return scored, scored.match(ours)
     except UserError as error:
         raise UserError(f"{target.name}: {error}") from error
+
+
+def measure_named(name: str, target: Target, metric: Metric, prediction: np.ndarray) -> tuple[Any, ...]:
+    """Returns a value for each window of the protocol. An error names the picture."""
+    try:
+        return target.measure(metric, [prediction])[0]
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
 
 
 def _check_domain(named: NamedPicture, protocol: Protocol) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +42,6 @@ class Target:
         """Returns the prediction as `measure` takes it."""
         return self.protocol.match(self.protocol.show(prediction), self.shown, self.mask)
 
-    def measure(self, metric: Metric, predictions: Sequence[np.ndarray]) -> list[tuple[float, ...]]:
-        """Returns each prediction's values, one for each of the protocol's windows."""
+    def measure(self, metric: Metric, predictions: Sequence[np.ndarray]) -> list[tuple[Any, ...]]:
+        """Returns each prediction's values, one for each of the protocol's windows. See `protocols.measure`."""
         return measure(self.protocol, metric, self.shown, predictions, self.mask, self.scale)

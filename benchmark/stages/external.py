@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.pairs import StoredPair, pixels_digest
-from benchmark.scoring.folders import find_partners
+from benchmark.scoring.result_folders import find_results
 from benchmark.stages.keeping import keep
 from benchmark.stages.tasks import Import
 from benchmark.store import Store, file_name
@@ -18,12 +18,9 @@ from zoomkit.tiling import Box
 
 
 def find_predictions(folder: Path, dataset: Dataset, sources: Sequence[Source]) -> dict[Source, Path]:
-    """In `DATASET/xSCALE/`, `xSCALE/`, or the folder itself."""
-    scale = f"x{sources[0].scale}"
-    place = next((p for p in (folder / file_name(dataset.name) / scale, folder / scale) if p.is_dir()), folder)
-    found = find_partners(
-        {file_name(s.name): Path(file_name(s.name)) for s in sources}, place, "prediction", sources[0].scale
-    )
+    """They lie in the folder itself, or in one below it such as `DATASET/` or `DATASET/xSCALE/`."""
+    targets = {file_name(source.name): Path(file_name(source.name)) for source in sources}
+    found = find_results(folder, targets, [file_name(dataset.name)], sources[0].scale)
     return {source: found[file_name(source.name)] for source in sources}
 
 

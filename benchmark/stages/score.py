@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -78,10 +79,8 @@ def score_pictures(
             if task.metrics[metric].is_users:
                 check_reads(task.metrics[metric])
             versions = _versions(task.metrics[metric])
-            for key, (values, reason) in zip(keys, outcomes, strict=True):
-                done = record(
-                    prediction=key, sha256=digests[key], metric=metric, values=values, reason=reason, versions=versions
-                )
+            for key, outcome in zip(keys, outcomes, strict=True):
+                done = record(prediction=key, sha256=digests[key], metric=metric, versions=versions, **outcome)
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))
 
@@ -91,11 +90,14 @@ def _versions(metric: Metric) -> dict[str, str]:
     return libraries.versions((*libraries.IMAGING, *metric.libraries, *imported))
 
 
-def _measured(target: Target, metric: Metric, shown: list[np.ndarray]) -> list[tuple[tuple[float, ...], str]]:
-    """Each prediction's values, or the reason why it has none. One that has no value takes none from the others."""
+def _measured(target: Target, metric: Metric, shown: list[np.ndarray]) -> list[dict[str, Any]]:
+    """Each prediction's values or features, or the reason why it has none, which takes none from the others."""
     try:
-        return [(values, "") for values in target.measure(metric, shown)]
+        found = target.measure(metric, shown)
     except Undefined as undefined:
         if len(shown) == 1:
-            return [((), undefined.cause)]
-    return [_measured(target, metric, [alone])[0] for alone in shown]
+            return [{"values": (), "reason": undefined.cause}]
+        return [_measured(target, metric, [alone])[0] for alone in shown]
+    if metric.of_set:
+        return [{"values": (), "features": tuple(window.as_text() for window in own)} for own in found]
+    return [{"values": values} for values in found]

@@ -7,9 +7,18 @@ from pathlib import Path
 from zoomkit.errors import UserError
 
 # timm's copies of torchvision's ImageNet weights
-REPOSITORIES = {"vgg16": "timm/vgg16.tv_in1k", "vgg19": "timm/vgg19.tv_in1k"}
+REPOSITORIES = {
+    "vgg16": "timm/vgg16.tv_in1k",
+    "vgg19": "timm/vgg19.tv_in1k",
+    "inception-v3": "timm/inception_v3.tv_in1k",
+}
 _FILE = "model.safetensors"
-_ALEXNET = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
+# These lie in torch's own cache. Each name ends in the start of its SHA-256.
+_ADDRESSES = {
+    "alexnet": "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth",
+    "inception-2015": "https://github.com/mseitzer/pytorch-fid/releases/download/fid_weights/"
+    "pt_inception-2015-12-05-6726825d.pth",
+}
 
 
 class MissingWeights(UserError):
@@ -19,34 +28,34 @@ class MissingWeights(UserError):
 @cache
 def locate(name: str) -> Path:
     """The weight file of a backbone. The network is used only if the cache lacks it."""
-    return _from_torchvision() if name == "alexnet" else _from_hugging_face(name)
+    return _from_address(name) if name in _ADDRESSES else _from_hugging_face(name)
 
 
 def is_cached(name: str) -> bool:
-    if name == "alexnet":
-        return _alexnet_file().exists()
+    if name in _ADDRESSES:
+        return _torch_hub_file(name).exists()
     from huggingface_hub import try_to_load_from_cache
 
     return isinstance(try_to_load_from_cache(REPOSITORIES[name], _FILE), str)
 
 
-def _alexnet_file() -> Path:
+def _torch_hub_file(name: str) -> Path:
     from torch import hub
 
-    return Path(hub.get_dir(), "checkpoints", _ALEXNET.rpartition("/")[2])
+    return Path(hub.get_dir(), "checkpoints", _ADDRESSES[name].rpartition("/")[2])
 
 
-def _from_torchvision() -> Path:
+def _from_address(name: str) -> Path:
     from torch import hub
 
-    path = _alexnet_file()
+    address, path = _ADDRESSES[name], _torch_hub_file(name)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            hub.download_url_to_file(_ALEXNET, str(path), hash_prefix=path.stem.rpartition("-")[2])
+            hub.download_url_to_file(address, str(path), hash_prefix=path.stem.rpartition("-")[2])
         except (OSError, RuntimeError) as error:
             raise MissingWeights(
-                f"the alexnet weights could not be downloaded ({type(error).__name__}): save {_ALEXNET} as {path}."
+                f"the {name} weights could not be downloaded ({type(error).__name__}): save {address} as {path}."
             ) from error
     return path
 

@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from benchmark.config.style import FigureStyle, Scene
 from benchmark.reporting.captions import conditions
+from benchmark.reporting.columns import Column
 from benchmark.reporting.figures.crop_sources import KeptCrops, WholeImage
 from benchmark.reporting.figures.saving import WIDTHS, saved_figure
 from benchmark.reporting.ranking import Ranking
@@ -79,7 +80,11 @@ def draw_chosen_crops(ranking: Ranking, style: FigureStyle, source: KeptCrops, s
     if scenes:
         said.append("We chose the scenes and crops." if any(s.boxes for s in scenes) else "We chose the scenes.")
     if not scenes or not all(scene.boxes for scene in scenes):
-        said.append("A crop is the most detailed part of its target.")
+        have_targets = {bool(panel.whole.target) for panel in panels}
+        chosen_on = "target" if True in have_targets else "input"
+        if len(have_targets) > 1:
+            chosen_on = "target, or of the input where there is none"
+        said.append(f"A crop is the most detailed part of its {chosen_on}.")
     return " ".join(said)
 
 
@@ -125,19 +130,29 @@ def _on_image(ranking: Ranking, group: Group, metric: str, image: str) -> list[l
 
 
 def _panel(ranking: Ranking, source: KeptCrops, scene: Scene, group: Group) -> Panel:
-    metrics = ranking.metrics(group)[: None if ranking.style.metrics else 2]
-    columns = [ranking.column_of(metric, _on_image(ranking, group, metric, scene.image)) for metric in metrics]
-    models = _on_image(ranking, group, ranking.summary.metrics(group)[0], scene.image)
+    columns = _columns(ranking, group, scene.image)
+    # Any metric that was scored leads to the stored pictures.
+    every = [_on_image(ranking, group, metric, scene.image) for metric in ranking.summary.metrics(group)]
+    models = max(every, key=lambda rows: sum(bool(own and own[0].records[0]) for own in rows))
     scored = [(row, own[0]) for row, own in zip(ranking.rows, models, strict=True) if own and own[0].records[0]]
     whole, crops = source.whole(scene, group, scored), []
+    headings = "/".join(column.metric.heading for column in columns)
     if whole.target:
-        crops.append(Crop("Ground truth", "/".join(column.metric.heading for column in columns), whole.target))
+        crops.append(Crop("Ground truth", headings, whole.target))
     for index, (row, own) in enumerate(zip(ranking.rows, models, strict=True)):
         if own and (pictures := source.crops(scene, whole, row, own[0])):
             scores = "/".join(printed(column.means[index].value, column.metric) for column in columns)
             crops.append(Crop(row.label, scores, pictures))
     ranking.say_left_out([crop.label for crop in crops], f"a prediction of {scene.image} at ×{group.scale}")
-    return Panel(f"{ranking.dataset_label(group)}: {scene.image} ×{group.scale}", whole, crops)
+    title = f"{ranking.dataset_label(group)}: {scene.image} ×{group.scale}"
+    return Panel(title if whole.target or not columns else f"{title} ({headings})", whole, crops)
+
+
+def _columns(ranking: Ranking, group: Group, image: str) -> list[Column]:
+    """Returns the style's metrics, or else the first two that the image has. A whole set's score says nothing of it."""
+    metrics = [metric for metric in ranking.metrics(group) if not ranking.facts_of(metric).of_set]
+    columns = [ranking.column_of(metric, _on_image(ranking, group, metric, image)) for metric in metrics]
+    return columns if ranking.style.metrics else [column for column in columns if column.has_values][:2]
 
 
 def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: str = "") -> None:

@@ -65,7 +65,8 @@ def _curves(manifest: Manifest, variant: VariantInfo) -> Iterator[dict[str, Any]
 def scene_tables(ranking: Ranking) -> Iterator[Table]:
     """Yields each row's first metric on every scene."""
     for group in ranking.leading_groups:
-        column = ranking.columns(group)[0]
+        if not (column := next((own for own in ranking.columns(group) if not own.metric.of_set), None)):
+            continue
         values: dict[str, list[list[float]]] = defaultdict(lambda: [[] for _ in ranking.rows])
         for row, own in enumerate(column.rows):
             for series in own:

@@ -7,6 +7,7 @@ from statistics import fmean
 from benchmark.datasets.dataset import Source
 from benchmark.results.basis import PairSet
 from benchmark.results.manifest import Series
+from benchmark.running.gathering.sets import with_set_scores
 from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
 from benchmark.store import key_of
@@ -32,7 +33,7 @@ def gather_series(
             cases[0].dataset.regions, outcome.lookup.plan.metrics(cases[0].dataset, cases[0].variant)
         )
     ]
-    return series, versions
+    return with_set_scores(series, outcome.lookup.plan, outcome.lookup.store), versions
 
 
 def _pair_set(outcome: Outcome, sources: set[Source], scale: int, sensor: str) -> PairSet:
@@ -77,10 +78,11 @@ def _series(
             continue
         if record.versions not in versions:
             versions.append(record.versions)
-        if record.protocol == "rgb" and (matched := find(case, "rgb-matched")[1]) and matched.values:
+        if record.protocol == "rgb" and record.values and (matched := find(case, "rgb-matched")[1]) and matched.values:
             gains.append(matched.values[0] - record.values[0])
-        for index, value in enumerate(record.values, start=1):
-            image = source.name if len(record.values) == 1 else f"{source.name}#{index}"
+        windows = record.values or (None,) * len(record.features)  # Of a whole set's score, no image has a value.
+        for index, value in enumerate(windows, start=1):
+            image = source.name if len(windows) == 1 else f"{source.name}#{index}"
             rows.append((source.scene, image, value, record.coverage, key))
     scenes, images, values, coverages, records = zip(*rows, strict=True)
     return Series(

@@ -1,14 +1,17 @@
 """Protocols: which numbers of an image a metric sees. Raise a version whenever its scores would change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import numpy as np
 
 from benchmark.scoring.catalogue import METRICS, Metric
+from benchmark.scoring.luma import studio_luma
 from benchmark.scoring.protocols.base import Protocol
 from benchmark.scoring.undefined import Undefined
+from benchmark.terminal import say
 from zoomkit.imaging.colour import fit_colour
 from zoomkit.imaging.picture import Picture, quantise, to_unit
 from zoomkit.tiling import Box
@@ -30,7 +33,7 @@ class Classic(Protocol):
         return [Box(scale, scale, height - scale, width - scale)]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return _luma(shown).astype(np.float32)
+        return studio_luma(shown).astype(np.float32)
 
 
 class RealSr(Protocol):
@@ -45,7 +48,22 @@ class RealSr(Protocol):
         return [Box.at(top, left, 1200, 1200) for top in tops for left in lefts]
 
     def channels(self, shown: np.ndarray) -> np.ndarray:
-        return np.floor(_luma(shown) + 0.5).astype(np.uint8)
+        return np.floor(studio_luma(shown) + 0.5).astype(np.uint8)
+
+
+class PyIqa(Protocol):
+    """As OSEDiff's script calls pyiqa, and the papers on real-world super-resolution that follow it."""
+
+    uses_confidence = False
+    variants: ClassVar[Mapping[str, str]] = {
+        "psnr": "benchmark.scoring.fidelity:pyiqa_psnr",
+        "ssim": "benchmark.scoring.fidelity:pyiqa_ssim",
+        "niqe": "benchmark.scoring.niqe:pyiqa_niqe",
+    }
+    usual_models: ClassVar[Mapping[str, str]] = {"lpips": "lpips-alex", "maniqa": "maniqa-pipal"}
+
+    def channels(self, shown: np.ndarray) -> np.ndarray:
+        return studio_luma(shown).astype(np.float32)
 
 
 class Raw(Protocol):
@@ -58,11 +76,6 @@ class Raw(Protocol):
         return picture.pixels
 
 
-def _luma(rgb: np.ndarray) -> np.ndarray:
-    """BT.601 Y from 16 to 235, as MATLAB's `rgb2ycbcr` has it: (1, H, W)."""
-    return (16 + (65.481 * rgb[0] + 128.553 * rgb[1] + 24.966 * rgb[2]) / 255)[None]
-
-
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
@@ -70,9 +83,16 @@ PROTOCOLS = {
         Matched("rgb-matched", 1, "rgb after one global colour and tone fit, the same for every method"),
         Classic("classic", 1, "unrounded BT.601 Y of 8-bit RGB, with `scale` pixels shaved, as BasicSR"),
         RealSr("realsr", 2, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
+        PyIqa("pyiqa", 1, "BT.601 Y, nothing shaved, with pyiqa's PSNR, SSIM and NIQE, as OSEDiff's script"),
         Raw("raw", 1, "normalised linear Bayer planes, confident pixels only"),
     )
 }
+
+
+def say_other_models(protocol: Protocol, metrics: Collection[str]) -> None:
+    for name, usual in protocol.usual_models.items():
+        if name in metrics and usual not in metrics:
+            say(f"{name} is {METRICS[name].description}. The papers that follow {protocol.name} report {usual}.")
 
 
 def measure(
@@ -82,10 +102,10 @@ def measure(
     predictions: Sequence[np.ndarray],
     mask: np.ndarray | None,
     scale: int,
-) -> list[tuple[float, ...]]:
+) -> list[tuple[Any, ...]]:
     """Each prediction's values, one for each window. The images come from `show`, and predictions then `match`.
 
-    A built-in metric may be given by its name.
+    A built-in metric may be given by its name. A metric of a whole set gives `Features` in place of numbers.
     """
     facts, (_, height, width) = METRICS[metric] if isinstance(metric, str) else metric, target.shape
     if facts.needs_rgb and not protocol.renders:
@@ -103,10 +123,10 @@ def measure(
             )
         images = [image[window] for image in (target, *predictions)]
         seen = images if facts.needs_rgb else [protocol.channels(image) for image in images]
-        values.append(_implementation(facts)(seen[0], seen[1:], counted, protocol.peak))
+        values.append(_implementation(protocol, facts)(seen[0], seen[1:], counted, protocol.peak))
     return list(zip(*values, strict=True))
 
 
-def _implementation(metric: Metric) -> Callable[..., list[float]]:
-    function = resolve_name(metric.implementation)
+def _implementation(protocol: Protocol, metric: Metric) -> Callable[..., list[Any]]:
+    function = resolve_name(protocol.variants.get(metric.name, metric.implementation))
     return partial(function, metric.source) if metric.source else function

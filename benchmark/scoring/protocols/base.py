@@ -1,7 +1,9 @@
 """The steps that a protocol may change."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +25,8 @@ class Protocol:
     renders = True
     uses_confidence = True  # the published scripts score every pixel
     needs_scale = False
+    variants: ClassVar[Mapping[str, str]] = {}  # Its own implementations of built-in metrics, by their names.
+    usual_models: ClassVar[Mapping[str, str]] = {}  # The metric that its papers mean by another's name.
 
     @cached_property
     def fingerprint(self) -> str:

@@ -146,7 +146,7 @@ def test_protocols_windows_at_the_sizes_where_a_last_tile_repeats(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, each in METRICS.items() if not each.from_pyiqa and name != "lpips-alex"]
+    "name", [name for name, each in METRICS.items() if not (each.from_pyiqa or each.of_set or name == "lpips-alex")]
 )
 def test_metrics(name, request):
     if METRICS[name].backbone:
@@ -157,6 +157,14 @@ def test_metrics(name, request):
     target = texture(0, side, side).transpose(2, 0, 1)
     values = measure(PROTOCOLS["rgb"], name, target, [np.roll(target, 1, axis=2)], None, 1)[0]
     guard(f"metric: {name}", METRICS[name].version, list(values), 1e-3 if name == "niqe" else 2e-5)
+
+
+def test_the_variants_of_a_protocol(basicsr):
+    protocol, target = PROTOCOLS["pyiqa"], texture(0, 288, 288).transpose(2, 0, 1)
+    output = [
+        measure(protocol, name, target, [np.roll(target, 3, axis=2)], None, 1)[0][0] for name in protocol.variants
+    ]
+    guard("protocol: pyiqa, variants", protocol.version, output, 1e-3)
 
 
 def stage_outputs(cli):

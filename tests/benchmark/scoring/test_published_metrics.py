@@ -106,11 +106,12 @@ def pyiqa(tmp_path, monkeypatch):
     """A stand-in with the layout and interface of pyiqa 0.1.16."""
     (folder := tmp_path / "packages/pyiqa").mkdir(parents=True)
     table = {"Gap": {"metric_mode": "FR", "lower_better": True}, "level": {"metric_mode": "NR"}, "fid": {}}
+    table |= {"dmm": {"metric_mode": "FR"}, "unmarked": {"metric_mode": "FR"}}
     (folder / "default_model_configs.py").write_text(f"DEFAULT_CONFIGS = {table}")
     (folder / "__init__.py").write_text(
         "def create_metric(name, device):\n"
-        "    model = (lambda x, ref: (x - ref).mean()) if name == 'Gap' else (lambda x: x.mean())\n"
-        "    model.metric_mode = 'FR' if name == 'Gap' else 'NR'\n"
+        "    model = (lambda x: x.mean()) if name == 'level' else (lambda x, ref: (x - ref).abs().mean())\n"
+        "    model.metric_mode = 'NR' if name == 'level' else 'FR'\n"
         "    return model\n"
     )
     monkeypatch.syspath_prepend(folder.parent)
@@ -128,6 +129,14 @@ def test_pyiqa_gives_the_direction_and_the_need_of_a_target(pyiqa):
     for name, words in (("pyiqa:levl", "level"), ("pyiqa:fid", "whole set")):
         with pytest.raises(zoombench.UserError, match=words):
             find_metric(name)
+
+
+def test_a_distance_that_pyiqas_table_calls_a_similarity_is_corrected_or_refused(pyiqa):
+    assert not find_metric("pyiqa:dmm").higher_is_better
+    image = texture(0, 16, 16)
+    assert list(zoombench.score(image, image, metrics="pyiqa:dmm")["value"]) == [0]
+    with pytest.raises(zoombench.UserError, match="prefers a blurred picture"):
+        zoombench.score(image, image, metrics="pyiqa:unmarked")
 
 
 def test_without_pyiqa_a_kept_run_reads_and_a_new_one_guesses_no_direction(project, pyiqa, tmp_path):
