@@ -14,7 +14,7 @@ _MOST_JOBS = 4  # by default, since aligning a large pair takes gigabytes
 
 
 def prepare(
-    path: Annotated[Path, typer.Argument(help="A dataset's folder, or a list of pairs.")],
+    path: Annotated[Path, typer.Argument(help="A dataset's name or folder, or a list of pairs.")],
     scale: Annotated[int | None, typer.Option(min=2, max=8, help="Default: 4, or else the largest that fits.")] = None,
     out: Out = RUNS,
     jobs: Annotated[int | None, typer.Option(min=1, help="Pairs at once. Default: the cores, up to 4.")] = None,
@@ -46,15 +46,16 @@ def prepare(
 
 
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A picture, a dataset's folder, or a list of pairs.")], json: Json = False
+    path: Annotated[Path, typer.Argument(help="A picture, a dataset's name or folder, or a list of pairs.")], json: Json = False
 ) -> None:
     """Say what a RAW file or a dataset is, and what is wrong with it."""
     from benchmark.datasets.inspection import by_reason, inspect_dataset, inspect_file
+    from benchmark.datasets.named.entries import find_named
 
-    if not path.exists():
-        raise UserError(f"{path} does not exist: correct the path.")
+    if not path.exists() and not find_named(path):
+        raise UserError(f"{path} does not exist: correct the path, or take a name from `list datasets`.")
     is_list = path.suffix.lower() in (".csv", ".tsv", ".txt", ".yaml", ".yml", ".json")
-    facts = inspect_dataset(path) if path.is_dir() or is_list else inspect_file(path)
+    facts = inspect_file(path) if path.is_file() and not is_list else inspect_dataset(path)
     if json:
         print_json(facts)
         return

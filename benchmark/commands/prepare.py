@@ -7,6 +7,7 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import discover
 from benchmark.datasets.inspection import account_of
 from benchmark.datasets.listing import FileIndex
+from benchmark.datasets.named.entries import Needed, usual_scale
 from benchmark.datasets.pairs import OK, PairRecord, StoredPair
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
@@ -34,7 +35,7 @@ def prepare_dataset(
 ) -> tuple[list[PairStatus], Path]:
     """Each pair's status, and the folder of the contact sheets. With no scale, x4 or else the largest that fits."""
     keep_out_of(path, store)
-    found = discover(path, index=FileIndex(path, store))
+    found = discover(path, index=FileIndex(path, store), needed=Needed([scale or usual_scale(path)]))
     if scale and not any(found.at([scale])):
         raise UserError(f"{found.name} has no pairs at x{scale}: pass --scale {found.scales[-1]}.")
     (dataset,) = SingleLens(simulation).datasets(found, [scale or (4 if any(found.at([4])) else found.scales[-1])])

@@ -1,42 +1,36 @@
 """From a `--data` argument to a dataset, with every picture in it accounted for."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from benchmark.datasets import photos
 from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Candidate, Collection, Dataset, FileCount, Split
-from benchmark.datasets.layouts import aligned, described, published, two_views, zoom_series
-from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, whole_pictures
-from benchmark.datasets.layouts.matching import LayoutMatch, split_in
+from benchmark.datasets.layouts import described
+from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, originals, whole_pictures
+from benchmark.datasets.layouts.matching import LayoutMatch
 from benchmark.datasets.layouts.photographs import photographs
+from benchmark.datasets.layouts.recognising import recognise
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
+from benchmark.datasets.named.entries import EVERYTHING, Needed, find_named, no_such_data
+from benchmark.datasets.named.official import compare_with_catalogue
+from benchmark.datasets.named.reading import read_named
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.splits import assign_splits
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import composed, is_packed, is_raw, why_unread
-from zoomkit.imaging.roles import role_in
 from zoomkit.settings import Domain
 
 BUILT_IN = photos.NAME
-_WRAPPERS = 4  # archives often unpack into a folder of their own
-Recogniser = Callable[[Folder], LayoutMatch | None]
-# The first to recognise a folder has it.
-PUBLISHED: dict[str, Recogniser] = {
-    **two_views.PUBLISHED,
-    **published.LAYOUTS,
-    **zoom_series.LAYOUTS,
-    **two_views.USERS_OWN,
-}
-LAYOUTS = PUBLISHED | {"lr-hr": aligned.inputs_and_targets}
 
 
 def dataset_name(data: str | Path) -> str:
     """A folder's name, or a list's. A file with a common name, such as pairs.csv, takes its folder's."""
+    if named := find_named(data):
+        return named.name
     path = Path(data).resolve()
     if not path.is_file():
         return path.name
@@ -44,10 +38,10 @@ def dataset_name(data: str | Path) -> str:
 
 
 def find_dataset(
-    data: str | Path, simulation: Simulation, scales: Sequence[int], index: FileIndex | None = None
+    data: str | Path, simulation: Simulation, scales: Sequence[int], index: FileIndex | None = None, needed: Needed = EVERYTHING
 ) -> Dataset:
     """Returns the dataset that the single-lens track makes of it, for commands that have no experiment."""
-    return SingleLens(simulation).datasets(discover(data, index=index), scales)[0]
+    return SingleLens(simulation).datasets(discover(data, index=index, needed=needed), scales)[0]
 
 
 def discover(
@@ -56,32 +50,26 @@ def discover(
     photo_scenes: int | None = None,
     index: FileIndex | None = None,
     is_for_training: bool = False,
+    needed: Needed = EVERYTHING,
 ) -> Collection:
+    """Of a dataset that is given by name, only what is `needed` is downloaded and read."""
     if data == BUILT_IN:
         if split_file:
             raise UserError("the built-in photographs have a fixed split: leave out split_file.")
         return photos.photos(photo_scenes)
-    given, index, name = Path(data), index or FileIndex(), dataset_name(data)
-    if not given.exists():
-        raise UserError(f"{given} is not a folder or a list of pairs: correct the path.")
-    listed = list_folder(given, index) if given.is_dir() else None
-    if file := described.own_file(listed) if listed else given:
-        description = described.read_description(file)
-        if not Path(description.root).is_dir():
-            raise UserError(f"{file}: {description.root} is not a folder. Correct `root`.")
-        root = (
-            listed if listed and listed.path == Path(description.root) else list_folder(Path(description.root), index)
-        )
-        found, name = described.described_layout(description, file, root, _recognise), description.name or name
-        if not found and (description.split or description.sensor or description.bits):
-            raise UserError(f"{file}: {root.path} holds no pairs. If its pictures are targets, add `targets: .`")
+    index = index or FileIndex()
+    if named := find_named(data):
+        name, (root, found) = named.name, read_named(named, needed, index)
     else:
-        assert listed is not None
-        root, found = listed, _recognise(listed)
+        name, root, found = _read_path(data, index)
     domain = _keep_one_domain(name, found) if found else "raw"
     found = found or photographs(root)
-    found.is_for_training |= is_for_training
+    if is_for_training:
+        _use_for_training(found)
+    if not named:
+        compare_with_catalogue(name, found, index)
     _join_sub_images(found, index)
+    _join_turned_copies(found)
     splits, origin = assign_splits(_given_splits(name, found), found.split_origin, split_file, found.is_for_training)
     candidates = _in_splits(name, found, splits)
     files, problems = _account(root, found, candidates)
@@ -104,32 +92,23 @@ def discover(
     )
 
 
-def _recognise(root: Folder) -> LayoutMatch | None:
-    plug_ins = [partial(described.from_plug_in, name, layout) for name, layout in described.installed_layouts().items()]
-    recognisers: list[Recogniser] = [*plug_ins, *PUBLISHED.values()]
-    for _ in range(_WRAPPERS):
-        if found := next(filter(None, (recognise(root) for recognise in recognisers)), None):
-            _refuse_several(root, found)
-            return found
-        if root.pictures or len(root.folders) != 1 or split_in(root.folders[0].parts) or role_in(root.folders[0].parts):
-            break
-        root = root.folders[0]
-    return aligned.inputs_and_targets(root)
-
-
-def _refuse_several(root: Folder, found: LayoutMatch) -> None:
-    """A folder of several datasets must not pass for the one that was recognised first."""
-    depth = len(root.path.absolute().parts)
-    tops = {pair.capture.first.absolute().parts[depth:][:1] for pair in found.candidates}
-    own = next((folder for folder in root.folders if tops == {(folder.path.name,)}), None)
-    if own is None:
-        return
-    for other in root.folders:
-        matches = (recognise(other) for recognise in PUBLISHED.values())
-        if other is not own and any(match and match.layout != found.layout for match in matches):
-            raise UserError(
-                f"{root.path} holds several datasets, such as {own.name} and {other.name}: give each its own --data."
-            )
+def _read_path(data: str | Path, index: FileIndex) -> tuple[str, Folder, LayoutMatch | None]:
+    """Returns the dataset's name, its folder, and the pairs if it holds any."""
+    given, name = Path(data), dataset_name(data)
+    if not given.exists():
+        raise UserError(no_such_data(given))
+    listed = list_folder(given, index) if given.is_dir() else None
+    if not (file := described.own_file(listed) if listed else given):
+        assert listed is not None
+        return name, listed, recognise(listed)
+    description = described.read_description(file)
+    if not Path(description.root).is_dir():
+        raise UserError(f"{file}: {description.root} is not a folder. Correct `root`.")
+    root = listed if listed and listed.path == Path(description.root) else list_folder(Path(description.root), index)
+    found = described.described_layout(description, file, root, recognise)
+    if not found and (description.split or description.sensor or description.bits):
+        raise UserError(f"{file}: {root.path} holds no pairs. If its pictures are targets, add `targets: .`")
+    return description.name or name, root, found
 
 
 def _keep_one_domain(name: str, found: LayoutMatch) -> Domain:
@@ -146,6 +125,20 @@ def _keep_one_domain(name: str, found: LayoutMatch) -> Domain:
     found.candidates, others = (raw, rgb) if domain == "raw" else (rgb, raw)
     found.problems |= {pair.capture.first: f"is not {domain.upper()}, as the other pairs are" for pair in others}
     return domain
+
+
+def _use_for_training(found: LayoutMatch) -> None:
+    """A set that is only given for training has no test pictures, unless its folders set some apart."""
+    found.is_for_training = True
+    if found.is_test_set and all(pair.split == "test" for pair in found.candidates):
+        found.candidates = [replace(pair, split="train") for pair in found.candidates]
+        found.split_origin = "user's"
+
+
+def _join_turned_copies(found: LayoutMatch) -> None:
+    if copies := originals({pair.scene for pair in found.candidates if pair.split in (None, "train")}):
+        found.notes.append("flipped and turned copies of one picture count as one scene")
+        found.candidates = [replace(pair, scene=copies.get(pair.scene, pair.scene)) for pair in found.candidates]
 
 
 def _join_sub_images(found: LayoutMatch, index: FileIndex) -> None:

@@ -9,6 +9,7 @@ from benchmark.datasets.captured import AlreadyAligned
 from benchmark.datasets.captures import AlignedPair, LoneTarget
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import find_dataset
+from benchmark.datasets.named.entries import Needed, usual_scale
 from benchmark.datasets.simulated import Simulation
 from benchmark.terminal import working
 from zoomkit.errors import UserError, first_few
@@ -42,7 +43,9 @@ def inspect_file(path: Path) -> dict[str, Any]:
 
 
 def inspect_dataset(path: Path) -> dict[str, Any]:
-    dataset = find_dataset(path, Simulation(training_pairs=1), [4, 2, 3, 8, 5, 6, 7])
+    """Of a dataset that is given by name, only the test pictures at one scale are downloaded."""
+    needed = Needed([usual_scale(path)], ["test"])
+    dataset = find_dataset(path, Simulation(training_pairs=1), [4, 2, 3, 8, 5, 6, 7], needed=needed)
     assert dataset.files is not None
     distinct = list({source.files: source for source in reversed(dataset.sources)}.values())[::-1]
     tried = distinct[:: max(-(-sum(len(source.files) for source in distinct) // DECODED), 1)]

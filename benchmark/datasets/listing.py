@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmark.store import Store, key_of, write_text
-from zoomkit.digests import stamp_of
+from zoomkit.digests import sha256_of, stamp_of
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import HIDDEN, PICTURE_SUFFIXES, composed
 from zoomkit.imaging.metadata import Header, read_header
@@ -22,7 +22,7 @@ class FileIndex:
 
     def __init__(self, dataset: Path | None = None, store: Store | None = None) -> None:
         self._entries: dict[str, tuple[str, Sequence]] = {}  # Each path's stamp and header.
-        self._is_changed, self._file = False, None
+        self._is_changed, self._file, self._store = False, None, store
         if dataset and store:
             # Paths are kept as they were given, so the working folder is part of the key.
             place = (os.fsencode(path).hex() for path in (dataset, dataset.resolve()))
@@ -36,6 +36,9 @@ class FileIndex:
             header, self._is_changed = read_header(path), True
             self._entries[str(path)] = stamp, header
         return Header(*header)
+
+    def digest(self, path: Path) -> str:
+        return self._store.digest(path, remember=False) if self._store else sha256_of(path)
 
     def save(self) -> None:
         if self._file and self._is_changed:

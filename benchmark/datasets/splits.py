@@ -12,6 +12,8 @@ from benchmark.yaml_files import read_yaml, validate
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
+OFFICIAL = "official"  # The test pictures are a published set's, as their digests show.
+GIVEN = "given"  # The folders lie as a published set's do, but nothing shows that they hold its files.
 UNOFFICIAL = "unofficial"
 
 

@@ -8,19 +8,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from benchmark.config.building import trains
 from benchmark.config.experiment import Experiment
 from benchmark.config.loading import Config
 from benchmark.datasets.captures import Photograph
-from benchmark.datasets.dataset import Dataset, Source
+from benchmark.datasets.dataset import Dataset, Source, Split
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
 from benchmark.datasets.inspection import account_of, by_reason
 from benchmark.datasets.listing import FileIndex
+from benchmark.datasets.named.entries import Needed, find_named
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
 from benchmark.running import keys
 from benchmark.running.executor import Execute, Wave, locally
 from benchmark.stages.tasks import Prepare
 from benchmark.store import Store, key_of
+from benchmark.store.downloads import Bundle
 from benchmark.store.records import Failure, Origin, Origins
 from benchmark.terminal import say, working
 from zoomkit.errors import UserError, unknown
@@ -54,7 +57,7 @@ class Prepared:
 
 
 def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
-    if data == BUILT_IN:
+    if data == BUILT_IN or find_named(data):
         return
     for name in filter(None, (experiment, "_store", "_prepared", "wandb")):
         if (store.out / name).resolve().is_relative_to(Path(data).resolve()):
@@ -65,7 +68,7 @@ def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
 
 def find_datasets(config: Config, store: Store) -> list[Dataset]:
     experiment = config.experiment
-    paths = list(dict.fromkeys(experiment.data + experiment.train_data))
+    paths = _data_of(experiment)
     names = [dataset_name(path) for path in paths]
     split_files = experiment.split_file or {}
     if isinstance(split_files, str):
@@ -78,12 +81,40 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
-        scored, taught = path in experiment.data, path in (experiment.train_data or experiment.data)
-        found = discover(path, split_file, experiment.photo_scenes, FileIndex(Path(path), store), not scored)
+        scored, taught = _uses_of(path, experiment)
+        index, needed = FileIndex(Path(path), store), _needed(path, config)
+        found = discover(path, split_file, experiment.photo_scenes, index, not scored, needed)
         for dataset in experiment.track.datasets(found, experiment.scales):
             datasets.append(_as_used(dataset, experiment, scored, taught))
     _check_camera_changes(experiment.simulation.camera, [source for dataset in datasets for source in dataset.sources])
     return _named_apart(datasets)
+
+
+def bundles_for(config: Config) -> list[Bundle]:
+    """Returns the published files that an experiment needs, for its datasets and its models."""
+    named = ((find_named(data), data) for data in _data_of(config.experiment))
+    return [dataset.bundle(_needed(data, config)) for dataset, data in named if dataset]
+
+
+def _data_of(experiment: Experiment) -> list[str]:
+    return list(dict.fromkeys(experiment.data + experiment.train_data))
+
+
+def _uses_of(data: str, experiment: Experiment) -> tuple[bool, bool]:
+    """Returns whether it is scored, and whether it may be trained on."""
+    return data in experiment.data, data in (experiment.train_data or experiment.data)
+
+
+def _needed(data: str, config: Config) -> Needed:
+    """DIV2K's training pictures take gigabytes, which nobody wants who only tests checkpoints."""
+    experiment = config.experiment
+    scored, taught = _uses_of(data, experiment)
+    if experiment.split_file or experiment.split != "test" or not find_named(data):
+        return Needed(experiment.scales)
+    splits: list[Split] = ["test"] if scored else []
+    if taught and (not scored or any(trains(variant.method) for variant in config.run_here)):
+        splits += ["train", "validation"]
+    return Needed(experiment.scales, splits)
 
 
 def _check_camera_changes(changes: dict[str, Any], sources: list[Source]) -> None:

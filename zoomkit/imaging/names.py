@@ -60,7 +60,10 @@ def common_patterns(names: Collection[str]) -> list[Pattern]:
 
 
 def match_names(first: Collection[str], second: Collection[str]) -> dict[str, str]:
-    """For as many of the first as one rule can pair, the partner among the second. Names are in lower case."""
+    """For as many of the first as one rule can pair, the partner among the second. Names are in lower case.
+
+    Equal names are partners, so no rule is tried that would give one of them another.
+    """
     equal = {name: name for name in first if name in second}
     if len(equal) in (len(first), len(second)):
         return equal
@@ -70,13 +73,15 @@ def match_names(first: Collection[str], second: Collection[str]) -> dict[str, st
         if min(len(ours), len(theirs)) < len(best) or (left.numbers and right.numbers and left != right):
             continue  # With a number on both sides, img_1_a and img_2_b would be partners.
         found = {ours[core]: theirs[core] for core in ours.keys() & theirs.keys()}
+        if any(own != partner and (own in equal or partner in equal) for own, partner in found.items()):
+            continue
         if len(found) > len(best):
             best, rules, rival = found, (left, right), None
         elif len(found) == len(best) and found != best and best is not equal:
             rival = (rules[0], left) if found.keys() != best.keys() else (rules[1], right)
     if rival and len(best) > 1:
         raise Ambiguous(*rival)
-    return equal if rival else best
+    return equal if rival else equal | best
 
 
 def extended(name: str, known: Collection[str]) -> str | None:

@@ -8,36 +8,44 @@ from pathlib import Path
 from benchmark.datasets.captures import AlignedPair, LoneTarget
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.hints import is_training_set, says_bicubic, test_sets_in
-from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, scene_name, split_folders, split_in
-from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_in
+from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, is_only_a_split, scene_name, split_folders, split_in
+from benchmark.datasets.layouts.selfexsr import use_full_size_targets
+from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_among
 from benchmark.datasets.listing import FileIndex, Folder
+from benchmark.datasets.splits import GIVEN
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import is_raw, stem
 from zoomkit.imaging.roles import plain_role_in, scale_in, without_target_ending
 
-ALIGNED, CLASSIC = "aligned LR and HR", "classic test set"
+ALIGNED, CLASSIC, REDUCED = "aligned LR and HR", "classic test set", "targets reduced by bicubic"
 
 
 def inputs_and_targets(root: Folder) -> LayoutMatch | None:
     """Names that differ by a folder or an ending, in sizes of a whole ratio: DIV2K, Set5, `lq/` with `gt/`."""
     found = LayoutMatch(ALIGNED, split_origin="user's")
-    every = [series for folder in root.walk() for series in series_in(folder, found)]
-    return pair_series(root, every, found) or _near_miss(root, every, found)
+    every = series_among(((folder, None) for folder in root.walk()), found)
+    if not pair_series(root, every, found):
+        return _near_miss(root, every, found)
+    use_full_size_targets(root, found)
+    return found
 
 
 def pair_series(root: Folder, every: list[FileSeries], found: LayoutMatch) -> LayoutMatch | None:
     if not (links := _choose(root, links_among(every, root.index))):
         return None
-    if len(sets := {name for link in links for name in test_sets_in(str(link.targets))}) > 1:
+    sets = {name for link in links for name in test_sets_in(str(link.targets))}
+    if sets and not any(split_in(link.targets.folder.parts) for link in links):
+        sets |= {str(link.targets) for link in links if not test_sets_in(str(link.targets))}
+    if len(sets) > 1:
         raise UserError(f"{root.path} holds several datasets ({', '.join(sorted(sets))}): give each its own --data.")
     whole_name = " ".join((root.path.resolve().name, *(f"{link.inputs} {link.targets}" for link in links[:50])))
     found.simulated = all(says_bicubic(" ".join((root.name, *link.inputs.place))) for link in links)
     found.notes += [BICUBIC] if found.simulated else []
     is_test_only = _is_test_only(root, links, whole_name)
     if is_test_only:
-        found.layout = CLASSIC
+        found.layout, found.is_test_set = CLASSIC, True
     if is_training_set(whole_name) or (is_test_only and (test_sets_in(whole_name) or "srf_" in whole_name.lower())):
-        found.split_origin = "official"
+        found.split_origin = GIVEN
     shared = set.intersection(*(set(_scene_folders(link)) for link in links))
     for link in links:
         split = split_in(link.targets.folder.parts) or split_in(link.inputs.folder.parts)
@@ -189,8 +197,12 @@ def _near_miss(root: Folder, every: list[FileSeries], found: LayoutMatch) -> Lay
         raise UserError(
             f"{root.path} has {high.name}/ beside {others[0].folder.name}/, whose pictures are not its inputs. {SAY_IT}"
         )
-    found.layout, found.split_origin = CLASSIC, "official"
-    return reduced_targets(high, (series for series in targets if series.folder in below), found, "test")
+    targets = [series for series in targets if series.folder in below]
+    if any(split_in(filter(is_only_a_split, series.folder.parts[len(high.parts) :])) for series in targets):
+        found.layout = REDUCED
+        return reduced_targets(high, targets, found, None)
+    found.layout, found.split_origin, found.is_test_set = CLASSIC, GIVEN, True
+    return reduced_targets(high, targets, found, "test")
 
 
 def _is_named(series: FileSeries, pattern: str) -> bool:

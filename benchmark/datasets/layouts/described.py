@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, UnalignedPair
 from benchmark.datasets.dataset import Candidate, Split
-from benchmark.datasets.layouts.aligned import measured_scale, pair_series, reduced_targets
+from benchmark.datasets.layouts.aligned import REDUCED, measured_scale, pair_series, reduced_targets
 from benchmark.datasets.layouts.matching import (
     BICUBIC,
     SPLIT_FOLDERS,
@@ -23,7 +23,7 @@ from benchmark.datasets.layouts.matching import (
     scene_name,
     split_in,
 )
-from benchmark.datasets.layouts.series import FileSeries, series_in
+from benchmark.datasets.layouts.series import series_among
 from benchmark.datasets.listing import FileIndex, Folder
 from benchmark.terminal import say
 from benchmark.yaml_files import read_yaml, validate
@@ -139,7 +139,8 @@ def described_layout(
             found.is_for_training = all(candidate.split == "train" for candidate in found.candidates)
         if described.pairs or described.layout:
             found.candidates = [_split_by_folder(candidate, root.path) for candidate in found.candidates]
-        found.split_origin = "user's" if described.split else found.split_origin
+        if described.split:
+            found.split_origin, found.is_test_set = "user's", False
     return found
 
 
@@ -174,18 +175,18 @@ def from_plug_in(name: str, layout: Layout, root: Folder) -> LayoutMatch | None:
 
 def _from_roles(described: DatasetFile, root: Folder) -> LayoutMatch | None:
     found = LayoutMatch("aligned LR and HR", split_origin="user's")
-    targets = _selected(root, described.targets, "target", found)
+    every = series_among(_selected(root, described.inputs, "input") + _selected(root, described.targets, "target"), found)
     if not described.inputs:
-        found.layout = "targets reduced by bicubic"
+        found.layout = REDUCED
         top = next((folder for folder in root.walk() if folder.path == root.path / described.targets[0]), root)
-        return reduced_targets(top if len(described.targets) == 1 else root, targets, found, None)
-    if not pair_series(root, _selected(root, described.inputs, "input", found) + targets, found):
+        return reduced_targets(top if len(described.targets) == 1 else root, every, found, None)
+    if not pair_series(root, every, found):
         raise UserError(f"no names in {described.inputs[0]} and {described.targets[0]} correspond: list the pairs.")
     return found
 
 
-def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: LayoutMatch) -> list[FileSeries]:
-    """The pictures that these folders hold, or that these wildcards match."""
+def _selected(root: Folder, patterns: tuple[str, ...], role: Role) -> list[tuple[Folder, Role]]:
+    """Returns each folder with only the pictures that these paths hold, or that these wildcards match."""
     chosen: set[Path] = set()
     for pattern in patterns:
         if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
@@ -199,7 +200,7 @@ def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: Layout
     for folder in root.walk():
         is_whole = not chosen.isdisjoint((folder.path, *folder.path.parents))
         part = replace(folder, pictures=[path for path in folder.pictures if is_whole or path in chosen])
-        selected += [replace(series, given_role=role) for series in series_in(part, found)]
+        selected.append((part, role))
     return selected
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.listing import Folder
+from benchmark.datasets.splits import GIVEN
 from zoomkit.imaging.files import is_raw, stem
 from zoomkit.imaging.roles import words
 
@@ -29,7 +30,8 @@ class LayoutMatch:
     problems: dict[Path, str] = field(default_factory=dict)  # The files that should give a pair and do not, with why.
     unused: dict[Path, str] = field(default_factory=dict)  # Those that are passed over on purpose.
     notes: list[str] = field(default_factory=list)
-    split_origin: str = "official"  # of the splits that the folders give
+    split_origin: str = GIVEN  # Of the splits that the folders give. Only the files can show them to be official.
+    is_test_set: bool = False  # Whether custom tests on all of it, though the user may choose to train on it.
     simulated: bool = False
     advice: str = ""  # How to have the files read otherwise, where they may well be something else.
     bits: int | None = None  # The depth of the files, if the user gave it.

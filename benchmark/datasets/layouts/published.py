@@ -51,7 +51,7 @@ def realsr_crops(root: Folder) -> LayoutMatch | None:
     low, high = root.child("test_lr"), root.child("test_hr")
     if not (low and high and any(re.match(r"(canon|nikon)_\d+_lr4", p.name.lower()) for p in high.pictures)):
         return None
-    found = LayoutMatch("RealSR 128-pixel crops")
+    found = LayoutMatch("RealSR 128-pixel crops", is_test_set=True)
     for pair in starmap(_real, partners(low, high, found)):
         scene = stem(pair.target).rpartition("_")[0]
         found.candidates.append(Candidate(scene, scene, scene.partition("_")[0].title(), pair, 4, "test"))
@@ -80,6 +80,7 @@ def _add_drealsr(found: LayoutMatch, low: Folder, high: Folder) -> None:
         if scale == 1:
             small, large = (low.index.header(file).long_side for file in pair.files)
             found.layout, scale = "DRealSR crops", round(large / small) if 0 < 2 * small <= large else 4
+            found.is_test_set = True
         sensor = next((name for start, name in _DREALSR_SENSORS.items() if prefix.startswith(start)), "unknown")
         found.candidates.append(Candidate(scene + match[3], scene, sensor, pair, scale, split))
 

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -73,9 +73,49 @@ def ratio_of(low: Header, high: Header) -> int:
     return ratio if fits and ratio <= 8 else 0
 
 
-def series_in(folder: Folder, found: LayoutMatch) -> list[FileSeries]:
+def series_among(folders: Iterable[tuple[Folder, Role | None]], found: LayoutMatch) -> list[FileSeries]:
+    """Returns the series in these folders, each of which comes with its role if the user gave one.
+
+    Equal names pair before any guessing, so a folder that has its partners in another is never parted.
+    """
+    wholes = [FileSeries(folder, Pattern(), by_name(folder.pictures, found), role) for folder, role in folders]
+    holders: dict[str, list[FileSeries]] = defaultdict(list)
+    for whole in wholes:
+        for name in whole.files:
+            holders[name].append(whole)
+    every = []
+    for whole in wholes:
+        parts = _parted(whole.folder, whole.files)
+        is_marked = any(role_in([str(part.pattern)]) for part in parts)
+        some = islice(whole.files, _TRIED) if len(parts) > 1 else ()
+        others = dict.fromkeys(other for name in some for other in _first_and_last(holders[name]) if other is not whole)
+        if any(_pairs_by_equal_names(whole, other, is_marked) for other in others):
+            parts = [whole]
+        every += [replace(part, given_role=whole.given_role) for part in parts]
+    return every
+
+
+def _first_and_last(holders: list[FileSeries]) -> list[FileSeries]:
+    """Of very many folders with the same names, the first and the last few stand for the inputs and the targets."""
+    return holders[:_TRIED] + holders[-_TRIED:]
+
+
+def _pairs_by_equal_names(ours: FileSeries, theirs: FileSeries, is_marked: bool) -> bool:
+    """Where the names themselves are marked as inputs and targets, only the folders' roles can overrule that."""
+    shared = ours.files.keys() & theirs.files.keys()
+    if 2 * len(shared) <= min(len(ours.files), len(theirs.files)):
+        return False
+    if {ours.role, theirs.role} == {"input", "target"}:
+        return True
+    if is_marked:
+        return False
+    header = ours.folder.index.header
+    sizes = [(header(ours.files[name]), header(theirs.files[name])) for name in sorted(shared)[:_TRIED]]
+    return all(max(ratio_of(first, second), ratio_of(second, first)) > 1 for first, second in sizes)
+
+
+def _parted(folder: Folder, named: dict[str, Path]) -> list[FileSeries]:
     """Endings or beginnings that several names have in turn, as in `a_in`, `a_gt`, `b_in`, `b_gt`, part a folder."""
-    named = by_name(folder.pictures, found)
     if 1 < len(named) <= 8 and {"input", "target"} <= {role_in([name]) for name in named if _is_bare(name)}:
         return [FileSeries(folder, Pattern("", name), {"": path}) for name, path in named.items()]
     parted, rest = [], dict(named)

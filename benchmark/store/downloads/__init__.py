@@ -32,6 +32,7 @@ __all__ = [
     "WrongFile",
     "cache_folder",
     "changed",
+    "contents",
     "describe",
     "fetch",
     "missing",
@@ -65,6 +66,11 @@ def fetch(bundle: Bundle) -> tuple[Path, ...]:
             raise NotDownloaded(describe(bundle, wanted))
         _fetch_missing(bundle, wanted)
     return tuple(file.path for file in bundle.files)
+
+
+def contents(file: RemoteFile) -> list[Path]:
+    """Returns the files that a fetched one gives: itself, or those in the archive."""
+    return archives.files_in(file.path) if file.unpack else [file.path]
 
 
 def missing(bundle: Bundle) -> list[RemoteFile]:

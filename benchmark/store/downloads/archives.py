@@ -35,6 +35,11 @@ def is_unpacked(folder: Path) -> bool:
         return False
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Returns those that the archive held, whatever has been put beside them."""
+    return sorted(folder / name for name in json.loads(_contents_file(folder).read_bytes()))
+
+
 def _contents_file(folder: Path) -> Path:
     return folder.with_suffix(".json")
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
@@ -49,7 +50,7 @@ class RemoteFile(Settings):
             raise ValueError(f"{self.by_hand or self.url} names no file: give an address such as https://HOST/PATH.")
         return self
 
-    @property
+    @cached_property
     def place(self) -> str:
         """Its path in the cache and in a mirror, which is HOST/PATH."""
         if self.by_hand:

@@ -1,0 +1,1 @@
+"""Published datasets by name: their catalogue, their pairs, and telling whether a folder holds one of them."""
