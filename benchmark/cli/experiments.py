@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from benchmark.cli.downloading import print_downloads
 from benchmark.cli.options import (
     RUNS,
     DataFolders,
@@ -77,6 +78,8 @@ def run(
         reuse_stale=reuse_stale,
         show=not json,
     )
+    if dry_run and print_downloads(asked.config, json):
+        return
     if asked.is_kernel_study:
         _study_kernels(asked, dry_run, json)
         return

@@ -18,7 +18,7 @@ Out = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Profile = Annotated[str, typer.Option(help="smoke, quick or paper.")]
 ExperimentName = Annotated[str, typer.Argument(help="A name from `list experiments`, or a YAML file.")]
-DataFolders = Annotated[list[Path] | None, typer.Option(help="A dataset's folder. May be repeated.")]
+DataFolders = Annotated[list[Path] | None, typer.Option(help="A dataset's name or folder. May be repeated.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Tasks at once: one for each GPU, or for each share of the cores.")]
 Wandb = Annotated[str | None, typer.Option(help="offline, online or disabled. Default: WANDB_MODE, or offline.")]
 RUNS = Path("runs")

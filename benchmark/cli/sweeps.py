@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from benchmark.cli.downloading import print_downloads
 from benchmark.cli.options import RUNS, DataFolders, Jobs, Json, Wandb, print_estimate, print_json
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError
@@ -79,6 +80,8 @@ def _estimate(search: "Search", trials: int, json: bool) -> None:
     from benchmark import api
     from benchmark.commands.estimate import estimate
 
+    if print_downloads(search.first(), json):
+        return
     cost = estimate(api.plan(search.first(), search.store, api.Options(), dry=True))
     if json:
         print_json({"trials": trials, "first": asdict(cost)})

@@ -1,5 +1,6 @@
 """`status`, `clean` and `download`."""
 
+import os
 import sys
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from benchmark.cli.options import RUNS, ExperimentName, Json, Out, Profile, print_json, size_in_words
+from benchmark.cli.options import RUNS, DataFolders, ExperimentName, Json, Out, Profile, print_json, size_in_words
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError
 
@@ -70,16 +71,25 @@ def clean(
         say("Nothing was deleted: pass --yes to go ahead.")
 
 
-def download(context: typer.Context, experiment: ExperimentName, profile: Profile = "quick") -> None:
-    """Cache every weight file that an experiment needs, for nodes without a network."""
-    from benchmark.config.loading import load_config
+def download(
+    context: typer.Context,
+    experiment: ExperimentName,
+    profile: Profile = "quick",
+    data: DataFolders = None,
+    model: Annotated[list[str] | None, typer.Option(help="Also this model, from `list models`.")] = None,
+) -> None:
+    """Cache every dataset and weight file that an experiment needs, for nodes without a network."""
+    from benchmark.config.loading import added_models, load_config
     from benchmark.config.values import parse_overrides
+    from benchmark.running.data import bundles_for
     from benchmark.scoring.availability import fetch_metric
     from benchmark.scoring.finding import find_metrics
     from benchmark.store.downloads import fetch
     from zoomkit.nets.pretrained import locate
 
-    config = load_config(experiment, profile.lower(), parse_overrides(context.args))
+    overrides = parse_overrides(context.args) | ({"data": list(map(str, data))} if data else {})
+    models = added_models(model or (), overrides)
+    config = load_config(experiment, profile.lower(), overrides, models=models)
     settings = config.experiment
     needs_no_target = settings.no_reference if settings.track.may_lack_targets and find_spec("pyiqa") else ()
     metrics = settings.metrics + needs_no_target
@@ -90,8 +100,8 @@ def download(context: typer.Context, experiment: ExperimentName, profile: Profil
         for scale in settings.scales:
             if not variant.method.refusal(scale):
                 needs.update(need for spec in variant.method.parts(scale).values() for need in spec.needs)
-    for bundle in config.model_files:
-        results.print(f"{bundle.name}: {', '.join(map(str, fetch(bundle)))}", soft_wrap=True)
+    for bundle in bundles_for(config):
+        results.print(f"{bundle.name}: {os.path.commonpath(fetch(bundle))}", soft_wrap=True)
     for name in sorted(needs):
         results.print(f"{name}: {locate(name)}", soft_wrap=True)
     for metric in found:

@@ -7,6 +7,7 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.running.saved_plans import SavedPlan, saved_plans
 from benchmark.store import Store, read_values
+from benchmark.store.downloads import no_downloads
 from benchmark.store.live import Live, read_live
 from benchmark.store.records import Failure
 from benchmark.sweeps.pruning import read_scores
@@ -48,7 +49,8 @@ def statuses(store: Store) -> list[Status]:
 def _add(status: Status, saved: SavedPlan, store: Store, counted: set[str]) -> None:
     request = saved.request.relocated_to(store)
     try:
-        plan = make_plan(request.config(), store, request.reuse_stale, dry=True, devices=request.devices)
+        with no_downloads():
+            plan = make_plan(request.config(), store, request.reuse_stale, dry=True, devices=request.devices)
         now: SavedPlan | None = SavedPlan.of(request, Lookup(plan, store))
     except UserError as error:
         now = None

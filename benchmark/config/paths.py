@@ -17,6 +17,7 @@ from benchmark.config.experiment import RowKind, Values, find_row_kind
 from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.discover import BUILT_IN
+from benchmark.datasets.named.entries import dataset_called
 from methods.catalogue import is_file
 from methods.facts import NamesCode, Plugin
 from zoomkit.errors import UserError
@@ -34,14 +35,15 @@ def anchored(values: Values, folder: Path, kinds: Kinds | None = None) -> Values
     """
     values, change = _copy(values), anchoring(folder)
     _change_methods(values, change)
-    _change_others(values, change, kinds)
+    _change_others(values, change, kinds, lambda data: dataset_called(data, folder) or change(data))
     return values
 
 
 def portable(values: Values, folder: Path | None = None, kinds: Kinds | None = None) -> Values:
     """Returns the values for a file that may be shared: each path as seen from `folder`, or else only its last name."""
     values, change = _copy(values), shortening(folder)
-    _change_others(values, change, kinds)  # This loads the methods, and so comes before their paths are shortened.
+    # This loads the methods, and so comes before their paths are shortened. Data that is no absolute path is a name.
+    _change_others(values, change, kinds, lambda data: change(data) if Path(data).is_absolute() else data)
     _change_methods(values, change)
     return values if folder else without_folders(values)
 
@@ -116,7 +118,7 @@ def _change_methods(values: Values, change: Change) -> None:
             row["method"] = _code_paths(row["method"], change)
 
 
-def _change_others(values: Values, change: Change, kinds: Kinds | None) -> None:
+def _change_others(values: Values, change: Change, kinds: Kinds | None, change_data: Change) -> None:
     for row in _rows(values):
         if kind := _kind(row):
             for settings in map(_mapping, (row.get("settings"), row.get("axes"), *_layers(row)[1:])):
@@ -127,7 +129,7 @@ def _change_others(values: Values, change: Change, kinds: Kinds | None) -> None:
             if name in kinds and isinstance(settings, dict):
                 settings.update(in_settings(kinds[name], settings, change))
         for key in layer.keys() & {"data", "train_data"}:
-            layer[key] = _paths(layer[key] if isinstance(layer[key], list) else [layer[key]], change)
+            layer[key] = _paths(layer[key] if isinstance(layer[key], list) else [layer[key]], change_data)
         for key in layer.keys() & {"split_file"}:
             layer[key] = _paths(layer[key], change)
         for key in layer.keys() & {"metrics", "no_reference"}:

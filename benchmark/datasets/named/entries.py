@@ -118,9 +118,10 @@ def named_datasets() -> list[NamedDataset]:
     return [entry for entry in dataset_catalogue().values() if isinstance(entry, NamedDataset)]
 
 
-def is_dataset_name(text: str, folder: Path) -> bool:
-    """A name in any letter case, unless the folder holds something of that name."""
-    return Path(text).name == text and not (folder / text).exists() and text.lower() in dataset_catalogue()
+def dataset_called(text: str, folder: Path) -> str | None:
+    """Returns the catalogue's spelling of a name in any letter case, unless the folder holds something of that name."""
+    named = None if (folder / text).exists() else find_named(text)
+    return named.name if named else None
 
 
 def find_named(data: str | Path) -> NamedDataset | None:

@@ -64,7 +64,7 @@ def realsr(root, enlarged=False, order="{camera}/{split}/{scale}"):
 )
 def test_realsr(tmp_path, order):
     dataset = find(realsr(tmp_path, order=order))
-    assert (dataset.layout, dataset.split_origin, dataset.scales) == ("RealSR V3", "official", (2, 4))
+    assert (dataset.layout, dataset.split_origin, dataset.scales) == ("RealSR V3", "given", (2, 4))
     assert {row for row in listing(dataset) if row[2] == "test"} == {
         (f"{camera}_001", camera, "test", 4, f"{camera}_001_LR4.png", f"{camera}_001_HR.png")
         for camera in ("Canon", "Nikon")
