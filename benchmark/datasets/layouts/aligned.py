@@ -10,7 +10,7 @@ from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.hints import is_training_set, says_bicubic, test_sets_in
 from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, is_only_a_split, scene_name, split_folders, split_in
 from benchmark.datasets.layouts.selfexsr import use_full_size_targets
-from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_among
+from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_among, whole_folder
 from benchmark.datasets.listing import FileIndex, Folder
 from benchmark.datasets.splits import GIVEN
 from zoomkit.errors import UserError
@@ -23,7 +23,7 @@ ALIGNED, CLASSIC, REDUCED = "aligned LR and HR", "classic test set", "targets re
 def inputs_and_targets(root: Folder) -> LayoutMatch | None:
     """Names that differ by a folder or an ending, in sizes of a whole ratio: DIV2K, Set5, `lq/` with `gt/`."""
     found = LayoutMatch(ALIGNED, split_origin="user's")
-    every = series_among(((folder, None) for folder in root.walk()), found)
+    every = series_among([whole_folder(folder, found) for folder in root.walk()])
     if not pair_series(root, every, found):
         return _near_miss(root, every, found)
     use_full_size_targets(root, found)

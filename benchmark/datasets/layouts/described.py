@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -23,7 +24,7 @@ from benchmark.datasets.layouts.matching import (
     scene_name,
     split_in,
 )
-from benchmark.datasets.layouts.series import series_among
+from benchmark.datasets.layouts.series import FileSeries, series_among, whole_folder
 from benchmark.datasets.listing import FileIndex, Folder
 from benchmark.terminal import say
 from benchmark.yaml_files import read_yaml, validate
@@ -175,7 +176,8 @@ def from_plug_in(name: str, layout: Layout, root: Folder) -> LayoutMatch | None:
 
 def _from_roles(described: DatasetFile, root: Folder) -> LayoutMatch | None:
     found = LayoutMatch("aligned LR and HR", split_origin="user's")
-    every = series_among(_selected(root, described.inputs, "input") + _selected(root, described.targets, "target"), found)
+    inputs = _selected(root, described.inputs, "input", found)
+    every = series_among(inputs + _selected(root, described.targets, "target", found))
     if not described.inputs:
         found.layout = REDUCED
         top = next((folder for folder in root.walk() if folder.path == root.path / described.targets[0]), root)
@@ -185,7 +187,7 @@ def _from_roles(described: DatasetFile, root: Folder) -> LayoutMatch | None:
     return found
 
 
-def _selected(root: Folder, patterns: tuple[str, ...], role: Role) -> list[tuple[Folder, Role]]:
+def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: LayoutMatch) -> list[FileSeries]:
     """Returns each folder with only the pictures that these paths hold, or that these wildcards match."""
     chosen: set[Path] = set()
     for pattern in patterns:
@@ -196,11 +198,13 @@ def _selected(root: Folder, patterns: tuple[str, ...], role: Role) -> list[tuple
         chosen.update(matched)
     if root.path in chosen and root.child("_store"):
         raise UserError(f"{root.path} holds both the dataset and results: move the results, and pass another --out.")
+    typed = [name for pattern in patterns for name in Path(pattern).parts if name.strip("*")]
     selected = []
     for folder in root.walk():
         is_whole = not chosen.isdisjoint((folder.path, *folder.path.parents))
         part = replace(folder, pictures=[path for path in folder.pictures if is_whole or path in chosen])
-        selected.append((part, role))
+        named = frozenset(name for name in folder.parts if any(fnmatchcase(name, own) for own in typed))
+        selected.append(replace(whole_folder(part, found), given_role=role, given_folders=named))
     return selected
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -33,6 +33,7 @@ class FileSeries:
     pattern: Pattern
     files: dict[str, Path]  # By their names in lower case, less the pattern.
     given_role: Role | None = None
+    given_folders: frozenset[str] = frozenset()  # Those of its folders that the user named to give it that role.
 
     def __str__(self) -> str:
         return "/".join((*self.folder.parts, str(self.pattern)))
@@ -73,12 +74,12 @@ def ratio_of(low: Header, high: Header) -> int:
     return ratio if fits and ratio <= 8 else 0
 
 
-def series_among(folders: Iterable[tuple[Folder, Role | None]], found: LayoutMatch) -> list[FileSeries]:
-    """Returns the series in these folders, each of which comes with its role if the user gave one.
+def whole_folder(folder: Folder, found: LayoutMatch) -> FileSeries:
+    return FileSeries(folder, Pattern(), by_name(folder.pictures, found))
 
-    Equal names pair before any guessing, so a folder that has its partners in another is never parted.
-    """
-    wholes = [FileSeries(folder, Pattern(), by_name(folder.pictures, found), role) for folder, role in folders]
+
+def series_among(wholes: list[FileSeries]) -> list[FileSeries]:
+    """Parts folders into series. Equal names pair before any guessing, so one with its partners elsewhere stays whole."""
     holders: dict[str, list[FileSeries]] = defaultdict(list)
     for whole in wholes:
         for name in whole.files:
@@ -91,7 +92,7 @@ def series_among(folders: Iterable[tuple[Folder, Role | None]], found: LayoutMat
         others = dict.fromkeys(other for name in some for other in _first_and_last(holders[name]) if other is not whole)
         if any(_pairs_by_equal_names(whole, other, is_marked) for other in others):
             parts = [whole]
-        every += [replace(part, given_role=whole.given_role) for part in parts]
+        every += [replace(whole, pattern=part.pattern, files=part.files) for part in parts]
     return every
 
 
@@ -212,7 +213,10 @@ def _may_pair(first: FileSeries, second: FileSeries) -> bool:
     splits = {split_in(series.folder.parts) for series in (first, second)}
     if len(splits - {None}) > 1:
         return False
-    ours, theirs = ([name.lower() for name in series.folder.parts if not _tells(name)] for series in (first, second))
+    ours, theirs = (
+        [name.lower() for name in series.folder.parts if not _tells(name) and name not in series.given_folders]
+        for series in (first, second)
+    )
     # With their roles named, LR/clip7 has no business with HR/clip8.
     return not (first.role and second.role and len(ours) == len(theirs) > 0 and _differ_in_scene(ours, theirs))
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, model_validator
 
+from benchmark.datasets import photos
 from benchmark.datasets.dataset import Split
 from benchmark.store.downloads import Bundle, RemoteFile
 from benchmark.store.downloads.catalogues import Entry, read_catalogues
@@ -126,7 +127,7 @@ def dataset_called(text: str, folder: Path) -> str | None:
 
 def find_named(data: str | Path) -> NamedDataset | None:
     """An experiment's paths are absolute by now, so its bare text is a name whatever the working folder holds."""
-    if Path(data).name != str(data) or (isinstance(data, Path) and data.exists()):
+    if data == photos.NAME or Path(data).name != str(data) or (isinstance(data, Path) and data.exists()):
         return None
     if isinstance(entry := dataset_catalogue().get(str(data).lower()), UserError):
         raise entry

@@ -2,9 +2,10 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,10 +49,16 @@ def read_catalogues(plural: str, kind: type[EntryT]) -> dict[str, EntryT | UserE
 def _catalogues(plural: str) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Yields what each is called in a message, with a function that returns its path."""
     yield f"{plural}.yaml", partial(Path, CONFIGS, "catalogues", f"{plural}.yaml")
-    for point in entry_points(group=f"zoombench.{plural}"):
+    for point in _plug_ins(f"zoombench.{plural}", tuple(sys.path)):
         yield point.value, point.load
     for path in filter(None, os.environ.get(f"ZOOMBENCH_{plural.upper()}", "").split(os.pathsep)):
         yield path, partial(Path, path)
+
+
+@lru_cache(32)
+def _plug_ins(group: str, search_path: tuple[str, ...]) -> EntryPoints:
+    """A run asks for a catalogue many times, and looking through the installed packages is slow."""
+    return entry_points(group=group)
 
 
 @lru_cache(32)

@@ -7,7 +7,6 @@ import shutil
 import zipfile
 from pathlib import Path
 from statistics import fmean
-from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -19,7 +18,7 @@ from benchmark.datasets.discover import discover
 from benchmark.datasets.named.entries import Needed, dataset_catalogue, find_named
 from benchmark.running.data import bundles_for, find_datasets
 from benchmark.store import Store
-from benchmark.store.downloads import cache_folder, catalogues
+from benchmark.store.downloads import cache_folder
 from zoomkit.errors import UserError
 
 BICUBIC, EDSR = {"method": "bicubic"}, {"method": "edsr"}
@@ -40,12 +39,14 @@ def test_the_catalogue_is_complete_at_every_scale():
 
 
 def test_the_addresses_are_the_reference_ones(real):
+    catalogue = dataset_catalogue()
     with (real.parent / "reference/downloads.csv").open(encoding="utf-8") as file:
-        listed = {tuple(row) for row in csv.reader(file) if row[0].lower() in dataset_catalogue()}
-    ours = {(own.name, f.url, str(f.size), f.sha256) for own in dataset_catalogue().values() for f in own.files}
+        listed = {tuple(row) for row in csv.reader(file) if row[0].lower() in catalogue}
+    ours = {(own.name, f.url, str(f.size), f.sha256) for own in catalogue.values() for f in own.files}
     assert ours == listed
 
 
+@pytest.mark.slow
 def test_sets_by_name_give_the_published_bicubic_figures(cli, mirror):
     assert not mirror.add(files_of("Set5", 4) + files_of("Set14", 4))
     write_experiment("e.yaml", BICUBIC, data=["set5", "Set14"], protocol="classic")
@@ -111,7 +112,7 @@ def zipped(folder):
     with zipfile.ZipFile(content, "w") as archive:
         for path in folder.rglob("*.png"):
             archive.write(path, path.relative_to(folder.parent))
-            archive.writestr(f"__MACOSX/{path.name}", "junk")
+        archive.writestr("__MACOSX/0001.png", "junk")
     return content.getvalue()
 
 
@@ -165,8 +166,11 @@ def test_a_plug_in_adds_datasets_with_a_list_of_files_as_a_spreadsheet_saves_it(
     file = empty_mirror.publish("a.png", save(tmp_path / "a.png", texture(0)).read_bytes())
     (tmp_path / "own.csv").write_bytes(f"\ufeffURL, SHA256,Size\r\n{file.url}, {file.sha256.upper()},\r\n,,\r\n".encode())
     (tmp_path / "own.yaml").write_text("Own: {licence: CC0, files: own.csv, subsets: [{targets: '*'}]}")
-    point = SimpleNamespace(value="own:CATALOGUE", load=lambda: tmp_path / "own.yaml")
-    monkeypatch.setattr(catalogues, "entry_points", lambda group: [point] if group == "zoombench.datasets" else [])
+    (tmp_path / "lab_sets.py").write_text(f"CATALOGUE = {str(tmp_path / 'own.yaml')!r}")
+    (about := tmp_path / "lab_sets-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: lab_sets\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[zoombench.datasets]\nlab = lab_sets:CATALOGUE\n")
+    monkeypatch.syspath_prepend(tmp_path)
     assert discover("Own").splits == {"a": "test"}
 
 

@@ -16,7 +16,7 @@ EDSR = {"method": "edsr"}
 
 def write_pairs(root, low, high, names, **options):
     for seed, name in enumerate(names):
-        write_pair(root / low.format(name), root / high.format(name), seed, size=(48, 48), **options)
+        write_pair(root / low.format(name), root / high.format(name), seed, size=(96, 96), **options)
     return {(low.format(name), high.format(name)) for name in names}
 
 
