@@ -46,7 +46,8 @@ def prepare(
 
 
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A picture, a dataset's name or folder, or a list of pairs.")], json: Json = False
+    path: Annotated[Path, typer.Argument(help="A picture, a dataset's name or folder, or a list of pairs.")],
+    json: Json = False,
 ) -> None:
     """Say what a RAW file or a dataset is, and what is wrong with it."""
     from benchmark.datasets.inspection import by_reason, inspect_dataset, inspect_file

@@ -1,11 +1,6 @@
 """The catalogue of published models: ours, a plug-in's, and those in the files that ZOOMBENCH_MODELS names."""
 
-import os
-import re
-from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache, partial
-from importlib.metadata import entry_points
-from pathlib import Path
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, StringConstraints, model_validator
@@ -13,15 +8,12 @@ from pydantic import Field, NonNegativeFloat, StringConstraints, model_validator
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store.downloads import Bundle, RemoteFile
-from benchmark.yaml_files import CONFIGS, read_yaml, validate
+from benchmark.store.downloads.catalogues import Entry, read_catalogues
 from methods.catalogue import is_file
 from methods.facts import Paper
-from zoomkit.digests import stamp_of
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings, one_of
 
-SHIPPED = CONFIGS / "catalogues" / "models.yaml"
-_NAME = re.compile(r"[a-z0-9][a-z0-9.+_-]*")
 Metric = Annotated[str, one_of("metric", METRICS)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 # A figure was printed in a paper or repository, measured with zoombench, or measured with other code and not published.
@@ -56,9 +48,8 @@ class Checkpoint(Settings):
         return [data for figures in self.figures if figures.origin == "measured" for data in figures.scores]
 
 
-class PublishedModel(Settings):
-    name: str  # These two come from its place in a catalogue.
-    catalogue: Path
+class PublishedModel(Entry):
+    name: Annotated[str, StringConstraints(to_lower=True)]
     title: Text
     description: str = ""
     method: str
@@ -117,41 +108,4 @@ def find_published(name: str) -> PublishedModel:
 
 def model_catalogue() -> dict[str, PublishedModel | UserError]:
     """Returns each model by its name, or what is wrong with it, so that one broken entry hides no other."""
-    entries: dict[str, PublishedModel | UserError] = {}
-    for source, locate in _catalogues():
-        try:
-            path = Path(locate()).expanduser().resolve()
-            own = _read(path, stamp_of(path))
-        except UserError as error:
-            entries[source] = error
-        except Exception as error:  # It may be a plug-in's own code.
-            entries[source] = UserError(f"the catalogue {source} cannot be read ({error}): correct or remove it.")
-        else:
-            for name, entry in own.items():
-                if entries.setdefault(name, entry) is not entry:
-                    entries[name] = UserError(f"{path} has a model '{name}', as another catalogue does: rename it.")
-    return entries
-
-
-def _catalogues() -> Iterator[tuple[str, Callable[[], Any]]]:
-    """Yields what each is called in a message, with a function that returns its path."""
-    yield SHIPPED.name, lambda: SHIPPED
-    for point in entry_points(group="zoombench.models"):
-        yield point.value, point.load
-    for path in filter(None, os.environ.get("ZOOMBENCH_MODELS", "").split(os.pathsep)):
-        yield path, partial(Path, path)
-
-
-@lru_cache(32)
-def _read(path: Path, stamp: str) -> dict[str, PublishedModel | UserError]:
-    entries: dict[str, PublishedModel | UserError] = {}
-    for written, values in read_yaml(path).items():
-        name = str(written).lower()
-        try:
-            if not _NAME.fullmatch(name) or name in entries:
-                raise UserError(f"{path.name}: give '{written}' a name of its own, of letters, digits and . + _ -")
-            placed = values | {"name": name, "catalogue": path} if isinstance(values, dict) else values
-            entries[name] = validate(PublishedModel, placed, path.name, name)
-        except UserError as error:
-            entries[name] = error
-    return entries
+    return read_catalogues("models", PublishedModel)

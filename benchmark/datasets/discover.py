@@ -12,6 +12,7 @@ from benchmark.datasets.layouts import described
 from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, originals, whole_pictures
 from benchmark.datasets.layouts.matching import LayoutMatch
 from benchmark.datasets.layouts.photographs import photographs
+from benchmark.datasets.layouts.recognising import LAYOUTS as LAYOUTS
 from benchmark.datasets.layouts.recognising import recognise
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
 from benchmark.datasets.named.entries import EVERYTHING, Needed, find_named, no_such_data
@@ -38,7 +39,11 @@ def dataset_name(data: str | Path) -> str:
 
 
 def find_dataset(
-    data: str | Path, simulation: Simulation, scales: Sequence[int], index: FileIndex | None = None, needed: Needed = EVERYTHING
+    data: str | Path,
+    simulation: Simulation,
+    scales: Sequence[int],
+    index: FileIndex | None = None,
+    needed: Needed = EVERYTHING,
 ) -> Dataset:
     """Returns the dataset that the single-lens track makes of it, for commands that have no experiment."""
     return SingleLens(simulation).datasets(discover(data, index=index, needed=needed), scales)[0]
@@ -58,6 +63,7 @@ def discover(
             raise UserError("the built-in photographs have a fixed split: leave out split_file.")
         return photos.photos(photo_scenes)
     index = index or FileIndex()
+    found: LayoutMatch | None
     if named := find_named(data):
         name, (root, found) = named.name, read_named(named, needed, index)
     else:

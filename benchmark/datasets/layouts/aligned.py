@@ -8,9 +8,26 @@ from pathlib import Path
 from benchmark.datasets.captures import AlignedPair, LoneTarget
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.hints import is_training_set, says_bicubic, test_sets_in
-from benchmark.datasets.layouts.matching import BICUBIC, ENLARGED, LayoutMatch, is_only_a_split, scene_name, split_folders, split_in
+from benchmark.datasets.layouts.matching import (
+    BICUBIC,
+    ENLARGED,
+    LayoutMatch,
+    is_only_a_split,
+    scene_name,
+    split_folders,
+    split_in,
+)
 from benchmark.datasets.layouts.selfexsr import use_full_size_targets
-from benchmark.datasets.layouts.series import SAY_IT, FileSeries, Link, links_among, look_alike, ratio_of, series_among, whole_folder
+from benchmark.datasets.layouts.series import (
+    SAY_IT,
+    FileSeries,
+    Link,
+    links_among,
+    look_alike,
+    ratio_of,
+    series_among,
+    whole_folder,
+)
 from benchmark.datasets.listing import FileIndex, Folder
 from benchmark.datasets.splits import GIVEN
 from zoomkit.errors import UserError

@@ -79,7 +79,7 @@ def whole_folder(folder: Folder, found: LayoutMatch) -> FileSeries:
 
 
 def series_among(wholes: list[FileSeries]) -> list[FileSeries]:
-    """Parts folders into series. Equal names pair before any guessing, so one with its partners elsewhere stays whole."""
+    """Parts folders into series. Equal names pair first, so a folder with its partners elsewhere stays whole."""
     holders: dict[str, list[FileSeries]] = defaultdict(list)
     for whole in wholes:
         for name in whole.files:

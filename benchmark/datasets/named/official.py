@@ -54,7 +54,9 @@ def compare_with_catalogue(name: str, found: LayoutMatch, index: FileIndex) -> N
     if len(by_scale) in whole.values():
         found.split_origin = OFFICIAL
     elif not partly and (namesake := next((own.name for own in test_sets if own.name.lower() == name.lower()), "")):
-        found.advice = f"its files are not those that the name {namesake} downloads, so its split is not called official."
+        found.advice = (
+            f"its files are not those that the name {namesake} downloads, so its split is not called official."
+        )
 
 
 def _test_sets() -> Iterator[_TestSet]:

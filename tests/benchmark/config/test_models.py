@@ -6,9 +6,9 @@ from importlib.metadata import EntryPoint
 import pytest
 from own_models import publish_model
 
-from benchmark.config import models
 from benchmark.config.loading import added_models, load_config
 from benchmark.config.models import PublishedModel, find_published, model_catalogue
+from benchmark.store.downloads import catalogues
 from zoomkit.errors import UserError
 
 
@@ -81,7 +81,7 @@ def test_users_and_plug_ins_add_models_and_a_broken_entry_hides_no_other(empty_m
     (tmp_path / "plug_in_with_models.py").write_text(f"CATALOGUE = {str(tmp_path / 'installed.yaml')!r}")
     monkeypatch.syspath_prepend(tmp_path)
     points = [EntryPoint(name, f"{name}:CATALOGUE", "zoombench.models") for name in ("plug_in_with_models", "absent")]
-    monkeypatch.setattr(models, "entry_points", lambda group: points)
+    monkeypatch.setattr(catalogues, "entry_points", lambda group: points)
     publish_model(empty_mirror, monkeypatch, own := tmp_path / "mes modèles.yaml", "Mine")
     own.write_text(own.read_text() + "broken: {title: Broken}\nspan: {}\n")
     monkeypatch.setenv("ZOOMBENCH_MODELS", f"{own}{os.pathsep}{own}{os.pathsep}{tmp_path / 'gone.yaml'}")

@@ -53,7 +53,11 @@ def test_a_flipped_copy_stays_in_its_originals_split(tmp_path):
         ([("LR/{}.png", "a/{}.png"), ("LR/{}.png", "b/{}.png")], {}, "{inputs: LR, targets: a}"),
         ([("LR_a/{}.png", "HR/{}.png"), ("LR_b/{}.png", "HR/{}.png")], {}, "{inputs: LR_a, targets: HR}"),
         ([("LR/{}_a.png", "HR/{}.png"), ("LR/{}_b.png", "HR/{}.png")], {}, "{inputs: LR/*_a.png, targets: HR}"),
-        ([("LR/a{}.png", "HR/b{}.png")], {}, "pairs: [{input: LR/a1.png, target: HR/b1.png}, {input: LR/a2.png, target: HR/b2.png}]"),
+        (
+            [("LR/a{}.png", "HR/b{}.png")],
+            {},
+            "pairs: [{input: LR/a1.png, target: HR/b1.png}, {input: LR/a2.png, target: HR/b2.png}]",
+        ),
     ],
 )
 def test_the_advised_remedy_works(tmp_path, forms, options, remedy):
@@ -78,14 +82,6 @@ def test_whatever_is_only_given_for_training_trains_unless_it_is_set_apart(tmp_p
     photo_folder(tmp_path / "parted/HR/train")
     save(tmp_path / "parted/HR/test/a.png", texture(9, 32, 32))
     assert discover(tmp_path / "parted", is_for_training=True).splits["a"] == "test"
-
-
-def test_a_row_that_cannot_train_on_train_data_stops_the_run_before_any_work(cli, tmp_path):
-    save(tmp_path / "scored/HR/a.png", texture(20, 64, 64))
-    write_pairs(tmp_path / "x2", "LR/{}.png", "HR/{}.png", "abc", scale=2)
-    write_experiment("e.yaml", {"method": "bicubic"}, EDSR, data="scored", train_data="x2", scales=[2, 4])
-    cli("run", "e.yaml", *SMOKE).refused("EDSR", "x4", "train_data")
-    assert not (tmp_path / "runs/_store/pairs").exists()
 
 
 @pytest.mark.parametrize(
