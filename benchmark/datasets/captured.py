@@ -1,4 +1,4 @@
-"""Pairs made from two files, or from a target alone by MATLAB's bicubic."""
+"""Pairs made from two files, from a target alone by MATLAB's bicubic, or of an input alone."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -58,6 +58,22 @@ class BicubicFromTarget(PairBuilder):
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         (target,) = files
         return _reduced(_read(target), scale)
+
+
+class WithoutTarget(PairBuilder):
+    """A picture that is itself the input."""
+
+    kind = "WithoutTarget"
+
+    bits: int | None = None
+
+    @property
+    def has_target(self) -> bool:
+        return False
+
+    def make(self, files: tuple[Path, ...], scale: int) -> Pair:
+        picture = _read(files[0], self.bits)
+        return Pair(picture, None, scale, picture)
 
 
 class AsDescribed(PairBuilder):

@@ -27,6 +27,10 @@ class LoneTarget(Capture):
     """A benchmark's target that comes without its input."""
 
 
+class LoneInput(Capture):
+    """A picture that is enlarged as it is, with nothing to compare the result to. Its one file is the input."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class AlignedPair(Capture):
     input: Path

@@ -5,8 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths
-from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, Photograph, StereoPair, UnalignedPair
+from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
+from benchmark.datasets.captures import (
+    AlignedPair,
+    Capture,
+    LoneInput,
+    LoneTarget,
+    Photograph,
+    StereoPair,
+    UnalignedPair,
+)
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes, target_lens
@@ -19,7 +27,15 @@ _ALIGNED, _JUDGED, _REDUCED = AlreadyAligned(), AlreadyAligned(judged=True), Bic
 
 @dataclass(frozen=True)
 class SingleLens(Track):
-    builders = (Simulated, TwoFocalLengths, AlreadyAligned, BicubicFromTarget, AsDescribed, DualLensFromStereo)
+    builders = (
+        Simulated,
+        TwoFocalLengths,
+        AlreadyAligned,
+        BicubicFromTarget,
+        AsDescribed,
+        WithoutTarget,
+        DualLensFromStereo,
+    )
 
     simulation: Simulation
 
@@ -27,7 +43,7 @@ class SingleLens(Track):
         if found.holds_only(Photograph):
             return [self._simulated(found, scales)]
         sources = [found.source(pair, scale, _builder(pair.capture, found.bits)) for pair, scale in found.at(scales)]
-        return [found.dataset(sources)]
+        return [found.dataset(sources, has_targets=not found.holds_only(LoneInput))]
 
     def _simulated(self, found: Collection, scales: Sequence[int]) -> Dataset:
         simulation, max_side = self.simulation, self.simulation.max_side
@@ -62,6 +78,8 @@ def _builder(capture: Capture, bits: int | None) -> PairBuilder:
     match capture:
         case UnalignedPair():
             return TwoFocalLengths()
+        case LoneInput():
+            return WithoutTarget(bits=bits)
         case StereoPair():
             return DualLensFromStereo()
         case AlignedPair(mask=None) if not bits:

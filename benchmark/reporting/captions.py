@@ -110,7 +110,7 @@ def _data_note(ranking: Ranking, dataset: DatasetInfo) -> str:
     for series in _first_series(ranking, dataset):
         images, known = coverages[series.scale], zip(series.images, series.coverages, strict=True)
         images |= {image: share for image, share in known if share is not None or image not in images}
-    facts = [] if dataset.simulated else [f"real pairs ({dataset.layout})"]
+    facts = [] if dataset.simulated else [f"real {'pairs' if dataset.has_targets else 'pictures'} ({dataset.layout})"]
     for scale in sorted(coverages, key=manifest.scales.index):
         shares = [share for share in coverages[scale].values() if share is not None]
         count, unit = len(shares or coverages[scale]), "images and tiles" if dataset.protocol == "realsr" else "images"

@@ -16,7 +16,7 @@ from PIL import Image
 from views import Scene, zoomed
 
 from benchmark.datasets import catalogue
-from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths
+from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
 from benchmark.datasets.dual_lens.builders import DualLensFromPhotograph, DualLensFromStereo, RealDualLens
 from benchmark.datasets.pairs import StoredPair, save_pair
 from benchmark.datasets.simulated import Simulated
@@ -95,6 +95,7 @@ BUILDERS = {
         2e-4,
     ),
     BicubicFromTarget: ([BicubicFromTarget()], ["wide"], 2e-4),
+    WithoutTarget: ([WithoutTarget()], ["wide"], 2e-4),
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
     AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
     # Feature matching and flow round differently from one processor to another.
