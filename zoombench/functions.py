@@ -27,7 +27,7 @@ PathLike = str | os.PathLike
 def run(experiment: PathLike | Mapping[str, Any], **options: Any) -> Run:
     """Runs an experiment here: a shipped one, a YAML file, or a dict of what such a file holds.
 
-    The options are those of the `run` command, such as `profile`, `out`, `method` and `reuse_stale`, with `name` for
+    The options are those of the `run` command, such as `profile`, `out`, `method` and `model`, with `name` for
     the run's folder and `show=False` to print no tables. Any other is a key of the experiment, as in
     `train={"steps": 500}`. A method may be given as its class. If tasks fail, the result says how many.
     """
@@ -77,6 +77,7 @@ def zoom(
     destination: PathLike | None = None,
     *,
     method: str | type[Method] | None = None,
+    model: str | None = None,
     scale: int | None = None,
     weights: PathLike | Run | None = None,
     reference: PathLike | np.ndarray | None = None,
@@ -108,7 +109,7 @@ def zoom(
 
     with fresh_code():
         given = Path(weights).expanduser() if weights else None
-        choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings))
+        choice = Choice(_plain(method), given, variant, seed, train_data, profile, _plain(settings), model)
         return zoom_files(job, choice, scale) if job else zoom_picture(wide, choice, scale, tele)
 
 

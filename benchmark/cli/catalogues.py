@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from benchmark.cli.options import Json, print_json
 from benchmark.terminal import results
 from zoomkit.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from benchmark.config.models import PublishedModel
 
 Entries = list[dict[str, Any]]
 
@@ -32,6 +35,33 @@ def _describe(name: str) -> dict[str, Any]:
     facts["citation"] = str(method.facts.citation)
     defaults = {key: None if field.is_required() else field.default for key, field in method.model_fields.items()}
     return {"description": (method.__doc__ or "").partition("\n")[0], **facts, "settings": to_jsonable_python(defaults)}
+
+
+def _models() -> Entries:
+    from benchmark.config.models import model_catalogue
+
+    return [
+        {"name": name, "description": f"BROKEN: {entry}", "error": str(entry)}
+        if isinstance(entry, UserError)
+        else _describe_model(entry)
+        for name, entry in model_catalogue().items()
+    ]
+
+
+def _describe_model(model: "PublishedModel") -> dict[str, Any]:
+    from benchmark.config.models import scales_in_words
+
+    measured = (
+        f"measured here at {scales_in_words(model.measured_scales)}" if model.measured_scales else "never run here"
+    )
+    notes = [scales_in_words(model.scales), measured, f"licence: {model.licence}"]
+    if any(checkpoint.file.by_hand for checkpoint in model.scales.values()):
+        notes.append("fetched by hand")
+    facts = model.model_dump(mode="json", exclude={"catalogue"})
+    for scale, checkpoint in model.scales.items():
+        facts["scales"][str(scale)] |= {"path": str(checkpoint.file.path), "measured_on": checkpoint.measured_on}
+    citation = str(model.citation) or _describe(model.method_reference).get("citation", "")
+    return facts | {"description": f"{model.description or model.title} ({'; '.join(notes)})", "citation": citation}
 
 
 def _datasets() -> Entries:
@@ -90,6 +120,7 @@ def _metrics() -> Entries:
 
 _CATALOGUES: dict[str, Callable[[], Entries]] = {
     "methods": _methods,
+    "models": _models,
     "datasets": _datasets,
     **{kind: partial(_files, kind) for kind in ("experiments", "sweeps", "clusters", "cameras", "styles")},
     "protocols": _protocols,

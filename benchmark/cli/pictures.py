@@ -15,6 +15,7 @@ def zoom(
     method: Annotated[
         str | None, typer.Option(help="From `list methods`. Default: an exported file's, or bicubic.")
     ] = None,
+    model: Annotated[str | None, typer.Option(help="From `list models`, in place of a method and weights.")] = None,
     scale: Annotated[int | None, typer.Option(help="Default: 4, or what the tele view allows.")] = None,
     reference: Annotated[Path | None, typer.Option(help="The tele view, or a folder with one for each input.")] = None,
     profile: Annotated[str, typer.Option(help="The size of a method that trains on each picture.")] = "quick",
@@ -39,5 +40,5 @@ def zoom(
     from benchmark.commands.zoom.files import zoom_files
     from benchmark.config.values import parse_overrides
 
-    choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args))
+    choice = Choice(method, weights, variant, seed, train_data, profile.lower(), parse_overrides(context.args), model)
     zoom_files(job, choice, scale)

@@ -73,6 +73,15 @@ class Model(Settings):
     parameters: int | None  # of the parts that inference uses, if there are any and all were trained
 
 
+class Release(Settings):
+    """The checkpoints of a published model, which a row used as their authors released them."""
+
+    model: str  # Its name in the catalogue.
+    licence: str
+    sha256: dict[int, str]  # By scale.
+    trained_on_confirmed: bool  # Whether a source states the row's `trained_on`.
+
+
 class VariantInfo(Settings):
     method: str
     method_title: str  # As in "ZIC".
@@ -87,6 +96,8 @@ class VariantInfo(Settings):
     settings: dict[str, Any] = {}
     # A row whose predictions were made elsewhere has none of the rest.
     citation: Paper | str = ""
+    cite_as: str = ""  # The name under which that is cited, if not `method`.
+    release: Release | None = None
     departures: tuple[str, ...] = ()
     size: str = ""
     fits_each_image: bool = False

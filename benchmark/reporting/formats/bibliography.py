@@ -14,7 +14,7 @@ def to_bibtex(variants: Iterable[VariantInfo]) -> str:
 
 
 def cite_key(variant: VariantInfo) -> str:
-    return re.sub(r"[^A-Za-z0-9-]", "-", variant.method)
+    return re.sub(r"[^A-Za-z0-9-]", "-", variant.cite_as or variant.method)
 
 
 def is_named_in(label: str, variant: VariantInfo) -> bool:

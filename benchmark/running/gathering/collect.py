@@ -12,6 +12,7 @@ from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.datasets.pairs import OK
 from benchmark.results.manifest import ClaimInfo, DatasetInfo, Manifest, Model, PartInfo, SideTableInfo, VariantInfo
 from benchmark.running.data import left_out
+from benchmark.running.gathering.models import with_model
 from benchmark.running.gathering.samples import gather_samples
 from benchmark.running.gathering.series import gather_series
 from benchmark.running.lookup import Lookup
@@ -147,8 +148,8 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
     record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
     if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
         lookup.store.write("methods", key, record)
+    listed = with_model(listed.but(citation=method.facts.citation), variant, lookup.plan.config.experiment.scales)
     return listed.but(
-        citation=method.facts.citation,
         settings=method.public(),
         departures=(*method.departures(), *_how_trained(lookup, models.values()), *blended),
         started_from=start.origin if start else "",
