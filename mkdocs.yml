@@ -26,6 +26,7 @@ nav:
   - Use:
       - docs/experiments.md
       - docs/data.md
+      - docs/downloads.md
       - docs/cameras.md
       - docs/protocols.md
       - docs/zoom.md

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +18,22 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def backbone(name):
+    """Returns its file, which alone may come from outside the tests' mirror, or None if it cannot be had."""
+    from zoomkit.nets.pretrained import MissingWeights, locate
+
+    with pytest.MonkeyPatch.context() as patch, suppress(MissingWeights):
+        patch.delenv("ZOOMBENCH_MIRROR", raising=False)
+        return locate(name)
+    return None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_real_hosts(tmp_path_factory):
     """A mirror is the only source, so an empty one keeps every test and its processes from the catalogues' hosts."""
+    if os.environ.get("CI"):  # It must run every test, also those that need these backbones from Hugging Face.
+        backbone("vgg16")
+        backbone("inception-v3")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ZOOMBENCH_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
         patch.setenv("ZOOMBENCH_CACHE", str(tmp_path_factory.mktemp("downloads")))
@@ -65,12 +79,8 @@ def golden(real):
 
 @pytest.fixture(scope="session")
 def vgg16():
-    from zoomkit.nets.pretrained import MissingWeights, locate
-
-    try:
-        return locate("vgg16")
-    except MissingWeights as error:
-        lacking(str(error))
+    path = backbone("vgg16")
+    return path or lacking("VGG-16 is neither cached nor to be had from Hugging Face")
 
 
 @pytest.fixture(scope="session")

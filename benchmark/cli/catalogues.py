@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchmark.cli.options import Json, print_json
+from benchmark.cli.options import Json, print_json, size_in_words
 from benchmark.terminal import results
 from zoomkit.errors import UserError, unknown
 
 if TYPE_CHECKING:
     from benchmark.config.models import PublishedModel
+    from benchmark.datasets.named.entries import NamedDataset
 
 Entries = list[dict[str, Any]]
 
@@ -67,16 +68,47 @@ def _describe_model(model: "PublishedModel") -> dict[str, Any]:
 def _datasets() -> Entries:
     from importlib.metadata import entry_points
 
-    from benchmark.datasets.discover import BUILT_IN, LAYOUTS
+    from benchmark.datasets.discover import BUILT_IN
+    from benchmark.datasets.layouts.recognising import LAYOUTS
+    from benchmark.datasets.named.entries import dataset_catalogue
 
-    return [
-        {"name": BUILT_IN, "description": "76 photographs through the simulator; the default."},
+    named = [
+        {"name": name, "description": f"BROKEN: {entry}", "error": str(entry)}
+        if isinstance(entry, UserError)
+        else _describe_dataset(entry)
+        for name, entry in dataset_catalogue().items()
+    ]
+    layouts = [
         *({"name": name, "description": (each.__doc__ or "").partition("\n")[0]} for name, each in LAYOUTS.items()),
         {"name": "list", "description": "A CSV or YAML list of pairs, or BasicSR's `meta_info`."},
         *({"name": point.name, "description": point.value} for point in entry_points(group="zoombench.layouts")),
         {"name": "ntire-raw", "description": "`train_raws/*.npz`, through the simulator."},
         {"name": "pictures", "description": "Any other folder of RAW files or photographs, through the simulator."},
     ]
+    return [
+        {"name": BUILT_IN, "description": "76 photographs through the simulator; the default."},
+        *named,
+        *(layout | {"description": f"A folder's layout: {layout['description']}"} for layout in layouts),
+    ]
+
+
+def _describe_dataset(dataset: "NamedDataset") -> dict[str, Any]:
+    from benchmark.config.models import scales_in_words
+
+    sizes = [file.size for file in dataset.files if file.size is not None]
+    size = sum(sizes) if len(sizes) == len(dataset.files) else None
+    notes = [scales_in_words(dataset.offered_scales), f"licence: {dataset.licence}"]
+    if size is not None:
+        notes.insert(1, f"{size_in_words(size)} in all")
+    return {
+        "name": dataset.name,
+        "description": f"{dataset.description} ({'; '.join(notes)})".strip(),
+        "scales": dataset.offered_scales,
+        "bytes": size,
+        "licence": dataset.licence,
+        "citation": str(dataset.citation),
+        "files": [file.model_dump(exclude_defaults=True) for file in dataset.files],
+    }
 
 
 def _files(kind: str) -> Entries:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from zoomkit.errors import UserError
+from zoomkit.mirror import find_mirror
 
 # timm's copies of torchvision's ImageNet weights
 REPOSITORIES = {
@@ -27,36 +28,48 @@ class MissingWeights(UserError):
 
 @cache
 def locate(name: str) -> Path:
-    """The weight file of a backbone. The network is used only if the cache lacks it."""
-    return _from_address(name) if name in _ADDRESSES else _from_hugging_face(name)
+    """The weight file of a backbone. It is downloaded only if the caches lack it, and from the mirror if one is set."""
+    if cached := _cached(name):
+        return cached
+    return _from_address(name) if name in _ADDRESSES or find_mirror() else _from_hugging_face(name)
 
 
 def is_cached(name: str) -> bool:
-    if name in _ADDRESSES:
-        return _torch_hub_file(name).exists()
-    from huggingface_hub import try_to_load_from_cache
+    return _cached(name) is not None
 
-    return isinstance(try_to_load_from_cache(REPOSITORIES[name], _FILE), str)
+
+def _cached(name: str) -> Path | None:
+    if name in REPOSITORIES:
+        from huggingface_hub import try_to_load_from_cache
+
+        if isinstance(cached := try_to_load_from_cache(REPOSITORIES[name], _FILE), str):
+            return Path(cached)
+    return path if (path := _torch_hub_file(name)).exists() else None
 
 
 def _torch_hub_file(name: str) -> Path:
     from torch import hub
 
-    return Path(hub.get_dir(), "checkpoints", _ADDRESSES[name].rpartition("/")[2])
+    file = _ADDRESSES[name].rpartition("/")[2] if name in _ADDRESSES else f"timm-{name}.safetensors"
+    return Path(hub.get_dir(), "checkpoints", file)
 
 
 def _from_address(name: str) -> Path:
     from torch import hub
 
-    address, path = _ADDRESSES[name], _torch_hub_file(name)
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            hub.download_url_to_file(address, str(path), hash_prefix=path.stem.rpartition("-")[2])
-        except (OSError, RuntimeError) as error:
-            raise MissingWeights(
-                f"the {name} weights could not be downloaded ({type(error).__name__}): save {address} as {path}."
-            ) from error
+    address = _ADDRESSES.get(name) or f"https://huggingface.co/{REPOSITORIES[name]}/resolve/main/{_FILE}"
+    path, place, mirror = _torch_hub_file(name), address.removeprefix("https://"), find_mirror()
+    source = address
+    if mirror:
+        source = (mirror / place).as_uri() if isinstance(mirror, Path) else f"{mirror}/{place}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        hub.download_url_to_file(source, str(path), path.stem.rpartition("-")[2] if name in _ADDRESSES else None)
+    except (OSError, RuntimeError) as error:
+        remedy = f"in the mirror as {place}" if mirror else f"as {path}"
+        raise MissingWeights(
+            f"the {name} weights could not be downloaded ({type(error).__name__}): save {address} {remedy}."
+        ) from error
     return path
 
 
@@ -64,8 +77,6 @@ def _from_hugging_face(name: str) -> Path:
     import huggingface_hub as hub
 
     repository = REPOSITORIES[name]
-    if isinstance(cached := hub.try_to_load_from_cache(repository, _FILE), str):
-        return Path(cached)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # one warning for each retry
     try:
         return Path(hub.hf_hub_download(repository, _FILE))

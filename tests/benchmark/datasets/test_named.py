@@ -157,6 +157,10 @@ def test_a_users_archive_is_read_as_a_folder_is_and_fetched_ahead(cli, tmp_path,
     for seed, split in enumerate(("train", "train", "test")):
         write_pair(tmp_path / f"made/{split}/lq/{seed}.png", tmp_path / f"made/{split}/gt/{seed}.png", seed)
     extend(Mine={"files": [tmp_path / "made"]}, Broken={"files": [tmp_path / "made"], "subsets": [{"targets": "no"}]})
+    listed = {entry["name"]: entry for entry in json.loads(cli("list", "datasets", "--json").out)}
+    assert (listed["Mine"]["licence"], listed["Set5"]["bytes"]) == ("CC0", 851881)
+    assert "no file's address ends in no" in listed["broken"]["description"]
+    assert not list(cache_folder().iterdir())
     assert cli("download", write_experiment("e.yaml", BICUBIC, metrics="psnr"), "--data", "mine").code == 0
     shutil.rmtree(empty_mirror.folder)
     facts = json.loads(cli("inspect", "Mine", "--json").out)

@@ -1,4 +1,5 @@
 import io
+import json
 import random
 import socket
 import tarfile
@@ -6,6 +7,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from helpers import save, texture
 from mirrors import Host, remote
 from pydantic import ValidationError
 
@@ -20,6 +22,7 @@ from benchmark.store.downloads import (
     fetch,
     no_downloads,
 )
+from zoomkit.nets import pretrained
 
 CONTENT = random.Random(0).randbytes(1_200_000)
 
@@ -202,3 +205,27 @@ def test_an_archive_cannot_write_outside_its_folder(empty_mirror, tmp_path, kind
     assert "was not unpacked" in refusal(file)
     assert cached() == [file.saved_as]
     assert not list(tmp_path.iterdir())
+
+
+def test_backbones_too_come_only_from_the_mirror(empty_mirror, monkeypatch, tmp_path):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    monkeypatch.setitem(pretrained.REPOSITORIES, "tiny", "nobody/tiny")
+    locate, place = pretrained.locate.__wrapped__, "huggingface.co/nobody/tiny/resolve/main/model.safetensors"
+    for name, words in {"tiny": place, "alexnet": "in the mirror as download.pytorch.org/"}.items():
+        with pytest.raises(pretrained.MissingWeights, match=words):
+            locate(name)
+    (empty_mirror.folder / place).parent.mkdir(parents=True)
+    (empty_mirror.folder / place).write_bytes(b"weights")
+    assert locate("tiny").read_bytes() == b"weights"
+    assert pretrained.is_cached("tiny")
+
+
+def test_the_command_line_says_it_in_one_line_and_then_succeeds(cli, host, monkeypatch, tmp_path):
+    content = save(tmp_path / "a.png", texture(0, 32, 32)).read_bytes()
+    entry = {"licence": "CC0", "files": [host.publish("a.png", content).model_dump()], "subsets": [{"targets": "*"}]}
+    (tmp_path / "own.yaml").write_text(json.dumps({"Own": entry}))
+    monkeypatch.setenv("ZOOMBENCH_DATASETS", str(tmp_path / "own.yaml"))
+    host.files["/a.png"] = content[::-1]
+    cli("inspect", "Own").refused("a.png", "SHA-256")
+    host.files["/a.png"] = content
+    assert "used: 1 of 1 files" in cli("inspect", "Own").out
