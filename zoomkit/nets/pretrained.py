@@ -55,6 +55,7 @@ def _torch_hub_file(name: str) -> Path:
 
 
 def _from_address(name: str) -> Path:
+    from safetensors import SafetensorError, safe_open
     from torch import hub
 
     address = _ADDRESSES.get(name) or f"https://huggingface.co/{REPOSITORIES[name]}/resolve/main/{_FILE}"
@@ -65,7 +66,10 @@ def _from_address(name: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         hub.download_url_to_file(source, str(path), path.stem.rpartition("-")[2] if name in _ADDRESSES else None)
-    except (OSError, RuntimeError) as error:
+        if name in REPOSITORIES:  # No digest is known, but the file's header says how long it must be.
+            safe_open(path, "pt")
+    except (OSError, RuntimeError, SafetensorError) as error:
+        path.unlink(missing_ok=True)
         remedy = f"in the mirror as {place}" if mirror else f"as {path}"
         raise MissingWeights(
             f"the {name} weights could not be downloaded ({type(error).__name__}): save {address} {remedy}."

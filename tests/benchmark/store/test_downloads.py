@@ -7,6 +7,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import safetensors.numpy
 from helpers import save, texture
 from mirrors import Host, remote
 from pydantic import ValidationError
@@ -215,8 +216,12 @@ def test_backbones_too_come_only_from_the_mirror(empty_mirror, monkeypatch, tmp_
         with pytest.raises(pretrained.MissingWeights, match=words):
             locate(name)
     (empty_mirror.folder / place).parent.mkdir(parents=True)
-    (empty_mirror.folder / place).write_bytes(b"weights")
-    assert locate("tiny").read_bytes() == b"weights"
+    weights = safetensors.numpy.save({"weight": texture(0, 8, 8)})
+    (empty_mirror.folder / place).write_bytes(weights[:-1])
+    with pytest.raises(pretrained.MissingWeights):
+        locate("tiny")
+    (empty_mirror.folder / place).write_bytes(weights)
+    assert locate("tiny").read_bytes() == weights
     assert pretrained.is_cached("tiny")
 
 
