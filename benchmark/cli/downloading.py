@@ -27,5 +27,5 @@ def print_downloads(config: "Config", json: bool) -> bool:
     results.print(f"{config.name}, profile {config.profile}")
     for bundle, files in wanted.items():
         results.print(f"to download: {describe(bundle, files)}", soft_wrap=True)
-    results.print("The rest of the plan depends on those files. `download` fetches them, as the run itself would.")
+    results.print("The plan depends on those files: fetch them with `download`, or just run.")
     return True

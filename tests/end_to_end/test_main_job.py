@@ -32,7 +32,7 @@ def home(tmp_path_factory):
 def python(home, *arguments, **environment):
     """With no network, and no weights in the cache."""
     offline = {"PYTHONPATH": str(home / "site"), "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(home / "cache")}
-    env = os.environ | offline | environment
+    env = os.environ | offline | {"ZOOMBENCH_MIRROR": ""} | environment
     return subprocess.run([sys.executable, *arguments], cwd=home, env=env, capture_output=True, encoding="utf-8")
 
 
