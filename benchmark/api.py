@@ -1,6 +1,6 @@
 """The one sequence that runs an experiment: for the command line, a notebook, a sweep's trial and a Slurm job."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +24,8 @@ from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
 from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
-from benchmark.stages.tasks import Task
+from benchmark.running.side_by_side import HeadStart, SideBySide
+from benchmark.stages.tasks import Prepare, Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure
 from benchmark.system.device import check_devices, name_device, using
@@ -43,6 +44,7 @@ class Options:
     wandb: str = "disabled"
     device: str = "auto"
     show: bool = True  # Whether the tables are printed.
+    may_spawn: bool = True  # Whether a `parallel` experiment may start workers, which see only what is in files.
     views: bool = True  # A trial has none of its own, and logs to W&B itself.
 
 
@@ -64,16 +66,18 @@ class Finished:
 
 def run(config: Config, store: Store, options: Options, share: Share | None = None) -> Finished:
     """Plans, does whatever is not in the store, and keeps the results as the experiment's latest run."""
-    with using(options.device), collecting_seldom():
+    with using(options.device), collecting_seldom(), HeadStart(store) as head_start:
         try:
-            return _run(config, store, options, share)
+            return _run(config, store, options, share, head_start)
         finally:
             forget_pictures()  # On Windows a notebook would otherwise keep `clean` from deleting their files.
 
 
-def _run(config: Config, store: Store, options: Options, share: Share | None) -> Finished:
-    lookup = plan(config, store, options)
-    jobs = options.jobs or (fitting_jobs() if config.experiment.parallel else 1)
+def _run(config: Config, store: Store, options: Options, share: Share | None, head_start: HeadStart) -> Finished:
+    chooses_jobs = not options.jobs and not share
+    is_parallel = config.experiment.parallel and options.may_spawn and not options.jobs
+    lookup = plan(config, store, options, on_scored_pairs=head_start.prepare if chooses_jobs else None)
+    jobs = fitting_jobs() if is_parallel else options.jobs or 1
     if jobs > 1 or options.devices > 1:
         _refuse_in_memory(lookup.plan)
     if share and fingerprint(lookup.plan) != share.fingerprint:
@@ -82,11 +86,12 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
         shared = (task for task in lookup.plan.train.values() if task.devices > 1 and not lookup.has_result(task))
         check_devices(max((task.devices for task in shared), default=1))
     unavailable = share.unavailable if share else begin(lookup, options)
-    preparing_jobs = fitting_jobs(needs_device=False) if config.experiment.parallel and not options.jobs else jobs
-    with nullcontext(share.execute) if share else locally(store, jobs, options.devices, preparing_jobs) as execute:
-        outcome = run_plan(
-            lookup, _naming_device(execute), unavailable, _show_first_seed if options.show and not share else None
-        )
+    preparing_jobs = fitting_jobs(needs_device=False) if is_parallel else jobs
+    for_forks = SideBySide(lookup.plan, store).choose if chooses_jobs else None
+    here = locally(store, jobs, options.devices, preparing_jobs, for_forks)
+    with nullcontext(share.execute) if share else here as execute:
+        show_first = _show_first_seed if options.show and not share else None
+        outcome = run_plan(lookup, _naming_device(_ending(head_start, execute)), unavailable, show_first)
     folder = store.out / config.name
     with store.lock(key_of("views", config.name)):
         manifest = keep(collect(outcome, samples=options.views).but(request=Request.of(config).save(store)), folder)
@@ -100,10 +105,16 @@ def _run(config: Config, store: Store, options: Options, share: Share | None) ->
     return Finished(KeptRun(folder, manifest), lookup.plan, outcome.failures)
 
 
-def plan(config: Config, store: Store, options: Options, dry: bool = False) -> Lookup:
+def plan(
+    config: Config,
+    store: Store,
+    options: Options,
+    dry: bool = False,
+    on_scored_pairs: Callable[[Sequence[Prepare]], None] | None = None,
+) -> Lookup:
     """A `dry` plan writes nothing."""
     import_sparingly()
-    made = make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb)
+    made = make_plan(config, store, options.reuse_stale, dry, options.devices, options.wandb, on_scored_pairs)
     for note in notes_on_devices(made, options.devices):
         say(note)
     return Lookup(made, store)
@@ -128,6 +139,17 @@ def _naming_device(execute: Execute) -> Execute:
     def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
         if tasks and wave.stage in ("train", "predict"):
             name()
+        return execute(wave, tasks)
+
+    return execute_wave
+
+
+def _ending(head_start: HeadStart, execute: Execute) -> Execute:
+    """It lasts while given weights are loaded, and then the stage itself goes on with all the cores."""
+
+    def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
+        if wave.stage != "load":
+            head_start.close()
         return execute(wave, tasks)
 
     return execute_wave

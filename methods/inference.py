@@ -1,6 +1,8 @@
 """The one call that pads, tiles and runs any method."""
 
 import math
+import pickle
+import random
 import warnings
 from array import array
 from collections import defaultdict
@@ -8,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -31,6 +34,7 @@ T = TypeVar("T")
 _ROUNDING = 5e-4  # An eighth of an 8-bit level.
 SMALLEST = 8  # inputs and tiles have at least this many samples a side
 _MOST_WHOLE_ON_CPU = 1_100_000  # In samples. A CPU that runs out of memory gives no second try.
+_multiples = WeakKeyDictionary[Zoomer, dict[Contract, int]]()  # Those that have been measured.
 
 
 @dataclass(frozen=True)
@@ -163,8 +167,19 @@ def with_multiple(zoomer: Zoomer, contract: Contract, picture: Picture) -> Contr
     if contract.views:
         name = zoomer.method.facts.name
         raise UserError(f"{name} takes a {contract.views[0]} view, so its halo cannot be measured: define `halo`.")
-    with _probed(zoomer, contract, picture) as subject:
-        return replace(contract, multiple=probing.size_multiple(*subject, contract.multiple))
+    known = _multiples.setdefault(zoomer, {})
+    if not (multiple := known.get(contract)):
+        before = _random_state()
+        with _probed(zoomer, contract, picture) as subject:
+            multiple = probing.size_multiple(*subject, contract.multiple)
+        if _random_state() == before:  # Otherwise a later image would be given other random numbers than the first.
+            known[contract] = multiple
+    return replace(contract, multiple=multiple)
+
+
+def _random_state() -> bytes:
+    """Of the generators that a probe does not put back."""
+    return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
 def with_halo(zoomer: Zoomer, contract: Contract, picture: Picture) -> Contract:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -36,10 +37,10 @@ def run(experiment: PathLike | Mapping[str, Any], **options: Any) -> Run:
     with fresh_code():
         options = {key: _plain(value) for key, value in options.items() if value is not None}
         own = {key: options.pop(key) for key in list(options) if key in signature(read_request).parameters}
-        own.setdefault("jobs", 1)  # Workers cannot import a class that a script or a notebook defines.
         asked = read_request(_plain(experiment), merge(*(nest(key, value) for key, value in options.items())), **own)
         if not asked.is_kernel_study:
-            return Run(api.run(asked.config, asked.store, asked.options).run)
+            # Workers cannot import a class that a script or a notebook defines.
+            return Run(api.run(asked.config, asked.store, replace(asked.options, may_spawn=False)).run)
         if study := api.run_kernel_study(asked.config, asked.store, asked.options):
             return Run(study)
     raise RuntimeError("a task of the kernel study failed: see the log that is named above.")

@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, sweeps, upkeep, views
+from benchmark.system.imports import import_sparingly
 from benchmark.system.memory import collecting_seldom
 from benchmark.terminal import say, say_lines
 from methods.provenance.loading import fresh_code
@@ -53,6 +54,7 @@ app.command("list")(catalogues.list_catalogue)
 
 def main() -> None:
     atexit.register(gc.freeze)  # Python's last search for garbage takes over a second after a large run.
+    import_sparingly()
     try:
         with fresh_code(), collecting_seldom():
             app(prog_name="zoombench")

@@ -1,22 +1,24 @@
-"""Running tasks, here or in worker processes, with progress bars."""
+"""Running tasks, here, in forks or in worker processes, with progress bars."""
 
 import errno
 import shutil
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from benchmark.running.display import Display
-from benchmark.stages.tasks import Measure, MethodTask, Task
+from benchmark.stages import loaded
+from benchmark.stages.tasks import Measure, MethodTask, Predict, Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure
 from benchmark.system.device import release_gpu_memory
+from benchmark.system.forks import Forks, fitting_forks
 from benchmark.system.machine import gpus
 from benchmark.system.memory import keep_freed_memory
 from benchmark.system.workers import Workers
@@ -45,6 +47,8 @@ Execute = Callable[[Wave, Sequence[Task]], dict[str, Failure]]  # Runs one wave'
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
     """The one way in which a task runs. Whoever waited for the lock finds the work done."""
     keep_freed_memory()
+    if not isinstance(task, Predict):
+        loaded.forget()
     with store.lock(task.key):
         try:
             shutil.rmtree(store.folder("failures", task.key), ignore_errors=True)
@@ -77,8 +81,17 @@ def record_failure(task: Task, store: Store, error: Exception, log: str) -> Fail
 
 
 @contextmanager
-def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int | None = None) -> Iterator[Execute]:
-    """The same workers serve every wave. Timings are taken alone, and a part on several devices has them all."""
+def locally(
+    store: Store,
+    jobs: int = 1,
+    devices: int = 1,
+    preparing_jobs: int | None = None,
+    for_forks: Callable[[Sequence[Task]], Sequence[Task]] | None = None,
+) -> Iterator[Execute]:
+    """The same workers serve every wave. Timings are taken alone, and a part on several devices has them all.
+
+    With one job, `for_forks` chooses those of a wave's tasks that are done side by side.
+    """
     with Workers(jobs) as workers:
 
         def execute_wave(wave: Wave, tasks: Sequence[Task]) -> dict[str, Failure]:
@@ -90,24 +103,32 @@ def locally(store: Store, jobs: int = 1, devices: int = 1, preparing_jobs: int |
             if tasks and jobs > 1 and (gpus() or wave.stage == "measure"):
                 workers.discard_all()  # They hold memory, the GPUs' too.
             try:
-                return execute_all(wave, tasks, store)
+                return execute_all(wave, tasks, store, None, for_forks(tasks) if for_forks else ())
             finally:
                 release_gpu_memory()
 
         yield execute_wave
 
 
-def execute_all(wave: Wave, tasks: Sequence[Task], store: Store, workers: Workers | None = None) -> dict[str, Failure]:
+def execute_all(
+    wave: Wave, tasks: Sequence[Task], store: Store, workers: Workers | None = None, in_forks: Sequence[Task] = ()
+) -> dict[str, Failure]:
     """Run independent tasks. A failure is reported and the others go on, unless it is in what the user supplied."""
     failures: dict[str, Failure] = {}
     shown: set[str] = set()
     if not tasks:
         return failures
-    with Display(str(wave), len(tasks), store) as display:
-        queue = _free_first(tasks, store)
-        for task, failure in (
-            _in_workers(queue, store, workers, display) if workers else _in_turn(queue, store, display)
-        ):
+    with ExitStack() as stack:
+        stack.callback(loaded.forget)
+        # The forks come first, since the display has a thread, whose lock they must not inherit.
+        forks = stack.enter_context(_forks_for(in_forks, store)) if in_forks else None
+        display = stack.enter_context(Display(str(wave), len(tasks), store))
+        if workers:
+            outcomes = _in_workers(_free_first(tasks, store), store, workers, display)
+        else:
+            by_forks = ((in_forks[index], failure) for index, failure in forks.results()) if forks else ()
+            outcomes = _then_in_turn(by_forks, tasks, store, display)
+        for task, failure in outcomes:
             display.finish(task)
             if failure and failure.mistake and (task.supplied or failure.stops_run):
                 raise UserError(failure.mistake)
@@ -131,8 +152,22 @@ def _free_first(tasks: Sequence[Task], store: Store) -> Iterator[Task]:
     yield from claimed
 
 
-def _in_turn(tasks: Iterator[Task], store: Store, display: Display) -> Iterator[tuple[Task, Failure | None]]:
-    for task in tasks:
+def _forks_for(tasks: Sequence[Task], store: Store) -> Forks[Failure | None]:
+    places = {task.key: index for index, task in enumerate(tasks)}
+    order = [places[task.key] for task in _free_first(tasks, store)]
+    return Forks(fitting_forks(), lambda index: execute(tasks[index], store), order)
+
+
+def _then_in_turn(
+    by_forks: Iterable[tuple[Task, Failure | None]], tasks: Sequence[Task], store: Store, display: Display
+) -> Iterator[tuple[Task, Failure | None]]:
+    """What failed in a fork is tried here too, since it may only have lacked memory, or a thread of this process."""
+    done = set()
+    for task, failure in by_forks:
+        if failure is None or failure.mistake:
+            done.add(task.key)
+            yield task, failure
+    for task in _free_first([task for task in tasks if task.key not in done], store):
         yield task, execute(task, store, partial(display.advance, task))
 
 

@@ -1,6 +1,6 @@
 """From a config to keyed tasks. Planning reads no pixels, and imports torch only with the user's own code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -21,7 +21,7 @@ from benchmark.stages.dependencies import Code, Imports
 from benchmark.stages.external import find_predictions
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring
 from benchmark.stages.replay.metrics import replayed
-from benchmark.stages.tasks import Import
+from benchmark.stages.tasks import Import, Prepare
 from benchmark.store import Store, key_of
 from benchmark.store.downloads import fetch
 from methods.catalogue import repository_of
@@ -42,13 +42,18 @@ def make_plan(
     dry: bool = False,
     devices: int = 1,
     wandb: str = "disabled",
+    on_scored_pairs: Callable[[Sequence[Prepare]], None] | None = None,
 ) -> Plan:
+    """`on_scored_pairs` is given the pairs of the scored split before any network's code is imported."""
     experiment, names = config.experiment, dict.fromkeys(variant.method_name for variant in config.variants)
     if strange := [name for name in reuse_stale if name not in names]:
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
     for reference, argv in _command_lines(config):  # A metric's file may import the module that parses one.
         give_arguments(repository_of(reference), argv)
-    data, metrics = plan_data(find_datasets(config, store), store, dry), _find_metrics(config)
+    data = plan_data(find_datasets(config, store), store, dry)
+    if on_scored_pairs:
+        on_scored_pairs([data.tasks[key] for source, key in data.keys.items() if source.split == experiment.split])
+    metrics = _find_metrics(config)
     for bundle in config.model_files:
         fetch(bundle)
     imports = _imports(config, metrics.values())

@@ -7,6 +7,7 @@ import commands
 import datasets
 import inference
 import scoring
+import testing
 import torch
 import training
 
@@ -18,6 +19,8 @@ MEASURES = {
     "limit": training.limit,
     "batches": batches.slowest,
     "quality": training.quality,
+    "testing": testing.checkpoints,
+    "testing-large": testing.large_pictures,
     "fidelity": scoring.fidelity,
     "lpips": scoring.perceptual,
     "zic": inference.zic,

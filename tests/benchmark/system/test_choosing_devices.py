@@ -77,7 +77,7 @@ def test_one_gpu_leaves_the_cores_to_prepare_pairs_and_is_freed_after_a_wave(car
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
     monkeypatch.setattr(torch.cuda, "empty_cache", lambda: events.append("freed"))
     monkeypatch.setattr(
-        executor, "execute_all", lambda wave, tasks, store, pool=None: events.append(pool and pool.count)
+        executor, "execute_all", lambda wave, tasks, store, pool=None, in_forks=(): events.append(pool and pool.count)
     )
     with executor.locally(Store(tmp_path), workers.fitting_jobs(), 1, workers.fitting_jobs(False)) as execute:
         execute(executor.Wave("prepare"), [])
