@@ -152,6 +152,11 @@ class _Planner:
         training_sets = list(self._training_sets(specs, scale))
         for dataset, tested in self._tested(variant, scale):
             reason = self.plan.refusal(variant, dataset, scale)
+            if not reason and not training_sets and experiment.train_data:
+                raise UserError(
+                    f"train_data has no pairs at x{scale} that {variant.label} can train on: "
+                    "give it some, or leave that row out with --methods."
+                )
             if reason or not training_sets:
                 reason = reason or "no dataset has training pairs for the method"
                 self.plan.cases += [

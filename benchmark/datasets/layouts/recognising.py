@@ -44,7 +44,7 @@ def _first_match(folder: Folder, recognisers: list[Recogniser]) -> LayoutMatch |
 
 def _refuse_others_beside(root: Folder, found: LayoutMatch) -> None:
     """A folder of several datasets must not pass for the one that was recognised first."""
-    files = (*found.problems, *(file for pair in found.candidates for file in pair.capture.files))
+    files = (*found.problems, *found.unused, *(file for pair in found.candidates for file in pair.capture.files))
     holding = {file.absolute().parent for file in files}
     above = {parent for folder in holding for parent in folder.parents}
 

@@ -84,6 +84,14 @@ def test_whatever_is_only_given_for_training_trains_unless_it_is_set_apart(tmp_p
     assert discover(tmp_path / "parted", is_for_training=True).splits["a"] == "test"
 
 
+def test_a_row_that_cannot_train_on_train_data_stops_the_run_before_any_work(cli, tmp_path):
+    save(tmp_path / "scored/HR/a.png", texture(20, 64, 64))
+    write_pairs(tmp_path / "x2", "LR/{}.png", "HR/{}.png", "abc", scale=2)
+    write_experiment("e.yaml", {"method": "bicubic"}, EDSR, data="scored", train_data="x2", scales=[2, 4])
+    cli("run", "e.yaml", *SMOKE).refused("EDSR", "x4", "train_data")
+    assert not (tmp_path / "runs/_store/pairs").exists()
+
+
 @pytest.mark.parametrize(
     "folders",
     [
