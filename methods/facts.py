@@ -145,6 +145,12 @@ class PartSpec(Settings):
     tele: bool | Literal["whole"] = False  # whether each crop comes with a tele view of its middle, or of all of it
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
 
+    @field_validator("settings")
+    @classmethod
+    def _without_ensemble(cls, settings: Settings) -> Settings:
+        """A part may take its method's settings as its own, and is the same part with or without the ensemble."""
+        return settings.but(self_ensemble=False) if isinstance(settings, Method) else settings
+
     @property
     def views(self) -> dict[str, Literal["middle", "whole"]]:
         """The views that come with each crop, by name, and how much of the crop each one shows."""
@@ -217,6 +223,7 @@ class Method(Settings):
 
     train: Training = Training()
     start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.
+    self_ensemble: bool = False  # The harness then averages the outputs for the input's eight flips and turns.
 
     @classmethod
     def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:
@@ -280,6 +287,17 @@ class Method(Settings):
     def departures(self) -> list[str]:
         """How these settings differ from the published method. Every table repeats them."""
         return []
+
+
+def ensemble_refusal(method: Method, domain_in: Domain) -> str:
+    """Returns why the method's `self_ensemble` is not defined on such an input, or nothing."""
+    if not method.self_ensemble:
+        return ""
+    if domain_in == "raw":
+        return "self-ensemble is not defined on RAW, whose Bayer pattern changes when it is flipped or turned"
+    if method.fits_each_image():
+        return "self-ensemble is not defined for a method that trains on each image, which would be eight trainings"
+    return ""
 
 
 def without_code_folders(values: dict[str, Any], settings: Settings) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from benchmark.config.models import find_published
-from benchmark.config.style import Style
+from benchmark.config.style import USUAL_OUTPUT, OutputSize, Style
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.dual_lens.track import DualLens
@@ -177,6 +177,7 @@ class Experiment(Settings):
     no_reference: Metrics = ("maniqa", "paq2piq")  # for pairs without a target
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     costs: bool = False
+    cost_sizes: tuple[OutputSize, ...] = ()  # Further outputs for which multiply-adds are counted.
     tone_check: bool = False
     methods: Listed[str] | None = None  # keep only these methods' rows
     parallel: bool = False  # Whether its tasks are so small that they run best side by side, unless --jobs says.
@@ -201,6 +202,10 @@ class Experiment(Settings):
     @property
     def track(self) -> Track:
         return DualLens(self.dual_lens, self.simulation) if self.lenses == 2 else SingleLens(self.simulation)
+
+    @property
+    def counted_sizes(self) -> tuple[tuple[int, int], ...]:
+        return tuple(sorted({USUAL_OUTPUT, *self.cost_sizes, *(self.style.output_sizes if self.style else ())}))
 
     def with_views(self, views: Collection[str]) -> Self:
         """Returns the same experiment on a track whose inputs come with these views."""

@@ -73,7 +73,22 @@ Words = Annotated[str | Marked, BeforeValidator(_as_words)]
 Labelled = Annotated[dict[str, Words | None], BeforeValidator(_named_alike)]
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+-]*$", max_length=60)]
 Label = Annotated[str, StringConstraints(pattern=r"^[\w:.+-]+$")]
-Fact = Literal["trained-on", "steps", "parameters", "multiply-adds", "latency", "memory"]
+_Side = Annotated[int, Field(ge=16, le=8192)]
+OutputSize = tuple[_Side, _Side]  # A width and a height.
+USUAL_OUTPUT = (1280, 720)  # Papers on lightweight networks count multiply-adds for this.
+Fact = Literal[
+    "trained-on",
+    "steps",
+    "parameters",
+    "multiply-adds",
+    "latency",
+    "memory",
+    "flops",
+    "activations",
+    "time-ratio",
+    "challenge-score",
+    "threshold",
+]
 
 
 class StyledRow(Settings):
@@ -107,6 +122,7 @@ class _Float(Settings):
     scales: Listed[int] | tuple[()] = ()
     metrics: Labelled = {}
     decimals: dict[str, Annotated[int, Field(ge=0, le=8)]] = {}
+    output_size: OutputSize | None = None  # What multiply-adds are for.
 
 
 class Tick(Settings):
@@ -125,7 +141,7 @@ class TableStyle(_Float):
     region: Annotated[str, one_of("region", REGIONS)] | None = None
     ticks: tuple[Tick, ...] = ()
     columns: Annotated[dict[Fact, Words | None], BeforeValidator(_named_alike)] = {}
-    output_size: tuple[PositiveInt, PositiveInt] | None = None  # The width and height that multiply-adds are for.
+    challenge: Annotated[str, one_of("challenge", shipped("challenges"))] | None = None  # Whose score and threshold.
     differences: str | None = None  # The row from which they are taken.
     marks: Annotated[Marks, BeforeValidator(_as_marks)] = Marks()
     cite: bool = True
@@ -140,6 +156,8 @@ class TableStyle(_Float):
     def _uses_its_size(self) -> Self:
         if self.output_size and "multiply-adds" not in self.columns:
             raise ValueError("`output_size` is for the column multiply-adds: add that to `columns`.")
+        if self.challenge and self.columns.keys().isdisjoint(("time-ratio", "challenge-score", "threshold")):
+            raise ValueError("`challenge` is for the columns challenge-score, time-ratio and threshold: add one.")
         return self
 
 
@@ -152,7 +170,7 @@ class Scene(Settings):
     boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
 
 
-_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "cost": "cost", "curve": "curves"}
+_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "cost": "cost", "output_size": "cost", "curve": "curves"}
 
 
 class FigureStyle(_Float):
@@ -177,6 +195,8 @@ class FigureStyle(_Float):
         only_one = ("scales",) if self.kind == "crops" else ("scales", "datasets", "metrics")
         if several := [key for key in only_one if len(getattr(self, key)) > 1]:
             raise ValueError(f"a figure of {self.kind} shows one of the `{several[0]}`: write a figure for each.")
+        if self.output_size and self.cost not in (None, "multiply-adds"):
+            raise ValueError("`output_size` is for `cost: multiply-adds`: leave it out.")
         if self.curve and self.metrics:
             raise ValueError("`curve` and `metrics` both choose the curve: leave one out.")
         return self
@@ -186,6 +206,21 @@ class Style(Settings):
     description: str = ""
     tables: tuple[TableStyle, ...] = ()
     figures: tuple[FigureStyle, ...] = ()
+
+    @property
+    def output_sizes(self) -> list[tuple[int, int]]:
+        return [each.output_size for each in (*self.tables, *self.figures) if each.output_size]
+
+    def with_one_size(self) -> Self:
+        """Returns it with the tables' output size in each figure of multiply-adds that names none."""
+        size = next((table.output_size for table in self.tables if table.output_size), None)
+        figures = (
+            figure.but(output_size=figure.output_size or size)
+            if figure.kind == "cost" and figure.cost in (None, "multiply-adds")
+            else figure
+            for figure in self.figures
+        )
+        return self.but(figures=tuple(figures))
 
     @model_validator(mode="before")
     @classmethod

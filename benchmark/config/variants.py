@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.config.building import Recipe, build_method, runnable_scales, trains
+from benchmark.config.ensembles import label_of_ensemble, with_ensembles_apart
 from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
 from benchmark.config.model_rows import fine_tuning_settings, free_settings, released_settings, with_variants
 from benchmark.config.models import PublishedModel, find_published
@@ -14,7 +15,7 @@ from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
 from methods.catalogue import BUILT_IN, is_file, reference_to
 from methods.exported import ModelCard, read_card
-from methods.facts import Method
+from methods.facts import Method, ensemble_refusal
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain, without_folders
 
@@ -68,7 +69,7 @@ class Variant(_Listed):
             return f"the method's weights are for x{self.card.scale}"
         if self.model and (reason := self.model.refusal(scale)):
             return reason
-        return self.method.refusal(scale)
+        return self.method.refusal(scale) or ensemble_refusal(self.method, self.method.contract(scale, "rgb").domain_in)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +92,9 @@ AnyVariant = Variant | ExternalVariant
 
 def rows_and_cells(experiment: Experiment) -> list[tuple[Row, Values | None]]:
     """Returns every row, and a row for each cell of the grid with that cell as it is shown."""
-    rows: list[tuple[Row, Values | None]] = [(row, None) for row in with_variants(experiment.rows)]
+    rows: list[tuple[Row, Values | None]] = [
+        (row, None) for row in with_ensembles_apart(with_variants(experiment.rows))
+    ]
     if grid := experiment.grid:
         kind = find_row_kind(grid.method)
         for cell in grid.cells():
@@ -123,6 +126,8 @@ def variants_of(experiment: Experiment, profile: str, origin: str) -> list[AnyVa
         namesake = variants.get(variant.full_name)
         if namesake and row.variant == "full":
             variant = _told_apart(variant, namesake, row)
+        if isinstance(variant, Variant) and variant.method.self_ensemble:
+            variant = replace(variant, label=label_of_ensemble(variant.label, row))
         if variant.full_name in variants:
             raise UserError(
                 f"{origin}: two rows are {variant.method_name} '{variant.variant}'. Give each its own variant."

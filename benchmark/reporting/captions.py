@@ -16,6 +16,7 @@ _PROTOCOLS = {
     "classic": "Y channel, {border}",
     "realsr": "Y channel, RealSR's script",
     "pyiqa": "Y channel, no border, pyiqa's variants",
+    "ntire": "RGB, 4-pixel border",
     "raw": "linear Bayer RAW",
 }
 
@@ -43,7 +44,17 @@ def caption(ranking: Ranking, *last: str, description: str | None = None, seeds:
     data = [_data_note(ranking, dataset) for dataset in _datasets(ranking)]
     notes = conditions(manifest, seeds or ranking.seed_counts), *_method_notes(manifest, ranking.variants)
     return " ".join(
-        filter(None, [(description or manifest.description).strip(), *data, *_set_notes(ranking), *notes, *last])
+        filter(
+            None,
+            [
+                (description or manifest.description).strip(),
+                *data,
+                *_set_notes(ranking),
+                *_ensemble_notes(ranking),
+                *notes,
+                *last,
+            ],
+        )
     )
 
 
@@ -73,7 +84,10 @@ def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: C
     opening, sentence = description or manifest.description.strip(), ", ".join(facts)
     if not sentence.startswith("sRGB"):
         sentence = sentence[:1].upper() + sentence[1:]
-    return joined([text for text in (opening, f"{sentence}.", *_set_notes(ranking), *last) if text], " ")
+    return joined(
+        [text for text in (opening, f"{sentence}.", *_set_notes(ranking), *_ensemble_notes(ranking), *last) if text],
+        " ",
+    )
 
 
 def _set_notes(ranking: Ranking) -> Iterator[str]:
@@ -88,6 +102,12 @@ def _set_notes(ranking: Ranking) -> Iterator[str]:
             f"{size:,} {unit}" + (f" of {data}" if ranking.groups[1:] else "") for data, size in own.items()
         )
         yield f"{heading} is one score for the whole set ({counts}), and has no paired test."
+
+
+def _ensemble_notes(ranking: Ranking) -> list[str]:
+    """The rows are named, since another row's name may end in a plus sign too."""
+    labels = [row.label for row in ranking.rows if row.variant.settings.get("self_ensemble")]
+    return [joined([joined(labels, ", "), ": self-ensemble of eight flips and turns."], "")] if labels else []
 
 
 def _first_series(ranking: Ranking, dataset: DatasetInfo) -> Iterator[Series]:

@@ -1,12 +1,12 @@
 """What a row says of its method: where the weights come from, the size, and any flags."""
 
-import math
 from dataclasses import dataclass
 
 from benchmark.config.style import Fact, TableStyle, Tick
 from benchmark.config.values import flatten
+from benchmark.reporting import challenge
 from benchmark.reporting.columns import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
-from benchmark.reporting.costs import Measurements, cost_of
+from benchmark.reporting.costs import Measurements, parameters_of
 from benchmark.reporting.layout import Stub
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, TICK, Cell, count
@@ -14,7 +14,7 @@ from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 from zoomkit.errors import UserError, unknown
 
-_HEADINGS: dict[Fact, str] = {
+_HEADINGS: dict[str, str] = challenge.HEADINGS | {
     "trained-on": "Trained on",
     "steps": "Steps",
     "parameters": "Params",
@@ -47,27 +47,14 @@ def _ticks(tick: Tick, variants: list[VariantInfo]) -> list[str]:
 
 
 def _facts(fact: Fact, ranking: Ranking, style: TableStyle, scales: list[int]) -> list[str]:
-    if fact == "parameters":
-        return [parameters(variant, scales) or DASH for variant in ranking.variants]
     if fact in ("trained-on", "steps"):
         describe = _trained_on if fact == "trained-on" else _steps
         return [describe(ranking.manifest, variant, scales) for variant in ranking.variants]
-    if not any(variant.costs for variant in ranking.variants):
-        raise UserError(f"the run measured no {fact}: run it again with --costs=true, which retrains nothing.")
-    measurements = Measurements(ranking.variants, sorted({group.scale for group in ranking.groups}))
-
-    def text(variant: VariantInfo, scale: int) -> str:
-        cost = variant.costs[scale]
-        if fact != "multiply-adds" or not style.output_size:
-            return measurements.text(cost, fact)
-        if variant.fits_each_image:  # Its training does not grow with the picture.
-            return DASH
-        return count(cost.multiply_adds * math.prod(style.output_size) / (math.prod(cost.size) * scale**2))
-
-    return [
-        " / ".join(dict.fromkeys(text(variant, scale) for scale in scales if scale in variant.costs)) or DASH
-        for variant in ranking.variants
-    ]
+    if fact in challenge.HEADINGS:
+        return challenge.Entries.required(ranking, style.challenge).column(fact, scales)
+    costs = Measurements(ranking.variants, sorted({group.scale for group in ranking.groups}), style.output_size)
+    costs.require(fact)
+    return costs.column(fact, set(scales))
 
 
 def anchor(manifest: Manifest, variant: VariantInfo) -> str:
@@ -132,7 +119,7 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
 
 def parameters(variant: VariantInfo, scales: list[int]) -> str:
     """Returns how many inference uses at each scale."""
-    totals = (cost_of(variant, scale, "parameters") for scale in sorted(set(scales)))
+    totals = (parameters_of(variant, scale) for scale in sorted(set(scales)))
     return " / ".join(dict.fromkeys(count(total) for total in totals if total))
 
 

@@ -7,8 +7,9 @@ from itertools import groupby
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.challenge import HEADINGS, Entries
 from benchmark.reporting.columns import brief_marks, dashes, flag_notes, meaning_of_marks
-from benchmark.reporting.costs import COSTS, Measurements, input_of
+from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.describe import anchor, stub_of
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.layout import Block, Stub, build_table
@@ -35,7 +36,7 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
             title = joined([title, f", {group.region_title}"], "")
         blocks.append(Block(title, group.scale, ranking.columns(group), f"×{group.scale}" if scales[1:] else ""))
     table = build_table(ranking.name, style, partial(stub_of, ranking, style), blocks, ranking.reference)
-    names, costs = stub_of(ranking, style, scales).names, Measurements(ranking.variants, scales)
+    names, costs = stub_of(ranking, style, scales).names, Measurements(ranking.variants, scales, style.output_size)
     last = [
         f"{REGIONS[style.region].title.capitalize()}." if style.region else "",
         f"Scale ×{scales[0]}." if len(scales) == 1 and style.scales_as == "columns" else "",
@@ -44,11 +45,8 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     ]
     if ranking.reference is not None:
         last.append(joined([joined(["In brackets, the difference from", names[ranking.reference].text], " "), "."], ""))
-    if "multiply-adds" in style.columns and costs.records:
-        size = "a {}×{} output".format(*style.output_size) if style.output_size else costs.inputs
-        last.append(f"Multiply-adds are for {size}.")
-    if "latency" in style.columns:
-        last.append(costs.machines_note)
+    last += [costs.sizes_note(style.columns), costs.caveats(style.columns)]
+    last.append(Entries(ranking, style.challenge).note(style.columns))
     given = text_of(style.caption) if style.caption else None
     whole = caption(ranking, flag_notes(names), dashes(columns), *last, description=given)
     return replace(table, caption=whole, brief=given or brief(ranking, *last))
@@ -94,7 +92,13 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     last.append(brief_marks(table.rows, stub.names))
     if costs.records:
         table = _with_costs(table, ranking, costs, notes)
-        last += [f"Costs are for {costs.inputs}.", costs.machines_note]
+        last += [costs.sizes_note(COSTS), costs.caveats(COSTS)]
+    if any(cost.challenge for _, cost in costs.records):
+        entries = Entries(ranking)
+        lines = zip(*(entries.column(which, [first.scale]) for which in HEADINGS), strict=True)
+        table = table.with_group("Challenge", list(HEADINGS.values()), [list(map(Cell, line)) for line in lines])
+        notes.append(entries.note(HEADINGS))
+        last.append(entries.note(HEADINGS))
     if side and side.timings:
         table = _with_timings(table, ranking, notes)
     description = side.description if side else None
@@ -118,14 +122,11 @@ def _without_constant_facts(ranking: Ranking, stub: Stub) -> tuple[Stub, list[st
 
 
 def _with_costs(table: Table, ranking: Ranking, costs: Measurements, notes: list[str]) -> Table:
-    where = "; ".join(dict.fromkeys(f"{input_of(cost)} on {cost.device}" for _, cost in costs.records))
-    notes += [f"Costs are for {where}, with per-image training; memory is that of tensors.", costs.machines_note]
-    lines = []
-    for variant in ranking.variants:
-        cost = variant.costs.get(ranking.groups[0].scale)
-        lines.append([Cell(costs.text(cost, which) if cost else DASH) for which in COSTS])
-        if cost and cost.uncounted:
-            notes.append(f"{variant.label}'s multiply-adds leave out {', '.join(cost.uncounted)}.")
+    devices = " and ".join(dict.fromkeys(cost.device for _, cost in costs.records))
+    how = f"Costs include per-image training; times are on {devices}, and memory is that of tensors."
+    notes += [costs.sizes_note(COSTS), how, costs.caveats(COSTS)]
+    columns = [costs.column(which, [ranking.groups[0].scale]) for which in COSTS]
+    lines = [[Cell(text) for text in line] for line in zip(*columns, strict=True)]
     return table.with_group("Cost", [cost.heading for cost in COSTS.values()], lines)
 
 

@@ -1,5 +1,7 @@
 """The one table model that every format renders. Its strings are plain text, unless they are `Latex`."""
 
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -112,15 +114,37 @@ def rank(texts: list[str], higher_is_better: bool) -> list[Cell]:
     return [Cell(text, None if text == DASH else marks.get(float(text))) for text in texts]
 
 
+_UNITS = ((1e12, "T", 2), (1e9, "G", 2), (1e6, "M", 2), (1e3, "k", 1))
+
+
 def count(number: float) -> str:
-    for size, unit, digits in ((1e12, "T", 2), (1e9, "G", 2), (1e6, "M", 2), (1e3, "k", 1)):
-        if number >= size:
-            return f"{number / size:.{digits}f}{unit}"
-    return f"{number:g}"
+    return counts([number])(number)
+
+
+def counts(column: Collection[float]) -> Callable[[float], str]:
+    """Returns the format that gives a whole column one unit, which is that of its median."""
+    middle = sorted(column)[len(column) // 2] if column else 0
+    for size, unit, digits in _UNITS:
+        if middle >= size:
+            return lambda number: f"{_with_two_figures(number / size, digits)}{unit}"
+    return lambda number: f"{number:.0f}"
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
+    return durations([seconds])(seconds)
+
+
+def durations(column: Collection[float]) -> Callable[[float], str]:
+    """Returns the format that gives a whole column of seconds one unit."""
+    if min(column, default=0) >= 1:
+        return lambda seconds: f"{seconds:.1f} s"
+    return lambda seconds: f"{_with_two_figures(1000 * seconds, 0)} ms"
+
+
+def _with_two_figures(number: float, digits: int) -> str:
+    """A number that is small for its unit gets further decimals, so that it never reads as zero."""
+    needed = 1 - math.floor(math.log10(number)) if number > 0 else 0
+    return f"{number:.{max(digits, needed)}f}"
 
 
 def with_unit(text: str, metric: MetricFacts) -> str:

@@ -18,7 +18,7 @@ from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
 # Raise a stage's version whenever the same inputs would give it another output.
-VERSIONS = {"train": 1, "predict": 2, "import": 1, "score": 1, "cost": 2, "kernels": 1, "samples": 1}
+VERSIONS = {"train": 1, "predict": 2, "import": 1, "score": 1, "cost": 3, "kernels": 1, "samples": 1}
 AVERAGE_VERSION = 2  # That of `train.ema`. It stands apart so that a change retrains only what is averaged.
 Digest = Callable[[Path], str]
 
@@ -96,8 +96,8 @@ def harness_key(metrics: Sequence[MetricFacts]) -> str:
     return key_of(stages, {metric.name: metric.version for metric in metrics})
 
 
-def cost_key(prediction: str, tile: int | None) -> str:
-    return key_of(VERSIONS["cost"], prediction, tile)
+def cost_key(prediction: str, output_sizes: Sequence[tuple[int, int]], rivals: str) -> str:
+    return key_of(VERSIONS["cost"], prediction, output_sizes, rivals)
 
 
 def kernels_key(pair: str) -> str:
@@ -109,8 +109,11 @@ def sample_key(pair: str, *shown: object) -> str:
 
 
 def settings_values(settings: Settings, digest: Digest) -> dict[str, Any]:
-    """All of them, for a result's dependencies. The budget is in the part's key, and `trained_on` only describes."""
-    return by_content(settings, digest, exclude={"train", "trained_on", "start_from"})
+    """All of them, for a result's dependencies. The budget is in the part's key, and `trained_on` only describes.
+
+    The ensemble is the harness's work, and is in the method's key.
+    """
+    return by_content(settings, digest, exclude={"train", "trained_on", "start_from", "self_ensemble"})
 
 
 def class_name(kind: type) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from benchmark.config import challenges
 from benchmark.datasets.pairs import PairRecord
 from benchmark.running import keys
 from benchmark.running.earlier import EarlierTrainings
@@ -17,7 +18,7 @@ from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.dependencies import Code
 from benchmark.stages.planned import Planned, PlannedPrediction, PlannedScoring, PlannedTraining
 from benchmark.stages.tasks import Import, Measure, Predict, ResultKey, Score, Task, Train
-from benchmark.store import Record, Store
+from benchmark.store import Record, Store, key_of
 from benchmark.store.records import Dependencies, PartRecord, PredictionRecord
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -117,9 +118,21 @@ class Lookup:
         return self._predictions[key]
 
     def measuring(self, row: str, scale: int) -> Measure | None:
+        if not (measured := self._measured(row, scale)):
+            return None
+        experiment, rivals = self.plan.config.experiment, ""
+        if (experiment.protocol, scale) == (challenges.PROTOCOL, challenges.SCALE):
+            # Its score compares times, so all rows are timed again when one changes.
+            every = (self._measured(other, scale) for other, at in self.plan.measure if at == scale)
+            rivals = key_of(sorted(each[0] for each in every if each))
+        (key, task), sizes = measured, experiment.counted_sizes
+        return Measure(keys.cost_key(key, sizes, rivals), row, task, sizes, rivals)
+
+    def _measured(self, row: str, scale: int) -> tuple[ResultKey, Predict] | None:
+        """Returns the row's first prediction that was made."""
         for key in self.plan.measure.get((row, scale), ()):
             if (found := self.prediction(key)) and isinstance(task := self.predicting(key), Predict):
-                return Measure(keys.cost_key(found.key, task.tile), row, task)
+                return found.key, task
         return None
 
     def score_key(self, planned: PlannedScoring, prediction: str | None, metric: str) -> str | None:

@@ -1,7 +1,7 @@
 """Planning the training of parts: their keys, what they wait for, and how they are validated."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmark.config.variants import Variant
 from benchmark.datasets.dataset import Source
@@ -44,6 +44,9 @@ class PartPlanner:
         training_set: TrainingSet,
     ) -> str:
         """`earlier` has the keys of the row's parts so far. Returns this one's."""
+        # Validation never uses the ensemble, so rows with and without it share every training.
+        variant = replace(variant, method=variant.method.but(self_ensemble=False))
+        at_scale = replace(at_scale, settings=at_scale.settings | {"self_ensemble": False})
         spec, experiment, method = specs[name], self.plan.config.experiment, variant.method.facts.name
         if spec.weights and spec.weights.is_dir():
             raise UserError(f"{spec.weights} is a folder: give the checkpoint file.")

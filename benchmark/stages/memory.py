@@ -9,7 +9,7 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
-from benchmark.stages.cost import Meter
+from benchmark.stages.cost.meter import Meter
 from benchmark.training.pieces import next_split
 from methods.interface import Batch, Part
 
@@ -37,7 +37,7 @@ def _measure(part: LightningModule, image: Batch, device: torch.device) -> tuple
     part.setup("fit")
     part.to(device)
     weights = sum(each.nbytes for each in part.parameters())
-    with Meter() as meter:
+    with Meter(part) as meter:
         _step(part, image.to(device))
     return 4 * weights, max(meter.peak - 2 * weights, 0)
 

@@ -11,6 +11,7 @@ from lightning import LightningModule
 
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
+from methods.ensemble import SelfEnsemble
 from methods.exported import NETWORK, read_card
 from methods.facts import Method, PartSpec
 from methods.inference import best_device
@@ -96,4 +97,5 @@ def assemble(
 ) -> Zoomer:
     kind = resolve_name(method.facts.implementation)
     with seeded(0):
-        return kind(method, scale, parts).to(device or best_device())
+        single = kind(method, scale, parts)
+    return (SelfEnsemble(single) if method.self_ensemble else single).to(device or best_device())

@@ -268,9 +268,11 @@ def _is_kept(store: Store, prediction: str, at_once: "ScoreAtOnce | None") -> bo
 
 @dataclass(frozen=True)
 class Measure(Task):
-    implementation = "benchmark.stages.cost:measure"
+    implementation = "benchmark.stages.cost.stage:measure"
 
     prediction: Predict
+    output_sizes: tuple[tuple[int, int], ...]  # The widths and heights for which multiply-adds are counted.
+    rivals: str = ""  # For a challenge, a key of all the rows whose times are compared.
 
     def run(self, store: Store, progress: Progress) -> None:
         self.prediction.method.imports.load()

@@ -11,9 +11,9 @@ import safetensors.torch
 import torch
 from lightning import LightningModule
 from lightning.pytorch.callbacks import LambdaCallback
-from torch.optim.swa_utils import AveragedModel
 
 from benchmark.datasets.pairs import StoredPair
+from benchmark.stages.cost.parameters import count_parameters
 from benchmark.stages.distributed import Rank
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.memory import pieces_that_fit, step_memory
@@ -117,7 +117,7 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
     record = PartRecord(
         spec=SpecRecord.model_validate(spec.public()),
         seed=task.seed,
-        parameters=count_parameters(getattr(part, "network", part)),
+        parameters=count_parameters(part, spec, task.method.load()),
         sha256=store.digest(folder / "weights.pt", remember=False),
         pairs=tuple(pairs),
         seconds=0,
@@ -220,22 +220,6 @@ def free_gpu_memory() -> int | None:
         return None
     torch.cuda.empty_cache()
     return torch.cuda.mem_get_info()[0]
-
-
-def count_parameters(module: torch.nn.Module) -> int:
-    """A part's own averaged copy of its network is not counted again."""
-
-    def layout(child: torch.nn.Module) -> list[tuple[str, torch.Size]]:
-        return [(name.removeprefix("module."), each.shape) for name, each in child.named_parameters()]
-
-    def is_learned(child: torch.nn.Module) -> bool:
-        return not isinstance(child, AveragedModel) and any(each.requires_grad for each in child.parameters())
-
-    learned = [layout(child) for child in module.children() if is_learned(child)]
-    copies = [child for child in module.children() if not is_learned(child) and layout(child) in learned]
-    return sum(each.numel() for each in module.parameters()) - sum(
-        each.numel() for c in copies for each in c.parameters()
-    )
 
 
 def _large_enough(store: Store, keys: tuple[str, ...], spec: PartSpec) -> dict[str, StoredPair]:

@@ -141,6 +141,25 @@ class CropRecord(Record):
     png: str  # In Base64.
 
 
+class OutputCost(Settings):
+    """What was counted for one size of output."""
+
+    size: tuple[int, int]  # Its width and height.
+    multiply_adds: int
+    uncounted: tuple[str, ...] = ()
+
+
+class ChallengeCost(Settings):
+    """What NTIRE's challenges on efficiency ask for."""
+
+    flops: int
+    activations: int
+    uncounted: tuple[str, ...] = ()
+    seconds: float
+    size: tuple[int, int]  # The height and width of the input that was timed.
+    rivals: str  # A key of all the rows that were timed together.
+
+
 class CostRecord(Result):
     parameters: int
     multiply_adds: int
@@ -150,6 +169,11 @@ class CostRecord(Result):
     machine: str
     device: str
     uncounted: tuple[str, ...] = ()  # Operations whose multiply-adds are missing from the count.
+    outputs: tuple[OutputCost, ...] = ()
+    challenge: ChallengeCost | None = None
+
+    def for_output(self, size: tuple[int, int]) -> OutputCost | None:
+        return next((output for output in self.outputs if output.size == size), None)
 
 
 class ScoreRecord(Result):

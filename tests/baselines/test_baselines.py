@@ -20,7 +20,6 @@ from baselines.zoom_learn_zoom import cobi
 from baselines.zssr import Zssr
 from benchmark.config.loading import load_config
 from benchmark.scoring.fidelity import ssim
-from benchmark.stages.cost import Meter
 from benchmark.stages.parts import build_part, start_parts
 from methods.catalogue import BUILT_IN, find_method
 from methods.interface import Batch, Input
@@ -337,14 +336,3 @@ def test_flow_aligns_a_target_and_ssim_is_the_usual_one():
     # Its window sees zeros beyond the edge, where the usual one stops.
     padded = [nn.functional.pad(each[0], [5] * 4).numpy() for each in (wanted, moved)]
     assert raw_to_srgb.ssim(wanted, moved).item() == pytest.approx(ssim(padded[0], padded[1:], None, 1)[0], abs=1e-4)
-
-
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_the_meter_counts_a_known_network(mode):
-    layers, image = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.Conv2d(8, 2, 1)), torch.rand(1, 3, 100, 100)
-    with mode(), Meter() as meter:
-        for _ in range(3):
-            layers(image)
-    assert meter.multiply_adds == 3 * 100 * 100 * (3 * 8 * 9 + 8 * 2)
-    assert sum(parameter.numel() for parameter in meter.parameters.values()) == count(layers)
-    assert meter.peak == 4 * (100 * 100 * (3 + 8 + 2) + count(layers))

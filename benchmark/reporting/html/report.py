@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.claims import no_verdict
-from benchmark.reporting.costs import COSTS, Measurements, cost_of
+from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.html.rows import cards, scene_tables
@@ -97,9 +97,14 @@ def _costs(ranking: Ranking) -> Iterator[dict[str, Any]]:
         for variant, mean in zip(ranking.variants, column.means, strict=True):
             cost = variant.costs.get(group.scale)
             for which in ("multiply-adds", "latency") if cost else ("parameters",):
-                axis = COSTS[which].axis + (measurements.mark(cost, which) if cost else "")
-                if (figure := cost_of(variant, group.scale, which)) and _finite(mean.value) is not None:
-                    axes.setdefault(axis, []).append({"label": variant.label, "x": figure, "y": mean.value})
+                axis, label, mark = COSTS[which].axis, variant.label, measurements.mark(variant, group.scale, which)
+                if which == "multiply-adds":
+                    axis += f" for {measurements.size(which)}"
+                    label += " (partly counted)" if mark else ""
+                else:
+                    axis += mark
+                if (figure := measurements.value(variant, group.scale, which)) and _finite(mean.value) is not None:
+                    axes.setdefault(axis, []).append({"label": label, "x": figure, "y": mean.value})
         for axis, points in axes.items():
             yield {"title": group.title, "x": axis, "y": heading(column.metric), "points": points}
 

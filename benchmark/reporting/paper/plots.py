@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchmark.config.style import FigureStyle
-from benchmark.reporting.costs import COSTS, Measurements, cost_of
+from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.figures.saving import WIDTHS, saved_figure
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.ranking import RankedRow, Ranking
@@ -38,11 +38,13 @@ def _group(ranking: Ranking) -> Group:
 def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
     """Returns what its caption must say."""
     group = _group(ranking)
-    costs, column = Measurements(ranking.variants, [group.scale]), ranking.columns(group)[0]
+    costs, column = Measurements(ranking.variants, [group.scale], style.output_size), ranking.columns(group)[0]
     which, points = style.cost or ("multiply-adds" if costs.records else "parameters"), []
+    if style.output_size:
+        costs.require("multiply-adds")
     for row, mean in zip(ranking.rows, column.means, strict=True):
-        if mean.value is not None and (cost := cost_of(row.variant, group.scale, which)):
-            mark = costs.mark(row.variant.costs[group.scale], which) if which == "latency" else ""
+        if mean.value is not None and (cost := costs.value(row.variant, group.scale, which)):
+            mark = costs.mark(row.variant, group.scale, which)
             points.append((row.label, mark + ranking.seeds_mark(row), cost, mean.value))
     if not points:
         raise NothingToDraw(f"no row has its {which} measured: run the experiment with --costs=true.")
@@ -56,10 +58,10 @@ def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
         axes.xaxis.set_minor_formatter(FuncFormatter(_short) if is_narrow else NullFormatter())
         _finish(axes)
     ranking.say_left_out([label for label, *_ in points], f"a score, or of any {which}")
-    measured = "" if which == "parameters" else f" for {costs.inputs}"
+    measured = "" if which == "parameters" else f" for {costs.size(which)}"
     place = f"×{group.scale}" + (f", {group.region_title}," if group.region else "")
     words = [column.metric.heading, "on", ranking.dataset_label(group), f"{place} against {which}{measured}."]
-    return joined([*words, costs.machines_note] if which == "latency" and costs.machines_note else words, " ")
+    return joined([*words, caveats] if (caveats := costs.caveats([which])) else words, " ")
 
 
 def draw_curves(ranking: Ranking, style: FigureStyle, stem: Path) -> str:

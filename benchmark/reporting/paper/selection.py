@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from benchmark.config.ensembles import marked_once
 from benchmark.config.experiment import full_row_name
 from benchmark.config.style import FigureStyle, StyledRow, TableStyle
 from benchmark.reporting.formats.bibliography import cite_key, cite_keys, is_named_in
@@ -34,6 +35,8 @@ def select(name: str, style: TableStyle | FigureStyle, runs: Runs) -> Ranking:
         if wanted.run:
             manifest, variant = _with_row(manifest, runs[""].name, runs[wanted.run], variant)
         label = variant.label if wanted.label is None else text_of(wanted.label)
+        if isinstance(wanted.label, str) and variant.settings.get("self_ensemble"):  # LaTeX goes in as it is written.
+            label = marked_once(label)
         cite = _citation(wanted, variant, label, rows)
         rows.append(RankedRow(variant, label, text_of(wanted.group), cite, found, wanted.run))
     if not rows:

@@ -56,7 +56,7 @@ def _listed(folder: Path) -> dict[str, _Remembered]:
 
 def _one_by_one(name: str, style: Style) -> dict[str, Style]:
     """Returns each table and figure as a style of its own, by the name of its files."""
-    singles = []
+    singles, style = [], style.with_one_size()
     for kind, stem in (("tables", name), ("figures", f"{name}-figure" if style.tables else name)):
         for number, single in enumerate(every := getattr(style, kind), start=1):
             singles.append((single.name or numbered(stem, number, len(every)), Style.model_validate({kind: (single,)})))

@@ -10,6 +10,7 @@ import numpy as np
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.luma import studio_luma
 from benchmark.scoring.protocols.base import Protocol
+from benchmark.scoring.protocols.ntire import Ntire
 from benchmark.scoring.undefined import Undefined
 from benchmark.terminal import say
 from zoomkit.imaging.colour import fit_colour
@@ -84,6 +85,7 @@ PROTOCOLS = {
         Classic("classic", 1, "unrounded BT.601 Y of 8-bit RGB, with `scale` pixels shaved, as BasicSR"),
         RealSr("realsr", 2, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
         PyIqa("pyiqa", 1, "BT.601 Y, nothing shaved, with pyiqa's PSNR, SSIM and NIQE, as OSEDiff's script"),
+        Ntire("ntire", 1, "8-bit RGB with 4 pixels shaved, as NTIRE's challenges on efficiency"),
         Raw("raw", 1, "normalised linear Bayer planes, confident pixels only"),
     )
 }

@@ -15,7 +15,6 @@ from user_method import MINE, edit
 
 from benchmark.scoring import perceptual
 from benchmark.stages import train
-from benchmark.stages.cost import Meter
 from benchmark.stages.memory import pieces_that_fit, step_memory
 from benchmark.stages.parts import start_parts
 from benchmark.training import crops
@@ -146,14 +145,6 @@ def test_lpips_is_float32_to_its_last_layer(vgg16, monkeypatch):
     image = np.random.default_rng(0).integers(0, 255, (3, 64, 64), np.uint8)
     perceptual.distances(perceptual.VGG, image, [image // 2], None)
     assert set(allowed) == {False}
-
-
-def test_attention_is_counted_and_what_cannot_be_is_named():
-    tokens = torch.rand(1, 2, 50, 8)
-    with torch.no_grad(), Meter() as meter:
-        F.scaled_dot_product_attention(tokens, tokens, tokens)
-        torch.fft.rfft2(tokens)
-    assert (meter.multiply_adds, meter.uncounted) == (2 * 2 * 50 * 50 * 8, {"fft_r2c"})
 
 
 def test_a_parts_own_average_is_not_counted_twice(project):

@@ -1,0 +1,1 @@
+"""What a method costs: counted operation by operation, and timed."""

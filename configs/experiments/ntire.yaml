@@ -1,0 +1,10 @@
+description: The baselines of NTIRE's challenges on efficient super-resolution, scored as entries of 2026.
+# The challenge's own validation set has to be fetched by hand, and is then given as --data.
+data: [Set5, Set14]
+scales: [4]
+protocol: ntire
+metrics: [psnr]
+costs: true
+rows:
+  - {model: span}
+  - {model: rlfn-ntire}
