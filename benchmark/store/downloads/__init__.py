@@ -80,7 +80,7 @@ def missing(bundle: Bundle) -> list[RemoteFile]:
 
 def changed(bundle: Bundle) -> list[Path]:
     """Returns the cached files that are no longer as published. `fetch` would replace them."""
-    return [file.path for file in missing(bundle) if file.path.exists()]
+    return [file.path for file in dict.fromkeys(bundle.files) if file.path.exists() and not _is_ready(file)]
 
 
 def describe(bundle: Bundle, files: list[RemoteFile]) -> str:
@@ -109,8 +109,6 @@ def _fetch_missing(bundle: Bundle, wanted: list[RemoteFile]) -> None:
     for file in absent:
         if file.by_hand:
             _ask_for(file, bundle)
-        elif file.saved_as.exists():
-            say(f"{file.saved_as} is not as it was published, and will be fetched again.")
     if absent:
         say(f"Downloading {describe(bundle, absent)}{' from the mirror' if find_mirror() else ''} to {cache_folder()}")
     total, done = sum(file.size or 0 for file in wanted), 0
@@ -126,7 +124,7 @@ def _fetch_missing(bundle: Bundle, wanted: list[RemoteFile]) -> None:
 
 def _ask_for(file: RemoteFile, bundle: Bundle) -> None:
     """Raises, unless a mirror may have it. What the user has put in its place is never replaced."""
-    if file.saved_as.exists():
+    if file.saved_as.exists() and not _is_saved(file):
         raise WrongFile(f"{file.saved_as} has another SHA-256 than the catalogue gives: replace it from {file.url}")
     mirror = find_mirror()
     if not mirror or (isinstance(mirror, Path) and not (mirror / file.place).is_file()):
@@ -141,6 +139,8 @@ def _fetch_one(file: RemoteFile, transfer: "Transfer", report: Callable[[int], N
     unfinished.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(unfinished.with_suffix(".lock")):
         if not _is_saved(file):  # Another process may have fetched it while this one waited.
+            if file.saved_as.exists():
+                say(f"{file.saved_as} is not as it was published, and will be fetched again.")
             transfer.bring(file, unfinished, report)
             with unfinished.open("rb+") as whole:
                 os.fsync(whole.fileno())

@@ -122,11 +122,12 @@ def test_a_cached_file_that_changes_is_fetched_again(host, content, capfd):
     assert "not as it was published" in capfd.readouterr().err
 
 
-def test_two_at_once_download_it_once(host):
-    file = host.publish("w.pth", CONTENT)
+def test_several_at_once_download_each_file_once(host, capfd):
+    bundle = Bundle("thing", "MIT", tuple(host.publish(f"{n}.pth", CONTENT[n:]) for n in range(3)))
     with ThreadPoolExecutor(4) as pool:
-        assert all(path.read_bytes() == CONTENT for path in pool.map(get, [file] * 4))
-    assert len(host.requests) == 1
+        assert all(paths[0].read_bytes() == CONTENT for paths in pool.map(fetch, [bundle] * 4))
+    assert len(host.requests) == 3
+    assert "not as it was published" not in capfd.readouterr().err
 
 
 def test_a_mirror_is_the_only_source(host, empty_mirror, monkeypatch):
