@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from benchmark.config.style import Fact, TableStyle, Tick
 from benchmark.config.values import flatten
+from benchmark.datasets.splits import GIVEN, OFFICIAL
 from benchmark.reporting import challenge
 from benchmark.reporting.columns import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
 from benchmark.reporting.costs import Measurements, parameters_of
@@ -138,13 +139,13 @@ def flags(summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
 
 
 def may_have_seen_test(manifest: Manifest, variant: VariantInfo, groups: list[Group]) -> bool:
-    """Whether its given weights were trained on a tested dataset whose split here is not the official one."""
+    """Whether its given weights were trained on a tested dataset whose split here is not its publisher's."""
     tested = {group.dataset for group in groups}
     trained_on = [name.strip().casefold() for name in variant.trained_on.replace("+", ",").split(",") if name.strip()]
     return any(
         name in f"{dataset.layout} {dataset.name}".casefold().split() or name == dataset.name.casefold()
         for dataset in manifest.datasets
-        if dataset.name in tested and dataset.split_origin != "official"
+        if dataset.name in tested and dataset.split_origin not in (OFFICIAL, GIVEN)
         for name in trained_on
     )
 
