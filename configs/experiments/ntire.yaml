@@ -1,4 +1,4 @@
-description: The baselines of NTIRE's challenges on efficient super-resolution, scored as entries of 2026.
+description: Efficient super-resolution, scored as in NTIRE's challenges.
 # The challenge's own validation set has to be fetched by hand, and is then given as --data.
 data: [Set5, Set14]
 scales: [4]

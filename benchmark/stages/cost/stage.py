@@ -1,10 +1,9 @@
 """The task that measures one row at one scale. Per-image training counts, and the harness's own work does not."""
 
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from benchmark.config.challenges import COUNTED_SIDE
 from benchmark.datasets.pairs import StoredPair
 from benchmark.stages.cost.challenge import metered_as_in_challenge
 from benchmark.stages.cost.meter import metered
+from benchmark.stages.cost.timing import seconds_of_a_call
 from benchmark.stages.parts import assemble, load_parts
 from benchmark.stages.tasks import Measure
 from benchmark.store import Store
@@ -65,11 +65,8 @@ class _Subject:
         """Returns the median of a few runs, for a method that is warm."""
         times: list[float] = []
         while len(times) < _MOST_RUNS and sum(times) < enough:
-            given = replace(whole, pixels=whole.pixels.clone())  # A method may write to its input.
             with seeded(self.seed):
-                started = _now(zoomer.device)
-                zoomer.predict(given, zoomer.adapt(given))
-                times.append(_now(zoomer.device) - started)
+                times.append(seconds_of_a_call(zoomer, whole))
         return statistics.median(times)
 
 
@@ -141,9 +138,3 @@ def _repeated(picture: Picture, height: int, width: int) -> Picture:
     pixels = picture.pixels[:, :rows, :columns]
     grown = np.pad(pixels, ((0, 0), (0, rows - pixels.shape[1]), (0, columns - pixels.shape[2])), "symmetric")
     return Picture(grown, picture.sensor)
-
-
-def _now(device: torch.device) -> float:
-    if device.type == "cuda":
-        torch.cuda.synchronize(device)
-    return time.perf_counter()

@@ -9,6 +9,10 @@ from helpers import SMOKE, read_manifest, write_experiment, write_pair
 from spandrel.architectures.SPAN import SPAN
 
 from benchmark.reporting.table import counts, durations
+from benchmark.stages.cost import timing
+from benchmark.stages.parts import assemble, start_parts
+from methods.checkpoint.facts import Spandrel
+from methods.interface import Input
 
 NETWORKS = """
 import torch
@@ -84,27 +88,22 @@ def test_each_size_is_counted_and_what_is_left_out_is_marked_everywhere(cli):
     assert cells("small")[1][1] == f"{(144 * 128 + 6 * 128**2) / 1e3:.1f}k"
 
 
-def test_latency_leaves_out_the_harness(cli, monkeypatch):
-    """The clock moves only when the network or the harness's padding runs."""
-    from benchmark.stages.cost import stage
-    from methods.bicubic.zoomer import BicubicZoomer
+def test_latency_is_the_networks_own(monkeypatch):
+    """The clock moves only within the network, and in our call around it."""
+    method = Spandrel(architecture="SPAN", args={"feature_channels": 4, "norm": False})
+    zoomer, clock = assemble(method, 4, start_parts(method.parts(4))).eval(), [0]
+    part = zoomer.parts["network"]
 
-    clock = [0]
+    def tick(seconds):
+        clock[0] += seconds
 
-    def taking(seconds, function):
-        def slowed(*arguments):
-            clock[0] += seconds
-            return function(*arguments)
-
-        return slowed
-
-    monkeypatch.setattr(stage, "_now", lambda device: clock[0])
-    monkeypatch.setattr(stage, "padded_input", taking(15, stage.padded_input))
-    monkeypatch.setattr(BicubicZoomer, "predict", taking(5, BicubicZoomer.predict))
-    write_pair("pairs/test/LR/a.png", "pairs/test/HR/a.png", 0)
-    write_experiment("e.yaml", {"method": "bicubic"}, data="pairs", costs=True)
-    assert cli("run", "e.yaml", *SMOKE).code == 0
-    assert read_manifest("runs/e")["variants"][0]["costs"]["4"]["seconds"] == 5
+    part.register_forward_hook(lambda *_: tick(15))
+    part.network.upsampler.register_forward_hook(lambda *_: tick(5))
+    monkeypatch.setattr(timing, "_now", lambda device: clock[0])
+    given = Input(torch.rand(1, 3, 8, 8), "rgb").to(zoomer.device)
+    assert timing.seconds_of_a_call(zoomer, given) == 5
+    part.settings = part.settings.but(skip=True)  # The bicubic that is then added is the method's work too.
+    assert timing.seconds_of_a_call(zoomer, given) == 20
 
 
 @pytest.mark.parametrize(
