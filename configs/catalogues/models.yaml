@@ -20,14 +20,24 @@ vdsr:
           source: the VDSR paper
           scores: {Set5: {psnr: 37.53}}
           known_gap: {psnr: 0.02}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 37.55, ssim: 0.9590}}
     3:
       file: *vdsr-file
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 33.66, ssim: 0.9218}}
     4:
       file: *vdsr-file
       figures:
         - origin: published
           source: the VDSR paper
           scores: {Set5: {psnr: 31.35}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 31.35, ssim: 0.8844}}
 
 lapsrn:
   title: LapSRN
@@ -46,6 +56,9 @@ lapsrn:
           source: the repository phoenix104104/LapSRN
           scores: {Set5: {psnr: 37.52}, Set14: {psnr: 32.99}}
           known_gap: {psnr: 0.04}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 37.48, ssim: 0.9586}}
     4:
       file:
         url: https://raw.githubusercontent.com/phoenix104104/LapSRN/95154bba82a3aab9bdaec8e0eedd4187babc5ed2/pretrained_models/LapSRN_x4.mat
@@ -55,6 +68,9 @@ lapsrn:
         - origin: published
           source: the repository phoenix104104/LapSRN
           scores: {Set5: {psnr: 31.54}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 31.53, ssim: 0.8862}, Set14: {psnr: 28.15, ssim: 0.7702}}
 
 imdn:
   title: IMDN
@@ -90,6 +106,9 @@ imdn:
         - origin: published
           source: the repository Zheng222/IMDN
           scores: {Set5: {psnr: 32.21}, Set14: {psnr: 28.58}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.21, ssim: 0.8948}, Set14: {psnr: 28.58, ssim: 0.7811}}
 
 rlfn:
   title: RLFN
@@ -104,11 +123,19 @@ rlfn:
         url: https://raw.githubusercontent.com/bytedance/RLFN/bccfde91bf8b2de80789ec033a029e6f2a932330/model_zoo/rlfn_x2.pth
         sha256: eafe5d5feeb122022453595c06d79160facdc157ae88deb02a44c50f5eba2d41
         size: 2145309
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 38.07, ssim: 0.9607}}
     4:
       file:
         url: https://raw.githubusercontent.com/bytedance/RLFN/bccfde91bf8b2de80789ec033a029e6f2a932330/model_zoo/rlfn_x4.pth
         sha256: 8c7edb57dfc89048bafba29d591d4c27d4099964b4a9e22df23d6dc257a637c0
         size: 2212893
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.24, ssim: 0.8953}, Set14: {psnr: 28.62, ssim: 0.7814}}
 
 rlfn-s:
   title: RLFN-S
@@ -150,6 +177,10 @@ rlfn-ntire:
         url: https://raw.githubusercontent.com/bytedance/RLFN/bccfde91bf8b2de80789ec033a029e6f2a932330/model_zoo/rlfn_ntire_x4.pth
         sha256: 3c9be7b9d7a4bece9b68c83a56a1ffb38010f76413d5f215be6b4be842e18fb2
         size: 1294011
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.10, ssim: 0.8939}, Set14: {psnr: 28.60, ssim: 0.7815}}
 
 span:
   title: SPAN (NTIRE 2024)
@@ -164,6 +195,10 @@ span:
         url: https://raw.githubusercontent.com/Amazingren/NTIRE2026_ESR/4592ce6db68b395699f13e7e2a4e3baf317ef1c6/model_zoo/team00_SPAN.pth
         sha256: 6c80f05048313289c6526e5fc9726688d7bb3dfdd6ae3c8b1e7dd09f601e5971
         size: 618658
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 31.74, ssim: 0.8897}, Set14: {psnr: 28.40, ssim: 0.7768}}
 
 span-tiny:
   title: SPAN-tiny (NTIRE 2024)
@@ -210,6 +245,9 @@ smfanet:
         - origin: published
           source: the repository Zheng-MJ/SMFANet
           scores: {Set5: {psnr: 38.08}, Set14: {psnr: 33.65}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 38.08, ssim: 0.9607}}
     3:
       file:
         url: https://raw.githubusercontent.com/Zheng-MJ/SMFANet/a05e0bb554bbbb80cd27d8fd2b78d4228c657170/pretrain/SMFANet_DF2K_100w_x3SR.pth
@@ -219,6 +257,9 @@ smfanet:
         - origin: published
           source: the repository Zheng-MJ/SMFANet
           scores: {Set5: {psnr: 34.42}, Set14: {psnr: 30.41}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 34.42, ssim: 0.9274}}
     4:
       file:
         url: https://raw.githubusercontent.com/Zheng-MJ/SMFANet/a05e0bb554bbbb80cd27d8fd2b78d4228c657170/pretrain/SMFANet_DF2K_100w_x4SR.pth
@@ -228,6 +269,9 @@ smfanet:
         - origin: published
           source: the repository Zheng-MJ/SMFANet
           scores: {Set5: {psnr: 32.25}, Set14: {psnr: 28.71}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.25, ssim: 0.8956}, Set14: {psnr: 28.71, ssim: 0.7833}}
 
 smfanet+:
   title: SMFANet+
@@ -245,6 +289,9 @@ smfanet+:
         - origin: published
           source: the repository Zheng-MJ/SMFANet
           scores: {Set5: {psnr: 32.51}, Set14: {psnr: 28.87}}
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.51, ssim: 0.8985}, Set14: {psnr: 28.87, ssim: 0.7872}}
 
 dctlsa:
   title: DCTLSA
@@ -265,6 +312,10 @@ dctlsa:
         url: https://raw.githubusercontent.com/zengkun301/DCTLSA/0756bc8554e86c62f1ae4355eed0f05a8feaa2bf/pretrained/X2.pt
         sha256: df08c0b6dc0a034c63b6d425586ac3c13ed227db75bb0282b012b4220e943eb9
         size: 3707901
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 38.25, ssim: 0.9614}}
     3:
       file:
         url: https://raw.githubusercontent.com/zengkun301/DCTLSA/0756bc8554e86c62f1ae4355eed0f05a8feaa2bf/pretrained/X3.pt
@@ -279,6 +330,10 @@ dctlsa:
         url: https://raw.githubusercontent.com/zengkun301/DCTLSA/0756bc8554e86c62f1ae4355eed0f05a8feaa2bf/pretrained/X4.pt
         sha256: 58d822beb3a1bf1d3e5dc91371a5686debda6bdbf246a4484805bda37cb18c06
         size: 3779389
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.52, ssim: 0.8990}}
 
 craft:
   title: CRAFT (NTIRE 2024)
@@ -296,6 +351,10 @@ craft:
         url: https://raw.githubusercontent.com/Amazingren/NTIRE2024_ESR/6404fa48dde4a4adbf241a51debdc661aef20449/model_zoo/team34_craft.pth
         sha256: a3d57001df7e856be6b4e3553d77be3b038609f34db5d41b43c3e6c67756a381
         size: 3426465
+      figures:
+        - origin: measured
+          source: zoombench on a CPU
+          scores: {Set5: {psnr: 32.39, ssim: 0.8971}}
 
 # EDSR's authors publish no digest. By PyTorch's convention the end of a file's name begins its SHA-256.
 

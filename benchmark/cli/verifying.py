@@ -1,0 +1,81 @@
+"""`verify`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchmark.cli.options import Json, print_json
+from benchmark.terminal import results, say
+
+if TYPE_CHECKING:
+    from benchmark.commands.verify import Comparison, Verification
+
+_ORIGINS = {"published": "published in", "measured": "not published: measured by", "independent": "not published: from"}
+
+
+def verify(
+    subject: Annotated[str, typer.Argument(metavar="MODEL", help="A name from `list models`.")],
+    scale: Annotated[list[int] | None, typer.Option(help="Only this scale. May be repeated.")] = None,
+    data: Annotated[list[str] | None, typer.Option(help="Only this dataset. May be repeated.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also the figures that zoombench has never been held to.")
+    ] = False,
+    device: Annotated[str, typer.Option(help="auto uses a GPU if there is one; cpu does not.")] = "auto",
+    json: Json = False,
+) -> None:
+    """Measure a published model again, and exit with 1 if a figure differs from the catalogue's."""
+    if not _verify_model(subject, scale or [], data or [], everything, device.lower(), json):
+        raise typer.Exit(1)
+
+
+def _verify_model(name: str, scales: list[int], data: list[str], everything: bool, device: str, json: bool) -> bool:
+    from benchmark.commands.verify import verify_model
+    from benchmark.config.models import find_published
+    from benchmark.store.downloads import WrongFile
+
+    model = find_published(name)
+    try:
+        found = verify_model(model, scales, data, everything, device)
+    except WrongFile as error:
+        say(f"{model.name} fails: {error}")
+        if json:
+            print_json({"model": model.name, "passes": False, "figures": [], "wrong_file": str(error)})
+        return False
+    if json:
+        figures = [
+            asdict(each.expected) | {"measured": each.measured, "passes": each.passes} for each in found.comparisons
+        ]
+        left_out = [asdict(figure) for figure in found.left_out]
+        print_json({"model": model.name, "passes": found.passes, "figures": figures, "not_checked": left_out})
+    else:
+        for line in (*map(_line, found.comparisons), *_verdict(model.name, found)):
+            results.print(line, soft_wrap=True)
+    return found.passes
+
+
+def _line(comparison: "Comparison") -> str:
+    figure = comparison.expected
+    if comparison.is_equal:
+        outcome = "agrees with"
+    elif comparison.passes:
+        outcome = f"is within this file's known gap of {figure.known_gap:g} from"
+    else:
+        outcome = "DIFFERS from"
+    return (
+        f"{figure.place:9} {figure.metric.upper()} {comparison.measured:.{figure.digits}f} {outcome} "
+        f"{figure.value:.{figure.digits}f} ({_ORIGINS[figure.origin]} {figure.source})"
+    )
+
+
+def _verdict(name: str, found: "Verification") -> list[str]:
+    count, differing = len(found.comparisons), sum(not comparison.passes for comparison in found.comparisons)
+    lines = [f"{name} fails on {differing} of {count} figures." if differing else f"{name} passes."]
+    if all(comparison.expected.origin != "published" for comparison in found.comparisons):
+        lines.append(
+            "No published figure was compared: this checks your installation against ours, not against a paper."
+        )
+    if found.left_out:
+        places = ", ".join(dict.fromkeys(figure.place for figure in found.left_out))
+        lines.append(f"Not checked: {places}. `verify {name} --all` checks every figure.")
+    return lines
