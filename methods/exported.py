@@ -34,6 +34,7 @@ class ModelCard(Settings):
     # Whether it holds only the `network` of the one part that predicts, under that network's own names.
     is_bare_network: bool = False
     pairs: tuple[str, ...] = ()  # Sketches of the training pairs, for the check against leaks.
+    chosen_on: tuple[str, ...] = ()  # Those of the validation pairs, if the weights were chosen by them.
 
 
 def read_card(path: Any) -> ModelCard | None:
@@ -58,8 +59,10 @@ class Start:
     files: dict[str, tuple[Path, str]] = field(default_factory=dict)  # Or ours, by part, each with its tensors' prefix.
     steps: dict[str, int] = field(default_factory=dict)  # How long each part of a run has been trained.
     pairs: tuple[str, ...] = ()  # Sketches of the pairs that it saw.
-    out: Path | None = None  # A run's output folder, in which the pairs with `pair_keys` are kept.
+    chosen_on: tuple[str, ...] = ()  # Sketches of the validation pairs by which it was chosen.
+    out: Path | None = None  # A run's output folder, in which the pairs with the following keys are kept.
     pair_keys: tuple[str, ...] = ()
+    chosen_on_keys: tuple[str, ...] = ()
 
 
 def parts_of(method: Method, scale: int, exported: Path | None, start: Start | None = None) -> dict[str, PartSpec]:

@@ -24,6 +24,7 @@ from benchmark.results.runs import (
     split_name,
 )
 from benchmark.running.saved_plans import saved_plans
+from benchmark.stages.seen import note_every_part
 from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, task_key
 from benchmark.store import KEEP_FILE, Store, key_of
 from benchmark.store.folders import files_below, files_in
@@ -180,6 +181,7 @@ def remove(listed: list[Unused], folders: Collection[Path], store: Store) -> Non
     for folder in folders:
         with store.lock(key_of("views", split_name(folder.name)[0])):
             drop(folder)
+    note_every_part(store)
     for unused in set(listed) & set(find_unused(store)):
         with store.lock(task_key(unused.key)):
             if unused.path.is_dir():

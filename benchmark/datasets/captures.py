@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from zoomkit.tiling import Box
+
 
 @dataclass(frozen=True)
 class Capture:
@@ -62,3 +64,20 @@ class StereoPair(Capture):
     @property
     def files(self) -> tuple[Path, ...]:
         return self.target, self.second_view
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignedTriple(Capture):
+    """An aligned pair, with a tele view that its makers have placed on the target's grid.
+
+    The view shows the `centre`, or else the part of the input that `input_centre` was cut from, or else everything.
+    """
+
+    input: Path
+    tele: Path
+    centre: Box | None = None  # In the target's pixels.
+    input_centre: Path | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.input, self.target, self.tele, *filter(None, [self.input_centre])

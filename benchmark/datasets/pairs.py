@@ -16,7 +16,6 @@ from benchmark.store import Result, Store
 from benchmark.store.arrays import StoredArray, save_arrays
 from benchmark.store.seals import Seal
 from zoomkit.imaging import isp
-from zoomkit.imaging.landmarks import LANDMARK, landmarks
 from zoomkit.imaging.picture import Picture, Sensor, quantise, to_unit
 from zoomkit.imaging.views import View, view_kind
 from zoomkit.settings import Domain, Settings
@@ -35,7 +34,6 @@ class Pair:
     whole: Picture  # The picture that the target was taken from, by which its scene is known.
     confidence: np.ndarray | None = None  # (H, W) in [0, 1], on the grid of the target's planes
     views: tuple[View, ...] = ()
-    is_first_view: bool = True  # False for the further training pairs that are simulated from one picture.
 
 
 class ViewRecord(Settings):
@@ -124,7 +122,6 @@ def save_pair(store: Store, key: str, pair: Pair, versions: dict[str, str]) -> N
     }
     arrays = {name: for_storage(pixels) for name, pixels in pictures.items() if pixels is not None}
     arrays["signature"] = signature(pair.whole)
-    arrays["landmarks"] = landmarks(pair.whole).view(np.uint64) if pair.is_first_view else np.empty(0, np.uint64)
     offsets = save_arrays(path := store.arrays("pairs", key), arrays)[0]
     record = PairRecord(
         status=OK,
@@ -219,9 +216,6 @@ class StoredPair:
 
     def signature(self) -> np.ndarray:
         return self._array("signature").load()
-
-    def landmarks(self) -> np.ndarray:
-        return self._array("landmarks").load().view(LANDMARK)
 
     def views(self) -> list[View]:
         stored = self.record.views.items()

@@ -84,7 +84,7 @@ class Simulated(PairBuilder):
         if self.view & 2:
             scene = scene[:, ::-1]
         low, high = simulate_pair(np.ascontiguousarray(scene), camera, scale, rng)
-        return Pair(low, high, zoom=scale, whole=whole, is_first_view=not self.view)
+        return Pair(low, high, zoom=scale, whole=whole)
 
     def _crop(self, picture: Picture, rng: np.random.Generator) -> Picture:
         if self.max_side is None:

@@ -8,6 +8,7 @@ from typing import get_args
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
 from benchmark.datasets.captures import (
     AlignedPair,
+    AlignedTriple,
     Capture,
     LoneInput,
     LoneTarget,
@@ -17,6 +18,7 @@ from benchmark.datasets.captures import (
 )
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
+from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import Track
 from zoomkit.imaging.simulation.camera import Camera
@@ -35,6 +37,7 @@ class SingleLens(Track):
         AsDescribed,
         WithoutTarget,
         DualLensFromStereo,
+        PlacedTele,
     )
 
     simulation: Simulation
@@ -80,6 +83,8 @@ def _builder(capture: Capture, bits: int | None) -> PairBuilder:
             return TwoFocalLengths()
         case LoneInput():
             return WithoutTarget(bits=bits)
+        case AlignedTriple():
+            return PlacedTele(centre=capture.centre)
         case StereoPair():
             return DualLensFromStereo()
         case AlignedPair(mask=None) if not bits:

@@ -17,6 +17,8 @@ _PROTOCOLS = {
     "realsr": "Y channel, RealSR's script",
     "pyiqa": "Y channel, no border, pyiqa's variants",
     "ntire": "RGB, 4-pixel border",
+    "kedusr": "unrounded RGB clipped to its range, no border, KeDuSR's regions",
+    "dusrflow": "8-bit RGB, no border, KeDuSR's regions",
     "raw": "linear Bayer RAW",
 }
 

@@ -15,6 +15,7 @@ from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Dataset, Source, Split
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
 from benchmark.datasets.inspection import account_of, by_reason
+from benchmark.datasets.leaks.own_split import without_leaks
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.named.entries import Needed, find_named
 from benchmark.datasets.pairs import OK, PairRecord
@@ -66,7 +67,8 @@ def keep_out_of(data: str | Path, store: Store, experiment: str = "") -> None:
             )
 
 
-def find_datasets(config: Config, store: Store) -> list[Dataset]:
+def find_datasets(config: Config, store: Store, dry: bool = False) -> list[Dataset]:
+    """A `dry` search reads no pixels unless there is a store, which keeps what it learns."""
     experiment = config.experiment
     paths = _data_of(experiment)
     names = [dataset_name(path) for path in paths]
@@ -78,6 +80,7 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
     if strange := sorted(split_files.keys() - set(names)):
         raise UserError(f"split_file: {unknown('dataset', strange[0], names)}")
     datasets = []
+    may_leak = any(trains(variant.method) for variant in config.run_here) and (not dry or _exists(store))
     for path, name in zip(paths, names, strict=True):
         keep_out_of(path, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
@@ -85,9 +88,14 @@ def find_datasets(config: Config, store: Store) -> list[Dataset]:
         index, needed = FileIndex(Path(path), store), _needed(path, config)
         found = discover(path, split_file, experiment.photo_scenes, index, not scored, needed)
         for dataset in experiment.track.datasets(found, experiment.scales):
-            datasets.append(_as_used(dataset, experiment, scored, taught))
+            used = _as_used(dataset, experiment, scored, taught)
+            datasets.append(without_leaks(used, experiment.split, store) if may_leak and not split_file else used)
     _check_camera_changes(experiment.simulation.camera, [source for dataset in datasets for source in dataset.sources])
     return _named_apart(datasets)
+
+
+def _exists(store: Store) -> bool:
+    return store.folder("indexes", "").parent.is_dir()
 
 
 def bundles_for(config: Config) -> list[Bundle]:
@@ -156,7 +164,7 @@ def _named_apart(datasets: list[Dataset]) -> list[Dataset]:
 
 def plan_data(datasets: list[Dataset], store: Store, dry: bool = False) -> Data:
     """A `dry` plan writes only what it has learned of the files, and only into a store that exists."""
-    data, may_write = Data(datasets), not dry or store.folder("indexes", "").parent.is_dir()
+    data, may_write = Data(datasets), not dry or _exists(store)
     # With no store nothing has been done, so a dry plan need not read the files to tell.
     digest = cache(store.digest) if may_write else str
     described: dict[int, Any] = {}  # Many pairs share a builder.

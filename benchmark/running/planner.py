@@ -50,7 +50,7 @@ def make_plan(
         raise UserError(f"--reuse-stale: {unknown('method', strange[0], names)}")
     for reference, argv in _command_lines(config):  # A metric's file may import the module that parses one.
         give_arguments(repository_of(reference), argv)
-    data = plan_data(find_datasets(config, store), store, dry)
+    data = plan_data(find_datasets(config, store, dry), store, dry)
     if on_scored_pairs:
         on_scored_pairs([data.tasks[key] for source, key in data.keys.items() if source.split == experiment.split])
     metrics = _find_metrics(config)

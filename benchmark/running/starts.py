@@ -1,15 +1,14 @@
 """`start_from`: the weights with which a row's training begins, and what they have seen."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark.config.variants import Variant
-from benchmark.datasets.leaks import sketches
-from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
 from benchmark.results.runs import KeptRun, find_run, is_run, split_name
+from benchmark.stages.seen import kept_pairs, seen_by
 from benchmark.stages.tasks import has_weights
-from benchmark.store import Store
-from benchmark.store.records import PartRecord
+from benchmark.terminal import say
 from methods.exported import Start, files_in, read_card
 from methods.retired.facts import retired_method
 from zoomkit.errors import UserError
@@ -25,7 +24,8 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
     if card := read_card(path):
         if card.scale != scale:  # That they are this method's was checked when it was built.
             raise UserError(f"{path} is {card.method} at x{card.scale}: give its weights for x{scale}.")
-        return Start(f"{path.name} ({card.trained_on})", card.trained_on, files=files_in(path, specs), pairs=card.pairs)
+        origin, files = f"{path.name} ({card.trained_on})", files_in(path, specs)
+        return Start(origin, card.trained_on, files=files, pairs=card.pairs, chosen_on=card.chosen_on)
     if path.is_file():
         if "weights" not in type(method).model_fields or any(not spec.starts_from for spec in list(specs.values())[1:]):
             raise UserError(f"{variant.label} has several networks: start from a run, or a file from `export`.")
@@ -41,17 +41,33 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
     return _from_run(run, variant, scale, seed)
 
 
-def pairs_seen(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
-    """Sketches of the pairs that these parts were trained on, here or earlier."""
-    earlier = (sketch for record in records for sketch in record.earlier_pairs)
-    return tuple(
-        sorted({*earlier, *sketches([StoredPair(store, key).signature() for key in _kept_pairs(store, records)])})
+def seen_in(run: KeptRun, parts: Iterable[str]) -> Start:
+    """Returns a start that holds only what these parts of a run have seen, there or in earlier trainings.
+
+    Validation pictures count if they chose a part's step, or if the run's own scores on them may have chosen it.
+    """
+    store, manifest = run.store, run.manifest
+    trained, chosen, trained_keys, chosen_keys = (set[str]() for _ in range(4))
+    for key in parts:
+        record = manifest.parts[key].record
+        seen = seen_by(store, key, record)
+        if seen.unknown:
+            say(f"{run.name} no longer has {seen.unknown} of its training pairs, so no leak of those can be found.")
+        trained.update(seen.training, record.earlier_pairs)
+        trained_keys.update(record.pairs)
+        chosen.update(seen.chosen_earlier)
+        if record.kept_step is not None or manifest.split == "validation" or manifest.sweep:
+            chosen.update(seen.validation)
+            chosen_keys.update(seen.validation_keys)
+    return Start(
+        run.name,
+        "",
+        pairs=tuple(sorted(trained)),
+        chosen_on=tuple(sorted(chosen)),
+        out=store.out,
+        pair_keys=kept_pairs(store, trained_keys),
+        chosen_on_keys=kept_pairs(store, chosen_keys),
     )
-
-
-def _kept_pairs(store: Store, records: Collection[PartRecord]) -> tuple[str, ...]:
-    keys = sorted({key for record in records for key in record.pairs})
-    return tuple(key for key in keys if (pair := store.read("pairs", key, PairRecord)) and is_whole(store, key, pair))
 
 
 def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
@@ -72,12 +88,10 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
     if missing := [part for part in variant.method.parts(scale) if not has_weights(store, parts.get(part, ""))]:
         raise UserError(f"{run.name} has no weights for {name}'s {missing[0]}: start from another run.")
     trained_on = " + ".join(filter(None, (row.trained_on, models[0].train_data)))
-    return Start(
-        f"{run.name} ({trained_on})",
-        trained_on,
+    return replace(
+        seen_in(run, (parts[part] for part in records)),
+        origin=f"{run.name} ({trained_on})",
+        trained_on=trained_on,
         files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
         steps={part: made.earlier_steps + made.spec.train.steps for part, made in records.items() if made.spec.train},
-        pairs=pairs_seen(store, records.values()),
-        out=store.out,
-        pair_keys=_kept_pairs(store, records.values()),
     )

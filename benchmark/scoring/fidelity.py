@@ -58,12 +58,27 @@ def ssim(
     is_clamped: bool = False,
 ) -> list[float]:
     """Wang et al. (2004), averaged over channels and over the windows that lie wholly on pixels that count."""
+    whole = None
+    if mask is not None:
+        whole = cv2.erode(mask.astype(np.uint8), np.ones((WINDOW, WINDOW), np.uint8))[_INSIDE].astype(bool)
+    return _mean_ssim(target, predictions, whole, peak, is_clamped)
+
+
+def kedusr_ssim(
+    target: np.ndarray, predictions: Sequence[np.ndarray], mask: np.ndarray | None, peak: float
+) -> list[float]:
+    """KeDuSR's script cuts the smaller map of SSIM with the image's box, so a window counts by its top left pixel."""
+    return _mean_ssim(target, predictions, None if mask is None else mask[: 1 - WINDOW, : 1 - WINDOW], peak, False)
+
+
+def _mean_ssim(
+    target: np.ndarray, predictions: Sequence[np.ndarray], chosen: np.ndarray | None, peak: float, is_clamped: bool
+) -> list[float]:
+    """`chosen` has a value for each window that lies in the image, and is None if all of them count."""
     height, width = (side - WINDOW + 1 for side in target.shape[1:])
     if min(height, width) < 1:
         raise Undefined(f"the image is smaller than SSIM's window of {WINDOW} pixels", "leave out ssim or the image.")
-    whole = np.ones((height, width), bool)
-    if mask is not None:
-        whole = cv2.erode(mask.astype(np.uint8), np.ones((WINDOW, WINDOW), np.uint8))[_INSIDE].astype(bool)
+    whole = np.ones((height, width), bool) if chosen is None else chosen
     if not whole.any():
         raise Undefined(f"the mask holds no whole SSIM window of {WINDOW} pixels", "leave out ssim or widen the mask.")
 

@@ -18,6 +18,7 @@ from benchmark.stages.distributed import Rank
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.memory import pieces_that_fit, step_memory
 from benchmark.stages.parts import load_parts, seed_of, start_part
+from benchmark.stages.seen import note_seen
 from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
@@ -138,6 +139,7 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
         pieces = fitted.pieces * task.devices
         record = record.but(kept_step=fitted.kept_step, pieces=pieces, has_batch_norm=fitted.has_batch_norm)
         curves.path.replace(folder / CURVES)
+    note_seen(store, key, record.pairs, task.validation, start.chosen_on if start else ())
     store.write("parts", key, record)
     place.remove_replaced()
     shutil.rmtree(curves.path.parent, ignore_errors=True)

@@ -108,7 +108,7 @@ class _Scorer:
                     causes[metric] = undefined.cause
             if target.protocol.renders and len(pictures) < _PICTURES:
                 middle = Box(0, 0, *shown.shape[1:]).middle(_PICTURE_SIDE, _PICTURE_SIDE).index
-                side_by_side = np.dstack([shown[middle], target.shown[middle]])
+                side_by_side = target.protocol.as_saved(np.dstack([shown[middle], target.shown[middle]]))
                 pictures[f"{planned.name}, and its target"] = side_by_side.transpose(1, 2, 0)
         if self.keeps_best and chooser in causes and not values[chooser]:
             raise UserError(

@@ -10,7 +10,7 @@ import pytest
 from helpers import read_scores, write_dng, write_experiment
 from scipy import ndimage
 
-from benchmark.datasets.leaks import find_sketched
+from benchmark.datasets.leaks.copies import find_sketched
 from benchmark.datasets.pairs import signature
 from benchmark.datasets.photos import corpus_files
 from benchmark.yaml_files import CONFIGS

@@ -3,6 +3,7 @@
 import os
 import struct
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from zoomkit.imaging.picture import Picture, Sensor
 from zoomkit.tiling import Box
 
 # LibRaw guesses the layout of a file without one of these from its length, and often wrongly.
+_MUTING = threading.Lock()  # A second thread would save the muted stream, and later put that back.
 _SIGNATURES = (b"II", b"MM", b"FUJIFILM", b"\0MRM", b"FOVb")
 _BAYER_ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
 _UNREAD_COMPRESSIONS = {52546: "JPEG XL", 9: "GoPro's VC-5"}
@@ -99,15 +101,16 @@ def _dng_value(path: Path, tag: str) -> Any:
 @contextmanager
 def _muted_stderr() -> Iterator[None]:
     """LibRaw prints what it also raises."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    with _MUTING:
+        sys.stderr.flush()
+        saved = os.dup(2)
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
 
 
 def read_sensor(raw: Any, path: Path) -> Sensor:

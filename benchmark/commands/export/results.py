@@ -12,7 +12,7 @@ from benchmark.commands.predictions import Predictions, scored_images
 from benchmark.commands.trained import TrainedModel
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun
-from benchmark.running.starts import pairs_seen
+from benchmark.running.starts import seen_in
 from benchmark.stages.parts import stored_weights
 from benchmark.store import atomic, file_name
 from benchmark.terminal import say, working
@@ -51,6 +51,7 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
     }
     # The format takes no tensors that share memory.
     tensors = {name: tensor.contiguous().clone() for name, tensor in state.items()}
+    seen = seen_in(trained.run, model.parts.values())
     card = ModelCard(
         method=row.method,
         variant=row.variant,
@@ -63,7 +64,8 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         prefixes=prefixes,
         is_bare_network=bool(network),
         retired=trained.retired is not None,
-        pairs=pairs_seen(trained.run.store, [trained.manifest.parts[key].record for key in model.parts.values()]),
+        pairs=seen.pairs,
+        chosen_on=seen.chosen_on,
     )
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))

@@ -72,7 +72,7 @@ class DualLensFromStereo(PairBuilder):
             moved = shift(*np.median(flow[middle.over(scale).index[1:]], axis=(0, 1)))
             to_tele, zoom = Warp(shift(-middle.left, -middle.top) @ magnify(scale) @ moved), scale
             placed = place_tele(wide, tele, to_tele, scale, match_colour=False)
-        return Pair(wide, Picture(first), zoom, Picture(first), views=(placed,), is_first_view=not self.view)
+        return Pair(wide, Picture(first), zoom, Picture(first), views=(placed,))
 
     def _captured(self, view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return view

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from benchmark.datasets.layouts import aligned, described, published, two_views, zoom_series
+from benchmark.datasets.layouts import aligned, described, published, triples, two_views, zoom_series
 from benchmark.datasets.layouts.matching import LayoutMatch, split_in
 from benchmark.datasets.listing import Folder
 from zoomkit.errors import UserError
@@ -16,6 +16,7 @@ _MOST_TRIED = 200
 Recogniser = Callable[[Folder], LayoutMatch | None]
 # The first to recognise a folder has it.
 PUBLISHED: dict[str, Recogniser] = {
+    **triples.LAYOUTS,
     **two_views.PUBLISHED,
     **published.LAYOUTS,
     **zoom_series.LAYOUTS,

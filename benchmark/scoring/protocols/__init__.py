@@ -10,6 +10,7 @@ import numpy as np
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.luma import studio_luma
 from benchmark.scoring.protocols.base import Protocol
+from benchmark.scoring.protocols.dual_lens import DuSrFlow, KeDuSr
 from benchmark.scoring.protocols.ntire import Ntire
 from benchmark.scoring.undefined import Undefined
 from benchmark.terminal import say
@@ -86,6 +87,8 @@ PROTOCOLS = {
         RealSr("realsr", 2, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
         PyIqa("pyiqa", 1, "BT.601 Y, nothing shaved, with pyiqa's PSNR, SSIM and NIQE, as OSEDiff's script"),
         Ntire("ntire", 1, "8-bit RGB with 4 pixels shaved, as NTIRE's challenges on efficiency"),
+        KeDuSr("kedusr", 1, "unrounded RGB, nothing shaved, with SSIM's regions where KeDuSR's script has them"),
+        DuSrFlow("dusrflow", 1, "kedusr on 8-bit values"),
         Raw("raw", 1, "normalised linear Bayer planes, confident pixels only"),
     )
 }
@@ -124,7 +127,7 @@ def measure(
                 f"{facts.heading} is not defined under a mask", "use a protocol without one, such as classic."
             )
         images = [image[window] for image in (target, *predictions)]
-        seen = images if facts.needs_rgb else [protocol.channels(image) for image in images]
+        seen = [protocol.as_saved(image) if facts.needs_rgb else protocol.channels(image) for image in images]
         values.append(_implementation(protocol, facts)(seen[0], seen[1:], counted, protocol.peak))
     return list(zip(*values, strict=True))
 

@@ -40,6 +40,10 @@ class Protocol:
     def match(self, prediction: np.ndarray, target: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         return prediction
 
+    def as_saved(self, shown: np.ndarray) -> np.ndarray:
+        """What figures show, and what the metrics that need RGB see."""
+        return shown
+
     def windows(self, height: int, width: int, scale: int) -> list[Box]:
         """The parts of the image that each count once in the mean."""
         return [Box(0, 0, height, width)]

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from benchmark.store.seals import Seal
-from zoomkit.imaging.landmarks import landmarks
-from zoomkit.imaging.picture import Picture, Sensor, to_unit
 
 
 def arrays_of_pair(values: dict[str, Any], folder: Path) -> dict[str, np.ndarray]:
@@ -21,8 +19,6 @@ def arrays_of_pair(values: dict[str, Any], folder: Path) -> dict[str, np.ndarray
     }
     arrays = {name: np.load(folder / f"{name}.npy") for name, is_there in promised.items() if is_there}
     arrays["signature"] = np.frombuffer(bytes.fromhex(values["signature"]), np.uint8).reshape(32, 32)
-    sensor = Sensor.model_validate(values["sensor"]) if values["sensor"] else None
-    arrays["landmarks"] = landmarks(Picture(to_unit(arrays.get("target", arrays["input"])), sensor)).view(np.uint64)
     return arrays
 
 

@@ -113,4 +113,3 @@ def test_a_pair_of_format_1_needs_every_file_that_it_promises(tmp_path):
     np.save(tmp_path / "target.npy", pair.target.array.load())
     arrays = arrays_of_pair(values, tmp_path)
     assert np.array_equal(arrays["signature"], pair.signature())
-    assert arrays["landmarks"].tobytes() == pair.landmarks().tobytes()

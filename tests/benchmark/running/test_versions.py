@@ -18,6 +18,7 @@ from views import Scene, zoomed
 from benchmark.datasets import catalogue
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
 from benchmark.datasets.dual_lens.builders import DualLensFromPhotograph, DualLensFromStereo, RealDualLens
+from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.pairs import StoredPair, save_pair
 from benchmark.datasets.simulated import Simulated
 from benchmark.running import keys
@@ -98,6 +99,7 @@ BUILDERS = {
     WithoutTarget: ([WithoutTarget()], ["wide"], 2e-4),
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
     AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
+    PlacedTele: ([PlacedTele(only_middle=True)], ["small", "wide", "wide"], 2e-4),
     # Feature matching and flow round differently from one processor to another.
     TwoFocalLengths: ([TwoFocalLengths()], ["wide", "tele"], 5e-3),
     RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
