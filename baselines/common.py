@@ -1,14 +1,10 @@
-"""Losses, luma and initialisation that several baselines share."""
+"""Luma and initialisation that several baselines share."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zoomkit.imaging.resize import cubic
-
-
-def charbonnier(a: Tensor, b: Tensor) -> Tensor:
-    return ((a - b).square() + 1e-6).sqrt()
 
 
 def luma(rgb: Tensor) -> Tensor:

@@ -71,6 +71,7 @@ class Batch:
     input: Input
     target: Tensor
     confidence: Tensor
+    sharpened: Tensor | None = None  # The target after unsharp masking, if the degradation's recipe has one.
 
     def to(self, device: torch.device) -> "Batch":
         return self._each(lambda tensor: tensor.to(device, non_blocking=True))
@@ -89,7 +90,8 @@ class Batch:
         return self._each(Tensor.pin_memory)
 
     def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        return Batch(self.input.each(change), change(self.target), change(self.confidence))
+        sharpened = None if self.sharpened is None else change(self.sharpened)
+        return Batch(self.input.each(change), change(self.target), change(self.confidence), sharpened)
 
 
 @dataclass(frozen=True)

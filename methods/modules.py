@@ -1,5 +1,6 @@
 """The Lightning side of a method that is one network."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -8,17 +9,22 @@ import torch
 from torch import Tensor, nn
 
 from methods.facts import PartSpec
-from methods.interface import Batch, Input, Part, Zoomer
-from methods.network import NetworkMethod
+from methods.interface import Batch, Input, Part, Zoomer, optimiser_for
+from methods.losses.adversary import build_critic, judge
+from methods.losses.facts import PLAIN_L1, Gan, Loss
+from methods.losses.objective import Objective
+from methods.network import NetworkMethod, NetworkWithLoss
 from methods.retired.earlier import without_mark
 from zoomkit.nets.checkpoints import State, load_network_in, load_whole, read_state
 from zoomkit.nets.resample import Bicubic
+from zoomkit.seeds import seeded
+from zoomkit.settings import CHANNELS
 
 SettingsT = TypeVar("SettingsT", bound=NetworkMethod)
 
 
 class NetworkPart(Part, Generic[SettingsT]):
-    """`network` is what inference uses. By default it maps pixels to pixels, and is trained on L1."""
+    """`network` is what inference uses. By default it maps pixels to pixels, and is trained on `chosen_loss`."""
 
     channels_last = True  # It is quicker, but breaks a network that calls `view` on a convolution's output.
 
@@ -30,6 +36,12 @@ class NetworkPart(Part, Generic[SettingsT]):
         self.network = inherited.get_submodule("network") if inherited else self.build()
         if self.channels_last:
             self.network.to(memory_format=torch.channels_last)
+        self._chosen, self._critic_seed = self.chosen_loss(), (torch.initial_seed() + 1) % 2**32
+        self._objectives: dict[torch.device, Objective] = {}  # Only a training needs one, and builds it.
+        self._terms: dict[str, Tensor] = {}  # Those of the latest loss.
+        self._step_means: dict[str, Tensor] = {}
+        if self._chosen.gan:
+            self.automatic_optimization = False
 
     def build(self) -> nn.Module:
         raise NotImplementedError
@@ -37,8 +49,85 @@ class NetworkPart(Part, Generic[SettingsT]):
     def forward(self, low: Input) -> Tensor:
         return self.network(low.pixels)
 
+    def predict_crops(self, low: Input) -> Tensor:
+        return self(low)
+
+    def chosen_loss(self) -> Loss:
+        return self.settings.loss if isinstance(self.settings, NetworkWithLoss) else PLAIN_L1
+
     def loss(self, batch: Batch) -> Tensor:
-        return (batch.confidence * (self(batch.input) - batch.target).abs()).mean()
+        """Returns the sum of the terms that need no critic."""
+        terms = self._compare(self.predict_crops(batch.input), batch)
+        self._terms = {name: term.detach() for name, term in terms.items()}
+        return sum(terms.values(), batch.target.new_zeros(()))
+
+    def _compare(self, prediction: Tensor, batch: Batch) -> dict[str, Tensor]:
+        if (device := batch.target.device) not in self._objectives:
+            self._objectives[device] = Objective(self._chosen, self.spec.domain_out, device)
+        return {f"train/loss/{name}": term for name, term in self._objectives[device](prediction, batch).items()}
+
+    def training_step(self, batch: Batch, index: int) -> Any:
+        if self._chosen.gan:
+            return self._adversarial_step(self._chosen.gan, batch, index + 1)
+        loss = super().training_step(batch, index)
+        if len(self._terms) > 1:
+            self._log_means(self._terms, batch)
+        return loss
+
+    def _adversarial_step(self, gan: Gan, batch: Batch, step: int) -> Tensor | None:
+        """The critic learns first, which frees its memory. The network's gradient is that from before it did."""
+        network_learns = step > gan.warmup_steps and step % gan.interval == 0
+        with torch.set_grad_enabled(network_learns):
+            prediction = self.predict_crops(batch.input)
+        verdict = judge(gan, self.critic, prediction, batch)
+        self.descend(verdict.critic_loss, 1)
+        logged = {
+            "train/critic": verdict.critic_loss,
+            "train/logit/real": verdict.real,
+            "train/logit/fake": verdict.fake,
+        }
+        if verdict.term is None:
+            self._let_schedule_run()
+        else:
+            terms = self._compare(prediction, batch) | {"train/loss/gan": verdict.term}
+            logged |= terms | {"train/loss": torch.stack(list(terms.values())).sum()}
+            self.descend(logged["train/loss"], 0)
+        return self._log_means(logged, batch).get("train/loss")
+
+    def _let_schedule_run(self) -> None:
+        """The network's rate follows the step's number, also through the steps in which it does not learn."""
+        number, count = self.piece
+        if self._trainer and number == count:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*before `optimizer.step")
+                self.trainer.lr_scheduler_configs[0].scheduler.step()
+
+    def _log_means(self, values: Mapping[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        """Logs and returns the means over a step's pieces, which are complete with its last."""
+        number, count = self.piece
+        earlier = self._step_means if number > 1 else {}
+        self._step_means = {name: earlier.get(name, 0) + value.detach() / count for name, value in values.items()}
+        if number == count:
+            self.log_dict(self._step_means, batch_size=len(batch.target))
+        return self._step_means
+
+    def setup(self, stage: str) -> None:
+        """The critic exists only while the part trains, so checkpoints have it and the kept weights do not."""
+        if self._chosen.gan:
+            with seeded(self._critic_seed):
+                self.critic = build_critic(self._chosen.gan, CHANNELS[self.spec.domain_out])
+
+    def teardown(self, stage: str) -> None:
+        self._objectives.clear()
+        if self._chosen.gan:
+            del self.critic
+
+    def configure_optimizers(self) -> Any:
+        if not (gan := self._chosen.gan):
+            return super().configure_optimizers()
+        assert self.spec.train is not None
+        of_critic = self.spec.but(train=self.spec.train.but(**gan.optimiser_changes()))
+        return [optimiser_for(self.network.parameters(), self.spec), optimiser_for(self.critic.parameters(), of_critic)]
 
     def read_weights(self, path: Path) -> State:
         """An official file's tensors, under `network`'s own names."""

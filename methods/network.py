@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from methods.facts import Contract, Method, Pairs, PartSpec, Training
+from methods.losses.facts import PLAIN_L1, Loss
 from zoomkit.errors import UserError
 from zoomkit.settings import Domain
 
@@ -44,6 +45,10 @@ class NetworkMethod(Method):
         return 1
 
     def needs(self) -> tuple[str, ...]:
+        return ()
+
+    def training_code(self) -> tuple[str, ...]:
+        """The code that the harness runs on its behalf in training. It counts as the method's own."""
         return ()
 
     def contract(self, scale: int, data: Domain) -> Contract:
@@ -92,6 +97,27 @@ class NetworkMethod(Method):
         if self.pairs != type(self).model_fields["pairs"].default:
             found.append(f"trained on {self.pairs} pairs")
         return found
+
+
+class NetworkWithLoss(NetworkMethod):
+    """A network whose loss the user may choose. Its part is a `NetworkPart` that keeps that class's `loss`."""
+
+    only_training = ("loss",)
+
+    loss: Loss = PLAIN_L1
+
+    def needs(self) -> tuple[str, ...]:
+        return self.loss.needs()
+
+    def named_code(self) -> tuple[str, ...]:
+        return self.loss.named_code()
+
+    def training_code(self) -> tuple[str, ...]:
+        return self.loss.implementations()
+
+    def departures(self) -> list[str]:
+        is_usual = self.weights or self.loss == type(self).model_fields["loss"].default
+        return super().departures() + ([] if is_usual else [f"trained on {self.loss.description()}"])
 
 
 def size_of(method: Method, sizes: tuple[str, ...]) -> str:

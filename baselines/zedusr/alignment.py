@@ -17,7 +17,7 @@ _FREQUENCY_FROM = 0.6  # of the steps
 
 
 def soft_l1_loss(a: Tensor, b: Tensor) -> Tensor:
-    """The mean of a Charbonnier penalty whose knee is far wider than that of `baselines.common.charbonnier`."""
+    """The mean of a Charbonnier penalty whose knee is far wider than that of the usual `charbonnier`."""
     return ((a - b).square() + 1e-3).sqrt().mean()
 
 

@@ -5,11 +5,13 @@ from functools import cache
 from pathlib import Path
 
 from benchmark.config.experiment import Values
+from benchmark.config.losses import LOSS, is_amendment, ready_to_amend
 from benchmark.config.paths import anchoring, in_settings
-from benchmark.config.values import layered
+from benchmark.config.values import layered, nest_keys
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.exported import ModelCard, read_card
 from methods.facts import Method, Training, without_code_folders
+from methods.losses.facts import Loss
 from methods.retired.facts import RETIRED
 from methods.schedules import unused_keys, without_unused
 from zoomkit.errors import UserError, unknown
@@ -48,7 +50,13 @@ class Recipe:
         elif start and (card := read_card(start)):
             if card.retired:
                 raise UserError(f"{start} holds a retired network, which can only predict: leave out `start_from`.")
-            recipe |= {key: value for key, value in _settings_in(Path(start), card, kind).items() if key != "train"}
+            replaced = {
+                "train",
+                *settings.keys() & set(kind.only_training),
+            }  # A new loss is not merged with the file's.
+            recipe |= {
+                key: value for key, value in _settings_in(Path(start), card, kind).items() if key not in replaced
+            }
         elif self.fine_tunes_model or (start and Path(str(start)).is_file()):
             # Someone else's checkpoint is of the published size.
             recipe = kind.for_given_weights(recipe) | {"train": recipe.get("train", {})}
@@ -67,7 +75,7 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
         unused = set(kind.only_training) - changes.keys()
         had = {key: value for key, value in _settings_in(Path(weights), card, kind).items() if key not in unused}
         return as_trained(kind, had, changes, card.scale, Path(weights).name)
-    values = layered(recipe.under(kind, settings), settings)
+    values = _amended(kind, layered(recipe.under(kind, settings), settings))
     train = values["train"] if isinstance(values["train"], dict) else {}
     method = validate(kind, values | {"train": without_unused(train)} if train else values, origin, name)
     # The experiment's `train` reaches every row, but has to suit only those that train.
@@ -76,6 +84,16 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
     if lacking := method.missing_setting():
         raise UserError(lacking)
     return method
+
+
+def _amended(kind: type[Method], values: Values) -> Values:
+    """Returns the values with the dotted keys of `loss` laid over the loss that is given, or else the method's own."""
+    amendments = {tuple(key.split(".")): value for key, value in values.items() if is_amendment(key)}
+    values = {key: value for key, value in values.items() if not is_amendment(key)}
+    usual = kind.model_fields[LOSS].default if LOSS in kind.model_fields else None
+    if amendments and isinstance(usual, Loss) and isinstance(loss := values.get(LOSS, usual.model_dump()), str | dict):
+        values[LOSS] = ready_to_amend(loss, amendments)
+    return layered(values, *(nest_keys(keys, value) for keys, value in amendments.items()))
 
 
 def _settings_in(path: Path, card: ModelCard, kind: type[Method]) -> Values:
@@ -88,7 +106,10 @@ def _settings_in(path: Path, card: ModelCard, kind: type[Method]) -> Values:
 def as_trained(kind: type[Method], had: Values, changes: Values, scale: int, source: str) -> Method:
     """Returns the method that some weights were trained as. `changes` may alter how it predicts, or move its files."""
     name = kind.facts.name
-    trained, wanted = validate(kind, had, source, name), validate(kind, layered(had, changes), source, name)
+    trained, wanted = (
+        validate(kind, had, source, name),
+        validate(kind, _amended(kind, layered(had, changes)), source, name),
+    )
     if not _part_settings(wanted, scale).items() <= _part_settings(trained, scale).items():
         changed = [f"--{key}" for key, value in wanted.public().items() if value != trained.public()[key]]
         raise UserError(f"{source}'s weights were trained with other settings: leave out {', '.join(changed)}.")

@@ -104,7 +104,7 @@ def added_row(method: str | None, weights: str | Path | None, overrides: Values)
             raise UserError("--weights is for the row that --method adds: pass both.")
         return None
     own = find_row_kind(method).model_fields.keys() - Experiment.model_fields.keys()
-    settings = {key: overrides.pop(key) for key in list(overrides) if key in own}
+    settings = {key: overrides.pop(key) for key in list(overrides) if key.partition(".")[0] in own}
     row: Values = {"method": method, "section": "Added", "added": True}
     if weights:
         row["variant"], settings["weights"] = "given", str(weights)

@@ -14,12 +14,14 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 
 from benchmark.config.experiment import RowKind, Values, find_row_kind
+from benchmark.config.losses import loss_paths
 from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.named.entries import dataset_called
 from methods.catalogue import is_file
 from methods.facts import NamesCode, Plugin
+from methods.losses.facts import Loss
 from zoomkit.errors import UserError
 from zoomkit.paths import relative_path
 from zoomkit.settings import without_folders
@@ -151,7 +153,9 @@ def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Valu
         types = list(_types_in(kind.model_fields[name].annotation))
         classes = [member for member in types if isinstance(member, type)]
         nested = next((member for member in classes if issubclass(member, BaseModel)), None)
-        if nested and dot:
+        if nested is Loss:
+            changed[key] = loss_paths(rest, value, change)
+        elif nested and dot:
             changed[key] = in_settings(nested, {rest: value}, change)[rest]
         elif nested:
             changed[key] = _in_nested(nested, value, change)

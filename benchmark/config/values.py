@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from benchmark.config.experiment import Values
+from benchmark.config.losses import LOSS, is_amendment, is_loss, with_shared_forms
 from benchmark.yaml_files import MOST_LEVELS, parse_option
 from methods.schedules import lay_over
 from zoomkit.errors import UserError
@@ -30,14 +31,36 @@ def layered(*layers: Mapping[str, Any]) -> Values:
         merged = {**lower, **layer}
         for key, value in layer.items():
             if isinstance(value, dict) and isinstance(lower.get(key), dict):
-                merged[key] = (lay_over if key == "train" else layered)(lower[key], value)
+                both = with_shared_forms(lower[key], value) if key == LOSS else (lower[key], value)
+                merged[key] = (lay_over if key == "train" else layered)(*both)
+        if LOSS in layer and any(map(is_amendment, lower)):
+            merged = _over_amendments(merged, layer)
     return merged
+
+
+def _over_amendments(merged: Values, layer: Mapping[str, Any]) -> Values:
+    """Dotted keys of a loss are applied last and in order, so a later layer's `loss` must follow the earlier ones."""
+    terms, own = layer[LOSS], {key: value for key, value in layer.items() if is_amendment(key)}
+    if not isinstance(terms, dict):
+        return {key: value for key, value in merged.items() if not is_amendment(key)} | own
+    later = {f"{LOSS}.{name}": term for name, term in terms.items() if "." not in str(name)}
+    for key in later.keys() & merged.keys():
+        later |= layered(*with_shared_forms({key: merged[key]}, {key: later[key]}))
+    return {key: value for key, value in merged.items() if key not in later | own} | later | own
 
 
 def nest(dotted: str, value: Any) -> Values:
     keys = dotted.split(".", 1 if dotted.startswith("split_file.") else -1)  # a folder's name may hold dots
     if len(keys) > MOST_LEVELS:
         raise UserError(f"{dotted[:40]}... is nested over {MOST_LEVELS} deep: correct the key.")
+    for depth in range(1, len(keys)):
+        if is_loss(keys[:depth]):  # `benchmark.config.losses` says why the rest stays dotted.
+            keys = [*keys[: depth - 1], ".".join(keys[depth - 1 :])]
+            break
+    return nest_keys(keys, value)
+
+
+def nest_keys(keys: Sequence[str], value: Any) -> Values:
     return reduce(lambda inner, key: {key: inner}, reversed(keys), value)
 
 
@@ -46,7 +69,8 @@ def flatten(values: Values, prefix: str = "") -> Values:
     flat: Values = {}
     for key, value in values.items():
         nested = isinstance(value, dict) and value and all(isinstance(inner, str) for inner in value)
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+        is_split = nested and not is_loss(f"{prefix}{key}".split("."))  # A loss's dotted keys mean something else.
+        flat |= flatten(value, f"{prefix}{key}.") if is_split else {f"{prefix}{key}": value}
     return flat
 
 

@@ -17,6 +17,7 @@ from benchmark.store.records import Dependencies
 from benchmark.system import libraries
 from methods.catalogue import find_class, find_method
 from methods.facts import Method
+from methods.network import NetworkMethod
 from methods.provenance import surroundings, watching
 from methods.provenance.code import Reach, Roots, name_of, reach
 from methods.provenance.in_memory import LiveCode, is_in_memory
@@ -84,7 +85,8 @@ class Code:
         live, named = LiveCode(), (*method.named_code(), *callbacks)
         for kind in (type(settings), *_classes_in(settings)):
             live.add(kind)
-        files = _add_references(live, (*implementations, *named))
+        on_its_behalf = method.training_code() if isinstance(method, NetworkMethod) else ()
+        files = _add_references(live, (*implementations, *on_its_behalf, *named))
         own = (type(method).__module__, method.facts.implementation, *implementations, *method.facts.sources)
         roots = Roots(
             modules=tuple(sorted((live.modules | set(method.facts.sources)) - {"__main__"})),

@@ -60,9 +60,9 @@ def trial_config(sweep: str, values: Values) -> tuple[Config, Values]:
         raise UserError(f"a trial is one method on the validation scenes, so it takes no `{fixed[0]}`: leave it out.")
     own = [key for key in find_method(method).model_fields if key not in Experiment.model_fields]
     valid = ["method", "profile", *own, *(key for key in Experiment.model_fields if key not in _FIXED)]
-    if strange := [key for key in values if key not in valid]:
+    if strange := [key for key in values if key.partition(".")[0] not in valid]:
         raise UserError(unknown("key", strange[0], valid))
-    row = {"method": method, "settings": {key: values.pop(key) for key in own if key in values}}
+    row = {"method": method, "settings": {key: values.pop(key) for key in list(values) if key.partition(".")[0] in own}}
     written = anchored({"metrics": ["psnr", "ssim"], **values, "rows": [row]}, Path())
     name = f"{sweep}/trials/{key_of(profile, written)}"
     return assemble_config(name, profile, written | {"split": "validation"}, {}, "the trial"), written

@@ -25,10 +25,12 @@ def in_pieces(part: LightningModule, count: int, clips: bool) -> Iterator[None]:
     def automatic(batch: Batch, *index: int) -> Any:
         part.zero_grad()
         earlier, (*first, last) = 0, batch.pieces(count)
-        for piece in first:
+        for number, piece in enumerate(first, start=1):
+            module.piece = number, count
             loss = _loss_of(step(piece, *index)) / count
             loss.backward()
             earlier += loss.detach()
+        module.piece = count, count
         return earlier + _loss_of(step(last, *index)) / count
 
     @wraps(step)

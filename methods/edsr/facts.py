@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from methods.facts import Facts, Paper
-from methods.network import NetworkMethod
+from methods.network import NetworkWithLoss
 
 
-class Edsr(NetworkMethod):
+class Edsr(NetworkWithLoss):
     """A deep residual network without normalisation, trained on bicubic pairs."""
 
     facts = Facts(

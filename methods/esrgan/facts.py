@@ -4,6 +4,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from methods.checkpoint.facts import Spandrel
 from methods.facts import Facts, Paper, PartSpec
+from methods.losses.facts import Loss
 from methods.network import NetworkMethod, Perceptual, perceptual_departures, perceptual_needs, share_of
 
 
@@ -40,6 +41,15 @@ class Esrgan(NetworkMethod):
 
     def halo(self, scale: int) -> int:
         return 32
+
+    def adversarial_loss(self) -> Loss:
+        """Returns the loss of its second stage."""
+        features = 0 if self.perceptual == "none" else {"network": self.perceptual, "layers": "conv5_4"}
+        gan = {"weight": 0.005, "kind": "relativistic", "critic": "vgg", "width": self.critic_width}
+        return Loss.model_validate({"l1": self.pixel_weight, "perceptual": features, "gan": gan})
+
+    def training_code(self) -> tuple[str, ...]:
+        return self.adversarial_loss().implementations()
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
         if self.weights:

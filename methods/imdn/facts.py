@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from methods.facts import Facts, Paper
-from methods.network import NetworkMethod
+from methods.network import NetworkWithLoss
 
 
-class Imdn(NetworkMethod):
+class Imdn(NetworkWithLoss):
     """Blocks that set some channels aside after each layer, and weigh them by their contrast."""
 
     facts = Facts(

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from baselines.common import charbonnier, luma, with_luma
+from baselines.common import luma, with_luma
 from baselines.degradation import bicubic_kernel, reduce
 from baselines.lapsrn import LapSrn as Network
 from methods.interface import Batch, Input
@@ -13,6 +13,7 @@ from methods.lapsrn.facts import LapSrn
 from methods.modules import NetworkPart
 from methods.slow_biases import optimiser_with_slow_biases
 from zoomkit.nets.checkpoints import State, from_matlab, read_matlab, read_state
+from zoomkit.nets.losses.pixels import charbonnier
 
 
 class LapSrnPart(NetworkPart[LapSrn]):

@@ -2,12 +2,13 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from baselines.common import charbonnier, start_silent
+from baselines.common import start_silent
 from baselines.mirnet import MirNet as Network
 from methods.interface import Batch, Input
 from methods.mirnet.facts import MirNet
 from methods.modules import NetworkPart
 from zoomkit.nets.checkpoints import State, read_state
+from zoomkit.nets.losses.pixels import charbonnier
 
 
 class MirNetPart(NetworkPart[MirNet]):

@@ -4,40 +4,25 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from methods.facts import CodeName, Facts
-from methods.network import NetworkMethod
-from zoomkit.errors import unknown
+from methods.network import NetworkWithLoss
 from zoomkit.settings import Domain
 
-LOSSES = ("l1", "l2", "charbonnier")
 SCALE_ARGUMENTS = ("scale", "upscale", "up_scale", "upscale_factor", "upscaling_factor", "scale_factor", "sf")
 # How a network of one or four channels gets a picture: its luma, each plane by itself, or with an opaque alpha.
 Channels = Literal["luma", "each", "rgba"]
 
 
-class PlainNetwork(NetworkMethod):
+class PlainNetwork(NetworkWithLoss):
     """What `module`, `basicsr` and `spandrel` share: a network that was not written for this harness."""
 
-    only_training = ("loss",)
-
     args: dict[str, Any] = {}  # Of its class. One that takes the scale gets it unasked.
-    loss: CodeName = "l1"  # Or a function of (prediction, target).
     skip: bool = False  # Whether the bicubic enlargement is added to its output.
     channels: Channels | None = None  # By default a network of one channel gets the luma.
-
-    @field_validator("loss")
-    @classmethod
-    def _is_a_loss(cls, name: str) -> str:
-        if ":" not in name and name.lower() not in LOSSES:
-            raise ValueError(unknown("loss", name, [*LOSSES, "FILE.py:function"]))
-        return name if ":" in name else name.lower()
 
     @classmethod
     def scale_in(cls, settings: dict[str, Any]) -> int | None:
         args = settings["args"] if isinstance(settings.get("args"), dict) else {}
         return next((args[name] for name in SCALE_ARGUMENTS if isinstance(args.get(name), int)), None)
-
-    def named_code(self) -> tuple[str, ...]:
-        return (self.loss,) if ":" in self.loss else ()
 
     def refusal(self, scale: int) -> str:
         own = self.scale_in({"args": self.args})

@@ -1,7 +1,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +11,7 @@ from methods.calling import build_network, call_network, channel_arguments, refu
 from methods.catalogue import find_class, repository_of
 from methods.facts import PartSpec
 from methods.inference import best_device
-from methods.interface import Batch, Input
+from methods.interface import Input
 from methods.module.channels import DEPARTURES, TAKEN, through
 from methods.module.conventions import Convention, find_convention
 from methods.module.facts import SCALE_ARGUMENTS, CalledNetwork, Module, PlainNetwork
@@ -29,11 +28,6 @@ from zoomkit.settings import CELL_SIDE, CHANNELS
 T = TypeVar("T")
 SettingsT = TypeVar("SettingsT", bound=PlainNetwork)
 CalledT = TypeVar("CalledT", bound=CalledNetwork)
-_PENALTIES: dict[str, Callable[[Tensor], Tensor]] = {
-    "l1": torch.abs,
-    "l2": torch.square,
-    "charbonnier": lambda error: (error**2 + 1e-6).sqrt(),
-}
 
 
 def pad_reflected(pixels: Tensor, down: int, right: int) -> Tensor:
@@ -75,23 +69,6 @@ class PlainPart(NetworkPart[SettingsT]):
         output = self.call(low.pixels.clone(memory_format=torch.contiguous_format))
         has_skip = isinstance(self.settings, PlainNetwork) and self.settings.skip
         return output + self.enlarge(low.pixels) if has_skip else output
-
-    def predict_crops(self, low: Input) -> Tensor:
-        return self(low)
-
-    def loss(self, batch: Batch) -> Tensor:
-        error = self.predict_crops(batch.input) - batch.target
-        if self.settings.loss in _PENALTIES:
-            return (batch.confidence * _PENALTIES[self.settings.loss](error)).mean()
-        # The user's loss knows nothing of confidence, so the prediction is made right where the target is not trusted.
-        return self._own_loss(batch.target + batch.confidence * error, batch.target).mean()
-
-    @cached_property
-    def _own_loss(self) -> Callable[[Tensor, Tensor], Tensor]:
-        """A class, such as `torch.nn:SmoothL1Loss`, is built first. Its parameters are neither trained nor saved."""
-        found: Any = find_class(self.settings.loss, in_repository=True)
-        loss = found() if isinstance(found, type) else found
-        return loss.to(self.device) if isinstance(loss, nn.Module) else loss
 
 
 class CalledPart(PlainPart[CalledT]):

@@ -18,7 +18,7 @@ _HARNESS = (
     *(f"zoomkit.imaging.{name}" for name in ("decoding", "files", "images", "packed", "raw")),
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
     *("methods.calling", "methods.probing", "methods.remedies"),
-    "methods.schedules",
+    *("methods.schedules", "methods.losses.facts"),
     "methods.provenance",
 )
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()

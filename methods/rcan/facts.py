@@ -4,10 +4,10 @@ from pydantic import Field, PositiveInt
 
 from methods.checkpoint.facts import Spandrel
 from methods.facts import Facts, Paper, PartSpec
-from methods.network import NetworkMethod
+from methods.network import NetworkWithLoss
 
 
-class Rcan(NetworkMethod):
+class Rcan(NetworkWithLoss):
     """Residual groups with channel attention, trained on bicubic pairs. The network is spandrel's."""
 
     facts = Facts(

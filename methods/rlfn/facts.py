@@ -3,10 +3,11 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from methods.facts import Facts, Paper
-from methods.network import NetworkMethod
+from methods.losses.facts import PLAIN_L1
+from methods.network import NetworkWithLoss
 
 
-class Rlfn(NetworkMethod):
+class Rlfn(NetworkWithLoss):
     """Plain residual blocks with a spatial gate, which won NTIRE 2022's runtime track."""
 
     facts = Facts(
@@ -20,7 +21,7 @@ class Rlfn(NetworkMethod):
             2022,
         ),
         licence="Apache-2.0 (bytedance/RLFN)",
-        notes=("It is trained in one stage, on L1 alone.",),
+        notes=("It is trained in one stage, and by default on L1 alone.",),
     )
     part = "methods.rlfn.modules:RlfnPart"
     tiling = "blended"
@@ -36,4 +37,5 @@ class Rlfn(NetworkMethod):
         return 32
 
     def departures(self) -> list[str]:
-        return [] if self.weights else [*super().departures(), "one stage of training, on L1 alone"]
+        stages = "one stage of training, on L1 alone" if self.loss == PLAIN_L1 else "one stage of training"
+        return [] if self.weights else [*super().departures(), stages]

@@ -1,12 +1,13 @@
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from methods.facts import Facts, Paper
-from methods.network import NetworkMethod
+from methods.losses.facts import Loss
+from methods.network import NetworkWithLoss
 
 
-class SmfaNet(NetworkMethod):
+class SmfaNet(NetworkWithLoss):
     """Features modulated by their own coarse maxima and variance, trained on L1 and the spectrum."""
 
     facts = Facts(
@@ -27,13 +28,8 @@ class SmfaNet(NetworkMethod):
     pairs: Literal["dataset", "bicubic"] = "bicubic"
     width: Annotated[int, Field(ge=4)] = 36
     blocks: PositiveInt = 8
-    fft_weight: NonNegativeFloat = 0.05  # Of the L1 distance between the spectra, beside that between the pixels.
+    loss: Loss = Loss.model_validate({"l1": 1, "fft": 0.05})
     warm_start: bool = False
 
     def halo(self, scale: int) -> int:
         return 32
-
-    def departures(self) -> list[str]:
-        if self.weights or self.fft_weight == 0.05:
-            return super().departures()
-        return [*super().departures(), f"the spectrum's loss weighted {self.fft_weight:g}, not 0.05"]

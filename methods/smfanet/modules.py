@@ -1,9 +1,8 @@
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from baselines.common import start_enlarging, start_passing, start_silent
 from baselines.smfanet import SmfaNet as Network
-from methods.interface import Batch
 from methods.modules import NetworkPart
 from methods.smfanet.facts import SmfaNet
 from zoomkit.nets.checkpoints import State
@@ -21,10 +20,6 @@ class SmfaNetPart(NetworkPart[SmfaNet]):
                 start_silent(block.get_submodule("pcfn.conv_2"))
             start_enlarging(network.to_img[0], self.spec.scale)
         return network
-
-    def loss(self, batch: Batch) -> Tensor:
-        error = batch.confidence * (self(batch.input) - batch.target)
-        return error.abs().mean() + self.settings.fft_weight * torch.view_as_real(torch.fft.rfft2(error)).abs().mean()
 
     def fit_to(self, state: State) -> None:
         if "to_feat.weight" in state:

@@ -3,10 +3,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from methods.facts import Facts, Paper
-from methods.network import NetworkMethod
+from methods.losses.facts import PLAIN_L1
+from methods.network import NetworkWithLoss
 
 
-class Span(NetworkMethod):
+class Span(NetworkWithLoss):
     """Six blocks with attention that has no parameters. Its layers train as branches, and fold into one."""
 
     facts = Facts(
@@ -20,7 +21,9 @@ class Span(NetworkMethod):
             2024,
         ),
         licence="Apache-2.0 (hongyuanyu/SPAN)",
-        notes=("It is trained in one stage, on L1 alone. Given weights are fine-tuned in their fused form.",),
+        notes=(
+            "It is trained in one stage, and by default on L1 alone. Given weights are fine-tuned in their fused form.",
+        ),
     )
     part = "methods.span.modules:SpanPart"
     sizes = ("width",)
@@ -33,4 +36,5 @@ class Span(NetworkMethod):
         return 21  # The longest path has so many 3x3 layers.
 
     def departures(self) -> list[str]:
-        return [] if self.weights else [*super().departures(), "one stage of training, on L1 alone"]
+        stages = "one stage of training, on L1 alone" if self.loss == PLAIN_L1 else "one stage of training"
+        return [] if self.weights else [*super().departures(), stages]

@@ -28,9 +28,11 @@ def _digests(file: str) -> tuple[dict[str, str], dict[str, str]]:
     if not (is_ours(path := (PROJECT / file).resolve()) and path.is_file()):
         return {}, {}
     text = path.read_bytes()
+    # EDSR and RCAN had the base class of their present one. With its default loss, they train as they did.
+    earlier_text = text.replace(b"NetworkWithLoss", b"NetworkMethod")
     with_hints, without = (
         {name: definition.digest for name, definition in found.definitions.items()}
-        for found in (outline_of(ast.parse(text)), outline(text))
+        for found in (outline_of(ast.parse(earlier_text)), outline(text))
     )
     return with_hints, without
 
