@@ -63,6 +63,7 @@ class Training(Settings):
     lr: PositiveFloat = 1e-3
     accumulate: PositiveInt = 1  # A step sees this many batches, one after another.
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"  # SGD has momentum 0.9
+    beta1: Annotated[float, Field(ge=0, lt=1)] = 0.9  # Adam's first beta.
     beta2: Annotated[float, Field(ge=0, lt=1)] = 0.99  # Adam's second beta.
     weight_decay: NonNegativeFloat = 0
     clip: PositiveFloat | None = None  # on the gradient's norm
@@ -73,6 +74,7 @@ class Training(Settings):
     validate_every: NonNegativeInt | None = None  # Steps. By default as often as is cheap; with 0, never.
     keep: Literal["last", "best"] = "last"
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
+    ema_warmup: bool = True  # Whether that decay starts low. BasicSR's does not.
     callbacks: tuple[Plugin, ...] = ()
 
     def but(self, **changes: Any) -> Self:
@@ -95,6 +97,8 @@ class Training(Settings):
     def _can_choose(self) -> Self:
         if self.keep == "best" and self.validate_every == 0:
             raise ValueError("`keep: best` chooses by validation: leave out `validate_every: 0`.")
+        if not self.ema_warmup and not self.ema:
+            raise ValueError("`ema_warmup` does nothing without `ema`: leave it out, or give a decay.")
         return self
 
     @model_validator(mode="before")
@@ -123,6 +127,9 @@ class Training(Settings):
         values |= {key: value for key, value in values.pop("schedule", {}).items() if key != "kind"}
         if schedule_name(values) != self.schedule.kind:
             values["schedule"] = self.schedule.kind
+        for key in ("beta1", "ema_warmup"):  # Earlier records lack them, and describe the same training.
+            if values.get(key) == Training.model_fields[key].default:
+                del values[key]
         return without_unused(values)
 
 
@@ -305,6 +312,10 @@ def without_code_folders(values: dict[str, Any], settings: Settings) -> dict[str
     if isinstance(settings, PartSpec) and "settings" in values:
         return values | {"settings": without_code_folders(values["settings"], settings.settings)}
     named = settings.named_code() if isinstance(settings, Method) else ()
-    return {
-        key: Path(value).name if isinstance(value, str) and value in named else value for key, value in values.items()
-    }
+
+    def shortened(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: shortened(item) for key, item in value.items()}
+        return Path(value).name if isinstance(value, str) and value in named else value
+
+    return shortened(values)

@@ -170,7 +170,7 @@ def optimiser_for(parameters: Iterable[nn.Parameter], spec: PartSpec) -> dict[st
         optimiser = torch.optim.SGD(learned, train.lr, momentum=0.9, weight_decay=train.weight_decay)
     else:
         kind = torch.optim.AdamW if train.optimiser == "adamw" else torch.optim.Adam
-        optimiser = kind(learned, train.lr, (0.9, train.beta2), weight_decay=train.weight_decay, fused=True)
+        optimiser = kind(learned, train.lr, (train.beta1, train.beta2), weight_decay=train.weight_decay, fused=True)
     schedule = LambdaLR(optimiser, lambda step: train.schedule.factor(step, train.steps, train.lr))
     return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LRScheduler
 
 from methods.facts import PartSpec
 from methods.interface import Batch, Input, Part, Zoomer, optimiser_for
@@ -100,7 +101,7 @@ class NetworkPart(Part, Generic[SettingsT]):
         if self._trainer and number == count:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*before `optimizer.step")
-                self.trainer.lr_scheduler_configs[0].scheduler.step()
+                cast(LRScheduler, self.trainer.lr_scheduler_configs[0].scheduler).step()
 
     def _log_means(self, values: Mapping[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         """Logs and returns the means over a step's pieces, which are complete with its last."""

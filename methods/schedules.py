@@ -61,6 +61,7 @@ class Drops(Settings):
 Schedule = Annotated[Triangle | Constant | Cosine | Drops, Field(discriminator="kind")]
 SCHEDULES: dict[str, type[Settings]] = {"triangle": Triangle, "constant": Constant, "cosine": Cosine, "drops": Drops}
 SCHEDULE_KEYS = ("warmup", "cycles", "drops", "drop", "min_lr")
+_BETAS = ("beta1", "beta2")
 
 
 def schedule_name(train: Mapping[str, Any]) -> Any:
@@ -76,7 +77,7 @@ def unused_keys(train: Mapping[str, Any]) -> dict[str, str]:
     if name == "drops" and train.get("drops") in ([], ()):
         unused |= dict.fromkeys(("drop", "min_lr"), "an empty list of `drops`")
     if str(train.get("optimiser")).lower() == "sgd":
-        unused["beta2"] = "the optimiser `sgd`"
+        unused |= dict.fromkeys(_BETAS, "the optimiser `sgd`")
     return {key: choice for key, choice in unused.items() if train.get(key) is not None}
 
 
@@ -93,6 +94,6 @@ def lay_over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, An
     if "schedule" in upper or "drops" in upper:
         replaced += SCHEDULE_KEYS
     if "optimiser" in upper:
-        replaced.append("beta2")
+        replaced += _BETAS
     outdated = (unused_keys(merged).keys() & replaced) - upper.keys()
     return {key: value for key, value in merged.items() if key not in outdated}

@@ -1,7 +1,7 @@
 """How the setting `loss` is overridden before it is typed.
 
 A mapping names all the terms that it wants, so `loss: {l2: 1}` has no L1. A dotted key changes one thing and keeps the
-rest, so `loss.fft: 0.1` adds to the method's own loss. Dotted keys therefore stay as they are until the method is known.
+rest, so `loss.fft: 0.1` adds to the method's own loss. Dotted keys therefore stay so until the method is known.
 """
 
 from collections.abc import Callable, Collection, Mapping

@@ -17,11 +17,12 @@ State = dict[str, Tensor]
 class MovingAverage(Callback):
     """Of the parameters. Buffers are taken as they are.
 
-    Its decay rises to the given one, as in TensorFlow and timm. A short training would otherwise keep mostly its start.
+    If it warms up, its decay rises to the given one, as in TensorFlow and timm. A short training would otherwise keep
+    mostly its start.
     """
 
-    def __init__(self, decay: float | None) -> None:
-        self.decay = decay
+    def __init__(self, decay: float | None, warms_up: bool = True) -> None:
+        self.decay, self.warms_up = decay, warms_up
         self.average: State = {}
 
     def state_dict(self) -> dict[str, Any]:
@@ -41,7 +42,7 @@ class MovingAverage(Callback):
     @torch.no_grad()
     def on_train_batch_end(self, trainer: Trainer, part: LightningModule, outputs: Any, batch: Any, index: int) -> None:
         if self.decay:
-            decay = min(self.decay, (1 + index) / (10 + index))
+            decay = min(self.decay, (1 + index) / (10 + index)) if self.warms_up else self.decay
             torch._foreach_lerp_(list(self.average.values()), self._live, 1 - decay)
 
     def weights(self, part: LightningModule) -> State:

@@ -149,7 +149,7 @@ def _fit_once(part: LightningModule, fitting: Fitting, caught: list[int], pieces
     crops, curve, checkpoint = fitting.data.training, Curve(fitting.report), fitting.keeper.checkpoint
     fitting.data.start = steps_done(checkpoint)
     validates = fitting.data.validation and type(part).validation_step is not LightningModule.validation_step
-    average, splits = MovingAverage(crops.train.ema), Splits(pieces)
+    average, splits = MovingAverage(crops.train.ema, crops.train.ema_warmup), Splits(pieces)
     validate = Validate(fitting.validation, crops.train.keep == "best", average, curve)
     trainer = Trainer(
         accelerator=(fitting.device or best_device()).type,

@@ -1,4 +1,3 @@
-
 from spandrel.architectures.ESRGAN import ESRGAN
 from torch import nn
 

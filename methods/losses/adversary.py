@@ -61,7 +61,7 @@ def judge(gan: Gan, critic: nn.Module, prediction: Tensor, batch: Batch) -> Verd
             with torch.set_grad_enabled(shares_passes):
                 real = _logits(gan, critic, target)
         fake = _logits(gan, critic, image)
-        value = gan.weight * _mean(map(losses.of_generator, fake, real or [None] * len(fake)))
+        value = gan.weight * _mean(map(losses.of_generator, fake, real) if real else map(losses.of_generator, fake))
         # Only the image's gradient is computed here, and none for the critic's weights.
         (gradient,) = torch.autograd.grad(value, image, retain_graph=shares_passes)
         carrier = (shown * gradient).sum()

@@ -32,9 +32,11 @@ def same_vgg19(basicsr, monkeypatch):
     for parameter in features.parameters():
         if parameter.ndim == 4:
             torch.nn.init.kaiming_normal_(parameter)
-    theirs = SimpleNamespace(vgg19=lambda pretrained: SimpleNamespace(features=deepcopy(features)))
+    theirs = SimpleNamespace(
+        vgg19=lambda pretrained: SimpleNamespace(features=deepcopy(features).to(torch.get_default_dtype()))
+    )
     monkeypatch.setattr(basicsr.archs.vgg_arch, "vgg", theirs)
-    monkeypatch.setattr(vgg, "feature_weights", lambda name: features.state_dict())
+    monkeypatch.setattr(vgg, "feature_weights", lambda name: features.to(torch.get_default_dtype()).state_dict())
 
 
 def batch_of(side):
@@ -133,8 +135,8 @@ def their_model(basicsr, monkeypatch, name, network, critic, gan):
     monkeypatch.setattr(torch.nn.Module, "cuda", lambda module: module)
     train = {
         "ema_decay": 0.9,
-        "optim_g": {"type": "Adam", "lr": 1e-3, "betas": [BETA1, 0.999]},
-        "optim_d": {"type": "Adam", "lr": 4e-4, "betas": [BETA1, 0.9]},
+        "optim_g": {"type": "Adam", "lr": 1e-3, "betas": [0.8, 0.999]},
+        "optim_d": {"type": "Adam", "lr": 4e-4, "betas": [0.5, 0.9]},
         "scheduler": {"type": "MultiStepLR", "milestones": [5], "gamma": 0.5},
         "pixel_opt": {"type": "L1Loss"},
         "perceptual_opt": perceptual(perceptual_weight=0.1, style_weight=2),
@@ -147,22 +149,35 @@ def their_model(basicsr, monkeypatch, name, network, critic, gan):
     return basicsr.models.build_model(options | targets | {"network_g": {}, "network_d": critic})
 
 
-BETA1 = 0.9
+@pytest.fixture
+def tolerance(request):
+    """Sets the arithmetic. Batch normalisation and Adam blow up rounding, so float64 shows that it is nothing else."""
+    torch.set_default_dtype(request.param)
+    yield 1e-3 if request.param == torch.float32 else 1e-6
+    torch.set_default_dtype(torch.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*lr_scheduler.step", "ignore:Converting a tensor with requires_grad")
-@pytest.mark.parametrize("case", MODELS)
-def test_ten_steps(basicsr, monkeypatch, tmp_path, case):
+@pytest.mark.parametrize(
+    ("case", "tolerance"),
+    [*((case, torch.float32) for case in MODELS), ("esrgan", torch.float64)],
+    indirect=["tolerance"],
+)
+def test_ten_steps(basicsr, monkeypatch, tmp_path, case, tolerance):
     name, critic, gan = MODELS[case]
     target = {"target": "sharpened" if name == "RealESRGANModel" else "plain"}
     features = {"layers": LAYERS} | target
     loss = {"l1": target, "perceptual": features | {"weight": 0.1}, "style": features | {"weight": 2}}
-    train = {"steps": 10, "lr": 1e-3, "beta2": 0.999, "drops": [0.5], "ema": 0.9, "precision": "float32"}
+    train = {"steps": 10, "lr": 1e-3, "beta1": 0.8, "beta2": 0.999, "drops": [0.5], "precision": "float32"}
+    train |= {"ema": 0.9, "ema_warmup": False}
     network = build_part(Edsr(width=4, blocks=1).parts(4)["network"], {}).network
+    network.to(memory_format=torch.contiguous_format)  # BasicSR's critic takes no other.
     model = their_model(basicsr, monkeypatch, name, network, critic, gan or {})
     if gan:
         torch.save({"params": model.net_d.state_dict()}, tmp_path / "critic.pth")
-        loss["gan"] = gan | {"weight": 0.1, "lr": 4e-4, "beta2": 0.9, "critic_weights": tmp_path / "critic.pth"}
+        loss["gan"] = gan | {"weight": 0.1, "critic_weights": tmp_path / "critic.pth"}
+        loss["gan"] |= {"lr": 4e-4, "beta1": 0.5, "beta2": 0.9}
     part = build_part(spec := Edsr(width=4, blocks=1, loss=loss, train=train).parts(4)["network"], {})
     part.network.load_state_dict(network.state_dict())
     batches = [batch_of(128 if critic is VGG_CRITIC else 32) for _ in range(10)]
@@ -177,7 +192,7 @@ def test_ten_steps(basicsr, monkeypatch, tmp_path, case):
         theirs = {f"train/loss/{term}": log[f"l_{key}"] for key, term in names.items() if f"l_{key}" in log}
         if gan:
             theirs["train/critic"] = log["l_d_real"] + log["l_d_fake"]
-        assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=1e-4), step
-        print("GAP", case, max(abs(ours[key] / theirs[key] - 1) for key in theirs))
+        assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=tolerance), step
     assert len(theirs) == (5 if gan else 3)
-    assert all(key.startswith("network.") for key in fitted.weights)
+    kept = {key.removeprefix("network."): value for key, value in fitted.weights.items()}
+    torch.testing.assert_close(kept, dict(model.net_g_ema.state_dict()), rtol=0, atol=tolerance / 10)

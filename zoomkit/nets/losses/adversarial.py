@@ -34,7 +34,7 @@ class GanLoss:
         return (passing + self._distance(real - fake.mean(), self.fake_label)) / 2
 
     def of_critic(self, fake: Tensor, real: Tensor, fake_level: Tensor | None = None) -> Tensor:
-        """As in BasicSR, no gradient passes through the means. `fake_level` may give other logits for the fakes' one."""
+        """As in BasicSR, no gradient passes through the means. `fake_level` may replace `fake` in its mean."""
         if self.kind == "hinge":
             return F.relu(1 - real).mean() + F.relu(1 + fake).mean()
         if not self.is_relativistic:
