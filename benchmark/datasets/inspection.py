@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.datasets.captured import AlreadyAligned
-from benchmark.datasets.captures import AlignedPair, LoneTarget
+from benchmark.datasets.captures import AlignedPair, LoneInput, LoneTarget
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.discover import find_dataset
 from benchmark.datasets.named.entries import Needed, usual_scale
@@ -73,7 +73,7 @@ def _fault_in(source: Source) -> str:
     """Aligning takes long, so unaligned views are only read."""
     builder = AlreadyAligned() if isinstance(source.builder, AlreadyAligned) else source.builder
     try:
-        if isinstance(source.capture, AlignedPair | LoneTarget):
+        if isinstance(source.capture, AlignedPair | LoneTarget | LoneInput):
             builder.make(source.files, source.scale)
         else:
             for file in source.files:

@@ -75,6 +75,18 @@ DRealSR-crops:
   files: datasets/DRealSR-crops.csv
   scales: [4]
 
+RealSRSet:
+  description: 20 real pictures without targets, such as old photographs and frames of video.
+  licence: none stated for the pictures, in an Apache-2.0 repository
+  citation:
+    authors: Kai Zhang and Jingyun Liang and Luc Van Gool and Radu Timofte
+    title: Designing a Practical Degradation Model for Deep Blind Image Super-Resolution
+    venue: ICCV
+    year: 2021
+  files: datasets/RealSRSet.csv
+  subsets:
+    - {inputs: "*.png"}
+
 # Its test targets are not public, so the field scores its validation pictures.
 DIV2K:
   description: 800 training pictures, and the 100 validation pictures as the test set, with their bicubic inputs.

@@ -204,7 +204,10 @@ def _near_miss(root: Folder, every: list[FileSeries], found: LayoutMatch) -> Lay
             f"(such as {first} and {second}): rename them, or list the pairs in a CSV file."
         )
     if inputs and any(_is_named(series, r"lr.*|lq|inputs?") for series in inputs):
-        raise UserError(f"{root.path} looks like inputs and targets, but has no targets for {inputs[0]}: add HR/.")
+        raise UserError(
+            f"{root.path} looks like inputs and targets, but has no targets for {inputs[0]}: add HR/. "
+            f"If there are none, give --data a YAML file that says {{root: {root.path}, inputs: .}}."
+        )
     high = root.child("hr", "gtmod12", "gt")
     if not high or not targets or any(is_raw(file) for series in targets for file in series.files.values()):
         return None

@@ -13,9 +13,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget, UnalignedPair
+from benchmark.datasets.captures import AlignedPair, Capture, LoneInput, LoneTarget, UnalignedPair
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.aligned import REDUCED, measured_scale, pair_series, reduced_targets
+from benchmark.datasets.layouts.lone_inputs import WITHOUT_TARGETS, lone_inputs
 from benchmark.datasets.layouts.matching import (
     BICUBIC,
     SPLIT_FOLDERS,
@@ -89,8 +90,10 @@ class DatasetFile(Settings):
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> "DatasetFile":
-        if sum(map(bool, (self.pairs, self.layout, self.targets))) > 1 or (self.inputs and not self.targets):
-            raise ValueError("give pairs, or layout, or targets (and perhaps inputs).")
+        if sum(map(bool, (self.pairs, self.layout, self.targets or self.inputs))) > 1:
+            raise ValueError("give pairs, or layout, or one or both of targets and inputs.")
+        if self.inputs and not self.targets and self.split not in (None, "test"):
+            raise ValueError("inputs without targets can only be tested on: give `targets`, or leave out `split`.")
         return self
 
 
@@ -120,6 +123,10 @@ def described_layout(
     """`recognise` finds the pairs where the file does not say which they are."""
     if described.targets:
         found = _from_roles(described, root)
+    elif described.inputs:
+        found = LayoutMatch(WITHOUT_TARGETS)
+        chosen = _selected(root, described.inputs, "input", found)
+        lone_inputs((file for series in chosen for file in series.files.values()), root.index, found)
     elif described.layout:
         own = described.layout
         layout = installed_layouts().get(own) or find_class(str(origin.parent / own) if ".py:" in own else own)
@@ -146,8 +153,8 @@ def described_layout(
 
 
 def _as_described(candidate: Candidate, described: DatasetFile) -> Candidate:
-    if described.bits and not isinstance(candidate.capture, AlignedPair | LoneTarget):
-        raise UserError("`bits` is for aligned pairs and targets: leave it out.")
+    if described.bits and not isinstance(candidate.capture, AlignedPair | LoneTarget | LoneInput):
+        raise UserError("`bits` is for aligned pairs, and for targets or inputs alone: leave it out.")
     split = (candidate.split if described.pairs else None) or described.split or candidate.split
     return replace(candidate, split=split, sensor=described.sensor or candidate.sensor)
 

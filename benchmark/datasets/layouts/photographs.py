@@ -35,6 +35,7 @@ def photographs(root: Folder) -> LayoutMatch:
     if not any(photograph.split or is_raw(photograph.capture.target) for photograph in found.candidates):
         found.advice = (
             "RAW pairs are simulated from these photographs. If they are a benchmark's targets, to be reduced by "
-            f"bicubic, give --data a YAML file that says {{root: {root.path}, targets: ., split: test}}."
+            f"bicubic, give --data a YAML file that says {{root: {root.path}, targets: ., split: test}}. If they are "
+            f"to be enlarged as they are, with no targets, it says {{root: {root.path}, inputs: .}}."
         )
     return found

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmark.datasets.captures import AlignedPair, Capture, LoneTarget
 from benchmark.datasets.dataset import Candidate
 from benchmark.datasets.layouts.aligned import ALIGNED, CLASSIC, REDUCED
+from benchmark.datasets.layouts.lone_inputs import WITHOUT_TARGETS, lone_inputs
 from benchmark.datasets.layouts.matching import BICUBIC, LayoutMatch, by_name, scene_name
 from benchmark.datasets.layouts.photographs import photographs
 from benchmark.datasets.layouts.recognising import recognise
@@ -54,6 +55,10 @@ def _pictures(files: list[RemoteFile]) -> list[Path]:
 
 
 def _from_subsets(dataset: NamedDataset, needed: Needed, index: FileIndex) -> LayoutMatch:
+    if not any(subset.targets for subset in dataset.subsets):
+        found = LayoutMatch(WITHOUT_TARGETS)
+        files = [file for subset in dataset.subsets_for(needed) for file in dataset.files_of(subset)]
+        return lone_inputs(_pictures(list(dict.fromkeys(files))), index, found)
     has_inputs = any(subset.inputs for subset in dataset.subsets)
     is_test_set = all(subset.split == "test" for subset in dataset.subsets)
     found = LayoutMatch(ALIGNED if has_inputs else REDUCED, is_test_set=is_test_set)
