@@ -29,7 +29,10 @@ def fetch_metric(metric: Metric) -> None:
         locate(metric.backbone)
     if metric.from_pyiqa:
         if _lacks_pyiqa(metric):
-            raise MissingWeights("pyiqa is not installed: add the extra `iqa`, whose licence is non-commercial.")
+            raise MissingWeights(
+                "pyiqa is not installed, and its licence is non-commercial: "
+                "add the extra `iqa`, and run `pip install --no-deps pyiqa facexlib`."
+            )
         from benchmark.scoring.pyiqa_metrics import fetch
 
         fetch(metric)

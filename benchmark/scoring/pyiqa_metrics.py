@@ -1,9 +1,10 @@
 """Metrics from the optional pyiqa, with its defaults, on 8-bit RGB."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import cv2
@@ -22,7 +23,7 @@ from zoomkit.nets.pretrained import MissingWeights
 def load(name: str, device: torch.device) -> Any:
     """pyiqa fetches its own weights."""
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), _with_pkg_resources():
             import pyiqa
 
             model = pyiqa.create_metric(name, device=device)
@@ -36,6 +37,21 @@ def load(name: str, device: torch.device) -> Any:
     if network := getattr(model, "net", None):
         network.forward = true_float32()(network.forward)
     return model
+
+
+@contextmanager
+def _with_pkg_resources() -> Iterator[None]:
+    """CLIP's package takes `packaging` from `pkg_resources`, which today's setuptools no longer has."""
+    import packaging.version
+
+    stand_in = ModuleType("pkg_resources")
+    vars(stand_in)["packaging"] = packaging
+    sys.modules.setdefault("pkg_resources", stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules.get("pkg_resources") is stand_in:
+            del sys.modules["pkg_resources"]
 
 
 def fetch(metric: Metric) -> None:

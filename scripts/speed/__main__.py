@@ -22,6 +22,7 @@ MEASURES = {
     "testing": testing.checkpoints,
     "testing-large": testing.large_pictures,
     "fidelity": scoring.fidelity,
+    "results": scoring.results,
     "lpips": scoring.perceptual,
     "zic": inference.zic,
     "start": commands.start_up,
