@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, sweeps, upkeep, views
+from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, scoring, sweeps, upkeep, views
 from benchmark.system.imports import import_sparingly
 from benchmark.system.memory import collecting_seldom
 from benchmark.terminal import say, say_lines
@@ -45,7 +45,7 @@ for command in (
     data.prepare,
     data.inspect,
     data.camera,
-    pictures.score,
+    scoring.score,
 ):
     app.command()(command)
 app.add_typer(leaderboards.app, name="leaderboard")

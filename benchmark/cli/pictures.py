@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from benchmark.cli.scoring import score as score
-
 
 def zoom(
     context: typer.Context,
