@@ -91,7 +91,7 @@ def download(
     models = added_models(model or (), overrides)
     config = load_config(experiment, profile.lower(), overrides, models=models)
     settings = config.experiment
-    needs_no_target = settings.no_reference if settings.track.may_lack_targets and find_spec("pyiqa") else ()
+    needs_no_target = settings.no_reference or (settings.track.no_reference if find_spec("pyiqa") else ())
     metrics = settings.metrics + needs_no_target
     found = find_metrics(metrics).values()
     needs = {metric.backbone for metric in found if metric.backbone}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from benchmark.scoring.availability import fetch_metric, why_missing
-from benchmark.scoring.catalogue import Metric
+from benchmark.scoring.catalogue import USUAL_WITHOUT_TARGETS, Metric
 from benchmark.scoring.finding import find_metrics
 from benchmark.scoring.folders import measure_named, shown_pair
 from benchmark.scoring.given import GivenPairs
@@ -33,7 +33,7 @@ def score(pairs: GivenPairs, protocol: str | None, scale: int | None, metrics: S
         raise UserError(unknown("protocol", name, PROTOCOLS))
     if (rules := PROTOCOLS[name]).needs_scale and scale is None:
         raise UserError(f"the {name} protocol shaves a border as wide as the scale: pass --scale.")
-    chosen = find_metrics(metrics or (("psnr", "ssim") if pairs.targets else ("niqe",)))
+    chosen = find_metrics(metrics or (("psnr", "ssim") if pairs.targets else (USUAL_WITHOUT_TARGETS,)))
     if not pairs.targets and (needing := [metric.name for metric in chosen.values() if metric.needs_target]):
         raise UserError(f"{needing[0]} needs targets: give them too, or choose metrics that need none, such as niqe.")
     say_other_models(rules, chosen)

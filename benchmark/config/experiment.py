@@ -174,7 +174,7 @@ class Experiment(Settings):
     split_file: str | dict[str, str] | None = None  # for several datasets, by their folders' names
     protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
     metrics: Metrics = ("psnr", "ssim", "lpips")
-    no_reference: Metrics = ("maniqa", "paq2piq")  # for pairs without a target
+    no_reference: Metrics | tuple[()] = ()  # For pictures without a target. By default the track or `metrics` decides.
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     costs: bool = False
     cost_sizes: tuple[OutputSize, ...] = ()  # Further outputs for which multiply-adds are counted.
@@ -206,6 +206,11 @@ class Experiment(Settings):
     @property
     def counted_sizes(self) -> tuple[tuple[int, int], ...]:
         return tuple(sorted({USUAL_OUTPUT, *self.cost_sizes, *(self.style.output_sizes if self.style else ())}))
+
+    @property
+    def named_without_targets(self) -> tuple[str, ...]:
+        """Returns the metrics for pictures without a target, unless that is left to `metrics`."""
+        return self.no_reference or self.track.no_reference
 
     def with_views(self, views: Collection[str]) -> Self:
         """Returns the same experiment on a track whose inputs come with these views."""

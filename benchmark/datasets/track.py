@@ -29,7 +29,7 @@ class Track:
     builders: ClassVar[tuple[type[PairBuilder], ...]]
     regions: ClassVar[tuple[Region, ...]] = (WHOLE,)  # Summaries and validation use the first.
     views: ClassVar[tuple[str, ...]] = ()  # The names of those that come with each input.
-    may_lack_targets: ClassVar[bool] = False
+    no_reference: ClassVar[tuple[str, ...]] = ()  # The metrics that its papers use where there is no target.
 
     def datasets(self, found: Collection, scales: Sequence[int]) -> list[Dataset]:
         """Returns the datasets that it makes of these files, or raises if they do not suit it."""

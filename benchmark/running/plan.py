@@ -8,7 +8,7 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
-from benchmark.scoring.catalogue import Metric
+from benchmark.scoring.catalogue import USUAL_WITHOUT_TARGETS, Metric
 from benchmark.scoring.finding import metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
@@ -83,10 +83,15 @@ class Plan:
     def metrics(self, dataset: Dataset, variant: AnyVariant | None = None) -> tuple[str, ...]:
         """A cell of the grid has those that the grid names too, or all if there are none such."""
         experiment = self.config.experiment
-        references = experiment.metrics if dataset.has_targets else experiment.no_reference
+        references = experiment.metrics if dataset.has_targets else self._without_targets()
         every = tuple(dict.fromkeys(map(metric_name, references)))
         named = experiment.grid.metrics if experiment.grid and variant and variant.cell else None
         return tuple(metric for metric in every if metric in (named or ())) or every
+
+    def _without_targets(self) -> tuple[str, ...]:
+        experiment = self.config.experiment
+        own = tuple(name for name in experiment.metrics if not self.known_metrics[metric_name(name)].needs_target)
+        return experiment.named_without_targets or own or (USUAL_WITHOUT_TARGETS,)
 
     def first_seed(self) -> "Plan":
         """What the tables' rows need for one seed."""

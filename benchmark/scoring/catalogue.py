@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
+USUAL_WITHOUT_TARGETS = "niqe"  # It alone needs neither a target nor a download.
+
 
 @dataclass(frozen=True)
 class MetricFacts:

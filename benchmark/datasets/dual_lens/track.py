@@ -41,7 +41,7 @@ class DualLens(Track):
         WHOLE,
     )
     views = (Tele.name,)
-    may_lack_targets = True
+    no_reference = ("maniqa", "paq2piq")
 
     settings: DualLensSettings
     simulation: Simulation  # Of this, only the first camera's `target_blur` plays a part.
