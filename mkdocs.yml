@@ -29,6 +29,7 @@ nav:
       - docs/downloads.md
       - docs/cameras.md
       - docs/protocols.md
+      - docs/real-world.md
       - docs/zoom.md
       - docs/training.md
       - docs/runs.md

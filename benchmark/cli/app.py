@@ -8,7 +8,19 @@ from typing import NoReturn
 
 import typer
 
-from benchmark.cli import catalogues, data, experiments, leaderboards, outside, pictures, runs, scoring, sweeps, upkeep, views
+from benchmark.cli import (
+    catalogues,
+    data,
+    experiments,
+    leaderboards,
+    outside,
+    pictures,
+    runs,
+    scoring,
+    sweeps,
+    upkeep,
+    views,
+)
 from benchmark.system.imports import import_sparingly
 from benchmark.system.memory import collecting_seldom
 from benchmark.terminal import say, say_lines

@@ -113,7 +113,9 @@ def _read_path(data: str | Path, index: FileIndex) -> tuple[str, Folder, LayoutM
     root = listed if listed and listed.path == Path(description.root) else list_folder(Path(description.root), index)
     found = described.described_layout(description, file, root, recognise)
     if not found and (description.split or description.sensor or description.bits):
-        raise UserError(f"{file}: {root.path} holds no pairs. If its pictures are targets or inputs, add `targets: .` or `inputs: .`")
+        raise UserError(
+            f"{file}: {root.path} holds no pairs. Say what its pictures are, with `targets: .` or `inputs: .`"
+        )
     return description.name or name, root, found
 
 

@@ -106,15 +106,17 @@ def meaning_of_marks(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) 
 
 
 def dashes(columns: Sequence[Column]) -> str:
-    """Says why values are missing. A column of nothing but dashes is not shown, and so is named."""
-    shown, absent = dict[str, None](), dict[str, None]()
+    """Says why values are missing. A column of nothing but dashes may not be shown, and so is named."""
+    shown, absent = dict[str, None](), dict[str, dict[str, None]]()
     for column in columns:
         reasons = [mean.reason for mean in column.means if mean.reason]
         if column.has_values:
             shown |= dict.fromkeys(reasons)
         else:
-            absent |= dict.fromkeys(f"No {column.metric.heading}: {reason}." for reason in reasons)
-    return " ".join([*([f"A dash: {'; '.join(shown)}."] if shown else []), *absent])
+            for reason in reasons:
+                absent.setdefault(reason, {})[column.metric.heading] = None
+    lacking = [f"No {' or '.join(headings)}: {reason}." for reason, headings in absent.items()]
+    return " ".join([*([f"A dash: {'; '.join(shown)}."] if shown else []), *lacking])
 
 
 def brief_marks(rows: Sequence[Sequence[Cell]], names: Iterable[Cell]) -> str:

@@ -48,8 +48,9 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     last += [costs.sizes_note(style.columns), costs.caveats(style.columns)]
     last.append(Entries(ranking, style.challenge).note(style.columns))
     given = text_of(style.caption) if style.caption else None
+    unscored = [column for column in columns if not column.has_values]
     whole = caption(ranking, flag_notes(names), dashes(columns), *last, description=given)
-    return replace(table, caption=whole, brief=given or brief(ranking, *last))
+    return replace(table, caption=whole, brief=given or brief(ranking, *last, dashes(unscored)))
 
 
 def score_tables(ranking: Ranking) -> list[Table]:

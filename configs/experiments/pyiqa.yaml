@@ -1,4 +1,4 @@
-description: Real-world super-resolution, with the nine usual scores.
+description: Real-world super-resolution.
 data: [RealSR-crops, DRealSR-crops]
 scales: [4]
 protocol: pyiqa

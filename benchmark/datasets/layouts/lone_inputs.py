@@ -16,7 +16,7 @@ WITHOUT_TARGETS = "inputs without targets"
 def lone_inputs(files: Iterable[Path], index: FileIndex, found: LayoutMatch) -> LayoutMatch:
     """Each is named by its path below the folder that holds them all."""
     paths = sorted(files)
-    shared = len(Path(os.path.commonpath([path.parent for path in paths] or ["."])).parts)
+    shared = len(Path(os.path.commonpath([path.parent for path in paths] or [Path()])).parts)
     found.layout, found.split_origin = WITHOUT_TARGETS, "user's"
     for path in paths:
         name = "/".join((*map(composed, path.parent.parts[shared:]), stem(path)))
