@@ -19,6 +19,7 @@ from benchmark.cli import (
     scoring,
     sweeps,
     upkeep,
+    verifying,
     views,
 )
 from benchmark.system.imports import import_sparingly
@@ -52,6 +53,7 @@ for command in (
     views.report,
     runs.history,
     runs.compare,
+    verifying.verify,
     upkeep.status,
     upkeep.clean,
     data.prepare,
