@@ -15,7 +15,7 @@ from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
 from methods.catalogue import BUILT_IN, is_file, reference_to
 from methods.exported import ModelCard, read_card
-from methods.facts import Method, ensemble_refusal
+from methods.facts import Method
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain, without_folders
 
@@ -69,7 +69,7 @@ class Variant(_Listed):
             return f"the method's weights are for x{self.card.scale}"
         if self.model and (reason := self.model.refusal(scale)):
             return reason
-        return self.method.refusal(scale) or ensemble_refusal(self.method, self.method.contract(scale, "rgb").domain_in)
+        return self.method.refusal(scale)
 
 
 @dataclass(frozen=True, kw_only=True)

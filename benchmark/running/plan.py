@@ -15,7 +15,7 @@ from benchmark.stages.dependencies import Code
 from benchmark.stages.planned import PlannedPrediction, PlannedScoring, PlannedTraining
 from benchmark.stages.tasks import Import
 from methods.exported import Start
-from methods.facts import PartSpec
+from methods.facts import PartSpec, ensemble_refusal
 from zoomkit.errors import UserError
 from zoomkit.settings import CELL_SIDE
 
@@ -75,7 +75,7 @@ class Plan:
         protocol, contract = self.protocol(dataset), variant.method.contract(scale, dataset.domain)
         if variant.method.train.patch % (step := contract.multiple * CELL_SIDE[contract.domain_in]):
             raise UserError(f"{variant.label} at x{scale} needs a multiple of {step} pixels: change train.patch.")
-        if reason := variant.refusal(scale):
+        if reason := variant.refusal(scale) or ensemble_refusal(variant.method, contract.domain_in):
             return reason
         if reason := dataset.refusal(contract.domain_in, contract.domain_out, views=contract.views):
             return reason

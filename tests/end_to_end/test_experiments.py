@@ -7,6 +7,7 @@ import pytest
 from helpers import ROOT, read_scores
 from latex import compile_paper
 
+from benchmark.config.models import find_published
 from benchmark.leaderboards.boards import read_entries
 from benchmark.yaml_files import shipped
 
@@ -15,10 +16,13 @@ OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values
 COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
 # It gets a few of its pairs, and the metrics that need no download.
 COMMANDS["pyiqa"] += ["--data=RealSR_crop128", "--metrics=psnr,ssim,niqe,musiq"]
+COMMANDS["ntire"] += ["--data=./Set5"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
+MODELS = {"ntire": ["span", "rlfn-ntire"]}
 STYLES = {
     "ablations": ["zic-table-4"],
     "comparison": ["zic-table-1", "zic-figure-3", "lightweight"],
+    "ntire": ["ntire"],
     "pyiqa": ["pyiqa"],
     "zero-shot": ["zic-table-3"],
 }
@@ -31,7 +35,7 @@ def test_every_shipped_style_is_tried():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
-def test_it_runs_and_its_tables_compile(cli, real, pdflatex, vgg16, name):
+def test_it_runs_and_its_tables_compile(cli, real, mirror, pdflatex, vgg16, name):
     command = COMMANDS[name]
     # An entry names its files without their folders.
     for path in (*real.glob("classic/*"), *real.parent.glob("weights/*")):
@@ -40,6 +44,8 @@ def test_it_runs_and_its_tables_compile(cli, real, pdflatex, vgg16, name):
         (few := Path(*folder.parts[-2:])).mkdir(parents=True)
         for path in sorted(folder.iterdir())[:3]:
             (few / path.name).symlink_to(path)
+    for model in MODELS.get(name, ()):
+        mirror.add(find_published(model).files_at([4]).values())
     result = cli(*command, *SMALL)
     assert result.code == 0, result.err
     folder = Path("runs", command[1])

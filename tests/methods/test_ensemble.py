@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SMOKE, read_manifest, read_scores, stamps, write_experiment, write_pair
+from helpers import SMOKE, read_manifest, read_scores, stamps, write_dng, write_experiment, write_pair
 from torch import nn
 
 from benchmark.config.ensembles import marked
@@ -55,6 +55,7 @@ def test_its_mark_never_spells_another_model(label, shown):
     assert marked(label) == shown
 
 
+@pytest.mark.slow
 def test_it_trains_nothing_again_and_has_its_cost(cli):
     for seed, split in enumerate(("train", "val", "test")):
         write_pair(f"pairs/{split}/LR/{seed}.png", f"pairs/{split}/HR/{seed}.png", seed, size=(160, 160))
@@ -76,7 +77,9 @@ def test_it_trains_nothing_again_and_has_its_cost(cli):
 
 
 def test_raw_is_refused_with_the_reason(cli):
-    from helpers import write_dng
-
     write_dng("in.dng", np.full((32, 32), 4000))
     cli("zoom", "in.dng", "out.dng", "--self_ensemble=true").refused("Bayer pattern")
+    rows = {"method": "bicubic"}, {"method": "bicubic", "settings": {"self_ensemble": True}}
+    write_experiment("e.yaml", *rows, photo_scenes=1, simulation={"max_side": 96})
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    assert "Bayer pattern" in Path("runs/e/table.md").read_text("utf-8")
