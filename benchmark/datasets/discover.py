@@ -12,7 +12,6 @@ from benchmark.datasets.layouts import described
 from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, originals, whole_pictures
 from benchmark.datasets.layouts.matching import LayoutMatch
 from benchmark.datasets.layouts.photographs import photographs
-from benchmark.datasets.layouts.recognising import LAYOUTS as LAYOUTS
 from benchmark.datasets.layouts.recognising import recognise
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
 from benchmark.datasets.named.entries import EVERYTHING, Needed, find_named, no_such_data
