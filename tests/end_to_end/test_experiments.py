@@ -17,12 +17,14 @@ COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
 # It gets a few of its pairs, and the metrics that need no download.
 COMMANDS["pyiqa"] += ["--data=RealSR_crop128", "--metrics=psnr,ssim,niqe,musiq"]
 COMMANDS["ntire"] += ["--data=./Set5"]
+COMMANDS["published"] += ["--data=./Set5", "--methods=bicubic,span,smfanet"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
-MODELS = {"ntire": ["span", "rlfn-ntire"]}
+MODELS = {"ntire": ["span", "rlfn-ntire"], "published": ["span", "smfanet"]}
 STYLES = {
     "ablations": ["zic-table-4"],
     "comparison": ["zic-table-1", "zic-figure-3", "lightweight"],
     "ntire": ["ntire"],
+    "published": ["lightweight"],
     "pyiqa": ["pyiqa"],
     "zero-shot": ["zic-table-3"],
 }
