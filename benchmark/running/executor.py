@@ -13,10 +13,10 @@ from functools import partial
 from typing import Literal
 
 from benchmark.running.display import Display
-from benchmark.stages import loaded
+from benchmark.stages import loaded, replay
 from benchmark.stages.tasks import Measure, MethodTask, Predict, Task
 from benchmark.store import Store, write_text
-from benchmark.store.records import Failure
+from benchmark.store.records import Failure, Replay
 from benchmark.system.device import release_gpu_memory
 from benchmark.system.forks import Forks, fitting_forks
 from benchmark.system.machine import gpus
@@ -42,6 +42,7 @@ class Wave:
 
 
 Execute = Callable[[Wave, Sequence[Task]], dict[str, Failure]]  # Runs one wave's tasks, and returns what failed.
+_Report = tuple[Failure | None, dict[tuple, Replay]]  # A fork's replays need not be taken again.
 
 
 def execute(task: Task, store: Store, progress: Progress = lambda done, total: None) -> Failure | None:
@@ -126,7 +127,7 @@ def execute_all(
         if workers:
             outcomes = _in_workers(_free_first(tasks, store), store, workers, display)
         else:
-            by_forks = ((in_forks[index], failure) for index, failure in forks.results()) if forks else ()
+            by_forks = _finished_by(forks, in_forks) if forks else ()
             outcomes = _then_in_turn(by_forks, tasks, store, display)
         for task, failure in outcomes:
             display.finish(task)
@@ -152,10 +153,16 @@ def _free_first(tasks: Sequence[Task], store: Store) -> Iterator[Task]:
     yield from claimed
 
 
-def _forks_for(tasks: Sequence[Task], store: Store) -> Forks[Failure | None]:
+def _forks_for(tasks: Sequence[Task], store: Store) -> Forks[_Report]:
     places = {task.key: index for index, task in enumerate(tasks)}
     order = [places[task.key] for task in _free_first(tasks, store)]
-    return Forks(fitting_forks(), lambda index: execute(tasks[index], store), order)
+    return Forks(fitting_forks(), lambda index: (execute(tasks[index], store), replay.taken), order)
+
+
+def _finished_by(forks: Forks[_Report], tasks: Sequence[Task]) -> Iterator[tuple[Task, Failure | None]]:
+    for index, (failure, replays) in forks.results():
+        replay.taken.update(replays)
+        yield tasks[index], failure
 
 
 def _then_in_turn(

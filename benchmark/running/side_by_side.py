@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 from benchmark.datasets.pairs import PairRecord
 from benchmark.running.plan import Plan
 from benchmark.stages.planned import PlannedPrediction
-from benchmark.stages.tasks import Predict, Prepare, Score, Task
+from benchmark.stages.tasks import Predict, Prepare, Score, Task, Train
 from benchmark.store import Store
 from benchmark.system.forks import Forks, fitting_forks
 from benchmark.system.machine import gpus
@@ -24,7 +24,7 @@ from zoomkit.imaging.files import is_raw
 _LEAST_PIXELS = 200_000  # Of all inputs together. Less work does not repay the forks.
 _MOST_PIXELS = 1_100_000  # Of the inputs that are in work at once. It is what one picture may have without tiles.
 _MOST_WEIGHTS, _MOST_FILES = 1_000_000_000, 24_000_000  # In bytes, in all forks together.
-_FEWEST_PAIRS = 8
+_FEWEST_PAIRS, _FEWEST_PREDICTIONS = 8, 32
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,22 @@ class SideBySide:
             return []
         pairs = [task for task in tasks if isinstance(task, Prepare) and _has_small_files(task, forks)]
         chosen = [*(pairs if len(pairs) >= _FEWEST_PAIRS else ()), *self._scores(tasks, forks)]
+        for loading in (given := self._given_weights(tasks, forks)):
+            resolve_name(loading.implementation)
         for task in (predictions := self._predictions(tasks, forks)):
             resolve_name(task.implementation)
             task.replay_to_record(self.store)
-        return [*chosen, *predictions]
+        return [*chosen, *given, *predictions]
+
+    def _given_weights(self, tasks: Sequence[Task], forks: int) -> list[Train]:
+        """A user's networks are tried and replayed as they are loaded, mostly on one thread."""
+        given = [task for task in tasks if isinstance(task, Train) and task.supplied and task.code.is_users]
+        if len(given) < 2 or len(self.plan.predict) < _FEWEST_PREDICTIONS or gpus():
+            return []
+        files = ((task, self.plan.specs[task.key].weights) for task in given)
+        return [
+            task for task, file in files if file and file.is_file() and forks * file.stat().st_size <= _MOST_WEIGHTS
+        ]
 
     def _predictions(self, tasks: Sequence[Task], forks: int) -> list[Predict]:
         predictions = [task for task in tasks if isinstance(task, Predict)]
