@@ -3,7 +3,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from study import write_network
+import torch
+from study import module, write_network
 
 from benchmark.running import executor, side_by_side
 from benchmark.system import forks
@@ -19,8 +20,8 @@ def by_forks(study, monkeypatch):
     """A study that is worth two forks, with a list of the kinds of tasks that they finish."""
     for seed in range(4, 8):
         study.add_pair("test", f"scene{seed}", seed)
-    for module in (executor, side_by_side):
-        monkeypatch.setattr(module, "fitting_forks", lambda: 2)
+    for home in (executor, side_by_side):
+        monkeypatch.setattr(home, "fitting_forks", lambda: 2)
     monkeypatch.setattr(side_by_side, "_LEAST_PIXELS", 0)
     monkeypatch.setattr(side_by_side, "_FEWEST_PAIRS", 2)
     finished, then_in_turn = [], executor._then_in_turn
@@ -64,3 +65,17 @@ def test_no_fork_outlives_the_block():
     with Forks(2, lambda item: os.getpid(), range(1000)) as pool:
         _, process = next(pool.results())
     assert process != os.getpid() and not Path(f"/proc/{process}").exists()
+
+
+@pytest.mark.slow
+def test_given_weights_are_loaded_side_by_side(study, by_forks, monkeypatch):
+    monkeypatch.setattr(side_by_side, "_FEWEST_PREDICTIONS", 0)
+    for name in "ab":
+        layers = {"head": torch.nn.Conv2d(3, 4, 3), "tail": torch.nn.Conv2d(4, 12, 1)}
+        torch.save(torch.nn.ModuleDict(layers).state_dict(), f"{name}.pth")
+    rows = [module(weights=f"{name}.pth") | {"variant": name} for name in "ab"]
+    together = study.scores(jobs=None, rows=rows)
+    assert by_forks.count("Train") == 2
+    assert together == pytest.approx(study.fresh_scores(rows=rows), abs=1e-3)
+    by_forks.clear()
+    assert study.scores(jobs=None, rows=rows) == together and not by_forks
