@@ -89,6 +89,7 @@ class Collection:
     advice: str = ""  # How to have the files read otherwise, where they may well be something else.
     scales: tuple[int, ...] = ()  # Those that its files are fixed to, if they are.
     renderable: bool = True
+    usual_protocol: str = ""  # That under which papers score it, if it was given by name.
     bits: int | None = None  # The depth of its files, if the user gave it.
     largest_side: float = math.inf  # No picture in it is known to be larger.
 

@@ -94,6 +94,7 @@ def discover(
         scales=tuple(sorted({pair.scale for pair in candidates if pair.scale})),
         renderable=not any(is_packed(pair.capture.first) for pair in candidates),
         bits=found.bits,
+        usual_protocol=named.protocol.lower() if named else "",
     )
 
 

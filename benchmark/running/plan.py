@@ -16,7 +16,7 @@ from benchmark.stages.planned import PlannedPrediction, PlannedScoring, PlannedT
 from benchmark.stages.tasks import Import
 from methods.exported import Start
 from methods.facts import PartSpec, ensemble_refusal
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, unknown
 from zoomkit.settings import CELL_SIDE
 
 RGB_UNDER_RAW = "the method gives RGB, and the protocol compares RAW"
@@ -82,7 +82,10 @@ class Plan:
         return RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
 
     def protocol(self, dataset: Dataset) -> Protocol:
-        return PROTOCOLS[self.config.experiment.protocol or ("rgb" if dataset.renderable else "raw")]
+        chosen = self.config.experiment.protocol or dataset.usual_protocol or ("rgb" if dataset.renderable else "raw")
+        if chosen not in PROTOCOLS:
+            raise UserError(f"the catalogue's {dataset.name} has an {unknown('protocol', chosen, PROTOCOLS)}")
+        return PROTOCOLS[chosen]
 
     def metrics(self, dataset: Dataset, variant: AnyVariant | None = None) -> tuple[str, ...]:
         """A cell of the grid has those that the grid names too, or all if there are none such."""

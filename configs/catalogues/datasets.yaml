@@ -8,6 +8,7 @@ Set5:
     title: Low-Complexity Single-Image Super-Resolution based on Nonnegative Neighbor Embedding
     venue: BMVC
     year: 2012
+  protocol: classic
   files: datasets/Set5.csv
   subsets:
     - {targets: HR/*}
@@ -22,6 +23,7 @@ Set14:
     title: On Single Image Scale-Up Using Sparse-Representations
     venue: Curves and Surfaces
     year: 2010
+  protocol: classic
   files: datasets/Set14.csv
   subsets: &by-scale
     - {targets: image_SRF_2/*, scales: [2]}
@@ -37,6 +39,7 @@ BSD100:
       Measuring Ecological Statistics
     venue: ICCV
     year: 2001
+  protocol: classic
   files: datasets/BSD100.csv
   subsets: *by-scale
 
@@ -49,6 +52,7 @@ Urban100:
     title: Single Image Super-Resolution from Transformed Self-Exemplars
     venue: CVPR
     year: 2015
+  protocol: classic
   files: datasets/Urban100.csv
   subsets:
     - {targets: image_SRF_4/*, scales: [2, 3, 4, 8]}

@@ -47,6 +47,7 @@ class NamedDataset(Entry):
     files: Annotated[tuple[RemoteFile, ...], Field(min_length=1)]  # In a catalogue, this may be a CSV file's path.
     subsets: tuple[Subset, ...] = ()  # Without any, the files are read as a folder of them would be.
     scales: Scales = ALL_SCALES  # Those of its subsets, if it has any.
+    protocol: str = ""  # That under which it is scored, unless the experiment names another.
     bicubic: bool = False  # Whether the inputs of its subsets were made by MATLAB's bicubic.
 
     @model_validator(mode="before")

@@ -32,7 +32,7 @@ def test_the_catalogue_is_complete_at_every_scale():
     counts = {"Set5": 5, "Set14": 14, "BSD100": 100, "Urban100": 100, "DIV2K": 4}
     for name, count in counts.items():
         assert [len(files_of(name, scale)) for scale in (2, 3, 4)] == [count] * 3
-    assert [len(files_of(name, 4)) for name in ("RealSR-crops", "DRealSR-crops")] == [200, 186]
+    assert [len(files_of(name, 4)) for name in ("RealSR-crops", "DRealSR-crops", "RealSRSet")] == [200, 186, 20]
     assert files_of("Urban100", 2) == files_of("Urban100", 4)
     assert all("SRF_3" in file.name for file in files_of("Set14", 3))
     assert all(entry.citation.year and entry.licence for entry in dataset_catalogue().values())
@@ -49,7 +49,7 @@ def test_the_addresses_are_the_reference_ones(real):
 @pytest.mark.slow
 def test_sets_by_name_give_the_published_bicubic_figures(cli, mirror):
     assert not mirror.add(files_of("Set5", 4) + files_of("Set14", 4))
-    write_experiment("e.yaml", BICUBIC, data=["set5", "Set14"], protocol="classic")
+    write_experiment("e.yaml", BICUBIC, data=["set5", "Set14"])
     dry = cli("run", "e.yaml", *SMOKE, "--dry-run")
     assert (dry.code, list(cache_folder().iterdir())) == (0, [])
     assert "Set14 (14 files, 5.0 MB; licence: none stated)" in dry.out
