@@ -1,13 +1,12 @@
 """`run`: from what the user asked for to a finished run, or to jobs in Slurm's queue."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import api
 from benchmark.config.experiment import Values
 from benchmark.config.loading import Config, added_models, added_row, load_config
-from benchmark.config.standard_sets import with_usual_protocol
 from benchmark.reporting.tracking import choose_mode
 from benchmark.store import Store
 from zoomkit.errors import UserError, unknown
@@ -56,7 +55,6 @@ def read_request(
     added = added_row(method, weights, overrides)
     models = added_models(model, overrides)
     config = load_config(experiment, profile.lower(), overrides, added, name, models)
-    config = replace(config, experiment=with_usual_protocol(config.experiment))
     if cluster and config.experiment.study == "kernels":
         raise UserError("the kernel study trains nothing, and runs only here: leave out --executor.")
     listed = reuse_stale.split(",") if isinstance(reuse_stale, str) else reuse_stale

@@ -6,7 +6,6 @@ from importlib.metadata import EntryPoint
 import pytest
 from own_models import publish_model
 
-from benchmark.commands.run import read_request
 from benchmark.config.loading import added_models, load_config
 from benchmark.config.models import PublishedModel, find_published, model_catalogue
 from benchmark.store.downloads import catalogues
@@ -90,17 +89,3 @@ def test_users_and_plug_ins_add_models_and_a_broken_entry_hides_no_other(empty_m
     for name, message in {"broken": "broken.method", "span": "as another catalogue does", "other": "absent"}.items():
         with pytest.raises(UserError, match=message):
             find_published(name)
-
-
-@pytest.mark.parametrize(
-    ("more", "protocol"),
-    [
-        ({"data": ["set5", "Set14"]}, "classic"),
-        ({"data": "Set5", "protocol": "rgb"}, "rgb"),
-        ({"data": ["Set5", "photos"]}, None),
-        ({"data": "RealSR-crops"}, None),
-    ],
-    ids=str,
-)
-def test_the_standard_sets_are_scored_as_papers_score_them(more, protocol):
-    assert read_request({"rows": [{"model": "rlfn"}]}, more).config.experiment.protocol == protocol
