@@ -105,6 +105,12 @@ class NetworkWithLoss(NetworkMethod):
     only_training = ("loss",)
 
     loss: Loss = PLAIN_L1
+    start_from_row: str = ""  # The variant of another row of this method, whose trained weights begin the training.
+
+    def spec(self, implementation: str, scale: int) -> PartSpec:
+        """The earlier row enters a training's key by its weights, so its name may change."""
+        spec = super().spec(implementation, scale)
+        return spec.but(settings=spec.settings.but(start_from_row=""))
 
     def needs(self) -> tuple[str, ...]:
         return self.loss.needs()
@@ -116,8 +122,12 @@ class NetworkWithLoss(NetworkMethod):
         return self.loss.implementations()
 
     def departures(self) -> list[str]:
-        is_usual = self.weights or self.loss == type(self).model_fields["loss"].default
-        return super().departures() + ([] if is_usual else [f"trained on {self.loss.description()}"])
+        found = super().departures()
+        if self.start_from_row:
+            found.append(f"started from the weights of the row '{self.start_from_row}'")
+        if not self.weights and self.loss != type(self).model_fields["loss"].default:
+            found.append(f"trained on {self.loss.description()}")
+        return found
 
 
 def size_of(method: Method, sizes: tuple[str, ...]) -> str:

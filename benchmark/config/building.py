@@ -100,7 +100,8 @@ def _settings_in(path: Path, card: ModelCard, kind: type[Method]) -> Values:
     """Returns an exported file's settings. Any file that they name is looked for beside it."""
     if card.method not in (base.facts.name for base in kind.__mro__ if hasattr(base, "facts")):
         raise UserError(f"{path} holds weights of {card.method}, not of {kind.facts.name}: name that method.")
-    return in_settings(kind, card.settings | {"start_from": None}, anchoring(path.parent))
+    settings = {key: value for key, value in card.settings.items() if key != "start_from_row"}
+    return in_settings(kind, settings | {"start_from": None}, anchoring(path.parent))
 
 
 def as_trained(kind: type[Method], had: Values, changes: Values, scale: int, source: str) -> Method:

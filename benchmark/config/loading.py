@@ -10,6 +10,7 @@ from benchmark.config.experiment import Experiment, External, Values, find_row_k
 from benchmark.config.model_rows import free_settings
 from benchmark.config.models import find_published
 from benchmark.config.paths import anchored, kinds_in, portable
+from benchmark.config.row_starts import with_earlier_networks
 from benchmark.config.values import flatten, layered
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant, rows_and_cells, variants_of
 from benchmark.store.downloads import Bundle
@@ -155,7 +156,8 @@ def _refuse_train_for_fitting(methods: list[Method], origin: str) -> None:
 def configure(name: str, profile: str, experiment: Experiment, command: tuple[str, ...], origin: str = "") -> Config:
     # Each method's recipe may choose the schedule, so only the rows can tell whether a key is unused.
     validate(Training, without_unused(experiment.train), origin or name, "train")
-    return Config(name, profile, experiment, variants_of(experiment, profile, origin or name), command)
+    variants = with_earlier_networks(variants_of(experiment, profile, origin or name), experiment)
+    return Config(name, profile, experiment, variants, command)
 
 
 def one_method(reference: str, scale: int | None, settings: Values) -> Config:

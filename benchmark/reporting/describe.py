@@ -13,6 +13,7 @@ from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, TICK, Cell, count
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
+from methods.losses.facts import as_mapping
 from zoomkit.errors import UserError, unknown
 
 _HEADINGS: dict[str, str] = challenge.HEADINGS | {
@@ -39,12 +40,20 @@ def stub_of(ranking: Ranking, style: TableStyle, scales: list[int]) -> Stub:
 
 
 def _ticks(tick: Tick, variants: list[VariantInfo]) -> list[str]:
-    settings = [flatten(variant.settings) for variant in variants]
+    settings = [flatten(variant.settings) | _weights_of_terms(variant) for variant in variants]
     if not any(tick.setting in own for own in settings):
         raise UserError(unknown("setting", tick.setting, dict.fromkeys(name for own in settings for name in own)))
     wanted = tick.value if isinstance(tick.value, list) else [tick.value]
     values = (own.get(tick.setting) for own in settings)
     return [TICK if (value if tick.value is None else value in wanted) else "" for value in values]
+
+
+def _weights_of_terms(variant: VariantInfo) -> dict[str, object]:
+    """Returns the terms of the row's loss by their dotted keys."""
+    loss = variant.settings.get("loss")
+    terms = as_mapping(loss) if isinstance(loss, str | dict) else {}
+    settings = flatten({f"loss.{name}": term for name, term in terms.items()})
+    return settings | {f"loss.{name}": term.get("weight", 1) for name, term in terms.items()}
 
 
 def _facts(fact: Fact, ranking: Ranking, style: TableStyle, scales: list[int]) -> list[str]:
@@ -102,6 +111,10 @@ def training_of(
     for dataset in manifest.datasets:
         data = data.replace(dataset.name, dataset.shown_name)
     steps = sum(spec.train.steps for spec in specs if spec.train)
+    if variant.settings.get("start_from_row"):
+        steps += sum(
+            manifest.parts[key].record.earlier_steps for key in models[0].parts.values() if key in manifest.parts
+        )
     return Trained(data, any(spec.pairs == "bicubic" for spec in specs), steps)
 
 

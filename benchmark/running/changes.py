@@ -10,7 +10,7 @@ from benchmark.running.earlier import EarlierTraining
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case
 from benchmark.stages import replay
-from benchmark.stages.planned import PlannedTraining
+from benchmark.stages.planned import EARLIER_ROW, PlannedTraining
 from benchmark.stages.tasks import Train, has_weights
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
@@ -26,7 +26,8 @@ def announce_retraining(lookup: Lookup, latest: KeptRun | None) -> None:
     plan, lines = lookup.plan, defaultdict[tuple[str, str], list[str]](list)
     first_cases = {key: case for case in reversed(plan.cases) for key in case.parts.values()}
     for key, task in plan.train.items():
-        if task.patch and not lookup.part(key) and (told := _explain(task, first_cases[key], lookup, latest)):
+        case = first_cases.get(key)  # There is none for a seed that is trained only for another row to start from.
+        if case and task.patch and not lookup.part(key) and (told := _explain(task, case, lookup, latest)):
             lines[task.method.name, told].append(task.title)
     for (method, told), titles in lines.items():
         say(f"{titles[0] if len(titles) == 1 else f'{len(titles)} parts of {method}'} will be trained{told}")
@@ -67,7 +68,7 @@ def _explain(planned: PlannedTraining, case: Case, lookup: Lookup, latest: KeptR
 
 def _how_to_continue(planned: PlannedTraining, record: PartRecord, lookup: Lookup, run: KeptRun) -> str:
     train, before = lookup.plan.specs[planned.key].train, record.spec.train
-    if not train or not before or train.steps <= before.steps or planned.method.start:
+    if not train or not before or train.steps <= before.steps or planned.method.start or EARLIER_ROW in planned.parts:
         return ""
     start = f"--settings.{planned.method.name}.start_from={run.folder.with_name(run.name)}"
     return f" To continue them instead, pass {start}, with the further steps as train.steps."

@@ -20,6 +20,7 @@ from zoomkit.settings import Settings
 # Raise a stage's version whenever the same inputs would give it another output.
 VERSIONS = {"train": 1, "predict": 2, "import": 1, "score": 1, "cost": 3, "kernels": 1, "samples": 1}
 AVERAGE_VERSION = 2  # That of `train.ema`. It stands apart so that a change retrains only what is averaged.
+_NOT_OF_INFERENCE = {"train", "trained_on", "start_from", "start_from_row"}
 Digest = Callable[[Path], str]
 
 
@@ -62,7 +63,7 @@ def training_inputs(spec: PartSpec, pairs: Sequence[str], parents_weights: Seque
 
 def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:
     """What decides a method's inference, apart from its code, weights and input."""
-    chosen = by_content(method, digest, exclude_defaults=True, exclude={"train", "trained_on", "start_from"})
+    chosen = by_content(method, digest, exclude_defaults=True, exclude=_NOT_OF_INFERENCE)
     return key_of(class_name(type(method)), method.facts.implementation, chosen, scale, contract)
 
 
@@ -113,7 +114,7 @@ def settings_values(settings: Settings, digest: Digest) -> dict[str, Any]:
 
     The ensemble is the harness's work, and is in the method's key.
     """
-    return by_content(settings, digest, exclude={"train", "trained_on", "start_from", "self_ensemble"})
+    return by_content(settings, digest, exclude=_NOT_OF_INFERENCE | {"self_ensemble"})
 
 
 def class_name(kind: type) -> str:

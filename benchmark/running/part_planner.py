@@ -11,7 +11,7 @@ from benchmark.running.keys import Digest
 from benchmark.running.plan import Plan
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.dependencies import Code
-from benchmark.stages.planned import MethodAtScale, PlannedTraining, Validating, ValidationPair
+from benchmark.stages.planned import EARLIER_ROW, MethodAtScale, PlannedTraining, Validating, ValidationPair
 from benchmark.store import key_of
 from benchmark.system.wandb_client import Destination
 from methods.facts import Method, PartSpec
@@ -42,8 +42,9 @@ class PartPlanner:
         seed: int,
         earlier: dict[str, str],
         training_set: TrainingSet,
+        earlier_row: str | None = None,
     ) -> str:
-        """`earlier` has the keys of the row's parts so far. Returns this one's."""
+        """`earlier` has the keys of the row's parts so far, and `earlier_row` that of its start. Returns this one's."""
         # Validation never uses the ensemble, so rows with and without it share every training.
         variant = replace(variant, method=variant.method.but(self_ensemble=False))
         at_scale = replace(at_scale, settings=at_scale.settings | {"self_ensemble": False})
@@ -61,6 +62,8 @@ class PartPlanner:
             code = self.code_of(spec_key, variant.method, spec.settings, classes, callbacks_of(spec), given)
             needed = {part: key for part, key in earlier.items() if part in _ancestors(specs, name)}
             parents = [earlier[parent] for parent in spec.starts_from]
+        if earlier_row:
+            needed, parents = needed | {EARLIER_ROW: earlier_row}, [*parents, earlier_row]
         key = keys.training_key(code.key, seed, list(map(self._identity, training)), parents)
         where = f", {training_set.title}" if experiment.train_on == "sensor" and spec.train else ""
         title = f"{method} {name} ({spec.label or variant.variant}, x{spec.scale}, seed {seed}{where})"

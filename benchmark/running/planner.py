@@ -7,6 +7,7 @@ from functools import cache
 from benchmark.config.experiment import MAIN
 from benchmark.config.loading import Config
 from benchmark.config.paths import telling_folders
+from benchmark.config.row_starts import earlier_row
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
@@ -135,20 +136,9 @@ class _Planner:
 
     def add(self, variant: Variant, scale: int, seed: int) -> None:
         method, experiment = variant.method, self.plan.config.experiment
-        start = find_start(variant, scale, seed, self.store.out / self.plan.config.name)
-        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
-        if start:
-            self.plan.starts[variant.full_name, scale, seed] = start
-        at_scale = MethodAtScale(
-            name=method.facts.name,
-            title=method.shown_title(),
-            reference=variant.reference,
-            settings=method.model_dump(mode="json"),
-            scale=scale,
-            imports=self.imports,
-            exported=variant.exported,
-            start=start,
-        )
+        at_scale, specs = self._at_scale(variant, scale, seed)
+        if at_scale.start:
+            self.plan.starts[variant.full_name, scale, seed] = at_scale.start
         training_sets = list(self._training_sets(specs, scale))
         for dataset, tested in self._tested(variant, scale):
             reason = self.plan.refusal(variant, dataset, scale)
@@ -167,14 +157,49 @@ class _Planner:
                 seen = {*training_set.training, *training_set.validation} if experiment.split == "test" else set()
                 if not (unseen := [source for source in tested if source not in seen]):
                     continue
-                parts: dict[str, str] = {}
-                for name in sorted(specs, key=lambda name: name == validated_part(specs)):
-                    parts[name] = self.parts.add(variant, at_scale, specs, name, seed, parts, training_set)
-                parts = {name: parts[name] for name in specs}
+                parts = self._add_parts(variant, at_scale, specs, seed, training_set)
                 code = self._inference_code(method, specs, scale, dataset)
                 for source in unseen:
                     case = replace(self._case(dataset, source, variant, seed), training_set=training_set, parts=parts)
                     self._add_case(case, self._prediction(case, method, at_scale, code))
+
+    def _at_scale(self, variant: Variant, scale: int, seed: int) -> tuple[MethodAtScale, dict[str, PartSpec]]:
+        """A row that starts from another has that one's start too, which sizes its network and has seen pictures."""
+        method, first = variant.method, variant
+        while earlier := earlier_row(first, self.plan.config.variants):
+            first = earlier
+        start = find_start(first, scale, seed, self.store.out / self.plan.config.name)
+        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
+        at_scale = MethodAtScale(
+            name=method.facts.name,
+            title=method.shown_title(),
+            reference=variant.reference,
+            settings=method.model_dump(mode="json"),
+            scale=scale,
+            imports=self.imports,
+            exported=variant.exported,
+            start=start,
+        )
+        return at_scale, specs
+
+    def _add_parts(
+        self,
+        variant: Variant,
+        at_scale: MethodAtScale,
+        specs: dict[str, PartSpec],
+        seed: int,
+        training_set: TrainingSet,
+    ) -> dict[str, str]:
+        """Plans a row's trainings, after that of any row from which it starts. Returns their keys by name."""
+        start = None
+        if earlier := earlier_row(variant, self.plan.config.variants):
+            start = self._add_parts(earlier, *self._at_scale(earlier, at_scale.scale, seed), seed, training_set)[
+                "network"
+            ]
+        parts: dict[str, str] = {}
+        for name in sorted(specs, key=lambda name: name == validated_part(specs)):
+            parts[name] = self.parts.add(variant, at_scale, specs, name, seed, parts, training_set, start)
+        return {name: parts[name] for name in specs}
 
     def add_external(self, variant: ExternalVariant, scale: int, seed: int) -> None:
         for dataset, tested in self._tested(variant, scale):

@@ -32,7 +32,7 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
         trained_on = getattr(method.but(weights=path).effective(), "trained_on", "")
         return Start(f"{path.name} ({trained_on or 'training data not stated'})", trained_on, checkpoint=path)
     if not is_run(path):
-        raise UserError(f"{path} is neither a file nor a run: correct start_from.")
+        raise UserError(f"{path} is neither a file nor a run: correct start_from, or name a row as start_from_row.")
     run = find_run(path.name, path.parent)
     if not split_name(path.name)[1] and path.resolve() == own_folder.resolve():
         raise UserError(

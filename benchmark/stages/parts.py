@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from lightning import LightningModule
 
+from benchmark.stages.planned import EARLIER_ROW
 from benchmark.store import Store
 from benchmark.store.records import PartRecord
 from methods.ensemble import SelfEnsemble
@@ -67,6 +68,12 @@ def start_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:
     return parts
 
 
+def take_earlier_rows_weights(part: LightningModule, store: Store, keys: Mapping[str, str]) -> None:
+    """Does nothing unless the part's row starts from another."""
+    if EARLIER_ROW in keys:
+        _load(part, stored_weights(store, keys[EARLIER_ROW]), "the weights of the row from which it starts")
+
+
 def stored_weights(store: Store, key: str) -> State:
     return torch.load(store.folder("parts", key) / "weights.pt", "cpu", weights_only=True)
 
@@ -75,6 +82,8 @@ def load_parts(store: Store, specs: Mapping[str, PartSpec], keys: Mapping[str, s
     """The trained parts that `keys` names, which lists parents before the parts that start from them."""
     parts: dict[str, LightningModule] = {}
     for name, key in keys.items():
+        if name == EARLIER_ROW:
+            continue
         with seeded(seed_of(specs[name], store.get("parts", key, PartRecord).seed)):
             parts[name] = build_part(specs[name], parts)
         _load(parts[name], stored_weights(store, key), "the stored weights")

@@ -13,6 +13,8 @@ from methods.exported import Start, parts_of
 from methods.facts import Method, PartSpec
 from zoomkit.settings import Domain
 
+EARLIER_ROW = "the earlier row"  # Among a training's `parts`, the network that `start_from_row` names.
+
 
 @dataclass(frozen=True)
 class MethodAtScale:

@@ -17,8 +17,9 @@ from benchmark.stages.cost.parameters import count_parameters
 from benchmark.stages.distributed import Rank
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.memory import pieces_that_fit, step_memory
-from benchmark.stages.parts import load_parts, seed_of, start_part
-from benchmark.stages.seen import note_seen
+from benchmark.stages.parts import load_parts, seed_of, start_part, take_earlier_rows_weights
+from benchmark.stages.planned import EARLIER_ROW
+from benchmark.stages.seen import note_seen, seen_by
 from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
@@ -34,6 +35,7 @@ from benchmark.training.crops import Crops, training_area
 from benchmark.training.loggers import CurveFile
 from benchmark.training.renderings import Renderings, render_into
 from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
+from methods.exported import Start
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Part
@@ -107,12 +109,13 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
     resolve_name(spec.implementation)  # Importing it may draw random numbers, so that comes before the seed.
     with seeded(seed_of(spec, task.seed)):
         part = start_part(spec, parents)
+        take_earlier_rows_weights(part, store, task.stored_parts)
         training = list(pairs.values())
         fitted = _fit(part, task, store, place, training, curves, progress, rank, ending) if spec.train else None
     if rank.number:
         return part
     weights = fitted.weights if fitted else {name: tensor.cpu() for name, tensor in part.state_dict().items()}
-    dependencies, start = place.save_dependencies(), task.method.start
+    dependencies, start = place.save_dependencies(), _start_of(task, store)
     folder = store.folder("parts", key := task.result_key(dependencies))
     save_tensors(weights, folder / "weights.pt")
     record = PartRecord(
@@ -146,6 +149,18 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
     return part
 
 
+def _start_of(task: Train, store: Store) -> Start | None:
+    """Returns what its first weights have been through, which includes the training of an earlier row."""
+    if not (key := task.stored_parts.get(EARLIER_ROW)):
+        return task.method.start
+    record = store.get("parts", key, PartRecord)
+    assert record.spec.train is not None
+    seen = seen_by(store, key, record)
+    chosen_on = (*seen.chosen_earlier, *(seen.validation if record.kept_step else ()))
+    steps = {task.part: record.earlier_steps + record.spec.train.steps}
+    return Start("", "", steps=steps, pairs=record.earlier_pairs, chosen_on=chosen_on)
+
+
 def _fit(
     part: LightningModule,
     task: Train,
@@ -157,7 +172,7 @@ def _fit(
     rank: Rank,
     ending: ExitStack,
 ) -> Fitted:
-    spec, start = task.method.parts()[task.part], task.method.start
+    spec, start = task.method.parts()[task.part], _start_of(task, store)
     assert spec.train is not None
     if not pairs:
         raise UserError(f"no training input, with its views, is {spec.train.patch} pixels a side: lower --train.patch.")
@@ -169,6 +184,7 @@ def _fit(
     checks = Crops(held_out, one_piece, 0, min(_VALIDATION_BATCHES, spec.train.steps)) if held_out else None
     ending.callback(crops.release)  # Lightning's objects outlive a training, and would keep its pictures in memory.
     crops.renderings = _rendered_ahead(crops, rank)
+    continues_a_run = crops.earlier_steps and EARLIER_ROW not in task.parts
     fitting = Fitting(
         CropsModule(crops, checks, task.loaders),
         place,
@@ -177,7 +193,7 @@ def _fit(
         plan_validation(task, store, spec.train, is_heard=LISTENER.get() is not None),
         loggers_for(task, spec, store, curves),
         reporting(task, store, spec.train.steps),
-        _earlier_optimisers(spec.exported[0], task.title) if spec.exported and crops.earlier_steps else [],
+        _earlier_optimisers(spec.exported[0], task.title) if spec.exported and continues_a_run else [],
         [
             LambdaCallback(
                 on_train_batch_end=lambda trainer, part, outputs, batch, index: progress(index + 1, len(crops))

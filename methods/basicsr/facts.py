@@ -18,6 +18,6 @@ class BasicSr(CalledNetwork):
         return 32
 
     def missing_setting(self) -> str:
-        if self.weights or self.start_from:
+        if self.weights or self.start_from or self.start_from_row:
             return ""
         return "basicsr runs a checkpoint: give one with --weights, or `weights` in its row."

@@ -21,7 +21,7 @@ class Spandrel(PlainNetwork):
         return self.architecture or self.facts.title
 
     def missing_setting(self) -> str:
-        if self.weights or self.start_from or self.architecture:
+        if self.weights or self.start_from or self.start_from_row or self.architecture:
             return ""
         return "spandrel needs a checkpoint or an `architecture` to train: give one with --weights, or in its row."
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmark.config.paths import portable
-from benchmark.config.variants import AnyVariant, ExternalVariant
+from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.datasets.dataset import Dataset
 from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.datasets.pairs import OK
@@ -23,6 +23,8 @@ from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Dependencies, MethodRecord
 from benchmark.system import libraries
 from benchmark.system.machine import cores, processor
+from methods.losses.facts import Loss
+from methods.network import NetworkWithLoss
 from zoomkit.imaging.metadata import UNKNOWN
 
 
@@ -151,7 +153,7 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
     listed = with_model(listed.but(citation=method.facts.citation), variant, lookup.plan.config.experiment.scales)
     return listed.but(
         settings=method.public(),
-        departures=(*method.departures(), *_how_trained(lookup, models.values()), *blended),
+        departures=(*_departures(variant), *_how_trained(lookup, models.values()), *blended),
         started_from=start.origin if start else "",
         size=method.size(),
         trained_on=start.trained_on if start else variant.trained_on,
@@ -167,6 +169,14 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
         record=key,
         tiling_error=max((made.tiling_error for made in predictions), default=0.0),
     )
+
+
+def _departures(variant: Variant) -> list[str]:
+    """Exported weights are scored without their loss, of which their file still tells."""
+    method = variant.method
+    if variant.card and isinstance(method, NetworkWithLoss) and (loss := variant.card.settings.get("loss")):
+        method = method.but(loss=Loss.model_validate(loss))
+    return method.departures()
 
 
 def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:

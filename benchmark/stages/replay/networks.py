@@ -11,7 +11,7 @@ import torch
 from lightning import Callback
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from benchmark.stages.parts import assemble, load_parts, seed_of, start_part
+from benchmark.stages.parts import assemble, load_parts, seed_of, start_part, take_earlier_rows_weights
 from benchmark.stages.replay import GRADIENTS, UPDATES, first_that_runs
 from benchmark.stages.replay.harmless import up_to_any_change
 from benchmark.stages.tasks import Predict, Train
@@ -38,6 +38,7 @@ def replay_training(task: Train, store: Store) -> Replay:
         spec, parents = specs[task.part], load_parts(store, specs, task.stored_parts)
         with seeded(seed_of(spec, 0)):
             part = start_part(spec, parents)
+            take_earlier_rows_weights(part, store, task.stored_parts)
             if spec.train is None:
                 return {"weights": sketch(part.state_dict().values())}
             built = [up_to_any_change(find_class(named.name))(**named.args) for named in spec.train.callbacks]

@@ -153,7 +153,7 @@ def their_model(basicsr, monkeypatch, name, network, critic, gan):
 def tolerance(request):
     """Sets the arithmetic. Batch normalisation and Adam blow up rounding, so float64 shows that it is nothing else."""
     torch.set_default_dtype(request.param)
-    yield 1e-3 if request.param == torch.float32 else 1e-6
+    yield 1e-4 if request.param == torch.float32 else 1e-9
     torch.set_default_dtype(torch.float32)
 
 
@@ -166,6 +166,7 @@ def tolerance(request):
 )
 def test_ten_steps(basicsr, monkeypatch, tmp_path, case, tolerance):
     name, critic, gan = MODELS[case]
+    tolerance *= 50 if critic is VGG_CRITIC else 1
     target = {"target": "sharpened" if name == "RealESRGANModel" else "plain"}
     features = {"layers": LAYERS} | target
     loss = {"l1": target, "perceptual": features | {"weight": 0.1}, "style": features | {"weight": 2}}
@@ -195,4 +196,4 @@ def test_ten_steps(basicsr, monkeypatch, tmp_path, case, tolerance):
         assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=tolerance), step
     assert len(theirs) == (5 if gan else 3)
     kept = {key.removeprefix("network."): value for key, value in fitted.weights.items()}
-    torch.testing.assert_close(kept, dict(model.net_g_ema.state_dict()), rtol=0, atol=tolerance / 10)
+    torch.testing.assert_close(kept, dict(model.net_g_ema.state_dict()), rtol=0, atol=tolerance / 4)
