@@ -32,6 +32,7 @@ nav:
       - docs/real-world.md
       - docs/zoom.md
       - docs/training.md
+      - docs/losses.md
       - docs/runs.md
       - docs/sweeps.md
       - docs/clusters.md

@@ -104,6 +104,8 @@ class Plan:
         """What the tables' rows need for one seed."""
         cases = [case for case in self.cases if case.seed == 0 and case.variant.tables]
         parts, predictions = {key for case in cases for key in case.parts.values()}, {case.prediction for case in cases}
+        while starts := {start for key in parts for start in self.train[key].parts.values()} - parts:
+            parts |= starts  # A row may start from one that no table shows.
         scores = (
             replace(task, predictions={key: metrics for key, metrics in task.predictions.items() if key in predictions})
             for task in self.score.values()

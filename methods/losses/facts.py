@@ -186,7 +186,7 @@ class Gan(Term):
         return self.model_dump(include={"lr", "beta1", "beta2", "weight_decay"}, exclude_none=True)
 
     def details(self) -> list[str]:
-        critic = {"unet": "U-Net", "vgg": "VGG-style"}.get(self.critic, self.critic.rpartition(":")[2])
+        critic = {"unet": "U-Net", "vgg": "VGG-style"}.get(self.critic, "the row's own")
         others = {key: value for key, value in self.chosen().items() if key not in ("kind", "critic")}
         return [self.kind, f"{critic} critic", *(_in_words(key, value) for key, value in others.items())]
 

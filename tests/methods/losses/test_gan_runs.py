@@ -51,18 +51,22 @@ def test_a_gan_starts_from_its_row_seed_by_seed_and_is_scored_without_its_critic
     rows = [module("gan", start_from_row="psnr", loss=loss, train={"lr": 1e-7}), module("psnr", train={"keep": "best"})]
     project.experiment(*rows)
     project.run("--seeds=2")
-    assert len(stored := weights("runs")) == 4
+    stored = weights("runs")
+    assert len(stored) == 4
     for seed in (0, 1):
         (first, earlier), (second, later) = (part_of("runs/e", variant, seed) for variant in ("psnr", "gan"))
         assert (later["parents"], later["parameters"]) == ([earlier["sha256"]], earlier["parameters"])
         torch.testing.assert_close(stored[second], stored[first], rtol=0, atol=1e-6)
     total = sum(logged(later, f"train/loss/{name}")[2] for name in loss)
     assert total == pytest.approx(logged(later, "train/loss")[2])
-    said = "trained on L1 + 0.1 GAN (plain, Critic critic, args width=1) + 0.5 the row's own edges (args power=2)"
-    assert all(words in Path("runs/e/table.md").read_text() for words in (said, "of the row 'psnr'", "4 steps"))
+    said = (
+        "trained on L1 + 0.1 GAN (plain, the row's own critic, args width=1) + 0.5 the row's own edges (args power=2)"
+    )
+    assert all(words in Path("runs/e/table.md").read_text() for words in (said, "of the row 'psnr'", "| Net gan | 4 |"))
 
-    assert project.cli("export", "runs/e", "--weights", "--to", "shared").code == 0
-    assert load_file(file := next(Path("shared").rglob("module-gan*"))).keys() == {
+    assert project.cli("export", "e", "--what=weights", "--to=shared").code == 0
+    file = min(Path("shared").rglob("module-gan*"))
+    assert load_file(file).keys() == {
         "0.weight",
         "0.bias",
         "1.weight",
