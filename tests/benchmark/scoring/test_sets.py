@@ -122,6 +122,20 @@ def test_a_run_scores_all_of_a_sets_sensors_together(project, mean_colours):
         assert Mean.of(part).value is None and "part" in Mean.of(part).reason
 
 
+def test_seeds_are_averaged_and_a_side_table_has_a_set_of_its_own(project, mean_colours):
+    for seed in range(6):
+        split = "test" if seed < 4 else "train"
+        write_pair(f"d/{split}/LR/{seed}.png", f"d/{split}/HR/{seed}.png", seed)
+    rows = {"method": "mine.py", "tables": ["main", "few"]}, {"method": "bicubic", "tables": ["few"]}
+    project.experiment(*rows, data="d", seeds=2, tables={"few": {}}, side_scenes=2)
+    project.run("--metrics=psnr,frechet-tv", "--seeds=2")
+    values = [float(row["value"]) for row in read_scores("runs/e") if row["metric"] == "frechet-tv"][:2]
+    main, side = (Path("runs/e/tables", name).read_text() for name in ("e.md", "e-few.md"))
+    assert values[0] != values[1] and f"{np.mean(values):.2f}" in main and "whole set (4 images)" in main
+    assert "whole set (2 images)" in side and "A dash" not in side
+    project.run("--metrics=frechet-tv", "--train.keep=best", code=2).refused("put another metric first")
+
+
 def test_one_image_is_no_set(mean_colours):
     with pytest.raises(zoombench.UserError, match="at least two images"):
         zoombench.score(texture(0), texture(0), metrics="frechet-tv")

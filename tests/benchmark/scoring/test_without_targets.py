@@ -9,6 +9,9 @@ from helpers import read_manifest, read_scores, save, texture
 import zoombench
 from benchmark.datasets.captures import LoneInput, LoneTarget, Photograph
 from benchmark.datasets.discover import discover
+from benchmark.datasets.listing import FileIndex
+from benchmark.datasets.named.entries import Needed, find_named
+from benchmark.datasets.named.reading import read_named
 from zoomkit.errors import UserError
 
 
@@ -32,6 +35,16 @@ def test_the_remedy_for_inputs_alone_works(cli):
         discover("mine")
     Path("set.yaml").write_text(str(refusal.value).partition("that says ")[2].removesuffix("."))
     assert discover("set.yaml").splits == {"a": "test"}
+
+
+def test_a_published_set_may_have_only_inputs(empty_mirror, tmp_path):
+    files = [empty_mirror.publish(name, save(tmp_path / name, texture(0)).read_bytes()) for name in ("a.png", "b.png")]
+    found = read_named(find_named("RealSRSet").but(files=tuple(files)), Needed([4]), FileIndex())[1]
+    assert [(pair.name, pair.split, type(pair.capture)) for pair in found.candidates] == [
+        ("a", "test", LoneInput),
+        ("b", "test", LoneInput),
+    ]
+    assert len(find_named("RealSRSet").bundle(Needed([4])).files) == 20
 
 
 def test_a_run_and_score_agree(project, basicsr):
