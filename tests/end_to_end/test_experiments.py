@@ -14,8 +14,7 @@ from benchmark.yaml_files import shipped
 ENTERED = {name: shlex.split(entry.command)[3:] for name, entry in read_entries(ROOT / "leaderboards").items()}
 OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values()}
 COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
-# It gets a few of its pairs, and the metrics that need no download.
-COMMANDS["pyiqa"] += ["--data=RealSR_crop128", "--metrics=psnr,ssim,niqe,musiq"]
+COMMANDS["pyiqa"] += ["--data=photos", "--method=edsr"]  # DISTS would take minutes on its own data.
 COMMANDS["ntire"] += ["--data=./Set5"]
 COMMANDS["published"] += ["--data=./Set5", "--methods=bicubic,span,smfanet"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"

@@ -139,6 +139,8 @@ async function show(index, right) {
   if (turn !== showing) return;  // another image was chosen meanwhile
   layers = loaded;
   $("sample").value = index;
+  $("mode").disabled = !layers.has("target");  // Without a target there are no errors to show.
+  if ($("mode").disabled) $("mode").value = "picture";
   const last = [...layers.keys()].filter((key) => layers.get(key).compared).at(-1) ?? "input";
   for (const [id, wanted, usual] of [["left", $("left").value, "input"], ["right", right ?? $("right").value, last]]) {
     $(id).replaceChildren(...[...layers].map(([value, { label }]) => make("option", { value }, label)));
