@@ -107,6 +107,8 @@ def added_row(method: str | None, weights: str | Path | None, overrides: Values)
     own = find_row_kind(method).model_fields.keys() - Experiment.model_fields.keys()
     settings = {key: overrides.pop(key) for key in list(overrides) if key.partition(".")[0] in own}
     row: Values = {"method": method, "section": "Added", "added": True}
+    if find_row_kind(method) is External and settings.get("predictions"):  # Only its folder names a rival.
+        row["label"] = Path(str(settings["predictions"])).absolute().name
     if weights:
         row["variant"], settings["weights"] = "given", str(weights)
         if method in ("spandrel", "basicsr"):  # These name a library, and only the file names the network.

@@ -8,7 +8,7 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
-from benchmark.scoring.catalogue import METRICS, USUAL_WITHOUT_TARGETS, Metric
+from benchmark.scoring.catalogue import USUAL_WITHOUT_TARGETS, Metric
 from benchmark.scoring.finding import metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
@@ -50,10 +50,6 @@ class Plan:
     measure: dict[tuple[str, int], list[str]] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
     starts: dict[tuple[str, int, int], Start] = field(default_factory=dict)  # By row, scale and seed.
-
-    def __post_init__(self) -> None:
-        for name in (USUAL_WITHOUT_TARGETS, *self.config.experiment.track.no_reference):
-            self.known_metrics.setdefault(name, METRICS[name])
 
     @property
     def first_metric(self) -> Metric:

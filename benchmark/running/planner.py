@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 from benchmark.config.experiment import MAIN
 from benchmark.config.loading import Config
@@ -16,8 +17,9 @@ from benchmark.running.data import find_datasets, plan_data
 from benchmark.running.part_planner import PartPlanner, validated_part
 from benchmark.running.plan import RGB_UNDER_RAW, Case, Plan
 from benchmark.running.starts import find_start
-from benchmark.scoring.catalogue import METRICS, Metric
+from benchmark.scoring.catalogue import METRICS, USUAL_WITHOUT_TARGETS, Metric
 from benchmark.scoring.finding import find_metrics, metric_name
+from benchmark.scoring.protocols import PROTOCOLS, say_other_models
 from benchmark.stages.dependencies import Code, Imports
 from benchmark.stages.external import find_predictions
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring
@@ -87,10 +89,13 @@ def make_plan(
 def _find_metrics(config: Config) -> dict[str, Metric]:
     experiment = config.experiment
     # Validation and the check of tone use PSNR, whatever the tables show.
-    metrics = {"psnr": METRICS["psnr"]} | find_metrics((*experiment.metrics, *experiment.no_reference))
+    metrics = {name: METRICS[name] for name in ("psnr", USUAL_WITHOUT_TARGETS)}
+    metrics |= find_metrics((*experiment.metrics, *experiment.named_without_targets))
     for name in map(metric_name, experiment.no_reference):
         if metrics[name].needs_target:
             raise UserError(f"{name} needs a target: move it from no_reference to metrics.")
+    if experiment.protocol:
+        say_other_models(PROTOCOLS[experiment.protocol], experiment.metrics)
     return metrics
 
 
@@ -202,8 +207,14 @@ class _Planner:
         return {name: parts[name] for name in specs}
 
     def add_external(self, variant: ExternalVariant, scale: int, seed: int) -> None:
+        datasets: dict[Path, str] = {}
         for dataset, tested in self._tested(variant, scale):
             for source, file in find_predictions(variant.settings.predictions, dataset, tested).items():
+                if (other := datasets.setdefault(file, dataset.name)) != dataset.name:
+                    raise UserError(
+                        f"{file} would be the prediction for both {other} and {dataset.name}: "
+                        "put each dataset's in a folder of its name."
+                    )
                 case = self._case(dataset, source, variant, seed)
                 if self.plan.protocol(dataset).renders or is_raw(file):
                     key = keys.import_key(revised(self.digest(file), file), case.pair)

@@ -55,10 +55,13 @@ def test_a_run_reads_a_rivals_folders_without_a_level_for_the_scale(project):
     for seed, name in enumerate(("RealSR", "DRealSR")):
         write_pair(f"{name}_crop128/test_LR/1.png", f"{name}_crop128/test_HR/1.png", seed, size=(48, 48))
         save(f"OSEDiff/{name}/1.png", texture(seed, 48, 48))
-    project.experiment({"method": "external", "settings": {"predictions": "OSEDiff"}}, protocol="pyiqa")
-    data = "--data", "RealSR_crop128", "--data", "DRealSR_crop128"
+    project.experiment(protocol="pyiqa")
+    data = "--data=RealSR_crop128", "--data=DRealSR_crop128", "--method=external", "--predictions=OSEDiff"
     project.run(*data)
     assert [float(row["value"]) for row in read_scores("runs/e") if row["metric"] == "psnr"] == [80, 80]
+    assert "| OSEDiff |" in Path("runs/e/table.md").read_text()
+    Path("OSEDiff/DRealSR/1.png").unlink()
+    project.run(*data, code=2).refused("for both RealSR_crop128 and DRealSR_crop128")
 
 
 @pytest.fixture
