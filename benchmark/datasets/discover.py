@@ -8,8 +8,9 @@ from pathlib import Path
 from benchmark.datasets import photos
 from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Candidate, Collection, Dataset, FileCount, Split
+from benchmark.datasets.families import join_families
 from benchmark.datasets.layouts import described
-from benchmark.datasets.layouts.hints import is_training_set, may_be_sub_image, originals, whole_pictures
+from benchmark.datasets.layouts.hints import is_training_set
 from benchmark.datasets.layouts.matching import LayoutMatch
 from benchmark.datasets.layouts.photographs import photographs
 from benchmark.datasets.layouts.recognising import recognise
@@ -73,8 +74,7 @@ def discover(
         _use_for_training(found)
     if not named:
         compare_with_catalogue(name, found, index)
-    _join_sub_images(found, index)
-    _join_turned_copies(found)
+    join_families(found, index)
     splits, origin = assign_splits(_given_splits(name, found), found.split_origin, split_file, found.is_for_training)
     candidates = _in_splits(name, found, splits)
     files, problems = _account(root, found, candidates)
@@ -141,19 +141,6 @@ def _use_for_training(found: LayoutMatch) -> None:
     if found.is_test_set and all(pair.split == "test" for pair in found.candidates):
         found.candidates = [replace(pair, split="train") for pair in found.candidates]
         found.split_origin = "user's"
-
-
-def _join_turned_copies(found: LayoutMatch) -> None:
-    if copies := originals({pair.scene for pair in found.candidates if pair.split in (None, "train")}):
-        found.notes.append("flipped and turned copies of one picture count as one scene")
-        found.candidates = [replace(pair, scene=copies.get(pair.scene, pair.scene)) for pair in found.candidates]
-
-
-def _join_sub_images(found: LayoutMatch, index: FileIndex) -> None:
-    cut = [pair for pair in found.candidates if pair.scene == pair.name and may_be_sub_image(pair.name)]
-    if wholes := whole_pictures({pair.name: index.header(pair.capture.target)[:2] for pair in cut}):
-        found.notes.append("sub-images of one picture count as one scene")
-        found.candidates = [replace(pair, scene=wholes.get(pair.scene, pair.scene)) for pair in found.candidates]
 
 
 def _given_splits(name: str, found: LayoutMatch) -> dict[str, Split | None]:

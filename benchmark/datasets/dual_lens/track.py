@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmark.datasets import photos
-from benchmark.datasets.captures import Photograph, StereoPair, UnalignedPair
+from benchmark.datasets.captures import AlignedTriple, Photograph, StereoPair, UnalignedPair
 from benchmark.datasets.dataset import Collection, Dataset
 from benchmark.datasets.dual_lens.builders import (
     DualLensFromPhotograph,
@@ -15,6 +15,7 @@ from benchmark.datasets.dual_lens.builders import (
     DualLensSettings,
     RealDualLens,
 )
+from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.pairs import PairRecord
 from benchmark.datasets.simulated import Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import WHOLE, Region, Track
@@ -29,11 +30,20 @@ def _in_overlap(pair: PairRecord) -> np.ndarray:
     return inside
 
 
+def _as_given(found: Collection, scales: Sequence[int]) -> Dataset:
+    sources = []
+    for pair, scale in found.at(scales):
+        assert isinstance(pair.capture, AlignedTriple)
+        builder = PlacedTele(centre=pair.capture.centre, only_middle=found.splits[pair.scene] != "train")
+        sources.append(found.source(pair, scale, builder))
+    return found.dataset(sources)
+
+
 @dataclass(frozen=True)
 class DualLens(Track):
     """It makes one dataset for each degradation, or for each way to use real pairs."""
 
-    builders = (DualLensFromStereo, DualLensFromPhotograph, RealDualLens)
+    builders = (DualLensFromStereo, DualLensFromPhotograph, RealDualLens, PlacedTele)
     # The tele view shows the answer for the overlap, so that is scored apart.
     regions = (
         Region("outside", "outside the overlap", PairRecord.unseen),
@@ -47,7 +57,9 @@ class DualLens(Track):
     simulation: Simulation  # Of this, only the first camera's `target_blur` plays a part.
 
     def datasets(self, found: Collection, scales: Sequence[int]) -> list[Dataset]:
-        if found.renderable and found.holds_only(UnalignedPair):
+        if found.holds_only(AlignedTriple):
+            made = [_as_given(found, scales)]
+        elif found.renderable and found.holds_only(UnalignedPair):
             made = [self._real(found, scales, way == "reduced") for way in self.settings.real]
         elif found.renderable and found.holds_only(StereoPair, Photograph):
             made = [self._degraded(found, scales, kind) for kind in self.settings.degradations]

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 _TEST_SETS = re.compile(r"(?<![a-z])(set5|set14|bsds?100|b100|urban100|manga109|general100|sunhays80)(?!\d)")
 _TRAINING_SETS = re.compile(r"div2k|flickr2k|df2k|lsdir")
 _MARKED_SUB_IMAGE = re.compile(r"(.+)[_-](?:s\d{3,}|(?:sub|patch|crop|tile)[_-]?\d+(?:[_-]\d+)?)", re.IGNORECASE)
-_TURNED = re.compile(r"(.+?)(?:[_-](?:[hv]?flip(?:ped|[hv]|lr|ud)?|mirror(?:ed)?|rot(?:90|180|270)))+", re.IGNORECASE)
 _NUMBERED_SUB_IMAGE = re.compile(r"(.*?\d{3,})(?:[_-]\d{1,4}){1,2}")
 
 
@@ -39,8 +38,3 @@ def whole_pictures(sizes: Mapping[str, tuple[int, int]]) -> dict[str, str]:
 
 def may_be_sub_image(name: str) -> bool:
     return bool(_MARKED_SUB_IMAGE.fullmatch(name) or _NUMBERED_SUB_IMAGE.fullmatch(name))
-
-
-def originals(names: Collection[str]) -> dict[str, str]:
-    """For each name that is a flipped or turned copy of another, as `a_flip` is of `a`, that other name."""
-    return {name: match[1] for name in names if (match := _TURNED.fullmatch(name)) and match[1] in names}

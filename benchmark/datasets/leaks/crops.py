@@ -8,7 +8,7 @@ from benchmark.datasets.leaks.hashing import CodeTable
 from zoomkit.imaging.landmarks import FRAMES
 
 _LEAST_LANDMARKS, _LEAST_SHARE = 6, 0.12
-_LEAST_TURNED_OVERLAP = 0.35  # Of the landmarks of the picture that has fewer.
+_LEAST_TURNED_OVERLAP = 0.35  # Of one picture's landmarks.
 _MOST_TRIED = 8
 
 
@@ -37,9 +37,10 @@ class CropFinder:
             if agreeing < _LEAST_LANDMARKS:
                 continue
             owner, turn, offset = int(placing[0]), placing[1:5].reshape(2, 2), placing[5:]
-            possible = _in_shared_area(_points(self._pictures[owner]), _points(landmarks) @ turn.T + offset)
+            shared = _in_shared_area(_points(self._pictures[owner]), _points(landmarks) @ turn.T + offset)
+            possible = min(own.sum() for own in shared)
             # Turned about a symmetric logo in their corner, two pictures would share nothing else.
-            is_wide_enough = possible >= _LEAST_TURNED_OVERLAP * min(len(landmarks), len(self._pictures[owner]))
+            is_wide_enough = max(own.mean() for own in shared) >= _LEAST_TURNED_OVERLAP
             if agreeing >= _LEAST_SHARE * possible and (is_wide_enough or np.array_equal(turn, np.eye(2))):
                 return owner
         return None
@@ -49,7 +50,7 @@ def _points(landmarks: np.ndarray) -> np.ndarray:
     return np.stack([landmarks["y"], landmarks["x"]], axis=1).astype(int)
 
 
-def _in_shared_area(*points: np.ndarray) -> int:
-    """Returns how many of two pictures' landmarks could agree."""
+def _in_shared_area(*points: np.ndarray) -> list[np.ndarray]:
+    """Returns for each of two pictures which of its landmarks lie in both."""
     low, high = np.maximum(*(own.min(axis=0) for own in points)), np.minimum(*(own.max(axis=0) for own in points))
-    return min(int(((own >= low) & (own <= high)).all(axis=1).sum()) for own in points)
+    return [((own >= low) & (own <= high)).all(axis=1) for own in points]

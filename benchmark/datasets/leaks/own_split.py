@@ -35,8 +35,8 @@ def _without_family_of(dataset: Dataset, split: Split, others: Collection[Split]
     kept = [source for source in dataset.sources if source.scene not in shown]
     if not any(source.split == "train" for source in kept):
         raise UserError(
-            f"every training scene of {dataset.name} shows what a {split} scene does, as {min(shown)} shows "
-            f"{shown[min(shown)]}: add other scenes, or give a --split_file."
+            f"nothing of {dataset.name} is left to train on, since each picture shows the same scene as one in {split} "
+            f"({min(shown)} as {shown[min(shown)]}): add other scenes."
         )
     reasons = {scene: f"shows the same as the {split} scene {other}" for scene, other in shown.items()}
     splits = {scene: own for scene, own in dataset.splits.items() if scene not in shown}
