@@ -6,6 +6,7 @@ import batches
 import commands
 import datasets
 import inference
+import leaks
 import scoring
 import testing
 import torch
@@ -30,6 +31,7 @@ MEASURES = {
     "replay": commands.replay,
     "ablations": commands.ablations,
     "pairs": datasets.many_pairs,
+    "leaks": leaks.growth,
     "raw-files": datasets.many_raw_files,
     "budget": datasets.budget,
 }
