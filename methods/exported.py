@@ -67,7 +67,7 @@ class Start:
 
 def parts_of(method: Method, scale: int, exported: Path | None, start: Start | None = None) -> dict[str, PartSpec]:
     """The method's parts, which take their weights from the exported file, or begin with those of `start`."""
-    specs = method.parts(scale)
+    specs = {name: spec.but(raw_geometry=method.raw_geometry) for name, spec in method.parts(scale).items()}
     if start and start.checkpoint:
         return specs | {name: specs[name].but(weights=start.checkpoint) for name in list(specs)[:1]}
     if start:

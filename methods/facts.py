@@ -27,7 +27,9 @@ from methods.schedules import (
     unused_keys,
     without_unused,
 )
+from zoomkit.degradations.recipes import Degradation
 from zoomkit.errors import unknown
+from zoomkit.imaging.phases import RawGeometry
 from zoomkit.settings import Domain, Settings
 
 USUAL_TILE = 256
@@ -76,6 +78,7 @@ class Training(Settings):
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
     ema_warmup: bool = True  # Whether that decay starts low. BasicSR's does not.
     callbacks: tuple[Plugin, ...] = ()
+    degradation: Degradation | None = None  # It makes each crop's input afresh, in place of the part's `pairs`.
 
     def but(self, **changes: Any) -> Self:
         """It takes a schedule's name and settings as a user would write them."""
@@ -130,6 +133,8 @@ class Training(Settings):
         for key in ("beta1", "ema_warmup"):  # Earlier records lack them, and describe the same training.
             if values.get(key) == Training.model_fields[key].default:
                 del values[key]
+        if self.degradation is None:
+            values.pop("degradation", None)
         return without_unused(values)
 
 
@@ -151,12 +156,22 @@ class PartSpec(Settings):
     reads_input: bool = True  # False if its loss degrades the target itself, so that no input need be made.
     tele: bool | Literal["whole"] = False  # whether each crop comes with a tele view of its middle, or of all of it
     needs: tuple[str, ...] = ()  # pretrained backbones, fetched before anything is trained
+    raw_geometry: RawGeometry = "bayer"  # Set by the harness to the method's.
 
     @field_validator("settings")
     @classmethod
     def _without_ensemble(cls, settings: Settings) -> Settings:
         """A part may take its method's settings as its own, and is the same part with or without the ensemble."""
         return settings.but(self_ensemble=False) if isinstance(settings, Method) else settings
+
+    @property
+    def takes_degradation(self) -> bool:
+        """Whether it learns from inputs that the harness could make from targets."""
+        return self.reads_input and not self.target_view
+
+    @property
+    def degradation(self) -> Degradation | None:
+        return self.train.degradation if self.train and self.takes_degradation else None
 
     @property
     def views(self) -> dict[str, Literal["middle", "whole"]]:
@@ -231,6 +246,7 @@ class Method(Settings):
     train: Training = Training()
     start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.
     self_ensemble: bool = False  # The harness then averages the outputs for the input's eight flips and turns.
+    raw_geometry: RawGeometry = "bayer"  # The harness sets it to that of the data or the degradation.
 
     @classmethod
     def for_given_weights(cls, recipe: dict[str, Any]) -> dict[str, Any]:

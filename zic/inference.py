@@ -11,10 +11,12 @@ from torch import Tensor
 from zic import solver
 from zic.generators import ImageGenerator, KernelGenerator, gaussian_kernels
 from zic.solver import System
+from zoomkit.imaging.phases import RawGeometry
 from zoomkit.settings import Domain
 from zoomkit.tiling import Box
 
 Solver = Literal["joint", "alternating", "global"]
+_FIXED_SIGMA = 0.6  # In image pixels of the input.
 _TILE = 384  # samples a side through the trunks
 _PIECE = 192  # output samples a side through the heads, whose outputs are far larger
 _BASIS, _EXTRA = slice(None, -1), slice(-1, None)
@@ -64,6 +66,7 @@ def gather(
     halo: int,
     tile: int = _TILE,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    geometry: RawGeometry = "bayer",
 ) -> Gathered:
     """Sum the system of y (1, C, h, w) over every sample whose window lies inside the image.
 
@@ -72,7 +75,7 @@ def gather(
     single taps, so c_k is one free kernel for the whole plane.
     """
     scale, (height, width) = images.scale, y.shape[2:]
-    fixed = gaussian_kernels(domain, scale, sigma=0.6).to(y)[:, None]
+    fixed = _fixed_kernels(domain, geometry, scale).to(y)[:, None]
     places = [(1 + row * (height - 3) // 2, 1 + column * (width - 3) // 2) for row in range(3) for column in range(3)]
     cores, sampled = list(Box(1, 1, height - 1, width - 1).split(tile)), {}
     system: System | None = None
@@ -95,6 +98,12 @@ def gather(
     shown = kernels.basis(torch.cat([sampled[place] for place in places]))[:, 0, 0, 1] if kernels else None
     assert system is not None
     return Gathered(system, features if len(cores) == 1 else None, shown)
+
+
+def _fixed_kernels(domain: Domain, geometry: RawGeometry, scale: int) -> Tensor:
+    if domain == "raw" and geometry == "planes":  # Each is centred as an RGB plane is, on samples twice as far apart.
+        return gaussian_kernels("rgb", scale, _FIXED_SIGMA / 2)[:1].repeat(4, 1)
+    return gaussian_kernels(domain, scale, _FIXED_SIGMA)
 
 
 def _system(neighbourhoods: Tensor, kernels: Tensor | None, fixed: Tensor, y: Tensor) -> System:

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from zic.generators import DemosaicedBicubic
 from zic.solver import solve_damped
-from zoomkit.imaging import bayer
+from zoomkit.imaging.phases import RawGeometry, raw_phases
 from zoomkit.imaging.resize import mirrored
 from zoomkit.nets.blocks import Residual, conv
 from zoomkit.tiling import Box, tiles
@@ -29,30 +29,32 @@ T = TypeVar("T")
 
 
 @lru_cache(16)
-def _reducers(length: int, axis: int, scale: int, device: torch.device) -> Tensor:
+def _reducers(length: int, axis: int, scale: int, geometry: RawGeometry, device: torch.device) -> Tensor:
     """(lenses, C, n, sn): each blurs one axis of a plane about its phase, and keeps every s-th sample."""
     offsets = np.arange(-2 * scale, 3 * scale)
-    distances = offsets - bayer.phases("raw", scale)[:, axis, None]
+    distances = offsets - raw_phases(geometry, scale)[:, axis, None]
     taps = np.exp(-0.5 * (distances / (LENSES[:, None, None] * scale / 2)) ** 2)
     places = mirrored(scale * np.arange(length)[:, None] + offsets, scale * length)
     matrices = np.einsum("lct,ntm->lcnm", taps / taps.sum(axis=2, keepdims=True), np.eye(scale * length)[places])
     return torch.tensor(matrices, dtype=torch.float32, device=device)
 
 
-def through_lenses(images: Tensor, mix: Tensor, scale: int) -> Tensor:
+def through_lenses(images: Tensor, mix: Tensor, scale: int, geometry: RawGeometry = "bayer") -> Tensor:
     """Images (B, C, J or 1, sh, sw) as the sensor sees them through mixes (B, J or 1, lenses) of the lenses."""
     rows, columns = (
-        torch.einsum("bjl,lcnm->bcjnm", mix, _reducers(side // scale, axis, scale, images.device))
+        torch.einsum("bjl,lcnm->bcjnm", mix, _reducers(side // scale, axis, scale, geometry, images.device))
         for axis, side in enumerate(images.shape[3:])
     )
     return rows @ images @ columns.mT
 
 
 @torch.no_grad()
-def vary_lens(y: Tensor, target: Tensor, share: float, scale: int) -> tuple[Tensor, Tensor]:
+def vary_lens(
+    y: Tensor, target: Tensor, share: float, scale: int, geometry: RawGeometry = "bayer"
+) -> tuple[Tensor, Tensor]:
     """Some inputs as another lens would have made them, with their own noise, and each one's lens (B)."""
     every = torch.eye(len(LENSES), device=y.device)[None]
-    seen = through_lenses(target[:, :, None], every, scale).transpose(1, 2)
+    seen = through_lenses(target[:, :, None], every, scale, geometry).transpose(1, 2)
     own = (seen - y[:, None])[..., 1:-1, 1:-1].square().mean(dim=(2, 3, 4)).argmin(dim=1)
     drawn = torch.randint_like(own, len(LENSES)).minimum(own + _MOST_BLURRED)
     lens, each = (
@@ -130,6 +132,7 @@ class ZicPlus(nn.Module):
     def __init__(self, scale: int, corrections: int, width: int, blocks: int) -> None:
         super().__init__()
         self.scale, self.corrections = scale, corrections
+        self.geometry: RawGeometry = "bayer"
         layer = partial(conv, bias=False)
         residuals = (Residual(layer(width, width), nn.LeakyReLU(0.1, True), layer(width, width)) for _ in range(blocks))
         self.first = layer(4, width)
@@ -171,8 +174,9 @@ class ZicPlus(nn.Module):
         """Z'Z (B, J, J) and Z'r (B, J) over the kept samples, where r is what the direct estimate leaves of y."""
         places = torch.arange(len(LENSES), device=y.device)
         mix = (1 - (lens.detach().clamp(0, len(LENSES) - 1)[:, None, None] - places).abs()).clamp(min=0)
-        z = through_lenses(corrections, mix, self.scale)[kept.index].transpose(1, 2).flatten(2).double()
-        left = (y - through_lenses(direct[:, :, None], mix, self.scale)[:, :, 0])[kept.index].flatten(1).double()
+        seen = partial(through_lenses, mix=mix, scale=self.scale, geometry=self.geometry)
+        z = seen(corrections)[kept.index].transpose(1, 2).flatten(2).double()
+        left = (y - seen(direct[:, :, None])[:, :, 0])[kept.index].flatten(1).double()
         return z @ z.mT, (z @ left[..., None])[..., 0]
 
     def solve(self, gram: Tensor, moment: Tensor) -> Tensor:

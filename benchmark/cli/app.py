@@ -11,6 +11,7 @@ import typer
 from benchmark.cli import (
     catalogues,
     data,
+    degrading,
     experiments,
     leaderboards,
     outside,
@@ -42,6 +43,7 @@ for open_ended in (
     sweeps.sweep,
     sweeps.trial,
     pictures.zoom,
+    degrading.degrade,
     outside.check,
     outside.export,
     upkeep.download,

@@ -82,7 +82,10 @@ def _datasets() -> Entries:
         *({"name": name, "description": (each.__doc__ or "").partition("\n")[0]} for name, each in LAYOUTS.items()),
         {"name": "list", "description": "A CSV or YAML list of pairs, or BasicSR's `meta_info`."},
         *({"name": point.name, "description": point.value} for point in entry_points(group="zoombench.layouts")),
-        {"name": "ntire-raw", "description": "`train_raws/*.npz`, through the simulator."},
+        {
+            "name": "ntire-raw",
+            "description": "`train_raws/*.npz`, with `degradation: ntire-raw` or through the simulator.",
+        },
         {"name": "pictures", "description": "Any other folder of RAW files or photographs, through the simulator."},
     ]
     return [
@@ -154,7 +157,10 @@ _CATALOGUES: dict[str, Callable[[], Entries]] = {
     "methods": _methods,
     "models": _models,
     "datasets": _datasets,
-    **{kind: partial(_files, kind) for kind in ("experiments", "sweeps", "clusters", "cameras", "styles")},
+    **{
+        kind: partial(_files, kind)
+        for kind in ("experiments", "sweeps", "clusters", "cameras", "degradations", "styles")
+    },
     "protocols": _protocols,
     "metrics": _metrics,
 }

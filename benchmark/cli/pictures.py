@@ -9,7 +9,9 @@ import typer
 def zoom(
     context: typer.Context,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A RAW file, a photograph, or a folder of them.")],
-    destination: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A .dng, .png or .tif file, or a folder.")],
+    destination: Annotated[
+        Path, typer.Argument(metavar="OUTPUT", help="A .dng, .png, .tif or .npz file, or a folder.")
+    ],
     method: Annotated[
         str | None, typer.Option(help="From `list methods`. Default: an exported file's, or bicubic.")
     ] = None,

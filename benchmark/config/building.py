@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from benchmark.config.degrading import Wish, without_wishes
 from benchmark.config.experiment import Values
 from benchmark.config.losses import LOSS, is_amendment, ready_to_amend
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.config.values import layered, nest_keys
+from benchmark.datasets.degradations import Written
 from benchmark.yaml_files import read_yaml, shipped, validate
-from methods.exported import ModelCard, read_card
+from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method, Training, without_code_folders
 from methods.losses.facts import Loss
 from methods.retired.facts import RETIRED
@@ -40,6 +42,7 @@ class Recipe:
     additions: Values = field(default_factory=dict)  # What a row's `profiles`, or `zoom`, add to the recipe.
     train: Values = field(default_factory=dict)  # The experiment's, which is for every method.
     fine_tunes_model: bool = False  # Whether `start_from` is a published file, which the cache may still lack.
+    degradation: Written | None = None  # The experiment's.
 
     def under(self, kind: type[Method], settings: Values) -> Values:
         """Returns the values that lie under these settings, which depend on the weights that they name."""
@@ -76,6 +79,7 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
         had = {key: value for key, value in _settings_in(Path(weights), card, kind).items() if key not in unused}
         return as_trained(kind, had, changes, card.scale, Path(weights).name)
     values = _amended(kind, layered(recipe.under(kind, settings), settings))
+    values = without_wishes(kind, values)
     train = values["train"] if isinstance(values["train"], dict) else {}
     method = validate(kind, values | {"train": without_unused(train)} if train else values, origin, name)
     # The experiment's `train` reaches every row, but has to suit only those that train.
@@ -83,7 +87,12 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
         validate(Training, train, origin, name, "train")
     if lacking := method.missing_setting():
         raise UserError(lacking)
-    return method
+    wish = Wish.of(kind, recipe.degradation, recipe.train, recipe.additions, settings)
+    if not wish.own and not any(wish.shared):
+        return method
+    return wish.apply(
+        method, [spec for at in runnable_scales(method)[:1] for spec in method.parts(at).values()], origin
+    )
 
 
 def _amended(kind: type[Method], values: Values) -> Values:
@@ -121,7 +130,7 @@ def _part_settings(method: Method, scale: int) -> dict[str, Values]:
     """Returns what each part is, apart from its budget and from where its files lie."""
     return {
         name: without_folders(without_code_folders(spec.with_files_as(lambda _: "", exclude={"train"}), spec))
-        for name, spec in method.parts(scale).items()
+        for name, spec in parts_of(method, scale, None).items()
     }
 
 

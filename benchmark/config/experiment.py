@@ -19,6 +19,7 @@ from pydantic import (
 
 from benchmark.config.models import find_published
 from benchmark.config.style import USUAL_OUTPUT, OutputSize, Style
+from benchmark.datasets.degradations import Written, load_degradation
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.dual_lens.track import DualLens
@@ -30,7 +31,7 @@ from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.system.wandb_client import Destination
 from methods.catalogue import find_method
 from methods.facts import Facts, Method, Plugin
-from zoomkit.errors import unknown
+from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain, Listed, Settings, one_of
 
 MAX_TRIALS = 10_000
@@ -167,6 +168,8 @@ class Experiment(Settings):
     train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
     photo_scenes: PositiveInt | None = None  # Of the built-in photographs, at most so many are scored.
     simulation: Simulation = Simulation()
+    degradation: Written | None = None  # For every row's training, and for the data that has no real inputs.
+    degradation_seed: NonNegativeInt = 0  # Of those fixed inputs.
     lenses: Literal[1, 2] = 1  # with 2, each input keeps its tele view
     dual_lens: DualLensSettings = DualLensSettings()
     scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
@@ -201,7 +204,12 @@ class Experiment(Settings):
 
     @property
     def track(self) -> Track:
-        return DualLens(self.dual_lens, self.simulation) if self.lenses == 2 else SingleLens(self.simulation)
+        recipe = load_degradation(self.degradation)
+        if self.lenses == 1:
+            return SingleLens(self.simulation, recipe, self.degradation_seed)
+        if recipe:
+            raise UserError("two lenses have a degradation of their own: set `dual_lens.degradation` in its place.")
+        return DualLens(self.dual_lens, self.simulation)
 
     @property
     def counted_sizes(self) -> tuple[tuple[int, int], ...]:

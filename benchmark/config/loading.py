@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark.config.building import Recipe, build_method, read_profile, runnable_scales, trains
+from benchmark.config.degrading import without_degradation
 from benchmark.config.experiment import Experiment, External, Values, find_row_kind
 from benchmark.config.model_rows import free_settings
 from benchmark.config.models import find_published
@@ -13,6 +14,7 @@ from benchmark.config.paths import anchored, kinds_in, portable
 from benchmark.config.row_starts import with_earlier_networks
 from benchmark.config.values import flatten, layered
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant, rows_and_cells, variants_of
+from benchmark.datasets.degradations import bundle_of, load_degradation
 from benchmark.store.downloads import Bundle
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import BUILT_IN
@@ -36,9 +38,14 @@ class Config:
         return [variant for variant in self.variants if not isinstance(variant, ExternalVariant)]
 
     @property
-    def model_files(self) -> list[Bundle]:
-        """The published weights that its rows need at its scales."""
-        bundles = (variant.model.bundle(self.experiment.scales) for variant in self.run_here if variant.model)
+    def published_files(self) -> list[Bundle]:
+        """The weights that its rows need at its scales, and the kernels of its degradations."""
+        bundles = [variant.model.bundle(self.experiment.scales) for variant in self.run_here if variant.model]
+        recipes = (
+            load_degradation(self.experiment.degradation),
+            *(row.method.train.degradation for row in self.run_here),
+        )
+        bundles += [bundle for recipe in recipes for bundle in bundle_of(recipe)]
         return [bundle for bundle in dict.fromkeys(bundles) if bundle.files]
 
 
@@ -157,7 +164,7 @@ def _refuse_train_for_fitting(methods: list[Method], origin: str) -> None:
 
 def configure(name: str, profile: str, experiment: Experiment, command: tuple[str, ...], origin: str = "") -> Config:
     # Each method's recipe may choose the schedule, so only the rows can tell whether a key is unused.
-    validate(Training, without_unused(experiment.train), origin or name, "train")
+    validate(Training, without_unused(without_degradation(experiment.train)), origin or name, "train")
     variants = with_earlier_networks(variants_of(experiment, profile, origin or name), experiment)
     return Config(name, profile, experiment, variants, command)
 

@@ -13,14 +13,16 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from benchmark.config.degrading import KEY as DEGRADATION
 from benchmark.config.experiment import RowKind, Values, find_row_kind
 from benchmark.config.losses import loss_paths
 from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
+from benchmark.datasets.degradations import names_a_file
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.named.entries import dataset_called
 from methods.catalogue import is_file
-from methods.facts import NamesCode, Plugin
+from methods.facts import NamesCode, Plugin, Training
 from methods.losses.facts import Loss
 from zoomkit.errors import UserError
 from zoomkit.paths import relative_path
@@ -132,6 +134,9 @@ def _change_others(values: Values, change: Change, kinds: Kinds | None, change_d
                 settings.update(in_settings(kinds[name], settings, change))
         for key in layer.keys() & {"data", "train_data"}:
             layer[key] = _paths(layer[key] if isinstance(layer[key], list) else [layer[key]], change_data)
+        for place in (layer, _mapping(layer.get("train"))):
+            if DEGRADATION in place:
+                place[DEGRADATION] = _degradation_paths(place[DEGRADATION], change)
         for key in layer.keys() & {"split_file"}:
             layer[key] = _paths(layer[key], change)
         for key in layer.keys() & {"metrics", "no_reference"}:
@@ -148,6 +153,9 @@ def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Valu
     changed = dict(settings)
     for key, value in settings.items():
         name, dot, rest = str(key).partition(".")
+        if name == DEGRADATION and (kind is Training or name not in kind.model_fields):
+            changed[key] = _degradation_paths(value, change)
+            continue
         if name not in kind.model_fields:
             continue
         types = list(_types_in(kind.model_fields[name].annotation))
@@ -201,6 +209,10 @@ def _paths(value: Any, change: Change, others: list[Any] | None = None) -> Any:
 
 def _code_paths(value: Any, change: Change) -> Any:
     return map_items(value, lambda item: change(item) if isinstance(item, str) and is_file(item) else item)
+
+
+def _degradation_paths(value: Any, change: Change) -> Any:
+    return map_items(value, lambda item: change(item) if names_a_file(item) else item)
 
 
 def _names_or_paths(value: Any, is_path: Callable[[str], bool], change: Change) -> Any:

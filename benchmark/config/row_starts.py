@@ -9,7 +9,7 @@ from methods.network import NetworkWithLoss
 from zoomkit.errors import UserError, unknown
 
 # The later row has its own of these. All its other settings build the network, and so are the earlier row's.
-_OF_EACH_TRAINING = ("train", "loss", "pairs", "degradation", "start_from_row", "self_ensemble")
+_OF_EACH_TRAINING = ("train", "loss", "pairs", "degradation", "raw_geometry", "start_from_row", "self_ensemble")
 
 
 def earlier_row(variant: AnyVariant, variants: Sequence[AnyVariant]) -> Variant | None:

@@ -7,8 +7,10 @@ from typing import Any
 
 import yaml
 
+from benchmark.config.degrading import KEY as DEGRADATION
 from benchmark.config.experiment import Values
 from benchmark.config.losses import LOSS, is_amendment, is_loss, with_shared_forms
+from benchmark.datasets.degradations import laid_over
 from benchmark.yaml_files import MOST_LEVELS, parse_option
 from methods.schedules import lay_over
 from zoomkit.errors import UserError
@@ -18,6 +20,10 @@ def merge(*layers: Mapping[str, Any]) -> Values:
     merged: Values = {}
     for layer in layers:
         for key, value in layer.items():
+            if key == DEGRADATION and {type(value), type(merged.get(key))} == {str, dict}:
+                merged[key], value = (
+                    {"name": each} if isinstance(each, str) else each for each in (merged[key], value)
+                )
             nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merge(merged[key], value) if nested else value
     return merged
@@ -30,9 +36,11 @@ def layered(*layers: Mapping[str, Any]) -> Values:
         lower = merged
         merged = {**lower, **layer}
         for key, value in layer.items():
-            if isinstance(value, dict) and isinstance(lower.get(key), dict):
+            if key == DEGRADATION:
+                merged[key] = laid_over(lower.get(key), value)
+            elif isinstance(value, dict) and isinstance(lower.get(key), dict):
                 both = with_shared_forms(lower[key], value) if key == LOSS else (lower[key], value)
-                merged[key] = (lay_over if key == "train" else layered)(*both)
+                merged[key] = (_train_over if key == "train" else layered)(*both)
         if LOSS in layer and any(map(is_amendment, lower)):
             merged = _over_amendments(merged, layer)
     return merged
@@ -47,6 +55,13 @@ def _over_amendments(merged: Values, layer: Mapping[str, Any]) -> Values:
     for key in later.keys() & merged.keys():
         later |= layered(*with_shared_forms({key: merged[key]}, {key: later[key]}))
     return {key: value for key, value in merged.items() if key not in later | own} | later | own
+
+
+def _train_over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Values:
+    merged = lay_over(lower, upper)
+    if DEGRADATION in upper:
+        merged[DEGRADATION] = laid_over(lower.get(DEGRADATION), upper[DEGRADATION])
+    return merged
 
 
 def nest(dotted: str, value: Any) -> Values:

@@ -173,7 +173,9 @@ def _variant(
     if issubclass(kind, External):
         external = validate(kind, layered(of_row, settings), origin, name)
         return ExternalVariant(settings=external, **_listing(row, cell, name, kind.facts.title))
-    method = build_method(kind, Recipe(profile, of_row, experiment.train), settings, origin)
+    method = build_method(
+        kind, Recipe(profile, of_row, experiment.train, degradation=experiment.degradation), settings, origin
+    )
     card = read_card(settings.get("weights"))
     _refuse_unused(method, row, card, experiment.scales, f"{origin}: {name} '{row.variant}'")
     return Variant(
@@ -195,7 +197,8 @@ def _model_variant(kind: RowKind, row: Row, experiment: Experiment, profile: str
     chosen = layered(_under_profile(row, profile), shared, row.settings)
     settings = (fine_tuning_settings if row.fine_tune else released_settings)(model, kind, scales, chosen)
     assert issubclass(kind, Method)
-    method = build_method(kind, Recipe(profile, {}, experiment.train, row.fine_tune), settings, origin)
+    recipe = Recipe(profile, {}, experiment.train, row.fine_tune, experiment.degradation)
+    method = build_method(kind, recipe, settings, origin)
     if row.fine_tune and not row.label:
         row = row.but(label=f"{model.title} {row.variant.removeprefix(f'{model.name} ')}")
     listing = _listing(row, None, name, model.title)

@@ -25,7 +25,7 @@ class TwoFocalLengths(PairBuilder):
     version = 2
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        wide, close = in_common_colours(*map(_read, files))
+        wide, close = in_common_colours(*map(read_as_described, files))
         found = align(wide, close, scale)
         check_pair(found.input, found.target, found.confidence)
         trust = without_soft_regions(found.confidence, found.input, found.target)
@@ -41,7 +41,7 @@ class AlreadyAligned(PairBuilder):
     judged: bool = False  # real captures get a confidence map
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        low, high = map(_read, files)
+        low, high = map(read_as_described, files)
         pair = _aligned(low, high, scale)
         if not self.judged:
             return pair
@@ -57,7 +57,7 @@ class BicubicFromTarget(PairBuilder):
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         (target,) = files
-        return _reduced(_read(target), scale)
+        return _reduced(read_as_described(target), scale)
 
 
 class WithoutTarget(PairBuilder):
@@ -72,7 +72,7 @@ class WithoutTarget(PairBuilder):
         return False
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
-        picture = _read(files[0], self.bits)
+        picture = read_as_described(files[0], self.bits)
         return Pair(picture, None, scale, picture)
 
 
@@ -85,9 +85,9 @@ class AsDescribed(PairBuilder):
 
     def make(self, files: tuple[Path, ...], scale: int) -> Pair:
         if len(files) == 1:
-            return _reduced(_read(files[0], self.bits), scale)
+            return _reduced(read_as_described(files[0], self.bits), scale)
         low_file, high_file, *mask_files = files
-        low, high = _read(low_file, self.bits), _read(high_file, self.bits)
+        low, high = read_as_described(low_file, self.bits), read_as_described(high_file, self.bits)
         pair = _aligned(low, high, scale)
         return _masked(pair, high.frame, mask_files[0]) if mask_files else pair
 
@@ -107,7 +107,7 @@ def whole_blocks(image: np.ndarray, side: int) -> np.ndarray:
     return image[:, : image.shape[1] // side * side, : image.shape[2] // side * side]
 
 
-def _read(path: Path, bits: int | None = None) -> Picture:
+def read_as_described(path: Path, bits: int | None = None) -> Picture:
     picture = read_picture(path)
     if bits:
         return stretched(picture, bits, path)

@@ -11,6 +11,7 @@ from pydantic import Field
 from benchmark.datasets.captures import Capture
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import Pair
+from zoomkit.imaging.phases import RawGeometry
 from zoomkit.settings import Domain, Settings
 
 Split = Literal["train", "validation", "test"]
@@ -121,6 +122,8 @@ class Dataset(Collection):
     views: tuple[str, ...] = ()  # The names of those that come with each input.
     regions: tuple[str, ...] = ("all",)  # The names of those that are scored.
     has_targets: bool = True
+    degradation: str = ""  # The title of the one that made its inputs, if any did.
+    raw_geometry: RawGeometry = "bayer"
     target_lens: str = ""  # Its deviation, if the targets are photographs that were passed through one.
     cross_sensor_only: bool = False  # In a transfer, each sensor's test pairs train the models for the other sensors.
 
@@ -137,6 +140,8 @@ class Dataset(Collection):
     @property
     def title(self) -> str:
         """The name in every output."""
+        if self.degradation:
+            return f"{self.name} ({self.degradation})"
         return f"{self.name} (simulated)" if self.simulated else self.name
 
     def select(self, split: Split, scale: int) -> list[Source]:

@@ -17,10 +17,12 @@ from benchmark.datasets.captures import (
     UnalignedPair,
 )
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
+from benchmark.datasets.degraded import Degraded, degraded_dataset, geometry_of_files, has_no_real_inputs
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import Track
+from zoomkit.degradations.recipes import Degradation
 from zoomkit.imaging.simulation.camera import Camera
 
 # Builders are frozen, and a large dataset is planned faster if its pairs share one.
@@ -35,18 +37,25 @@ class SingleLens(Track):
         AlreadyAligned,
         BicubicFromTarget,
         AsDescribed,
+        Degraded,
         WithoutTarget,
         DualLensFromStereo,
         PlacedTele,
     )
 
     simulation: Simulation
+    degradation: Degradation | None = None
+    degradation_seed: int = 0
 
     def datasets(self, found: Collection, scales: Sequence[int]) -> list[Dataset]:
+        if self.degradation and has_no_real_inputs(found):
+            return [degraded_dataset(found, scales, self.degradation, self.degradation_seed)]
         if found.holds_only(Photograph):
             return [self._simulated(found, scales)]
         sources = [found.source(pair, scale, _builder(pair.capture, found.bits)) for pair, scale in found.at(scales)]
-        return [found.dataset(sources, has_targets=not found.holds_only(LoneInput))]
+        return [
+            found.dataset(sources, has_targets=not found.holds_only(LoneInput), raw_geometry=geometry_of_files(sources))
+        ]
 
     def _simulated(self, found: Collection, scales: Sequence[int]) -> Dataset:
         simulation, max_side = self.simulation, self.simulation.max_side

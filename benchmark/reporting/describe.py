@@ -93,9 +93,12 @@ class Trained:
     training_set: str
     is_synthetic: bool  # Whether some part learned from bicubic pairs in place of the set's own.
     steps: int
+    degradation: str
 
     @property
     def data(self) -> str:
+        if self.degradation:
+            return f"{self.training_set}, {self.degradation}"
         return f"{self.training_set}, synthetic" if self.is_synthetic else self.training_set
 
 
@@ -108,14 +111,17 @@ def training_of(
     specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
     is_of_every_sensor = manifest.transfer and not training_set
     data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
+    is_synthetic = any(spec.pairs == "bicubic" for spec in specs)
     for dataset in manifest.datasets:
-        data = data.replace(dataset.name, dataset.shown_name)
+        # A row that makes its own inputs never sees those by which a degraded dataset is named.
+        only_targets = dataset.degradation and (is_synthetic or variant.degradation)
+        data = data.replace(dataset.name, dataset.bare_name if only_targets else dataset.shown_name)
     steps = sum(spec.train.steps for spec in specs if spec.train)
     if variant.settings.get("start_from_row"):
         steps += sum(
             manifest.parts[key].record.earlier_steps for key in models[0].parts.values() if key in manifest.parts
         )
-    return Trained(data, any(spec.pairs == "bicubic" for spec in specs), steps)
+    return Trained(data, is_synthetic, steps, variant.degradation)
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:

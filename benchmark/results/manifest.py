@@ -32,6 +32,7 @@ class DatasetInfo(Settings):
     scenes: dict[str, str]  # scene -> split
     notes: tuple[str, ...]
     target_lens: str = ""
+    degradation: str = ""  # The title of the one that made its inputs.
     left_out: dict[str, str]  # what gave no pair, and why
     has_targets: bool
     metrics: tuple[str, ...]
@@ -106,6 +107,8 @@ class VariantInfo(Settings):
     record: str = ""  # The key of its `MethodRecord`.
     started_from: str = ""  # The weights that its training here began with.
     tiling_error: float = 0  # The largest of its predictions'.
+    degradation: str = ""  # The title of the one that it was trained on.
+    training_pairs: str = ""  # A picture of the first of those, as a path below the manifest's folder.
 
     @property
     def parts(self) -> list[str]:
@@ -247,7 +250,8 @@ class Manifest(Record):
     @property
     def sample_files(self) -> set[str]:
         """They are copied and deleted, so a manifest from elsewhere must not be able to name any other file."""
-        files = (file for sample in self.samples for file in sample.files)
+        files = [file for sample in self.samples for file in sample.files]
+        files += [variant.training_pairs for variant in self.variants]
         return {file for file in files if re.fullmatch(r"samples/\w+\.png", file)}
 
     @property

@@ -101,7 +101,7 @@ def _exists(store: Store) -> bool:
 def bundles_for(config: Config) -> list[Bundle]:
     """Returns the published files that an experiment needs, for its datasets and its models."""
     named = ((find_named(data), data) for data in _data_of(config.experiment))
-    return [dataset.bundle(_needed(data, config)) for dataset, data in named if dataset] + config.model_files
+    return [dataset.bundle(_needed(data, config)) for dataset, data in named if dataset] + config.published_files
 
 
 def _data_of(experiment: Experiment) -> list[str]:

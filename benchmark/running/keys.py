@@ -14,6 +14,7 @@ from benchmark.scoring.protocols import Protocol
 from benchmark.store import key_of
 from benchmark.store.records import PredictionRecord
 from methods.facts import USUAL_TILE, Contract, Method, PartSpec, without_code_folders
+from zoomkit.degradations import recipes
 from zoomkit.errors import UserError
 from zoomkit.settings import Settings
 
@@ -42,7 +43,10 @@ def spec_key(spec: PartSpec, digest: Digest) -> str:
 def _unkeyed(spec: PartSpec) -> dict[str, Any]:
     """Validation changes the weights only if it chooses them."""
     names: dict[str, Any] = dict.fromkeys(("inference", "label", "needs", "reads_input"), True)
-    return names if spec.train and spec.train.keep == "best" else names | {"train": {"validate_every"}}
+    of_train: dict[str, Any] = {"degradation": recipes.UNKEYED if spec.degradation else True}
+    return names | {
+        "train": of_train if spec.train and spec.train.keep == "best" else of_train | {"validate_every": True}
+    }
 
 
 def given_key(spec: PartSpec, digest: Digest, choosing: object = None) -> str:
@@ -58,7 +62,8 @@ def training_key(spec: str, seed: int, pair_identities: Sequence[str], parents: 
 
 def training_inputs(spec: PartSpec, pairs: Sequence[str], parents_weights: Sequence[str]) -> str:
     averaging = [AVERAGE_VERSION] if spec.train and spec.train.ema else []
-    return key_of(VERSIONS["train"], pairs, parents_weights, *averaging)
+    degrading = [("degradation", recipes.VERSION)] if spec.degradation else []
+    return key_of(VERSIONS["train"], pairs, parents_weights, *averaging, *degrading)
 
 
 def method_key(method: Method, scale: int, contract: Contract, digest: Digest) -> str:
@@ -112,9 +117,9 @@ def sample_key(pair: str, *shown: object) -> str:
 def settings_values(settings: Settings, digest: Digest) -> dict[str, Any]:
     """All of them, for a result's dependencies. The budget is in the part's key, and `trained_on` only describes.
 
-    The ensemble is the harness's work, and is in the method's key.
+    The ensemble and the RAW geometry are the harness's work, and are in the keys.
     """
-    return by_content(settings, digest, exclude=_NOT_OF_INFERENCE | {"self_ensemble"})
+    return by_content(settings, digest, exclude=_NOT_OF_INFERENCE | {"self_ensemble", "raw_geometry"})
 
 
 def class_name(kind: type) -> str:

@@ -75,6 +75,10 @@ class Plan:
             return reason
         if reason := dataset.refusal(contract.domain_in, contract.domain_out, views=contract.views):
             return reason
+        if contract.domain_in == "raw" and variant.method.raw_geometry != dataset.raw_geometry:
+            return (
+                f"the method is for `{variant.method.raw_geometry}` geometry, and the data has `{dataset.raw_geometry}`"
+            )
         return RGB_UNDER_RAW if contract.domain_out == "rgb" and not protocol.renders else ""
 
     def protocol(self, dataset: Dataset) -> Protocol:

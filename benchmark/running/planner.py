@@ -14,6 +14,7 @@ from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
 from benchmark.running import keys
 from benchmark.running.data import find_datasets, plan_data
+from benchmark.running.degrading import fitted_to
 from benchmark.running.part_planner import PartPlanner, validated_part
 from benchmark.running.plan import RGB_UNDER_RAW, Case, Plan
 from benchmark.running.starts import find_start
@@ -57,8 +58,9 @@ def make_plan(
     if on_scored_pairs:
         on_scored_pairs([data.tasks[key] for source, key in data.keys.items() if source.split == experiment.split])
     metrics = _find_metrics(config)
-    for bundle in config.model_files:
+    for bundle in config.published_files:
         fetch(bundle)
+    config = fitted_to(data.datasets, config)
     imports = _imports(config, metrics.values())
     imports.load()
     plan = Plan(config, data, {name: replayed(metric, store, dry) for name, metric in metrics.items()})

@@ -17,6 +17,7 @@ from methods.exported import NETWORK, read_card
 from methods.facts import Method, PartSpec
 from methods.inference import best_device
 from methods.interface import Part, Zoomer
+from methods.raw_geometry import following
 from zoomkit.errors import UserError
 from zoomkit.nets.checkpoint_files import read_checkpoint
 from zoomkit.nets.checkpoints import State
@@ -28,7 +29,7 @@ def build_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> Lightn
     """Each part gets copies of its parents, so that fine-tuning one leaves the original alone."""
     part = resolve_name(spec.implementation)(spec, {name: deepcopy(earlier[name]) for name in spec.starts_from})
     keep_as_tensors(part)
-    return part
+    return following(spec.raw_geometry, part)
 
 
 def start_part(spec: PartSpec, earlier: Mapping[str, LightningModule]) -> LightningModule:
@@ -106,5 +107,5 @@ def assemble(
 ) -> Zoomer:
     kind = resolve_name(method.facts.implementation)
     with seeded(0):
-        single = kind(method, scale, parts)
+        single = following(method.raw_geometry, kind(method, scale, parts))
     return (SelfEnsemble(single) if method.self_ensemble else single).to(device or best_device())

@@ -24,7 +24,7 @@ from benchmark.stages.tasks import BEST_WEIGHTS, CHECKPOINT, Train, is_usable
 from benchmark.stages.validate import plan_validation
 from benchmark.stages.watching import loggers_for, reporting
 from benchmark.store import Store, atomic
-from benchmark.store.live import CURVES
+from benchmark.store.live import CURVES, SEEN_PAIRS
 from benchmark.store.records import PartRecord, SpecRecord
 from benchmark.system.machine import cores, processor
 from benchmark.system.scratch import ScratchFile
@@ -34,12 +34,14 @@ from benchmark.training.checkpoints import Keeper, save_tensors
 from benchmark.training.crops import Crops, training_area
 from benchmark.training.loggers import CurveFile
 from benchmark.training.renderings import Renderings, render_into
+from benchmark.training.seen import first_pairs
 from benchmark.training.trainer import Fitted, Fitting, fit, is_mixed
 from methods.exported import Start
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Part
 from zoomkit.errors import UserError
+from zoomkit.imaging.images import write_png
 from zoomkit.nets.checkpoints import State
 from zoomkit.seeds import seeded
 
@@ -143,6 +145,9 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
         record = record.but(kept_step=fitted.kept_step, pieces=pieces, has_batch_norm=fitted.has_batch_norm)
         curves.path.replace(folder / CURVES)
     note_seen(store, key, record.pairs, task.validation, start.chosen_on if start else ())
+    if spec.degradation:
+        with atomic(folder / SEEN_PAIRS) as scratch:
+            write_png(scratch, first_pairs(Crops(training, spec, task.seed, 1, earlier_steps=record.earlier_steps)))
     store.write("parts", key, record)
     place.remove_replaced()
     shutil.rmtree(curves.path.parent, ignore_errors=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmark.store import Record, Store
 
+SEEN_PAIRS = "pairs.png"  # The first pairs of a part that trains on a degradation.
 CURVES = "curves.jsonl"
 
 

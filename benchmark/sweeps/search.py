@@ -57,6 +57,8 @@ class Search:
         for key in self.file.varied:
             if is_camera_field(key) and self.file.method != "grid":
                 raise UserError(f"every setting must meet every {key}, or the easiest would win: use `method: grid`.")
+            if key in ("degradation", "degradation.name", "degradation_seed"):
+                raise UserError(f"{key} changes the validation pictures too: vary `train.degradation` in its place.")
             if key.partition(".")[0] in CONDITIONS and not is_camera_field(key):
                 raise UserError(f"trials that differ in {key} cannot be ranked together: run one sweep for each value.")
         point = {key: parameter.first for key, parameter in self.file.parameters.items()}

@@ -12,7 +12,7 @@ from benchmark import api
 from benchmark.config.experiment import TRACK_KEYS, Experiment, Metrics, Tracking, Values
 from benchmark.config.loading import Config, assemble_config
 from benchmark.config.paths import anchored, portable
-from benchmark.config.values import flatten, merge, nest
+from benchmark.config.values import flatten, layered, merge, nest
 from benchmark.datasets.catalogue import LEADING_REGIONS
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Summary
@@ -62,6 +62,10 @@ def trial_config(sweep: str, values: Values) -> tuple[Config, Values]:
     valid = ["method", "profile", *own, *(key for key in Experiment.model_fields if key not in _FIXED)]
     if strange := [key for key in values if key.partition(".")[0] not in valid]:
         raise UserError(unknown("key", strange[0], valid))
+    if isinstance(changes := values.get("degradation"), dict):
+        # Changed values reach only the training, so that all trials are validated on the same pictures.
+        values["degradation"] = changes.pop("name", None)
+        values = layered(values, {"train": {"degradation": changes}}) if changes else values
     row = {"method": method, "settings": {key: values.pop(key) for key in list(values) if key.partition(".")[0] in own}}
     written = anchored({"metrics": ["psnr", "ssim"], **values, "rows": [row]}, Path())
     name = f"{sweep}/trials/{key_of(profile, written)}"

@@ -9,6 +9,7 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from benchmark.training.crops import Crops
+from benchmark.training.degraded import with_degraded_inputs
 from benchmark.training.loaders import Loaders
 from methods.inference import best_device
 from methods.interface import Batch, Input
@@ -30,7 +31,8 @@ class Batches(Dataset[Batch]):
         for (name, extent), pixels in zip(spec.views.items(), views, strict=True):
             box = crop if extent == "whole" else view_kind(name).middle_of(crop, spec.scale)
             fields |= view_kind(name).as_fields(pixels[box.times(spec.scale).index], box)
-        return Batch(Input(low, spec.domain_in, self.crops.sensors(index), **fields), high, confidence)
+        batch = Batch(Input(low, spec.domain_in, self.crops.sensors(index), **fields), high, confidence)
+        return with_degraded_inputs(batch.to(best_device()), self.crops, index) if spec.degradation else batch
 
 
 class CropsModule(LightningDataModule):
@@ -45,7 +47,7 @@ class CropsModule(LightningDataModule):
     def train_dataloader(self) -> DataLoader:
         self.stop_loaders()
         self._batches, remaining = Batches(self.training, self.loaders), _Remaining(self.start, len(self.training))
-        pinned = best_device().type == "cuda"
+        pinned = best_device().type == "cuda" and not self.training.spec.degradation  # Those are on the GPU already.
         return DataLoader(self._batches, None, sampler=remaining, collate_fn=_same, pin_memory=pinned)
 
     def val_dataloader(self) -> DataLoader | list:

@@ -19,6 +19,7 @@ _HARNESS = (
     *(f"methods.{name}" for name in ("catalogue", "facts", "inference", "interface", "modules", "network")),
     *("methods.calling", "methods.probing", "methods.remedies"),
     *("methods.schedules", "methods.losses.facts"),
+    *("methods.degrading", "methods.raw_geometry", "zoomkit.degradations"),
     "methods.provenance",
 )
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()

@@ -30,7 +30,8 @@ class ZicZoomer(Zoomer[Zic]):
             return Solved(whole.pixels.new_ones(self.images.planes, 1))
         kernels = None if zic.solver == "global" else cast(KernelGenerator, self.parts["kernels"].generator)
         y, halo = whole.pixels * whole.gains, zic.contract(self.scale, whole.domain).halo or 0
-        found = gather(y, whole.domain, self.images, kernels, halo, progress=partial(self.progress, "solve"))
+        progress = partial(self.progress, "solve")
+        found = gather(y, whole.domain, self.images, kernels, halo, progress=progress, geometry=zic.raw_geometry)
         c_k, c_x = estimate(
             found.system, zic.solver, zic.iterations, zic.damping, zic.kernel_ridge, zic.shared_coefficients
         )

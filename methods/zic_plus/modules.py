@@ -21,7 +21,8 @@ class ZicPlusPart(NetworkPart[ZicPlus]):
     def loss(self, batch: Batch) -> Tensor:
         gains = batch.input.gains
         target = batch.target * gains
-        y, lens = plus.vary_lens(batch.input.pixels * gains, target, self.settings.varied, self.spec.scale)
+        y, spec = batch.input.pixels * gains, self.spec
+        y, lens = plus.vary_lens(y, target, self.settings.varied, spec.scale, spec.raw_geometry)
         output, direct, estimated = self.network(y)
         weight = batch.confidence * (5 * target + 0.1) ** -0.275  # halfway to the slope of the sRGB curve
         loss = _relative_error(output, target, weight)

@@ -28,6 +28,19 @@ def read_packed(path: Path) -> Picture:
     return Picture(np.ascontiguousarray(planes.transpose(2, 0, 1) / white).clip(0, 1), sensor)
 
 
+def write_packed(path: Path, planes: np.ndarray, white: float) -> None:
+    """Writes (4, h, w) from 0 to 1 as the challenges take it: rounded counts in uint16, with `max_val`."""
+    counts = np.rint(planes.transpose(1, 2, 0).clip(0, 1) * white)
+    # A file of floats, whose white is 1, would lose all its tones as integers.
+    raw = counts.astype(np.uint16) if holds_counts(white) else planes.transpose(1, 2, 0) * np.float32(white)
+    with path.open("wb") as file:
+        np.savez(file, raw=np.ascontiguousarray(raw), max_val=int(white) if white == int(white) else white)
+
+
+def holds_counts(white: float) -> bool:
+    return 255 <= white <= 65535
+
+
 def packed_size(path: Path) -> tuple[int, int]:
     """The mosaic's height and width, from the array's header."""
     try:

@@ -23,7 +23,7 @@ from methods.facts import Method
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
 
-_USUAL_SCALE = 4
+_USUAL_SCALE, _PACKED_SCALE = 4, 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Choice:
     profile: str = "quick"
     settings: dict[str, Any] = field(default_factory=dict)
     model: str | None = None  # A published model's name, in place of a method and its weights.
+    is_for_packed: bool = False  # Whether the inputs are .npz files, as in the NTIRE RAW challenges.
 
     def __post_init__(self) -> None:
         if self.model and (self.method or self.weights):
@@ -62,6 +63,10 @@ class Choice:
         card = read_card(self.weights)
         return [card.scale] if card else facts.scales
 
+    @property
+    def _usual_scale(self) -> int:
+        return _PACKED_SCALE if self.is_for_packed else _USUAL_SCALE
+
     def load(self, scale: int | None) -> Zoomer:
         if scale is not None and scale < 1:
             raise UserError(f"there is no scale x{scale}: give one such as 2 or 4.")
@@ -69,7 +74,7 @@ class Choice:
             return self._released(find_published(self.model), scale or self._nearest_to_usual_scale())
         kind = self.kind
         name, settings = kind.facts.name, in_settings(kind, self.settings, anchoring(Path()))
-        weights = self.weights or _shipped_weights(name, scale or _USUAL_SCALE)
+        weights = self.weights or _shipped_weights(name, scale or self._usual_scale)
         if weights and is_run(weights):
             scale = scale or self._nearest_to_usual_scale()
             trained = find_model(weights, Wanted(name, self.variant, scale, self.seed, self.train_data))
@@ -81,6 +86,8 @@ class Choice:
                 f"{weights} is not the folder of a run, nor a file from `export`: "
                 f"pass --weights runs/EXPERIMENT, if {name} needs any."
             )
+        if self.is_for_packed and not card:
+            settings = {"raw_geometry": "planes"} | settings
         recipe = Recipe(self.profile, profile_settings(name, f"{self.profile}-zoom"))
         method = build_method(kind, recipe, ({"weights": weights} if weights else {}) | settings, "zoom")
         if card:
@@ -91,7 +98,7 @@ class Choice:
         return announced(assemble(method, scale, start_parts(parts_of(method, scale, weights if card else None))))
 
     def _nearest_to_usual_scale(self) -> int:
-        return min(reversed(self.scales), key=lambda scale: abs(scale - _USUAL_SCALE))
+        return min(reversed(self.scales), key=lambda scale: abs(scale - self._usual_scale))
 
     def _released(self, model: PublishedModel, scale: int) -> Zoomer:
         self._refuse_choosing(None)
@@ -108,7 +115,7 @@ class Choice:
     def _without_training(self, method: Method, scale: int | None) -> int:
         """Checks that the method has a checkpoint or needs none, says what it is, and returns its scale."""
         name, possible = method.facts.name, runnable_scales(method)
-        scale = scale or (possible[0] if len(possible) == 1 else _USUAL_SCALE)
+        scale = scale or (possible[0] if len(possible) == 1 else self._usual_scale)
         if reason := method.refusal(scale):
             raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
         if trains(method):

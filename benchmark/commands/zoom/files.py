@@ -21,12 +21,14 @@ from methods.facts import Contract
 from methods.inference import usual_tile, zoom_in_pieces
 from methods.interface import Zoomer
 from zoomkit.errors import UserError, WrongRange
+from zoomkit.imaging.files import is_packed, is_raw
 from zoomkit.imaging.output.dng import write_dng_rows
 from zoomkit.imaging.output.exif import Exif
 from zoomkit.imaging.output.original import Original
 from zoomkit.imaging.output.rendered import STRIP, Shown
 from zoomkit.imaging.output.rows import Pieces, Rows
 from zoomkit.imaging.output.writers import write_png, write_tiff
+from zoomkit.imaging.packed import write_packed
 from zoomkit.seeds import seeded
 from zoomkit.tiling import Box
 
@@ -47,7 +49,7 @@ def zoom_files(job: Job, choice: Choice, scale: int | None = None) -> list[Path]
     if references and not scale:
         first, its_reference = (Original.read(path).named for path in next(iter(references.items())))
         scale = scale_between(first, its_reference, choice.scales)
-    zoomer = choice.load(scale)
+    zoomer = replace(choice, is_for_packed=all(map(is_packed, job.inputs))).load(scale)
     method = zoomer.method
     files = job.outputs(
         choice.model or method.facts.name, lambda: method.contract(zoomer.scale, "raw").domain_out == "raw"
@@ -56,7 +58,11 @@ def zoom_files(job: Job, choice: Choice, scale: int | None = None) -> list[Path]
     written, problems = [], []
     for output, path in files.items():
         try:
-            _zoom_file(zoomer, path, references.get(path), output)
+            _check_geometry(zoomer, path, choice)
+            if is_packed(path):
+                _zoom_packed(zoomer, path, output)
+            else:
+                _zoom_file(zoomer, path, references.get(path), output)
             written.append(output)
         except WrongRange:
             raise
@@ -108,6 +114,38 @@ def _zoom_file(zoomer: Zoomer, path: Path, reference: Path | None, output: Path)
         _enlarge(zoomer, contract, wide, tele, write)
 
 
+def _zoom_packed(zoomer: Zoomer, path: Path, output: Path) -> None:
+    """Writes a challenge's submission, which keeps the file's `max_val`."""
+    wide, contract = _read(path), zoomer.method.contract(zoomer.scale, "raw")
+    if contract.domain_in != "raw":
+        raise UserError(f"{path} has no colour facts to render it with: choose a model that takes RAW.")
+    _check_size(zoomer, wide)
+    assert wide.picture.sensor
+
+    def gather(pieces: Pieces) -> np.ndarray:
+        planes = np.empty((4, *Box(0, 0, *wide.picture.pixels.shape[1:]).times(zoomer.scale).shape), np.float32)
+        for box, piece in pieces:
+            planes[box.index] = piece
+        return planes
+
+    with unwinding_on_termination(), atomic(output) as scratch:
+        write_packed(scratch, _enlarge(zoomer, contract, wide, None, gather), wide.picture.sensor.white)
+
+
+def _check_geometry(zoomer: Zoomer, path: Path, choice: Choice) -> None:
+    """A model of the other geometry would shift each plane by half a pixel of the mosaic, or more."""
+    method = zoomer.method
+    if not is_raw(path) or "raw_geometry" in choice.settings or method.contract(zoomer.scale, "raw").domain_in != "raw":
+        return
+    if is_packed(path) and method.raw_geometry == "bayer":
+        raise UserError(
+            f"{path} is taken for an NTIRE RAW input, and this model is for Bayer geometry: train it with "
+            "--degradation=ntire-raw, or pass --raw_geometry=bayer if the file is a real mosaic."
+        )
+    if not is_packed(path) and method.raw_geometry == "planes":
+        raise UserError(f"{path} is a real mosaic, and this model is for the NTIRE RAW geometry: choose another.")
+
+
 def _check_room(output: Path, needed: int) -> None:
     if needed > (free := shutil.disk_usage(output.parent).free):
         raise UserError(
@@ -124,6 +162,8 @@ def zoom_picture(
     if tele and not scale:
         scale = scale_between(wide.named, tele.named, choice.scales)
     zoomer = choice.load(scale)
+    if isinstance(source, Path) and not is_packed(source):
+        _check_geometry(zoomer, source, choice)
     if wide.alpha is not None:
         say(f"{wide.name} is partly transparent, and is returned on white: give a destination to keep its alpha.")
     wide, contract = _prepared(zoomer, wide.on_white())
@@ -146,9 +186,13 @@ def _prepared(zoomer: Zoomer, wide: Original) -> tuple[Original, Contract]:
         raise UserError(f"{source} is RGB, and this method needs RAW: give a RAW file, or choose a model for RGB.")
     if picture.sensor and not picture.sensor.colour:
         raise UserError(f"{source} has no colour facts to render it with: give the camera's own file.")
-    if _output_pixels(zoomer, wide) > _MOST_PIXELS:
-        raise UserError(f"{source} would become over {_MOST_PIXELS // 10**6} megapixels: crop it, or lower --scale.")
+    _check_size(zoomer, wide)
     return wide.rendered() if contract.domain_in == "rgb" else wide, contract
+
+
+def _check_size(zoomer: Zoomer, wide: Original) -> None:
+    if _output_pixels(zoomer, wide) > _MOST_PIXELS:
+        raise UserError(f"{wide.name} would become over {_MOST_PIXELS // 10**6} megapixels: crop it, or lower --scale.")
 
 
 def _output_pixels(zoomer: Zoomer, wide: Original) -> int:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmark.terminal import say
 from zoomkit.errors import UserError, unknown
-from zoomkit.imaging.files import is_raw, pictures_in, why_unread
+from zoomkit.imaging.files import is_packed, is_raw, pictures_in, why_unread
 
-FORMATS = {"png": "png", "dng": "dng", "tif": "tif", "tiff": "tif"}
+FORMATS = {"png": "png", "dng": "dng", "tif": "tif", "tiff": "tif", "npz": "npz"}
 _LITTER = ("._", ".DS_Store", "__MACOSX", "@eaDir")
 
 
@@ -31,7 +31,7 @@ class Job:
         job = cls(source, _inputs_in(source) if source.is_dir() else [source], destination, reference, form, overwrite)
         allowed = [FORMATS[form]] if form else FORMATS.values()
         if job.is_to_one_file and form_of(destination) not in allowed:
-            endings = f".{form}" if form else ".png, .tif or .dng"
+            endings = f".{form}" if form else ".png, .tif, .dng or .npz"
             raise UserError(f"{destination} must end in {endings}: choose another output.")
         return job
 
@@ -44,10 +44,17 @@ class Job:
         files: dict[Path, Path] = {}
         for path in self.inputs:
             stays_raw = is_raw(path) and gives_raw()
-            named = self.destination / f"{path.stem}.{self.form or ('dng' if stays_raw else 'png')}"
+            usual = "dng" if stays_raw else "png"
+            named = self.destination / (path.name if is_packed(path) else f"{path.stem}.{self.form or usual}")
             output = self.destination if self.is_to_one_file else named
             if (first := files.setdefault(output, path)) != path:
                 raise UserError(f"{first} and {path.name} would both become {output.name}: move one away.")
+            if is_packed(path) and (self.form or form_of(output)) != "npz":
+                raise UserError(f"{path} has no colour facts to render it with: write an .npz.")
+            if is_packed(path) and not stays_raw:
+                raise UserError(f"{path} has no colour facts, and {method} gives RGB: choose a model that gives RAW.")
+            if form_of(output) == "npz" or self.form == "npz":
+                _check_packed(path)
             if form_of(output) == "dng" and not stays_raw:
                 cause = f"{method} gives RGB" if is_raw(path) else f"{path} is not RAW"
                 raise UserError(f"{cause}, so there can be no DNG: write a .png.")
@@ -59,6 +66,11 @@ class Job:
             raise UserError(f"{existing[0]} exists: choose another output, or pass --overwrite.")
         say(f"{len(existing)} outputs exist, such as {existing[0]}, and stay as they are unless you pass --overwrite.")
         return {output: path for output, path in files.items() if output not in existing}
+
+
+def _check_packed(path: Path) -> None:
+    if not is_packed(path):
+        raise UserError(f"{path} is no .npz file, and only those become one: write a .dng or a .png.")
 
 
 def form_of(output: Path) -> str | None:

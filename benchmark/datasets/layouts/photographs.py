@@ -32,6 +32,10 @@ def photographs(root: Folder) -> LayoutMatch:
     found.candidates = [named[name] for name in sorted(named)]
     if any(is_packed(photograph.capture.target) for photograph in found.candidates):
         found.layout = "NTIRE RAW"
+        found.advice = (
+            "These pairs are simulated in Bayer geometry, which the NTIRE RAW challenges' inputs do not have. "
+            "To train for those, pass --degradation=ntire-raw."
+        )
     if not any(photograph.split or is_raw(photograph.capture.target) for photograph in found.candidates):
         found.advice = (
             "RAW pairs are simulated from these photographs. If they are a benchmark's targets, to be reduced by "

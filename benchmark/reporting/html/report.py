@@ -43,6 +43,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         tables=tables,
         data=data,
         left_out=len(manifest.samples) - len(samples),
+        training_pairs=_training_pairs(manifest, folder),
         scenes=list(scene_tables(first)),
         grid_conditions=conditions(manifest, [manifest.grid_seeds]),
     )
@@ -122,6 +123,13 @@ def _samples(manifest: Manifest, folder: Path, pictures: dict[str, str]) -> Iter
             spent += size
             pictures |= {file: data_uri(folder / file) for file in files}
             yield shown.model_dump(mode="json") | {"transferred": list(sample.transferred)}
+
+
+def _training_pairs(manifest: Manifest, folder: Path) -> dict[str, str]:
+    """Returns the picture of each row that has one, by the row's name."""
+    known = manifest.sample_files
+    files = {row.name: folder / row.training_pairs for row in manifest.variants if row.training_pairs in known}
+    return {name: data_uri(file) for name, file in files.items() if file.is_file()}
 
 
 def _finite(value: float | None) -> float | None:

@@ -13,7 +13,7 @@ from benchmark.datasets.pairs import OK
 from benchmark.results.manifest import ClaimInfo, DatasetInfo, Manifest, Model, PartInfo, SideTableInfo, VariantInfo
 from benchmark.running.data import left_out
 from benchmark.running.gathering.models import with_model
-from benchmark.running.gathering.samples import gather_samples
+from benchmark.running.gathering.samples import gather_samples, with_training_pairs
 from benchmark.running.gathering.series import gather_series
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
@@ -23,6 +23,7 @@ from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Dependencies, MethodRecord
 from benchmark.system import libraries
 from benchmark.system.machine import cores, processor
+from methods.facts import Method
 from methods.losses.facts import Loss
 from methods.network import NetworkWithLoss
 from zoomkit.imaging.metadata import UNKNOWN
@@ -72,7 +73,7 @@ def collect(outcome: Outcome, samples: bool = True) -> Manifest:
         hardware=f"{processor()}, {cores()} cores",
         versions=libraries.merged([*(record.versions for record in (*pairs, *made, *costs)), *score_versions]),
         datasets=tuple(_dataset(plan, outcome, dataset) for dataset in plan.data.datasets),
-        variants=tuple(variants),
+        variants=tuple(with_training_pairs(lookup, variant) if samples else variant for variant in variants),
         parts={
             part.key: PartInfo(title=plan.train[key].title, stale=part.key in lookup.stale, record=part.record)
             for key, part in trained.items()
@@ -116,6 +117,7 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset) -> DatasetInfo:
         scenes={source.scene: source.split for source in dataset.sources},
         notes=tuple(dataset.notes),
         target_lens=dataset.target_lens,
+        degradation=dataset.degradation,
         left_out=left_out(dataset, plan.data, outcome.pairs),
         metrics=plan.metrics(dataset),
         regions=dataset.regions,
@@ -147,13 +149,16 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
     start = next((start for (row, _, _), start in lookup.plan.starts.items() if row == name), None)
     predictions = [found.record for case in cases if (found := lookup.prediction(case.prediction))]
     blended = ["large images put together from tiles"] if any(made.is_blended for made in predictions) else []
+    recipe = method.train.degradation
+    degraded = [note for note in _training_inputs(lookup.plan, method, cases) if note not in method.departures()]
     record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
     if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
         lookup.store.write("methods", key, record)
     listed = with_model(listed.but(citation=method.facts.citation), variant, lookup.plan.config.experiment.scales)
     return listed.but(
         settings=method.public(),
-        departures=(*_departures(variant), *_how_trained(lookup, models.values()), *blended),
+        degradation=recipe.title if recipe else "",
+        departures=(*degraded, *_departures(variant), *_how_trained(lookup, models.values()), *blended),
         started_from=start.origin if start else "",
         size=method.size(),
         trained_on=start.trained_on if start else variant.trained_on,
@@ -177,6 +182,16 @@ def _departures(variant: Variant) -> list[str]:
     if variant.card and isinstance(method, NetworkWithLoss) and (loss := variant.card.settings.get("loss")):
         method = method.but(loss=Loss.model_validate(loss))
     return method.departures()
+
+
+def _training_inputs(plan: Plan, method: Method, cases: list[Case]) -> list[str]:
+    """Beside a degradation, bicubic pairs are worth naming even where they are the method's usual ones."""
+    if recipe := method.train.degradation:
+        return [f"trained on pairs degraded by {recipe.title}", *recipe.notes]
+    specs = [plan.specs[key] for key in {key for case in cases for key in case.parts.values()}]
+    is_bicubic = any(spec.train and spec.pairs == "bicubic" and spec.reads_input for spec in specs)
+    has_degradation = plan.config.experiment.degradation or any(spec.degradation for spec in plan.specs.values())
+    return ["trained on bicubic pairs"] if is_bicubic and has_degradation else []
 
 
 def _how_trained(lookup: Lookup, models: Iterable[dict[str, str]]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.datasets.pairs import StoredPair, StoredPicture
-from benchmark.results.manifest import Manifest, Sample
+from benchmark.results.manifest import Manifest, Sample, VariantInfo
 from benchmark.results.summary import Summary
 from benchmark.results.worst import worst_images
 from benchmark.running.keys import sample_key
@@ -20,6 +20,7 @@ from benchmark.stages.keeping import most_detailed
 from benchmark.stages.score import stored_prediction
 from benchmark.stages.tasks import has_pixels
 from benchmark.store import atomic
+from benchmark.store.live import SEEN_PAIRS
 from benchmark.store.records import CropRecord, ScoreRecord
 from zoomkit.imaging.alignment.geometry import shrink
 from zoomkit.imaging.images import read_image, write_png
@@ -108,6 +109,18 @@ def _sample(lookup: Lookup, cases: list[tuple[Case, bool | None]]) -> Sample:
         predictions=predictions,
         transferred=transferred,
     )
+
+
+def with_training_pairs(lookup: Lookup, variant: VariantInfo) -> VariantInfo:
+    """Copies the picture that a row's training left of its first pairs to beside the manifest."""
+    store = lookup.store
+    for key in variant.parts if variant.tables else ():
+        if (seen := store.folder("parts", key) / SEEN_PAIRS).is_file():
+            name = f"samples/{sample_key(key)}.png"
+            with atomic(store.out / lookup.plan.config.name / name) as scratch:
+                scratch.write_bytes(seen.read_bytes())
+            return variant.but(training_pairs=name)
+    return variant
 
 
 def _pixels(path: Path) -> np.ndarray:

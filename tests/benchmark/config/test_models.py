@@ -33,7 +33,7 @@ def test_every_shipped_model_makes_a_cited_row_that_trains_nothing():
 
 def test_only_the_files_of_the_runs_scales_are_wanted():
     config = load_config({"rows": [{"model": "SMFANet"}, {"model": "span"}], "scales": [2]})
-    assert [file.name for bundle in config.model_files for file in bundle.files] == ["SMFANet_DF2K_100w_x2SR.pth"]
+    assert [file.name for bundle in config.published_files for file in bundle.files] == ["SMFANet_DF2K_100w_x2SR.pth"]
     assert config.variants[1].refusal(2) == "the catalogue has span only at x4"
 
 

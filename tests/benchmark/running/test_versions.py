@@ -17,6 +17,8 @@ from views import Scene, zoomed
 
 from benchmark.datasets import catalogue
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
+from benchmark.datasets.degradations import load_degradation
+from benchmark.datasets.degraded import Degraded
 from benchmark.datasets.dual_lens.builders import DualLensFromPhotograph, DualLensFromStereo, RealDualLens
 from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.pairs import StoredPair, save_pair
@@ -100,6 +102,8 @@ BUILDERS = {
     AlreadyAligned: ([AlreadyAligned(judged=True)], ["small", "wide"], 2e-3),
     AsDescribed: ([AsDescribed()], ["small", "wide", "wide"], 2e-4),
     PlacedTele: ([PlacedTele(only_middle=True)], ["small", "wide", "wide"], 2e-4),
+    # A coefficient of JPEG may round the other way on another processor.
+    Degraded: ([Degraded(recipe=load_degradation(name)) for name in ("real-esrgan", "bsrgan")], ["wide"], 5e-3),
     # Feature matching and flow round differently from one processor to another.
     TwoFocalLengths: ([TwoFocalLengths()], ["wide", "tele"], 5e-3),
     RealDualLens: ([RealDualLens(reduced=False), RealDualLens(reduced=True)], ["wide", "tele"], 5e-3),
