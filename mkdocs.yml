@@ -28,6 +28,7 @@ nav:
       - docs/data.md
       - docs/downloads.md
       - docs/cameras.md
+      - docs/degradations.md
       - docs/protocols.md
       - docs/real-world.md
       - docs/zoom.md

@@ -5,6 +5,7 @@ import sys
 import batches
 import commands
 import datasets
+import degradations
 import inference
 import leaks
 import scoring
@@ -19,6 +20,8 @@ MEASURES = {
     "training": training.throughput,
     "limit": training.limit,
     "batches": batches.slowest,
+    "degrading": degradations.batch,
+    "degraded": degradations.distributions,
     "quality": training.quality,
     "testing": testing.checkpoints,
     "testing-large": testing.large_pictures,
