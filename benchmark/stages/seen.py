@@ -24,6 +24,8 @@ class Seen(Record):
 def note_seen(
     store: Store, part: str, training: Collection[str], validation: Collection[str], chosen_earlier: tuple[str, ...]
 ) -> None:
+    if not training and not chosen_earlier:  # Given weights have seen nothing here.
+        return
     kept = kept_pairs(store, validation)
     seen = _of_training(store, training).but(
         validation=_sketched(store, kept), validation_keys=kept, chosen_earlier=chosen_earlier
@@ -39,7 +41,7 @@ def seen_by(store: Store, part: str, record: PartRecord) -> Seen:
 def note_every_part(store: Store) -> None:
     """Gives a note to each part that lacks one. It is to be called before any pair is deleted."""
     for part in store.keys("parts"):
-        if not _noted(store, part) and (record := store.read("parts", part, PartRecord)) and record.pairs:
+        if not _noted(store, part) and (record := store.read("parts", part, PartRecord)):
             note_seen(store, part, record.pairs, (), ())
 
 
