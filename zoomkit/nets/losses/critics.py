@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from torch.nn.utils import spectral_norm
 
 from zoomkit.nets.blocks import conv
+from zoomkit.nets.losses.quick_convolutions import EnlargingConv, PlainConv
 
 _SLOPE = 0.2
 
@@ -46,8 +47,8 @@ class UNetCritic(nn.Module):
         super().__init__()
         self.skips = skips
         down = [nn.Conv2d(width * factor, 2 * width * factor, 4, 2, 1, bias=False) for factor in (1, 2, 4)]
-        up = [conv(2 * width * factor, width * factor, bias=False) for factor in (4, 2, 1)]
-        last = [conv(width, width, bias=False) for _ in range(2)]
+        up = [EnlargingConv(2 * width * factor, width * factor) for factor in (4, 2, 1)]
+        last = [PlainConv(width) for _ in range(2)]
         layers = [conv(channels, width), *map(spectral_norm, (*down, *up, *last)), conv(width, 1)]
         for number, layer in enumerate(layers):
             self.add_module(f"conv{number}", layer)
@@ -59,7 +60,7 @@ class UNetCritic(nn.Module):
             x = _activated(layer(x))
             finer.append(x)
         for layer, skipped in zip(hidden[4:7], finer[2::-1], strict=True):
-            x = _activated(layer(F.interpolate(x, skipped.shape[2:], mode="bilinear")))
+            x = _activated(layer(x, skipped.shape[2:]))
             if self.skips:
                 x = x + skipped
         for layer in hidden[7:]:

@@ -1,0 +1,68 @@
+"""The U-Net critic's 3x3 convolutions, which take most of a GAN's time, in forms that are quicker on a CPU.
+
+Each gives what `nn.Conv2d` would, up to rounding, and on any other device it is that.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class EnlargingConv(nn.Conv2d):
+    """A bilinear enlargement to `size`, and then a 3x3 convolution without a bias."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=1, bias=False)
+
+    def forward(self, x: Tensor, size: tuple[int, int]) -> Tensor:  # type: ignore[override]
+        """Both steps are linear, so each tap's channels can be mixed first, on a quarter of the pixels.
+
+        Enlarging the nine results costs more the longer the rows are, so that pays only up to some length.
+        """
+        (batch, channels, height, width), outputs = x.shape, self.out_channels
+        if x.device.type != "cpu" or max(height, width) > 2 * channels:
+            return super().forward(F.interpolate(x, size, mode="bilinear"))
+        by_tap = self.weight.permute(2, 1, 3, 0).reshape(3, channels, 3 * outputs)
+        mixed = x.permute(0, 2, 3, 1).reshape(batch, 1, -1, channels) @ by_tap  # (B, 3, hw, 3C)
+        tall = _enlargement(height, size[0], x).flatten(1) @ mixed.view(batch, 3 * height, -1)  # (B, H, 3wC)
+        wide = _enlargement(width, size[1], x).mT.flatten(1) @ tall.view(-1, 3 * width, outputs)  # (BH, W, C)
+        return wide.reshape(batch, *size, outputs).permute(0, 3, 1, 2)
+
+
+def _enlargement(length: int, longer: int, like: Tensor) -> Tensor:
+    """Returns (longer, 3, length): how much of each sample an output's three taps see, with zeros beyond the edges."""
+    eye = torch.eye(length, dtype=like.dtype, device=like.device)
+    return F.pad(F.interpolate(eye[None], longer, mode="linear")[0], (1, 1)).unfold(1, 3, 1).permute(1, 2, 0)
+
+
+class PlainConv(nn.Conv2d):
+    """A 3x3 convolution without a bias. Nine matrix products give its weights' gradient sooner than oneDNN does."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels, 3, padding=1, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.device.type != "cpu":
+            return super().forward(x)
+        # As two steps, so that a backward pass which needs only the image's gradient skips that of the weights.
+        return F.conv2d(x, self.weight.detach(), padding=1) + _WeightsGradient.apply(self.weight, x.detach())
+
+
+class _WeightsGradient(torch.autograd.Function):
+    """Zeros in the shape of the convolution's output, through which its weights get their gradient."""
+
+    @staticmethod
+    def forward(context: Any, weight: Tensor, x: Tensor) -> Tensor:
+        context.save_for_backward(x)
+        return x.new_zeros(()).expand(x.shape)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        # With the padded pixels in one long list, a tap is an offset along that list.
+        (x,), row = context.saved_tensors, gradient.shape[3] + 2
+        inputs = F.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).flatten(0, 2)
+        outputs = F.pad(gradient.permute(0, 2, 3, 1), (0, 0, 0, 2, 0, 2)).flatten(0, 2)[: -2 * row - 2].T
+        taps = [outputs @ inputs[down * row + right :][: outputs.shape[1]] for down in range(3) for right in range(3)]
+        return torch.stack(taps, dim=2).unflatten(2, (3, 3)), None
