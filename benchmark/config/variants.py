@@ -16,6 +16,7 @@ from benchmark.yaml_files import validate
 from methods.catalogue import BUILT_IN, is_file, reference_to
 from methods.exported import ModelCard, read_card
 from methods.facts import Method
+from methods.network import NetworkWithLoss
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Domain, without_folders
 
@@ -239,6 +240,8 @@ def _refuse_unused(method: Method, row: Row, card: ModelCard | None, scales: tup
             )
         if method.facts.name in BUILT_IN:  # The user's own method may read it as it adapts to an image.
             raise UserError(f"{whose} is not trained on the data, so `train` would do nothing: leave it out.")
+    if weights and isinstance(method, NetworkWithLoss) and any(key.partition(".")[0] == "loss" for key in row.settings):
+        raise UserError(f"{whose} has `weights`, which no `loss` changes: give the file as `start_from` to train it.")
     if "lr" in row.settings.get("train", {}) and _skips_what_uses_lr(method):
         raise UserError(f"{whose} does not repeat its pretraining, which alone uses train.lr: set the later rate.")
     if method.facts.weights_hide_scale and isinstance(weights, Path) and len(scales) > 1:

@@ -176,6 +176,8 @@ class _Planner:
         while earlier := earlier_row(first, self.plan.config.variants):
             first = earlier
         start = find_start(first, scale, seed, self.store.out / self.plan.config.name)
+        if start and first is not variant:
+            start = replace(start, origin=f"{start.origin} by way of {first.label}")
         specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
         at_scale = MethodAtScale(
             name=method.facts.name,

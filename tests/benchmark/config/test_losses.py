@@ -80,6 +80,7 @@ def test_files_are_found_beside_the_experiment(tmp_path):
         ({"loss": {"perceptual": {"layers": "conv6_1"}}}, "conv6_1"),
         ({"loss": {"gan": {"critic": "vgg", "skips": False}}}, "`skips` does nothing"),
         ({"loss.gan.kind": "hinge"}, "no term gan"),
+        ({"weights": "w.pt", "loss.fft": 0.1}, "start_from"),
     ],
 )
 def test_mistakes_are_refused(settings, message):

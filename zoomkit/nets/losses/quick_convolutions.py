@@ -59,7 +59,7 @@ class _WeightsGradient(torch.autograd.Function):
         return x.new_zeros(()).expand(x.shape)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         # With the padded pixels in one long list, a tap is an offset along that list.
         (x,), row = context.saved_tensors, gradient.shape[3] + 2
         inputs = F.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).flatten(0, 2)
