@@ -34,6 +34,7 @@ nav:
       - docs/zoom.md
       - docs/training.md
       - docs/losses.md
+      - docs/basicsr.md
       - docs/runs.md
       - docs/sweeps.md
       - docs/clusters.md

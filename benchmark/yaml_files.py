@@ -110,8 +110,30 @@ class _TextLoader(_Loader):
 
 def read_yaml(path: Path, as_text: bool = False, list_key: str = "") -> dict[str, Any]:
     """With a `list_key`, a file that is one list is taken as that key's value."""
+    return _read(path, _TextLoader if as_text else _Loader, list_key)
+
+
+class _ForeignLoader(_Loader):
+    """As in PyYAML's own loaders, the last of two equal keys holds. Of Python's tags it knows only the tuple."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        return yaml.SafeLoader.construct_mapping(self, node, deep)
+
+    def construct_tuple(self, node: Any) -> list[Any]:
+        return self.construct_sequence(node)
+
+
+_ForeignLoader.add_constructor("tag:yaml.org,2002:python/tuple", _ForeignLoader.construct_tuple)
+
+
+def read_foreign_yaml(path: Path) -> dict[str, Any]:
+    """Reads a file that was written for another program, as that program would."""
+    return _read(path, _ForeignLoader)
+
+
+def _read(path: Path, loader: type[_Loader], list_key: str = "") -> dict[str, Any]:
     try:
-        values = yaml.load(path.read_bytes(), _TextLoader if as_text else _Loader)
+        values = yaml.load(path.read_bytes(), loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise UserError(f"{path}, line {line}: {error.problem}. Correct the YAML.") from None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -33,6 +33,9 @@ from zoomkit.imaging.phases import RawGeometry
 from zoomkit.settings import Domain, Settings
 
 USUAL_TILE = 256
+SMALLEST_PATCH = 16
+Augmentation = Literal["hflip", "vflip", "transpose"]
+AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
 
 class NamesCode:
@@ -61,7 +64,7 @@ class Training(Settings):
 
     steps: PositiveInt = 1000
     batch: PositiveInt = 4
-    patch: Annotated[int, Field(ge=16, multiple_of=2)] = 48  # side of an input crop, in image pixels
+    patch: Annotated[int, Field(ge=SMALLEST_PATCH, multiple_of=2)] = 48  # side of an input crop, in image pixels
     lr: PositiveFloat = 1e-3
     accumulate: PositiveInt = 1  # A step sees this many batches, one after another.
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"  # SGD has momentum 0.9
@@ -77,6 +80,8 @@ class Training(Settings):
     keep: Literal["last", "best"] = "last"
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
     ema_warmup: bool = True  # Whether that decay starts low. BasicSR's does not.
+    augment: tuple[Augmentation, ...] = AUGMENTATIONS  # Each is applied to half of the crops.
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0  # That of the first training. Further seeds count on from it.
     callbacks: tuple[Plugin, ...] = ()
     degradation: Degradation | None = None  # It makes each crop's input afresh, in place of the part's `pairs`.
 
@@ -95,6 +100,11 @@ class Training(Settings):
     def _in_any_case(cls, name: Any) -> Any:
         """Papers write AdamW and SGD."""
         return name.lower() if isinstance(name, str) else name
+
+    @field_validator("augment")
+    @classmethod
+    def _in_one_order(cls, names: tuple[Augmentation, ...]) -> tuple[Augmentation, ...]:
+        return tuple(name for name in AUGMENTATIONS if name in names)
 
     @model_validator(mode="after")
     def _can_choose(self) -> Self:
@@ -130,11 +140,10 @@ class Training(Settings):
         values |= {key: value for key, value in values.pop("schedule", {}).items() if key != "kind"}
         if schedule_name(values) != self.schedule.kind:
             values["schedule"] = self.schedule.kind
-        for key in ("beta1", "ema_warmup"):  # Earlier records lack them, and describe the same training.
-            if values.get(key) == Training.model_fields[key].default:
-                del values[key]
-        if self.degradation is None:
-            values.pop("degradation", None)
+        # Earlier records lack these, and describe the same training.
+        for key in ("beta1", "ema_warmup", "augment", "seed", "degradation"):
+            if getattr(self, key) == Training.model_fields[key].default:
+                values.pop(key, None)
         return without_unused(values)
 
 

@@ -102,7 +102,7 @@ class NetworkMethod(Method):
 class NetworkWithLoss(NetworkMethod):
     """A network whose loss the user may choose. Its part is a `NetworkPart` that keeps that class's `loss`."""
 
-    only_training = ("loss",)
+    only_training: ClassVar[tuple[str, ...]] = ("loss",)
 
     loss: Loss = PLAIN_L1
     start_from_row: str = ""  # The variant of another row of this method, whose trained weights begin the training.

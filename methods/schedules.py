@@ -6,9 +6,9 @@ beside the other keys of `train`, and they are stored in that form too.
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from zoomkit.settings import Settings
 
@@ -58,9 +58,64 @@ class Drops(Settings):
         return max(self.drop ** sum(step >= share * steps for share in self.drops), min(self.min_lr / lr, 1))
 
 
-Schedule = Annotated[Triangle | Constant | Cosine | Drops, Field(discriminator="kind")]
-SCHEDULES: dict[str, type[Settings]] = {"triangle": Triangle, "constant": Constant, "cosine": Cosine, "drops": Drops}
-SCHEDULE_KEYS = ("warmup", "cycles", "drops", "drop", "min_lr")
+class MultiStep(Settings):
+    """BasicSR's `MultiStepRestartLR`: a drop at each milestone, and at each restart a share of the peak again."""
+
+    kind: Literal["multi-step"] = "multi-step"
+    milestones: tuple[NonNegativeInt, ...]
+    drop: PositiveFloat = 0.5
+    restarts: tuple[NonNegativeInt, ...] = (0,)
+    restart_weights: tuple[NonNegativeFloat, ...] = (1,)
+    warmup_steps: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _has_weights(self) -> Self:
+        if len(self.restarts) != len(self.restart_weights):
+            raise ValueError("`restart_weights` needs one weight for each of `restarts`.")
+        return self
+
+    def factor(self, step: int, steps: int, lr: float) -> float:
+        """BasicSR goes on from the last rate of its warm-up, which is one step short of the peak."""
+        if step + 1 < self.warmup_steps:
+            return (step + 1) / self.warmup_steps
+        since, level = (self.warmup_steps - 2, 1 - 1 / self.warmup_steps) if self.warmup_steps > 1 else (-1, 1.0)
+        for restart, weight in zip(self.restarts, self.restart_weights, strict=True):
+            if since < restart <= step:
+                since, level = restart, weight
+        return level * self.drop ** sum(since < milestone <= step for milestone in self.milestones)
+
+
+class CosineRestarts(Settings):
+    """BasicSR's `CosineAnnealingRestartLR`: in each period the rate falls from a share of the peak to `min_lr`."""
+
+    kind: Literal["cosine-restarts"] = "cosine-restarts"
+    periods: Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+    restart_weights: tuple[NonNegativeFloat, ...] = (1,)
+    min_lr: NonNegativeFloat = 0
+    warmup_steps: NonNegativeInt = 0  # They take the place of the first period's start.
+
+    @model_validator(mode="after")
+    def _has_weights(self) -> Self:
+        if len(self.periods) != len(self.restart_weights):
+            raise ValueError("`restart_weights` needs one weight for each of `periods`.")
+        return self
+
+    def factor(self, step: int, steps: int, lr: float) -> float:
+        if step + 1 < self.warmup_steps:
+            return (step + 1) / self.warmup_steps
+        floor, elapsed = self.min_lr / lr, step
+        for period, weight in zip(self.periods, self.restart_weights, strict=True):
+            if elapsed <= period:
+                return floor + weight * (1 - floor) * (1 + math.cos(math.pi * elapsed / period)) / 2
+            elapsed -= period
+        return floor
+
+
+Schedule = Annotated[Triangle | Constant | Cosine | Drops | MultiStep | CosineRestarts, Field(discriminator="kind")]
+SCHEDULES: dict[str, type[Settings]] = {
+    kind.model_fields["kind"].default: kind for kind in (Triangle, Constant, Cosine, Drops, MultiStep, CosineRestarts)
+}
+SCHEDULE_KEYS = tuple(dict.fromkeys(key for kind in SCHEDULES.values() for key in kind.model_fields if key != "kind"))
 _BETAS = ("beta1", "beta2")
 
 

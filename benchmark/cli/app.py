@@ -10,6 +10,7 @@ import typer
 
 from benchmark.cli import (
     catalogues,
+    converting,
     data,
     degrading,
     experiments,
@@ -50,6 +51,7 @@ for open_ended in (
 ):
     app.command(context_settings=_TAKES_OVERRIDES)(open_ended)
 for command in (
+    converting.convert,
     views.tables,
     views.figure,
     views.report,

@@ -23,6 +23,7 @@ from benchmark.datasets.degradations import Written, load_degradation
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.dual_lens.track import DualLens
+from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.track import Track
@@ -40,6 +41,10 @@ Profiles = dict[Literal["smoke", "quick", "paper"], Values]
 Metrics = Listed[Annotated[str, AfterValidator(checked)]]
 # One of those metrics, for which a file's name is enough.
 MetricName = Annotated[str, AfterValidator(checked), AfterValidator(metric_name)]
+# A name, a path, or a mapping. A mapping is checked first, so that its own fault is reported.
+DataItem = Annotated[
+    str | Folders, BeforeValidator(lambda item: Folders.model_validate(item) if isinstance(item, dict) else item)
+]
 MAIN = "main"
 TRACK_KEYS = ("simulation", "lenses", "dual_lens")  # The keys that choose a track and set it up.
 
@@ -163,8 +168,8 @@ class Tracking(Settings):
 class Experiment(Settings):
     description: Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))] = ""
     study: Literal["methods", "kernels"] = "methods"
-    data: Annotated[tuple[str, ...], Field(min_length=1)] = (BUILT_IN,)
-    train_data: tuple[str, ...] = ()  # if given, `data` is only scored
+    data: Annotated[tuple[DataItem, ...], Field(min_length=1)] = (BUILT_IN,)
+    train_data: tuple[DataItem, ...] = ()  # if given, `data` is only scored
     train_on: Literal["all", "sensor"] = "all"  # one model on all training data, or one on each sensor's
     photo_scenes: PositiveInt | None = None  # Of the built-in photographs, at most so many are scored.
     simulation: Simulation = Simulation()
@@ -227,6 +232,20 @@ class Experiment(Settings):
     @property
     def grid_seeds(self) -> int:
         return min(self.grid.seeds or self.seeds, self.seeds) if self.grid else 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_converted_whole(cls, values: Any) -> Any:
+        """`convert` writes the key `unconverted`, for the options that have no equal here."""
+        if not isinstance(values, dict) or "unconverted" not in values:
+            return values
+        if left := values["unconverted"]:
+            named = "; ".join(f"{key} ({why})" for key, why in left.items()) if isinstance(left, dict) else str(left)
+            raise ValueError(
+                f"the result would not be BasicSR's, because of {' '.join(named.split())}. "
+                "Replace each or do without it, and then delete its line under `unconverted`."
+            )
+        return {key: value for key, value in values.items() if key != "unconverted"}
 
     @model_validator(mode="after")
     def _has_rows(self) -> "Experiment":

@@ -20,6 +20,7 @@ from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
 from benchmark.datasets.degradations import names_a_file
 from benchmark.datasets.discover import BUILT_IN
+from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.named.entries import dataset_called
 from methods.catalogue import is_file
 from methods.facts import NamesCode, Plugin, Training
@@ -133,7 +134,10 @@ def _change_others(values: Values, change: Change, kinds: Kinds | None, change_d
             if name in kinds and isinstance(settings, dict):
                 settings.update(in_settings(kinds[name], settings, change))
         for key in layer.keys() & {"data", "train_data"}:
-            layer[key] = _paths(layer[key] if isinstance(layer[key], list) else [layer[key]], change_data)
+            items = layer[key] if isinstance(layer[key], list) else [layer[key]]
+            layer[key] = [
+                _folders_paths(item, change) if isinstance(item, dict) else _paths(item, change_data) for item in items
+            ]
         for place in (layer, _mapping(layer.get("train"))):
             if DEGRADATION in place:
                 place[DEGRADATION] = _degradation_paths(place[DEGRADATION], change)
@@ -146,6 +150,10 @@ def _change_others(values: Values, change: Change, kinds: Kinds | None, change_d
         for section, key in (("train", "callbacks"), ("tracking", "loggers")):
             if key in _mapping(layer.get(section)):
                 layer[section][key] = _in_nested(Plugin, layer[section][key], change)
+
+
+def _folders_paths(item: Values, change: Change) -> Values:
+    return {key: change(str(value)) if key in Folders.paths and value else value for key, value in item.items()}
 
 
 def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Values:

@@ -10,6 +10,7 @@ from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Candidate, Collection, Dataset, FileCount, Split
 from benchmark.datasets.families import join_families
 from benchmark.datasets.layouts import described
+from benchmark.datasets.layouts.folders import Folders, read_folders
 from benchmark.datasets.layouts.hints import is_training_set
 from benchmark.datasets.layouts.matching import LayoutMatch
 from benchmark.datasets.layouts.photographs import photographs
@@ -28,8 +29,10 @@ from zoomkit.settings import Domain
 BUILT_IN = photos.NAME
 
 
-def dataset_name(data: str | Path) -> str:
+def dataset_name(data: str | Path | Folders) -> str:
     """A folder's name, or a list's. A file with a common name, such as pairs.csv, takes its folder's."""
+    if isinstance(data, Folders):
+        return data.name
     if named := find_named(data):
         return named.name
     path = Path(data).resolve()
@@ -50,7 +53,7 @@ def find_dataset(
 
 
 def discover(
-    data: str | Path,
+    data: str | Path | Folders,
     split_file: Path | None = None,
     photo_scenes: int | None = None,
     index: FileIndex | None = None,
@@ -64,7 +67,10 @@ def discover(
         return photos.photos(photo_scenes)
     index = index or FileIndex()
     found: LayoutMatch | None
-    if named := find_named(data):
+    named = None
+    if isinstance(data, Folders):
+        name, (root, found) = data.name, read_folders(data, index)
+    elif named := find_named(data):
         name, (root, found) = named.name, read_named(named, needed, index)
     else:
         name, root, found = _read_path(data, index)
@@ -75,7 +81,11 @@ def discover(
     if not named:
         compare_with_catalogue(name, found, index)
     join_families(found, index)
-    splits, origin = assign_splits(_given_splits(name, found), found.split_origin, split_file, found.is_for_training)
+    if isinstance(data, Folders) and not split_file:
+        splits, origin = {pair.scene: data.split for pair in found.candidates}, found.split_origin
+    else:
+        given = _given_splits(name, found)
+        splits, origin = assign_splits(given, found.split_origin, split_file, found.is_for_training)
     candidates = _in_splits(name, found, splits)
     files, problems = _account(root, found, candidates)
     return Collection(

@@ -18,11 +18,13 @@ UNTRAINED = TrainingSet("", (), ())
 
 
 def together(datasets: list[Dataset], scale: int) -> TrainingSet:
+    """If the training data holds out no scenes, those that the other datasets have for validation are used."""
     usable = [dataset for dataset in datasets if dataset.select("train", scale)]
+    validating = usable if any(dataset.select("validation", scale) for dataset in usable) else datasets
     return TrainingSet(
         " + ".join(dataset.title for dataset in usable),
         tuple(source for dataset in usable for source in dataset.select("train", scale)),
-        tuple(source for dataset in usable for source in dataset.select("validation", scale)),
+        tuple(source for dataset in validating for source in dataset.select("validation", scale)),
     )
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.config.building import trains
-from benchmark.config.experiment import Experiment
+from benchmark.config.experiment import DataItem, Experiment
 from benchmark.config.loading import Config
 from benchmark.datasets.captures import Photograph
 from benchmark.datasets.dataset import Dataset, Source, Split
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
 from benchmark.datasets.inspection import account_of, by_reason
+from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.leaks.own_split import without_leaks
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.named.entries import Needed, find_named
@@ -82,10 +83,12 @@ def find_datasets(config: Config, store: Store, dry: bool = False) -> list[Datas
     datasets = []
     may_leak = any(trains(variant.method) for variant in config.run_here) and (not dry or _exists(store))
     for path, name in zip(paths, names, strict=True):
-        keep_out_of(path, store, config.name)
+        places: Sequence[str | Path] = path.folders if isinstance(path, Folders) else [path]
+        for place in places:
+            keep_out_of(place, store, config.name)
         split_file = Path(split_files[name]) if name in split_files else None
         scored, taught = _uses_of(path, experiment)
-        index, needed = FileIndex(Path(path), store), _needed(path, config)
+        index, needed = FileIndex(Path(places[0]), store), _needed(path, config)
         found = discover(path, split_file, experiment.photo_scenes, index, not scored, needed)
         for dataset in experiment.track.datasets(found, experiment.scales):
             used = _as_used(dataset, experiment, scored, taught)
@@ -100,24 +103,24 @@ def _exists(store: Store) -> bool:
 
 def bundles_for(config: Config) -> list[Bundle]:
     """Returns the published files that an experiment needs, for its datasets and its models."""
-    named = ((find_named(data), data) for data in _data_of(config.experiment))
+    named = ((find_named(data), data) for data in _data_of(config.experiment) if isinstance(data, str))
     return [dataset.bundle(_needed(data, config)) for dataset, data in named if dataset] + config.published_files
 
 
-def _data_of(experiment: Experiment) -> list[str]:
+def _data_of(experiment: Experiment) -> list[DataItem]:
     return list(dict.fromkeys(experiment.data + experiment.train_data))
 
 
-def _uses_of(data: str, experiment: Experiment) -> tuple[bool, bool]:
+def _uses_of(data: DataItem, experiment: Experiment) -> tuple[bool, bool]:
     """Returns whether it is scored, and whether it may be trained on."""
     return data in experiment.data, data in (experiment.train_data or experiment.data)
 
 
-def _needed(data: str, config: Config) -> Needed:
+def _needed(data: DataItem, config: Config) -> Needed:
     """DIV2K's training pictures take gigabytes, which nobody wants who only tests checkpoints."""
     experiment = config.experiment
     scored, taught = _uses_of(data, experiment)
-    if experiment.split_file or experiment.split != "test" or not find_named(data):
+    if experiment.split_file or experiment.split != "test" or isinstance(data, Folders) or not find_named(data):
         return Needed(experiment.scales)
     splits: list[Split] = ["test"] if scored else []
     if taught and (not scored or any(trains(variant.method) for variant in config.run_here)):

@@ -58,7 +58,9 @@ def _load_exported(part: LightningModule, spec: PartSpec, path: Path, prefix: st
 def seed_of(spec: PartSpec, seed: int) -> int:
     """A part is always built from the seed of its training, since its weights may leave out a tensor that it drew."""
     card = read_card(spec.exported[0]) if spec.exported and not spec.train else None
-    return card.seed if card else seed
+    if card:
+        return card.seed + card.settings.get("train", {}).get("seed", 0)
+    return seed + (spec.train.seed if spec.train else 0)
 
 
 def start_parts(specs: Mapping[str, PartSpec]) -> dict[str, LightningModule]:

@@ -147,7 +147,10 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
     note_seen(store, key, record.pairs, task.validation, start.chosen_on if start else ())
     if spec.degradation:
         with atomic(folder / SEEN_PAIRS) as scratch:
-            write_png(scratch, first_pairs(Crops(training, spec, task.seed, 1, earlier_steps=record.earlier_steps)))
+            write_png(
+                scratch,
+                first_pairs(Crops(training, spec, seed_of(spec, task.seed), 1, earlier_steps=record.earlier_steps)),
+            )
     store.write("parts", key, record)
     place.remove_replaced()
     shutil.rmtree(curves.path.parent, ignore_errors=True)
@@ -182,7 +185,7 @@ def _fit(
     if not pairs:
         raise UserError(f"no training input, with its views, is {spec.train.patch} pixels a side: lower --train.patch.")
     earlier_steps = start.steps.get(task.part, 0) if start else 0
-    crops = Crops(pairs, spec, task.seed, spec.train.steps, rank.number, task.devices, earlier_steps)
+    crops = Crops(pairs, spec, seed_of(spec, task.seed), spec.train.steps, rank.number, task.devices, earlier_steps)
     pieces = max(_first_split(part, crops), rank.least_pieces)
     held_out = list(_large_enough(store, task.validation, spec).values())
     one_piece = spec.but(train=spec.train.but(batch=spec.train.batch * spec.train.accumulate // pieces, accumulate=1))

@@ -121,11 +121,13 @@ class Crops:
         confidence = pair.confidence(target_box) if is_judged else np.broadcast_to(np.float32(1), target_box.shape)
         arrays = [low, high, confidence[None, ::step, ::step]]
         arrays += [pair.view_pixels(name, box, spec.scale) for name in spec.views]
-        if turn < 0.5:
+        augment = self.train.augment
+        if turn < 0.5 and "transpose" in augment:
             arrays = [bayer.transpose(array) if len(array) == 4 else array.swapaxes(1, 2) for array in arrays]
         # A flip would change a mosaic's order. RGB parts on RAW data go without too, to compare like with like.
         if pair.record.sensor is None:
-            rows, columns = (-1 if flip < 0.5 else 1 for flip in flips)
+            draws = zip(flips, ("vflip", "hflip"), strict=True)
+            rows, columns = (-1 if flip < 0.5 and name in augment else 1 for flip, name in draws)
             arrays = [array[:, ::rows, ::columns] for array in arrays]
         return arrays
 

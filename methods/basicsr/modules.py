@@ -35,7 +35,9 @@ def import_basicsr() -> Any:
 class BasicSrPart(CalledPart[BasicSr]):
     @cached_property
     def options(self) -> dict[str, Any]:
-        if (path := self.settings.options) is None:
+        if (path := self.settings.options) is None and self.settings.architecture:
+            return {"network_g": {}}
+        if path is None:
             raise UserError("basicsr needs the network's options file: give it as --options=FILE, or in its row.")
         try:
             options = yaml.safe_load(path.read_bytes())
@@ -48,15 +50,16 @@ class BasicSrPart(CalledPart[BasicSr]):
 
     def make(self) -> nn.Module:
         args = self.options["network_g"] | self.settings.args
-        name = args.pop("type")
+        in_file = args.pop("type", "")
+        name = self.settings.architecture or in_file
         if self.settings.network:
             return self.construct(find_class(self.settings.network, True, self.settings.argv), args)
         with inside(Repository()):
             registered = dict(iter(import_basicsr().utils.registry.ARCH_REGISTRY))
         if not (kind := registered.get(name) or registered.get(f"{name}_basicsr")):
             raise UserError(
-                f"{self.settings.options} asks for {name}, which the installed basicsr lacks: name its file in the "
-                f"setting `network`, as in archs/my_arch.py:{name}."
+                f"{self.settings.options or 'the row'} asks for {name}, which the installed basicsr lacks: name its "
+                f"file in the setting `network`, as in archs/my_arch.py:{name}."
             )
         return self.construct(kind, args)
 
@@ -69,7 +72,21 @@ class BasicSrPart(CalledPart[BasicSr]):
         return window if isinstance(window, int) else 1
 
     def read_weights(self, path: Path) -> State:
-        return read_state(path, (self.options.get("path") or {}).get("param_key_g", "params"))
+        state = read_state(
+            path, self.settings.weights_key or (self.options.get("path") or {}).get("param_key_g", "params")
+        )
+        # Weights that are scored as they are must be whole, or part of the network would be random.
+        return self._filled(state, path) if self.spec.train and not self.settings.strict else state
+
+    def _filled(self, state: State, path: Path) -> State:
+        """Returns the network's own tensors, with the file's in the place of those of the same name and shape."""
+        own = self.network.state_dict()
+        fitting = {name: tensor for name, tensor in state.items() if name in own and tensor.shape == own[name].shape}
+        if not fitting:
+            raise UserError(f"no tensor of {path} fits {self.settings.shown_title()}: correct one of them.")
+        if len(fitting) < len(own):
+            self.found_departures += (f"{len(own) - len(fitting)} of its {len(own)} tensors started at random",)
+        return own | fitting
 
     def forward(self, low: Input) -> Tensor:
         return self.call_padded(low, pad_reflected)

@@ -19,6 +19,7 @@ from methods.facts import CodeName
 from zoomkit.errors import unknown
 from zoomkit.settings import Settings
 
+Target = Literal["sharpened", "plain", "always-sharpened"]
 Beta = Annotated[float, Field(ge=0, lt=1)]
 _VGG19_LAYERS = [
     name
@@ -33,8 +34,8 @@ class Term(Settings):
     title: ClassVar[str]
 
     weight: NonNegativeFloat = 1
-    # The sharpened target is used only where the degradation makes one.
-    target: Literal["sharpened", "plain"] = "sharpened"
+    # `sharpened` holds only where the degradation makes such a target. `always-sharpened` makes its own.
+    target: Target = "sharpened"
 
     @model_validator(mode="before")
     @classmethod
@@ -145,7 +146,7 @@ class Gan(Term):
 
     title = "GAN"
 
-    target: Literal["sharpened", "plain"] = "plain"
+    target: Target = "plain"
     kind: Literal["plain", "relativistic", "hinge", "least-squares", "relativistic-least-squares"] = "plain"
     real_label: float = 1
     fake_label: float = 0

@@ -25,6 +25,7 @@ from methods.losses.facts import (
     Term,
 )
 from methods.provenance.scripts import as_its_own_script
+from zoomkit.degradations.operations import sharpened
 from zoomkit.errors import UserError
 from zoomkit.nets.losses.features import LPIPS_LAYERS, Features, LpipsLoss, NamedFeatures, perceptual_loss, style_loss
 from zoomkit.nets.losses.pixels import charbonnier, fft_loss, ssim_loss
@@ -38,6 +39,8 @@ _GREY = 0.5
 
 
 def target_of(term: Term, batch: Batch) -> Tensor:
+    if term.target == "always-sharpened":
+        return sharpened(batch.target)
     return batch.sharpened if term.target == "sharpened" and batch.sharpened is not None else batch.target
 
 

@@ -215,7 +215,7 @@ def _selected(root: Folder, patterns: tuple[str, ...], role: Role, found: Layout
     return selected
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -223,7 +223,7 @@ def _read_text(path: Path) -> str:
 
 
 def _read_csv(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    text = _read_text(path)
+    text = read_text(path)
     heading = text.lstrip().partition("\n")[0]
     reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=heading.count), skipinitialspace=True)
     try:
@@ -253,7 +253,7 @@ def _column(name: object) -> str:
 
 def _from_meta_info(path: Path, root: Folder, recognise: Callable[[Folder], LayoutMatch | None]) -> LayoutMatch | None:
     """BasicSR's lines are `target, input`, or a target's name and perhaps its shape."""
-    lines = [(n, line.strip()) for n, line in enumerate(_read_text(path).splitlines(), start=1) if line.strip()]
+    lines = [(n, line.strip()) for n, line in enumerate(read_text(path).splitlines(), start=1) if line.strip()]
     if lines and all(", " in line and not line.endswith(")") for _, line in lines):
         rows = (
             (f"{path}, line {n}", dict(zip(("target", "input"), line.split(", ", 1), strict=True))) for n, line in lines
@@ -280,7 +280,7 @@ def _from_rows(rows: Iterable[tuple[str, Any]], root: Folder) -> LayoutMatch:
             raise UserError(f"{place}: write it as {{input: FILE, target: FILE}}.")
         values = {_column(key): str(value).strip() for key, value in row.items() if value not in ("", None)}
         pair = validate(ListedPair, values, place)
-        listed.append((place, pair, pair.capture(partial(_locate, root=root, known=known, place=place))))
+        listed.append((place, pair, pair.capture(partial(locate, root=root, known=known, place=place))))
     if len({pair.split is None for _, pair, _ in listed}) > 1:
         raise UserError(
             f"{next(place for place, pair, _ in listed if not pair.split)}: give its split, as for the rest."
@@ -297,7 +297,7 @@ def _from_rows(rows: Iterable[tuple[str, Any]], root: Folder) -> LayoutMatch:
     return found
 
 
-def _locate(name: str, root: Folder, known: dict[str, Path], place: str) -> Path:
+def locate(name: str, root: Folder, known: dict[str, Path], place: str) -> Path:
     """A list from another system may have other slashes, letter case or accents."""
     path, whole = Path(name.replace("\\", "/")).expanduser(), root.path.absolute()
     path = root.path / (path.relative_to(whole) if path.is_relative_to(whole) else path)

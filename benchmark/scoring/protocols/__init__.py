@@ -25,7 +25,7 @@ class Matched(Protocol):
         return quantise(fit_colour(source, to_unit(target), usable, tone=True)(source), np.uint8)
 
 
-class Classic(Protocol):
+class ClassicRgb(Protocol):
     uses_confidence = False
     needs_scale = True
 
@@ -34,8 +34,16 @@ class Classic(Protocol):
             raise Undefined(f"nothing is left of the image once {scale} pixels are shaved", "remove it.")
         return [Box(scale, scale, height - scale, width - scale)]
 
+
+class Luma(Protocol):
+    uses_confidence = False
+
     def channels(self, shown: np.ndarray) -> np.ndarray:
         return studio_luma(shown).astype(np.float32)
+
+
+class Classic(ClassicRgb, Luma):
+    pass
 
 
 class RealSr(Protocol):
@@ -84,6 +92,8 @@ PROTOCOLS = {
         Protocol("rgb", 1, "8-bit sRGB, all channels, confident pixels only"),
         Matched("rgb-matched", 1, "rgb after one global colour and tone fit, the same for every method"),
         Classic("classic", 1, "unrounded BT.601 Y of 8-bit RGB, with `scale` pixels shaved, as BasicSR"),
+        ClassicRgb("classic-rgb", 1, "8-bit RGB with `scale` pixels shaved, as BasicSR without test_y_channel"),
+        Luma("luma", 1, "unrounded BT.601 Y of 8-bit RGB, nothing shaved, as BasicSR with no crop_border"),
         RealSr("realsr", 2, "RealSR's script: rounded Y, nothing shaved, large images in 1200-pixel tiles"),
         PyIqa("pyiqa", 1, "BT.601 Y, nothing shaved, with pyiqa's PSNR, SSIM and NIQE, as OSEDiff's script"),
         Ntire("ntire", 1, "8-bit RGB with 4 pixels shaved, as NTIRE's challenges on efficiency"),

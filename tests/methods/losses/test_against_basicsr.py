@@ -1,15 +1,20 @@
 """Terms, critics and whole steps beside BasicSR's own. Both sides get the same random VGG-19, which scores nothing."""
 
 from copy import deepcopy
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
+import yaml
+from basicsr_options import options as options_in_the_manner_of
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 from torchvision.models.vgg import cfgs, make_layers
 
-from benchmark.stages.parts import build_part
+from benchmark.commands.convert import convert
+from benchmark.config.loading import load_config
+from benchmark.stages.parts import build_part, start_part
 from benchmark.training.batches import CropsModule
 from benchmark.training.crops import Crops
 from benchmark.training.trainer import Fitting, fit
@@ -182,18 +187,46 @@ def test_ten_steps(basicsr, monkeypatch, tmp_path, case, tolerance):
     part = build_part(spec := Edsr(width=4, blocks=1, loss=loss, train=train).parts(4)["network"], {})
     part.network.load_state_dict(network.state_dict())
     batches = [batch_of(128 if critic is VGG_CRITIC else 32) for _ in range(10)]
+    assert_same_steps(part, spec, model, batches, tolerance, 5 if gan else 3)
+
+
+def assert_same_steps(part, spec, model, batches, tolerance, terms):
     fitted = fit(part, Fitting(GivenBatches(spec, batches)))
 
     names = {"pix": "l1", "percep": "perceptual", "style": "style", "gan": "gan"}
     for step, (batch, ours) in enumerate(zip(batches, fitted.curve.points, strict=True), start=1):
-        model.lq, model.gt, model.gt_usm = batch.input.pixels, batch.target, batch.sharpened
-        model.update_learning_rate(step)
+        if batch.sharpened is None:
+            model.feed_data({"lq": batch.input.pixels, "gt": batch.target})
+        else:
+            model.lq, model.gt, model.gt_usm = batch.input.pixels, batch.target, batch.sharpened
+        model.update_learning_rate(step, model.opt["train"].get("warmup_iter", -1))
         model.optimize_parameters(step)
         log = {key.replace("l_g_", "l_"): value for key, value in model.get_current_log().items()}
         theirs = {f"train/loss/{term}": log[f"l_{key}"] for key, term in names.items() if f"l_{key}" in log}
-        if gan:
+        if "l_d_real" in log:
             theirs["train/critic"] = log["l_d_real"] + log["l_d_fake"]
+        ours.setdefault("train/loss/l1", ours.get("train/loss"))  # A lone term is not logged apart.
         assert {key: ours[key] for key in theirs} == pytest.approx(theirs, rel=tolerance), step
-    assert len(theirs) == (5 if gan else 3)
+    assert len(theirs) == terms
     kept = {key.removeprefix("network."): value for key, value in fitted.weights.items()}
     torch.testing.assert_close(kept, dict(model.net_g_ema.state_dict()), rtol=0, atol=tolerance / 4)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*lr_scheduler.step", "ignore:Converting a tensor with requires_grad")
+@pytest.mark.parametrize(("manner", "rounding"), [("edsr", 1e-4), ("esrgan", 5e-3), ("paired", 1e-4)])
+def test_ten_steps_of_a_converted_file(basicsr, monkeypatch, tmp_path, manner, rounding):
+    """Both sides read one file. In `paired`, each sharpens the targets for itself."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(torch.nn.Module, "cuda", lambda module: module)
+    changes = {"num_gpu": 0, "path.pretrain_network_g": "g.pth", "path.pretrain_network_d": "d.pth"}
+    changes |= {"train.total_iter": 10, "train.warmup_iter": 3, "train.scheduler.milestones": [6]}
+    options = options_in_the_manner_of(manner, changes | {"train.ema_decay": 0.9, "train.optim_g.lr": 1e-3})
+    for key in options.keys() & {"network_g", "network_d"}:
+        torch.save({"params": basicsr.archs.build_network(options[key]).state_dict()}, f"{key[-1]}.pth")
+    (tmp_path / "options.yml").write_text(yaml.safe_dump(options))
+    method = load_config(yaml.safe_load(convert(tmp_path / "options.yml").text)).variants[0].method
+    spec = method.parts(4)["network"].but(weights=method.start_from)
+    model = basicsr.models.build_model(options | {"is_train": True, "dist": False})
+    batches = [replace(batch_of(128 if manner == "esrgan" else 32), sharpened=None) for _ in range(10)]
+    assert_same_steps(start_part(spec, {}), spec, model, batches, rounding, 1 if manner == "edsr" else 4)
