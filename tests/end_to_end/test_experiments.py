@@ -15,6 +15,7 @@ ENTERED = {name: shlex.split(entry.command)[3:] for name, entry in read_entries(
 OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values()}
 COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
 COMMANDS["pyiqa"] += ["--data=photos", "--method=edsr"]  # DISTS would take minutes on its own data.
+COMMANDS["real-world"] += ["--data=./RealSRVal_crop128", "--metrics=psnr,ssim,niqe"]
 COMMANDS["ntire"] += ["--data=./Set5"]
 COMMANDS["published"] += ["--data=./Set5", "--methods=bicubic,span,smfanet"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
