@@ -47,7 +47,9 @@ class BasicSrPipeline:
         options |= {"use_hflip": True, "use_rot": True, "blur_kernel_size": 21, "blur_kernel_size2": 21}
         self.dataset = RealESRGANDataset(options)
         self.model = SimpleNamespace(opt=options, is_train=True, device="cpu", _dequeue_and_enqueue=lambda: None)
-        self.model.jpeger, self.model.usm_sharpener = DiffJPEG(differentiable=False), USMSharp()
+        self.model.usm_sharpener, jpeg = USMSharp(), DiffJPEG(differentiable=False)
+        # On a CPU its next filter cannot view what its JPEG returns.
+        self.model.jpeger = lambda images, quality: jpeg(images, quality).contiguous()
 
     def read(self, batch):
         return torch.utils.data.default_collate([random.choice(self.dataset) for _ in range(batch)])
