@@ -180,6 +180,7 @@ class Experiment(Settings):
     scales: Listed[Annotated[int, Field(ge=2, le=8)]] = (4,)
     split: Literal["test", "validation"] = "test"  # the scenes that are scored
     split_file: str | dict[str, str] | None = None  # for several datasets, by their folders' names
+    leaks: Literal["stop", "leave-out"] = "stop"  # What becomes of training scenes that show a scored picture.
     protocol: Annotated[str, one_of("protocol", PROTOCOLS)] | None = None  # rgb, or raw where nothing renders
     metrics: Metrics = ("psnr", "ssim", "lpips")
     no_reference: Metrics | tuple[()] = ()  # For pictures without a target. By default the track or `metrics` decides.

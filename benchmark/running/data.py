@@ -16,7 +16,7 @@ from benchmark.datasets.dataset import Dataset, Source, Split
 from benchmark.datasets.discover import BUILT_IN, dataset_name, discover
 from benchmark.datasets.inspection import account_of, by_reason
 from benchmark.datasets.layouts.folders import Folders
-from benchmark.datasets.leaks.own_split import without_leaks
+from benchmark.datasets.leaks.leaving_out import without_leaks, without_own_leaks
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.named.entries import Needed, find_named
 from benchmark.datasets.pairs import OK, PairRecord
@@ -92,7 +92,9 @@ def find_datasets(config: Config, store: Store, dry: bool = False) -> list[Datas
         found = discover(path, split_file, experiment.photo_scenes, index, not scored, needed)
         for dataset in experiment.track.datasets(found, experiment.scales):
             used = _as_used(dataset, experiment, scored, taught)
-            datasets.append(without_leaks(used, experiment.split, store) if may_leak and not split_file else used)
+            datasets.append(without_own_leaks(used, experiment.split, store) if may_leak and not split_file else used)
+    if may_leak and experiment.leaks == "leave-out":
+        datasets = without_leaks(datasets, experiment.split, store)
     _check_camera_changes(experiment.simulation.camera, [source for dataset in datasets for source in dataset.sources])
     return _named_apart(datasets)
 

@@ -40,9 +40,11 @@ def check_trainings(plan: Plan, pairs: Prepared, store: Store) -> None:
             use = "training" if plan.data.keys[seen[first]] in task.training else "validation"
             names = [seen[digest].capture.target.name for digest in others]
             more = f" Scored pictures are also shown by {first_few(names, _MOST_NAMED)}." if others else ""
+            # In a transfer, one sensor's scored pictures may be what the models for another are trained on.
+            remedy = "" if seen[first].split == split else ", or pass --leaks=leave-out to train without such scenes"
             raise UserError(
                 f"{seen[first].capture.target} and {scored[partner].capture.target} {likeness.value}, "
-                f"in {use} and in {split}: remove one, or give them one `scene` in a list of pairs.{more}"
+                f"in {use} and in {split}: remove one{remedy}.{more}"
             )
 
 

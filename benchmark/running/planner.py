@@ -21,6 +21,7 @@ from benchmark.running.starts import find_start
 from benchmark.scoring.catalogue import METRICS, USUAL_WITHOUT_TARGETS, Metric
 from benchmark.scoring.finding import find_metrics, metric_name
 from benchmark.scoring.protocols import PROTOCOLS, say_other_models
+from benchmark.scoring.result_folders import NoResults
 from benchmark.stages.dependencies import Code, Imports
 from benchmark.stages.external import find_predictions
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring
@@ -37,6 +38,8 @@ from zoomkit.errors import UserError, unknown
 from zoomkit.imaging.files import is_raw
 from zoomkit.imaging.metadata import revised
 from zoomkit.settings import Settings
+
+_NO_RESULTS = "its folder has no results for this data and scale"
 
 
 def make_plan(
@@ -72,6 +75,9 @@ def make_plan(
                     planner.add_external(variant, scale, seed)
                 else:
                     planner.add(variant, scale, seed)
+    for row, error in planner.without_results.items():  # A folder that has nothing at all is a mistake.
+        if all(case.reason == _NO_RESULTS for case in plan.cases if case.variant.full_name == row):
+            raise error
     if not plan.cases and all(variant.only_on for variant in config.variants):
         raise UserError(f"these rows run only on {config.variants[0].only_on} data: choose other methods or --data.")
     if not plan.cases:
@@ -133,6 +139,7 @@ class _Planner:
     def __post_init__(self) -> None:
         self.digest = cache(lambda path: self.store.digest(path, not self.dry))
         self.codes: dict[str, Code] = {}
+        self.without_results: dict[str, NoResults] = {}  # By row, for the first dataset that its folder lacks.
         self.folders = telling_folders(self.imports.networks)
         config, is_simulated = self.plan.config, any(dataset.simulated for dataset in self.plan.data.datasets)
         tags = (config.profile, "simulated") if is_simulated else (config.profile,)
@@ -213,7 +220,14 @@ class _Planner:
     def add_external(self, variant: ExternalVariant, scale: int, seed: int) -> None:
         datasets: dict[Path, str] = {}
         for dataset, tested in self._tested(variant, scale):
-            for source, file in find_predictions(variant.settings.predictions, dataset, tested).items():
+            try:
+                files = find_predictions(variant.settings.predictions, dataset, tested, self.plan.data.datasets)
+            except NoResults as error:
+                self.without_results.setdefault(variant.full_name, error)
+                cases = (self._case(dataset, source, variant, seed) for source in tested)
+                self.plan.cases += [replace(case, reason=_NO_RESULTS) for case in cases]
+                continue
+            for source, file in files.items():
                 if (other := datasets.setdefault(file, dataset.name)) != dataset.name:
                     raise UserError(
                         f"{file} would be the prediction for both {other} and {dataset.name}: "

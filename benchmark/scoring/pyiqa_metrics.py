@@ -15,6 +15,7 @@ from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.undefined import Undefined
 from methods.inference import best_device
 from zoomkit.errors import UserError
+from zoomkit.mirror import NotInMirror, only_from_mirror
 from zoomkit.nets.precision import true_float32
 from zoomkit.nets.pretrained import MissingWeights
 
@@ -23,12 +24,16 @@ from zoomkit.nets.pretrained import MissingWeights
 def load(name: str, device: torch.device) -> Any:
     """pyiqa fetches its own weights."""
     try:
-        with redirect_stdout(sys.stderr), _with_pkg_resources():
+        with redirect_stdout(sys.stderr), _with_pkg_resources(), only_from_mirror():
             import pyiqa
 
             model = pyiqa.create_metric(name, device=device)
     except ModuleNotFoundError as error:
         raise MissingWeights(f"pyiqa's {name} imports {error.name}, which is not installed: install it.") from error
+    except NotInMirror as error:
+        raise MissingWeights(
+            f"the mirror lacks pyiqa's weights for {name}: save {error} in it as HOST/PATH."
+        ) from error
     except Exception as error:  # of its many dependencies, and of two hubs' clients
         raise MissingWeights(
             f"pyiqa could not load {name} ({type(error).__name__}): run `download` where there is a network."

@@ -14,18 +14,28 @@ _DEEPEST = 4
 _ENDINGS = re.compile(r"(?<=.)(crops?\d*|val|valid|test|results?|x\d)+$")
 
 
+class NoResults(UserError):
+    """Nothing in a folder looks like a result for any of a dataset's pictures."""
+
+
 def find_results(
-    root: Path, targets: dict[str, Path], dataset_names: Sequence[str], scale: int | None
+    root: Path,
+    targets: dict[str, Path],
+    dataset_names: Sequence[str],
+    scale: int | None,
+    other_names: Sequence[str] = (),
 ) -> dict[str, Path]:
     """Returns each target's prediction. All come from one folder, which is `root` or lies below it.
 
-    A folder that has the dataset's name is taken before any other, even if it then lacks a picture.
+    A folder that has the dataset's name is taken before any other, even if it then lacks a picture. One whose name is
+    more like one of the `other_names` holds that dataset's results.
     """
-    fits = {
-        folder: _fit(folder.relative_to(root).parts, dataset_names)
-        for folder in _folders(root, dataset_names, scale, _DEEPEST)
-    }
-    best = max(fits.values(), default=None)
+    fits = {}
+    for folder in _folders(root, dataset_names, scale, _DEEPEST):
+        parts = folder.relative_to(root).parts
+        if (fit := _fit(parts, dataset_names))[0] >= _fit(parts, other_names)[0]:
+            fits[folder] = fit
+    best = max(fits.values(), default=(0, 0))
     found, errors = {}, {}
     for folder in [folder for folder in fits if fits[folder] == best] or [root]:
         try:
@@ -33,7 +43,9 @@ def find_results(
         except UserError as error:
             errors[folder] = error
     if not found:
-        raise errors[max(errors, key=lambda folder: _names_shared(folder, targets))]
+        nearest = errors[max(errors, key=lambda folder: _names_shared(folder, targets))]
+        is_absent = not best[0] and not any(_names_shared(folder, targets) for folder in fits)
+        raise NoResults(str(nearest)) if is_absent else nearest
     folder, *others = found
     if others:
         raise UserError(f"{folder} and {others[0]} both have a prediction for every target: give one of them.")
@@ -73,4 +85,6 @@ def _core(name: str) -> str:
 
 
 def _names_shared(folder: Path, targets: dict[str, Path]) -> int:
-    return sum(stem(path) in targets for path in pictures_in(folder)) if folder.is_dir() else 0
+    """Returns how many of its pictures have a target's name in theirs."""
+    any_name = re.compile("|".join(map(re.escape, targets)), re.IGNORECASE)
+    return sum(bool(any_name.search(stem(path))) for path in pictures_in(folder)) if folder.is_dir() else 0

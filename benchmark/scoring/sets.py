@@ -1,6 +1,5 @@
 """Scores of a whole set of images. Each image gives features, and only all of them together give a number."""
 
-from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -19,13 +18,6 @@ class Features:
 
     prediction: np.ndarray
     target: np.ndarray
-
-    def as_text(self) -> str:
-        return b64encode(np.stack([self.prediction, self.target]).astype("<f4").tobytes()).decode()
-
-    @classmethod
-    def from_text(cls, text: str) -> "Features":
-        return cls(*np.frombuffer(b64decode(text), "<f4").reshape(2, -1))
 
 
 def score_set(metric: Metric, features: Sequence[Features]) -> float:

@@ -17,10 +17,13 @@ from zoomkit.imaging.files import read_picture
 from zoomkit.tiling import Box
 
 
-def find_predictions(folder: Path, dataset: Dataset, sources: Sequence[Source]) -> dict[Source, Path]:
+def find_predictions(
+    folder: Path, dataset: Dataset, sources: Sequence[Source], datasets: Sequence[Dataset]
+) -> dict[Source, Path]:
     """They lie in the folder itself, or in one below it such as `DATASET/` or `DATASET/xSCALE/`."""
     targets = {file_name(source.name): Path(file_name(source.name)) for source in sources}
-    found = find_results(folder, targets, [file_name(dataset.name)], sources[0].scale)
+    others = [file_name(other.name) for other in datasets if other.name != dataset.name]
+    found = find_results(folder, targets, [file_name(dataset.name)], sources[0].scale, others)
     return {source: found[file_name(source.name)] for source in sources}
 
 

@@ -13,6 +13,7 @@ from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.scoring.targets import Target
 from benchmark.scoring.undefined import Undefined
 from benchmark.scoring.user_metrics import check_reads
+from benchmark.stages.features import save_features
 from benchmark.stages.tasks import Score
 from benchmark.store import Store
 from benchmark.store.arrays import StoredArray
@@ -80,6 +81,8 @@ def score_pictures(
                 check_reads(task.metrics[metric])
             versions = _versions(task.metrics[metric])
             for key, outcome in zip(keys, outcomes, strict=True):
+                if "features" in outcome:
+                    outcome["features"] = save_features(store, task.records[key][metric], outcome["features"])
                 done = record(prediction=key, sha256=digests[key], metric=metric, versions=versions, **outcome)
                 store.write("scores", task.records[key][metric], done)
         progress(start + len(lacking), len(missing))
@@ -99,5 +102,5 @@ def _measured(target: Target, metric: Metric, shown: list[np.ndarray]) -> list[d
             return [{"values": (), "reason": undefined.cause}]
         return [_measured(target, metric, [alone])[0] for alone in shown]
     if metric.of_set:
-        return [{"values": (), "features": tuple(window.as_text() for window in own)} for own in found]
+        return [{"values": (), "features": own} for own in found]
     return [{"values": values} for values in found]

@@ -297,10 +297,15 @@ class Score(PlannedScoring, Task):
     def missing(self, store: Store) -> dict[str, list[str]]:
         """The metrics that each prediction lacks."""
         lacking = {
-            prediction: [metric for metric, key in keys.items() if store.read("scores", key, ScoreRecord) is None]
+            prediction: [metric for metric, key in keys.items() if not _is_scored(store, key)]
             for prediction, keys in self.records.items()
         }
         return {prediction: metrics for prediction, metrics in lacking.items() if metrics}
+
+
+def _is_scored(store: Store, key: str) -> bool:
+    record = store.read("scores", key, ScoreRecord)
+    return record is not None and all(store.arrays("features", window).exists() for window in record.features)
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ Shelf = Literal[
     "parts",
     "predictions",
     "scores",
+    "features",
     "costs",
     "kernels",
     "dependencies",

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from zoomkit.errors import UserError
-from zoomkit.mirror import find_mirror
+from zoomkit.mirror import find_mirror, in_mirror
 
 # timm's copies of torchvision's ImageNet weights
 REPOSITORIES = {
@@ -60,9 +60,7 @@ def _from_address(name: str) -> Path:
 
     address = _ADDRESSES.get(name) or f"https://huggingface.co/{REPOSITORIES[name]}/resolve/main/{_FILE}"
     path, place, mirror = _torch_hub_file(name), address.removeprefix("https://"), find_mirror()
-    source = address
-    if mirror:
-        source = (mirror / place).as_uri() if isinstance(mirror, Path) else f"{mirror}/{place}"
+    source = in_mirror(address, mirror) if mirror else address
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         hub.download_url_to_file(source, str(path), path.stem.rpartition("-")[2] if name in _ADDRESSES else None)

@@ -1,4 +1,4 @@
-"""The leaks between two sets of files, which are looked for only once."""
+"""The leaks between two sets of files. Each file is compared with a scored set only once."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.datasets.leaks import VERSION, Leak, Likeness, find_leaks
+from benchmark.datasets.leaks import VERSION, Likeness, find_leaks
 from benchmark.datasets.photos import CORPUS
 from benchmark.store import Record, Store, key_of
 from zoomkit.errors import UserError
@@ -15,7 +15,10 @@ from zoomkit.imaging.picture import Picture
 
 
 class _Checked(Record):
-    leaks: tuple[Leak, ...] = ()
+    """What is known of every file that was ever compared with one set of scored files."""
+
+    clear: frozenset[str] = frozenset()
+    leaks: dict[str, tuple[str, Likeness]] = {}
 
 
 def leaks_between(
@@ -27,16 +30,16 @@ def leaks_between(
     # A test shows that the built-in photographs are all of different scenes.
     if seen.keys().isdisjoint(scored) and all(file.parent == CORPUS for file in (*seen.values(), *scored.values())):
         return {}
-    ours, theirs = sorted(seen), sorted(scored)
-    if not (checked := store.read("checks", key_of(VERSION, ours, theirs), _Checked)):
-        found = find_leaks([seen[digest] for digest in ours], [scored[digest] for digest in theirs], _read)
-        checked, leaking = _Checked(leaks=tuple(found)), {leak.seen for leak in found}
-        others = [digest for place, digest in enumerate(ours) if place not in leaking]
+    theirs = sorted(scored)
+    key = key_of(VERSION, "files", theirs)
+    checked = store.read("checks", key, _Checked) or _Checked()
+    if new := sorted(seen.keys() - checked.clear - checked.leaks.keys()):
+        found = find_leaks([seen[digest] for digest in new], [scored[digest] for digest in theirs], _read)
+        leaks = checked.leaks | {new[leak.seen]: (theirs[leak.scored], leak.likeness) for leak in found}
+        checked = _Checked(clear=checked.clear.union(new).difference(leaks), leaks=leaks)
         with suppress(OSError):  # The folder may be read-only.
-            store.write("checks", key_of(VERSION, ours, theirs), checked)
-            if found:  # The usual remedy then needs no second search.
-                store.write("checks", key_of(VERSION, others, theirs), _Checked())
-    return {ours[leak.seen]: (theirs[leak.scored], leak.likeness) for leak in checked.leaks}
+            store.write("checks", key, checked)
+    return {digest: leak for digest, leak in checked.leaks.items() if digest in seen}
 
 
 def _read(file: Path) -> Picture:

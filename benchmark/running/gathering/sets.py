@@ -9,6 +9,7 @@ from benchmark.running.plan import Plan
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.sets import Features, score_set
 from benchmark.scoring.undefined import Undefined
+from benchmark.stages.features import load_features
 from benchmark.store import Store
 from benchmark.store.records import ScoreRecord
 
@@ -51,5 +52,6 @@ def _score(members: list[Series], metric: Metric, store: Store) -> SetScore:
     for own in members:
         # An image that is scored in windows has one record for all of them.
         for key in dict(zip(own.whole_images, own.records, strict=True)).values():
-            features += map(Features.from_text, store.get("scores", key or "", ScoreRecord).features)
+            windows = store.get("scores", key or "", ScoreRecord).features
+            features += [load_features(store, window) for window in windows]
     return SetScore(value=score_set(metric, features), images=len(features), members=SetScore.members_of(members))

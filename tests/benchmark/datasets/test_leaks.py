@@ -138,6 +138,21 @@ def test_a_leak_stops_the_run(cli, tmp_path):
     cli("run", "e.yaml", *SMOKE, "--data", "other", "--train_data=mine").refused("train/b.png and", "HR/e.jpg")
 
 
+@pytest.mark.parametrize("scored", ["mine/test", "other/HR"])
+def test_the_advised_remedy_trains_without_the_scene_and_says_so(cli, monkeypatch, scored):
+    for seed, name in enumerate(("train/a", "train/b", "val/c", "test/d")):
+        save(f"mine/{name}.png", texture(seed, 160, 160))
+    save(f"{scored}/e.png", second_shot(texture(1, 160, 160)))
+    write_experiment("e.yaml", {"method": "edsr"}, data=Path(scored).parent.name, train_data="mine")
+    cli("run", "e.yaml", *SMOKE).refused("train/b.png and", "--leaks=leave-out")
+    monkeypatch.delattr(files, "find_leaks")  # No picture is compared twice.
+    result = cli("run", "e.yaml", *SMOKE, "--leaks=leave-out")
+    assert result.code == 0 and "shows the same as the test scene" in result.err
+    scenes = read_manifest(Path("runs/e"))["datasets"][-1]["scenes"]
+    assert [name[-1] for name, split in scenes.items() if split == "train"] == ["a"]
+    assert "1 scene that shows a test picture left out of this run's training" in Path("runs/e/table.md").read_text()
+
+
 def test_our_own_split_trains_on_nothing_that_it_scores(cli, monkeypatch):
     for number in range(10):
         scene = texture(number // 2, 176, 176)

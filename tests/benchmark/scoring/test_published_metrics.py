@@ -20,6 +20,7 @@ from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.scoring.undefined import Undefined
 from zoomkit.imaging.picture import quantise
 from zoomkit.imaging.resize import resize
+from zoomkit.nets.pretrained import MissingWeights
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PHOTO = quantise(photo(), np.uint8)
@@ -129,6 +130,22 @@ def test_pyiqa_gives_the_direction_and_the_need_of_a_target(pyiqa):
     for name, words in (("pyiqa:levl", "level"), ("pyiqa:fid", "whole set")):
         with pytest.raises(zoombench.UserError, match=words):
             find_metric(name)
+
+
+def test_pyiqa_downloads_only_from_the_mirror(pyiqa, tmp_path, monkeypatch):
+    (pyiqa / "__init__.py").write_text(
+        "import huggingface_hub, torch\n"
+        "def create_metric(name, device):\n"
+        "    assert huggingface_hub.constants.HF_HUB_OFFLINE\n"
+        f"    torch.hub.download_url_to_file('https://weights.invalid/a/w.pth', {str(tmp_path / 'w.pth')!r})\n"
+    )
+    monkeypatch.setenv("ZOOMBENCH_MIRROR", str(mirror := tmp_path / "my mirror"))
+    with pytest.raises(MissingWeights, match=r"save https://weights\.invalid/a/w\.pth in it"):
+        pyiqa_metrics.fetch(find_metric("pyiqa:level"))
+    (mirror / "weights.invalid/a").mkdir(parents=True)
+    (mirror / "weights.invalid/a/w.pth").write_text("weights")
+    pyiqa_metrics.fetch(find_metric("pyiqa:level"))
+    assert (tmp_path / "w.pth").read_text() == "weights"
 
 
 def test_a_distance_that_pyiqas_table_calls_a_similarity_is_corrected_or_refused(pyiqa):

@@ -7,7 +7,7 @@ import pytest
 from helpers import read_scores, save, texture, write_pair
 
 import zoombench
-from benchmark.scoring.result_folders import find_results
+from benchmark.scoring.result_folders import NoResults, find_results
 from zoomkit.errors import UserError
 
 TARGETS = {name: Path(name) for name in ("a", "b")}
@@ -61,7 +61,23 @@ def test_a_run_reads_a_rivals_folders_without_a_level_for_the_scale(project):
     assert [float(row["value"]) for row in read_scores("runs/e") if row["metric"] == "psnr"] == [80, 80]
     assert "| OSEDiff |" in Path("runs/e/table.md").read_text()
     Path("OSEDiff/DRealSR/1.png").unlink()
+    project.run(*data)
+    assert [row["value"] for row in read_scores("runs/e") if row["metric"] == "psnr" and row["value"]] == ["80.0"]
+    assert "no results for this data" in Path("runs/e/table.md").read_text()
+    Path("OSEDiff/RealSR/1.png").rename("OSEDiff/1.png")
     project.run(*data, code=2).refused("for both RealSR_crop128 and DRealSR_crop128")
+    Path("OSEDiff/1.png").rename("OSEDiff/other.png")
+    project.run(*data, code=2).refused("OSEDiff has no prediction for 1")
+
+
+def test_only_a_folder_with_none_of_the_pictures_lacks_the_dataset(tmp_path):
+    (tmp_path / "other.png").touch()
+    with pytest.raises(NoResults):
+        find_results(tmp_path, TARGETS, ["Set5"], 4)
+    (tmp_path / "SR_b.png").touch()
+    with pytest.raises(UserError) as raised:
+        find_results(tmp_path, {name: Path(name) for name in "abc"}, ["Set5"], 4)
+    assert raised.type is UserError
 
 
 @pytest.fixture

@@ -108,6 +108,8 @@ def test_a_run_scores_all_of_a_sets_sensors_together(project, mean_colours):
     predicted = stamps("runs", "predictions")
     project.run("--data", "d", "--metrics=frechet-tv,psnr")
     assert stamps("runs", "predictions") == predicted
+    min(Path("runs/_store/features").iterdir()).unlink()
+    project.run("--data", "d", "--metrics=frechet-tv,psnr")
 
     ((image, _, expected, _),) = zoombench.score("made", "d/HR", metrics="frechet-tv").itertuples(index=False)
     (line,) = [row for row in read_scores("runs/e") if (row["method"], row["metric"]) == ("external", "frechet-tv")]
