@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoomkit.nets.blocks import conv
+from zoomkit.nets.losses.pixels import ssim_loss
 
 
 def _coordinates(like: Tensor) -> Tensor:
@@ -65,9 +66,4 @@ def warp(image: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
 
 def ssim(a: Tensor, b: Tensor) -> Tensor:
     """Differentiable, with the usual Gaussian window, which sees zeros beyond the edge as the authors' does."""
-    line = torch.tensor(cv2.getGaussianKernel(11, 1.5)).to(a).expand(12, 1, 11, 1)
-    stack = torch.cat([a, b, a * a + b * b, a * b], dim=1).contiguous(memory_format=torch.channels_last)
-    means = F.conv2d(F.conv2d(stack, line, padding=(5, 0), groups=12), line.mT, padding=(0, 5), groups=12)
-    mean_a, mean_b, squares, product = means.chunk(4, dim=1)
-    both, each = mean_a * mean_b, mean_a**2 + mean_b**2
-    return ((2 * both + 1e-4) * (2 * (product - both) + 9e-4) / ((each + 1e-4) * (squares - each + 9e-4))).mean()
+    return 1 - ssim_loss(F.pad(a, [5] * 4), F.pad(b, [5] * 4))

@@ -9,16 +9,19 @@ from torch.nn import functional as F
 from baselines.zedusr.networks import FlowNet, frequency_critic, spatial_critic
 from baselines.zedusr.settings import Alignment
 from zoomkit.imaging.alignment.confidence import dense_flow
+from zoomkit.nets.losses.adversarial import GanLoss
+from zoomkit.nets.losses.pixels import charbonnier
 from zoomkit.nets.resample import sample_at
 from zoomkit.nets.vgg import VggFeatures
 from zoomkit.tiling import Box
 
 _FREQUENCY_FROM = 0.6  # of the steps
+_GAN = GanLoss("plain")
 
 
 def soft_l1_loss(a: Tensor, b: Tensor) -> Tensor:
     """The mean of a Charbonnier penalty whose knee is far wider than that of the usual `charbonnier`."""
-    return ((a - b).square() + 1e-3).sqrt().mean()
+    return charbonnier(a, b, eps=1e-3).mean()
 
 
 def log_spectrum(image: Tensor) -> Tensor:
@@ -74,10 +77,6 @@ def _random_box(image: Tensor, side: int | None) -> Box:
     return Box.at(int(torch.randint(height - rows + 1, ())), int(torch.randint(width - columns + 1, ())), rows, columns)
 
 
-def _towards(logits: Tensor, label: float) -> Tensor:
-    return F.binary_cross_entropy_with_logits(logits, torch.full_like(logits, label))
-
-
 class _Keeper(nn.Module):
     """The three losses that keep the warped view like the unwarped one. A call first steps the discriminators."""
 
@@ -94,15 +93,15 @@ class _Keeper(nn.Module):
         loss: Tensor | float = 0
         if settings.spatial:
             # Relativistic, cell by cell. Its two terms are equal, since B(-x, 0) = B(x, 1).
-            self._descend(self.spatial, _towards(self.spatial(original) - self.spatial(warped.detach()), 1), done)
+            self._descend(self.spatial, _GAN.of_generator(self.spatial(original) - self.spatial(warped.detach())), done)
             with torch.no_grad():
                 real = self.spatial(original)
-            loss += settings.spatial * _towards(self.spatial(warped) - real, 1)
+            loss += settings.spatial * _GAN.of_generator(self.spatial(warped) - real)
         if settings.frequency and done >= _FREQUENCY_FROM:
             real, fake = log_spectrum(original), log_spectrum(warped)
-            told_apart = _towards(self.frequency(real), 1) + _towards(self.frequency(fake.detach()), 0)
+            told_apart = _GAN.of_critic(real=self.frequency(real), fake=self.frequency(fake.detach()))
             self._descend(self.frequency, told_apart / 2, done)
-            loss += settings.frequency * _towards(self.frequency(fake), 1)
+            loss += settings.frequency * _GAN.of_generator(self.frequency(fake))
         if self.features:
             anchor, positive, negative = (F.max_pool2d(self.features(x)[0], 2) for x in (warped, original, other))
             loss += settings.contrastive * F.mse_loss(anchor, positive) / (F.mse_loss(anchor, negative) + 1e-8)
