@@ -12,7 +12,7 @@ from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.protocols import Protocol
 from benchmark.scoring.targets import Target
 from benchmark.terminal import say
-from zoomkit.errors import UserError
+from zoomkit.errors import UserError, first_few
 from zoomkit.imaging.files import PICTURE_SUFFIXES, NamedPicture, pictures_in, stem, visible, why_unread
 from zoomkit.imaging.images import as_mask, in_common_colours
 from zoomkit.imaging.names import Ambiguous, extended, match_names
@@ -20,6 +20,8 @@ from zoomkit.imaging.picture import Picture, quantise
 from zoomkit.imaging.roles import role_at_end, scale_in, without_target_ending
 from zoomkit.imaging.soundness import stretched
 from zoomkit.tiling import Box
+
+_MOST_NAMED = 5
 
 
 def find_targets(folder: Path) -> dict[str, Path]:
@@ -99,9 +101,13 @@ def pair_files(
 
 
 def _pictures(folder: Path) -> list[Path]:
-    if not folder.is_dir() or not (files := pictures_in(folder)):
-        raise UserError(f"{folder} is not a folder with images in it: correct the path.")
-    return files
+    if folder.is_dir() and (files := pictures_in(folder)):
+        return files
+    below = (
+        [str(child) for child in visible(folder) if child.is_dir() and pictures_in(child)] if folder.is_dir() else []
+    )
+    remedy = f"give the right one of {first_few(below, _MOST_NAMED)}" if below else "correct the path"
+    raise UserError(f"{folder} is not a folder with images in it: {remedy}.")
 
 
 def shown_pair(

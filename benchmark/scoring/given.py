@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.scoring.folders import find_partners, find_pictures, find_targets, pair_files, with_depth
-from benchmark.scoring.result_folders import find_results
+from benchmark.scoring.result_folders import find_results, only_results_in
 from benchmark.terminal import working
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import NamedPicture, is_packed, pictures_in, stem
@@ -45,6 +45,8 @@ class GivenPairs:
         scale: int | None,
         bits: int | None,
     ) -> "GivenPairs":
+        if targets is None and (folder := _as_folder(predictions)):
+            predictions = only_results_in(folder, scale)
         leading = predictions if targets is None else targets
         if not (named := _by_name(leading, find_pictures if targets is None else find_targets)):
             raise UserError("there are no pictures to score: give at least one.")

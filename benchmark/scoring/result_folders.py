@@ -54,6 +54,17 @@ def find_results(
     return found[folder]
 
 
+def only_results_in(root: Path, scale: int | None) -> Path:
+    """With no targets to tell by, a folder below `root` is taken only if no other has results."""
+    folder, *others = list(_folders(root, (), scale, _DEEPEST)) or [root]
+    if folder == root:
+        return root
+    if others:
+        raise UserError(f"{folder} and {others[0]} both hold pictures: give one of them.")
+    say(f"The predictions are read from {folder}.")
+    return folder
+
+
 def _folders(folder: Path, dataset_names: Sequence[str], scale: int | None, depth: int) -> Iterator[Path]:
     """Yields those with pictures. Authors often add their inputs and targets, and results at other scales."""
     if not folder.is_dir():

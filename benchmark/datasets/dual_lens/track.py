@@ -16,6 +16,7 @@ from benchmark.datasets.dual_lens.builders import (
     RealDualLens,
 )
 from benchmark.datasets.dual_lens.given import PlacedTele
+from benchmark.datasets.layouts.triples import AUTHORS_PROTOCOLS
 from benchmark.datasets.pairs import PairRecord
 from benchmark.datasets.simulated import Simulation, camera_for, lens_notes, target_lens
 from benchmark.datasets.track import WHOLE, Region, Track
@@ -36,7 +37,7 @@ def _as_given(found: Collection, scales: Sequence[int]) -> Dataset:
         assert isinstance(pair.capture, AlignedTriple)
         builder = PlacedTele(centre=pair.capture.centre, only_middle=found.splits[pair.scene] != "train")
         sources.append(found.source(pair, scale, builder))
-    return found.dataset(sources)
+    return found.dataset(sources, usual_protocol=found.usual_protocol or AUTHORS_PROTOCOLS[found.layout])
 
 
 @dataclass(frozen=True)

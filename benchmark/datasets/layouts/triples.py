@@ -12,6 +12,8 @@ from zoomkit.errors import UserError
 from zoomkit.imaging.files import stem
 from zoomkit.tiling import Box
 
+_KEDUSR, _V2 = "KeDuSR's folders", "DuSR-RealV2"
+AUTHORS_PROTOCOLS = {_KEDUSR: "kedusr", _V2: "dusrflow"}  # By layout.
 _SCALE = 2
 _BOXES = "corrdinate"  # As KeDuSR's repository spells it.
 _FRAME = re.compile(r"(\d+)_\d+")
@@ -19,13 +21,13 @@ _FRAME = re.compile(r"(\d+)_\d+")
 
 def kedusr(root: Folder) -> LayoutMatch | None:
     """`train/{LR,HR,Ref_full}` and `test/{LR,HR,LR_center,Ref_SIFT}`."""
-    return _triples(LayoutMatch("KeDuSR's folders"), root, root, "hr", ("ref_sift", "ref_full"))
+    return _triples(LayoutMatch(_KEDUSR), root, root, "hr", ("ref_sift", "ref_full"))
 
 
 def dusr_real_v2(root: Folder) -> LayoutMatch | None:
     """`Paired/train/{LR,HR_CC_curve,HR_SIFT_CC_curve}` and `Paired/test/{LR,HR_CC_curve,LR_center,ref}`."""
     paired = root.child("paired") or root
-    found = _triples(LayoutMatch("DuSR-RealV2"), root, paired, "hr_cc_curve", ("ref", "hr_sift_cc_curve"))
+    found = _triples(LayoutMatch(_V2), root, paired, "hr_cc_curve", ("ref", "hr_sift_cc_curve"))
     if found and (unpaired := root.child("unpaired")):
         found.unused |= {path: "has no ground truth" for folder in unpaired.walk() for path in folder.pictures}
     return found

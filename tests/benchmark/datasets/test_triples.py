@@ -124,6 +124,13 @@ def test_boxes_are_found_from_the_inputs_centres(tmp_path, folders, place):
     assert (single.scales, len(single.sources), single.files.used) == ((2,), 6, single.files.found)
 
 
+@pytest.mark.parametrize(("folders", "protocol"), [(KEDUSR, "kedusr"), (V2, "dusrflow")])
+def test_a_set_is_scored_under_its_authors_protocol_by_default(tmp_path, folders, protocol):
+    write_set(tmp_path, SMALL, folders, training=0)
+    (dataset,) = DualLens(DualLensSettings(), Simulation()).datasets(discover(tmp_path), [2])
+    assert dataset.usual_protocol == protocol
+
+
 def test_faulty_files_are_named(tmp_path):
     write_set(tmp_path, SMALL, training=0)
     save(tmp_path / "test/LR_center/0002_0000.png", texture(9, 48, 56))

@@ -7,6 +7,7 @@ import pytest
 from helpers import read_scores, save, texture, write_pair
 
 import zoombench
+from benchmark.scoring.given import GivenPairs
 from benchmark.scoring.result_folders import NoResults, find_results
 from zoomkit.errors import UserError
 
@@ -78,6 +79,17 @@ def test_only_a_folder_with_none_of_the_pictures_lacks_the_dataset(tmp_path):
     with pytest.raises(UserError) as raised:
         find_results(tmp_path, {name: Path(name) for name in "abc"}, ["Set5"], 4)
     assert raised.type is UserError
+
+
+def test_results_without_targets_are_read_as_they_lie(tmp_path):
+    for folder in ("RealSRSet/sample00", "RealSRSet/LR"):
+        save(tmp_path / folder / "a.png", texture(0, 16, 16))
+    assert GivenPairs.of(tmp_path, None, None, None, None).predictions == {"a": tmp_path / "RealSRSet/sample00/a.png"}
+    with pytest.raises(UserError, match=r"give the right one of .*LR"):
+        GivenPairs.of(tmp_path, tmp_path / "RealSRSet", None, None, None)
+    save(tmp_path / "RealSRSet/sample01/a.png", texture(0, 16, 16))
+    with pytest.raises(UserError, match="both hold pictures"):
+        GivenPairs.of(tmp_path, None, None, None, None)
 
 
 @pytest.fixture
