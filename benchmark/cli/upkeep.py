@@ -82,10 +82,9 @@ def download(
     from benchmark.config.loading import added_models, load_config
     from benchmark.config.values import parse_overrides
     from benchmark.running.data import bundles_for
-    from benchmark.scoring.availability import fetch_metric
+    from benchmark.scoring.availability import fetch_backbone, fetch_metric
     from benchmark.scoring.finding import find_metrics
     from benchmark.store.downloads import fetch
-    from zoomkit.nets.pretrained import locate
 
     overrides = parse_overrides(context.args) | ({"data": list(map(str, data))} if data else {})
     models = added_models(model or (), overrides)
@@ -103,7 +102,7 @@ def download(
     for bundle in bundles_for(config):
         results.print(f"{bundle.name}: {os.path.commonpath(fetch(bundle))}", soft_wrap=True)
     for name in sorted(needs):
-        results.print(f"{name}: {locate(name)}", soft_wrap=True)
+        results.print(f"{name}: {fetch_backbone(name)}", soft_wrap=True)
     for metric in found:
         fetch_metric(metric)
     say(f"All that {config.name} needs under profile {config.profile} is cached.")

@@ -12,6 +12,7 @@ from benchmark.datasets.pairs import StoredPair, temporary_store
 from benchmark.running.data import prepare_here
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
+from benchmark.scoring.availability import fetch_backbone
 from benchmark.stages.parts import assemble
 from benchmark.stages.predict import load_zoomer, zoom_seeded
 from benchmark.stages.tasks import MethodTask, Predict
@@ -28,7 +29,6 @@ from methods.remedies import explain
 from zoomkit.errors import UserError, WrongRange
 from zoomkit.imaging.picture import Picture
 from zoomkit.imaging.views import View
-from zoomkit.nets.pretrained import locate
 from zoomkit.tiling import Box
 
 _TILE = 16
@@ -54,7 +54,7 @@ def check_method(config: Config) -> dict[str, str]:
     with temporary_store() as store:
         lookup = Lookup(plan := make_plan(config, store), store)
         for backbone in {need for task in plan.train.values() for need in task.needs}:
-            locate(backbone)
+            fetch_backbone(backbone)
         prepare_here(plan.data, store)
         with as_its_own_program(plan.codes[0].roots.main_repository):
             return _check_planned(lookup)

@@ -11,14 +11,14 @@ from benchmark.running.data import Prepared, prepare, report_left_out
 from benchmark.running.executor import Execute, Wave, record_failure
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
-from benchmark.scoring.availability import fetch_metric, why_missing
+from benchmark.scoring.availability import fetch_backbone, fetch_metric, why_missing
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.stages.planned import Planned, PlannedPrediction, PlannedScoring
 from benchmark.stages.tasks import Import, MethodTask, Predict, Score, Task, has_pixels
 from benchmark.store.records import Failure, PredictionRecord
 from benchmark.terminal import say
 from methods.facts import PartSpec
-from zoomkit.nets.pretrained import MissingWeights, locate
+from zoomkit.nets.pretrained import MissingWeights
 
 
 @dataclass
@@ -67,7 +67,7 @@ def fetch_weights(lookup: Lookup) -> dict[str, str]:
         if not isinstance(task, Import) and task.needs and not lookup.has_result(task):
             backbones.update(task.needs)
     for backbone in backbones:
-        locate(backbone)
+        fetch_backbone(backbone)
     for scoring in plan.score.values():
         if not PROTOCOLS[scoring.protocol].renders or lookup.has_result(scoring):
             continue

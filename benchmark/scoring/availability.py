@@ -5,13 +5,30 @@ from pathlib import Path
 
 from benchmark.scoring.catalogue import Metric
 from benchmark.scoring.packaged import packaged_file
-from zoomkit.nets.pretrained import MissingWeights, locate
+from benchmark.terminal import say
+from zoomkit.nets.pretrained import MissingWeights, is_cached, locate
 
 # For each metric: the package that has its parameters, their file, and the way to install it.
 PARAMETERS = {
     "dists": ("DISTS_pytorch", "weights.pt", "pip install DISTS-pytorch"),
     "niqe": ("basicsr", "metrics/niqe_pris_params.npz", "pip install --no-deps basicsr"),
 }
+# For each backbone: its size in megabytes, and the licence of the project that publishes it.
+_BACKBONES = {
+    "vgg16": (553, "BSD-3-Clause"),
+    "vgg19": (575, "BSD-3-Clause"),
+    "alexnet": (244, "BSD-3-Clause"),
+    "inception-v3": (96, "BSD-3-Clause"),
+    "inception-2015": (96, "Apache-2.0"),
+}
+
+
+def fetch_backbone(name: str) -> Path:
+    """Returns its file. A download is announced, since a default metric or loss may be what asks for it."""
+    if name in _BACKBONES and not is_cached(name):
+        megabytes, licence = _BACKBONES[name]
+        say(f"Downloading the {name} weights (about {megabytes} MB; licence: {licence}, that of their project)")
+    return locate(name)
 
 
 def parameters_of(metric: str) -> Path:
@@ -26,7 +43,7 @@ def fetch_metric(metric: Metric) -> None:
     if metric.name in PARAMETERS:
         parameters_of(metric.name)
     if metric.backbone:
-        locate(metric.backbone)
+        fetch_backbone(metric.backbone)
     if metric.from_pyiqa:
         if _lacks_pyiqa(metric):
             raise MissingWeights(

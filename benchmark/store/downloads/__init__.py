@@ -3,6 +3,7 @@
 The cache holds each file as HOST/PATH, as a mirror does, so one machine's cache can be another's mirror.
 """
 
+import errno
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,7 @@ __all__ = [
     "missing",
     "no_downloads",
 ]
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 _may_download = ContextVar("may_download", default=True)
 
 
@@ -64,7 +66,15 @@ def fetch(bundle: Bundle) -> tuple[Path, ...]:
     if wanted := missing(bundle):
         if not _may_download.get():
             raise NotDownloaded(describe(bundle, wanted))
-        _fetch_missing(bundle, wanted)
+        try:
+            _fetch_missing(bundle, wanted)
+        except OSError as error:
+            if error.errno not in _READ_ONLY or not Path(error.filename or "").is_relative_to(cache_folder()):
+                raise
+            raise DownloadError(
+                f"the cache lacks {describe(bundle, wanted)}, and {error.filename} cannot be written: "
+                "run `download` where it can, or set ZOOMBENCH_CACHE to a folder of your own."
+            ) from error
     return tuple(file.path for file in bundle.files)
 
 

@@ -52,9 +52,10 @@ class Transfer:
                 if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                     return
                 if not response.ok:
+                    original = _without_password(file.url) if self._mirror else "its address"
                     raise DownloadError(
                         f"{source} could not be downloaded (HTTP {response.status_code}): "
-                        f"try again later, or save the file as {file.saved_as}."
+                        f"try again later, or get {file.name} from {original} and save it as {file.saved_as}."
                     )
                 with partial.open("ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb") as written:
                     for chunk in response.iter_content(_CHUNK_BYTES):

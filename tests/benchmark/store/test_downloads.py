@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import random
@@ -12,6 +13,7 @@ from helpers import save, texture
 from mirrors import Host, remote
 from pydantic import ValidationError
 
+from benchmark.scoring import availability
 from benchmark.store.downloads import (
     Bundle,
     DownloadError,
@@ -166,6 +168,37 @@ def test_a_file_to_fetch_by_hand_gets_its_page_and_its_place(host):
     file.path.write_bytes(CONTENT)
     assert get(file) == file.path
     assert not host.requests
+
+
+def test_a_mirror_that_lacks_a_file_to_fetch_by_hand_names_its_page(host, monkeypatch):
+    monkeypatch.setenv("ZOOMBENCH_MIRROR", host.url)
+    file = remote("https://example.invalid/view", CONTENT, by_hand="w.pth")
+    assert f"from {file.url} and save it as {file.path}" in refusal(file)
+
+
+@pytest.mark.parametrize("code", [errno.EROFS, errno.EACCES])
+def test_a_read_only_cache_serves_what_it_has_and_names_what_it_lacks(empty_mirror, monkeypatch, code):
+    there, lacking = empty_mirror.publish("a", CONTENT), empty_mirror.publish("b", b"b")
+    get(there)
+    there.path.touch()  # Its digest is now taken again, and cannot be noted.
+
+    def refuse(path, *arguments):
+        raise OSError(code, "", str(path))
+
+    monkeypatch.setattr("os.mkdir", refuse)
+    monkeypatch.setattr("pathlib.Path.is_dir", lambda path: False)
+    assert get(there) == there.path
+    assert "the cache lacks thing" in refusal(lacking)
+
+
+def test_a_backbone_is_announced_only_before_its_download(empty_mirror, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    monkeypatch.setattr(availability, "locate", lambda name: None)
+    availability.fetch_backbone("alexnet")
+    assert "244 MB; licence" in capsys.readouterr().err
+    monkeypatch.setattr(availability, "is_cached", lambda name: True)
+    availability.fetch_backbone("alexnet")
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize("path", ["", "a/", "../a", "a/%2e%2e/%2e%2e/b", "a%5Cb"])
