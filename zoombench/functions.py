@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmark import api
+from benchmark.commands.named_targets import targets_by_name
 from benchmark.commands.result import Run
 from benchmark.commands.run import read_request
 from benchmark.commands.score import score as score_pictures
@@ -66,11 +67,13 @@ def score(
     Each side is a folder, a file, an array, or a list or dict of files or arrays. An array is sRGB (H, W, 3) or grey
     (H, W), as uint8, uint16, or floats from 0 to 1. A protocol that scores in windows gives a line for each,
     and a score of the whole set has the image "(whole set)". The metrics are PSNR and SSIM by default, or without
-    targets NIQE. One whose weights cannot be had is NaN.
+    targets NIQE. One whose weights cannot be had is NaN. The targets may also be a dataset's name, such as "Set5".
     """
     chosen = metrics.split(",") if isinstance(metrics, str) else metrics
     with fresh_code():
-        return score_pictures(GivenPairs.of(predictions, targets, masks, scale, bits), protocol, scale, chosen).values
+        against = targets_by_name(targets, protocol, scale)
+        pairs = GivenPairs.of(predictions, against.pictures, masks, against.scale, bits)
+        return score_pictures(pairs, against.protocol, against.scale, chosen).values
 
 
 def zoom(

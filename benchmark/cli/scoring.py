@@ -20,7 +20,7 @@ _Values = dict[str, float | None]
 def score(
     predictions: Annotated[Path, typer.Argument(help="A folder with one result for each target.")],
     targets: Annotated[
-        Path | None, typer.Argument(help="Without them, only metrics that need none can be used.")
+        Path | None, typer.Argument(help="A folder, or a name from `list datasets`. Some metrics need none.")
     ] = None,
     protocol: Annotated[str | None, typer.Option(help="From `list protocols`. Default: rgb, or raw for .npz.")] = None,
     scale: Annotated[
@@ -39,18 +39,20 @@ def score(
 ) -> None:
     """Score a folder of predictions, by itself or against a folder of targets, paired by name."""
     from benchmark.commands.expect import explain, read_figures
+    from benchmark.commands.named_targets import targets_by_name
     from benchmark.commands.score import score as score_pictures
     from benchmark.scoring.given import GivenPairs
 
     figures = None if expect is None else read_figures(expect)
-    pairs, printed = GivenPairs.of(predictions, targets, masks, scale, bits), dict[str, Any]()
+    against = targets_by_name(targets, protocol, scale)
+    pairs, printed = GivenPairs.of(predictions, against.pictures, masks, against.scale, bits), dict[str, Any]()
     if not figures or protocol or metrics:
-        scored = score_pictures(pairs, protocol, scale, None if metrics is None else metrics.split(","))
+        scored = score_pictures(pairs, against.protocol, against.scale, None if metrics is None else metrics.split(","))
         printed |= _scores_as_data(scored)
         if not json:
             _print_scores(scored, printed, with_coverage=bool(masks))
     if figures:
-        explanation = explain(pairs, figures, scale)
+        explanation = explain(pairs, figures, against.scale)
         printed |= _explanation_as_data(explanation)
         if not json:
             _print_explanation(explanation)

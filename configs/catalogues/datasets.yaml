@@ -32,6 +32,7 @@ Set14:
 
 BSD100:
   description: The 100 test pictures of the Berkeley Segmentation Dataset, reduced by bicubic.
+  also_called: [B100, BSDS100]
   licence: none stated
   citation:
     authors: David Martin and Charless Fowlkes and Doron Tal and Jitendra Malik

@@ -42,6 +42,7 @@ class Subset(Settings):
 
 class NamedDataset(Entry):
     description: str = ""
+    also_called: tuple[str, ...] = ()  # Other names that papers give it.
     licence: str
     citation: Paper | str = ""
     files: Annotated[tuple[RemoteFile, ...], Field(min_length=1)]  # In a catalogue, this may be a CSV file's path.
@@ -130,9 +131,10 @@ def find_named(data: str | Path) -> NamedDataset | None:
     """An experiment's paths are absolute by now, so its bare text is a name whatever the working folder holds."""
     if data == photos.NAME or Path(data).name != str(data) or (isinstance(data, Path) and data.exists()):
         return None
-    if isinstance(entry := dataset_catalogue().get(str(data).lower()), UserError):
+    name = str(data).lower()
+    if isinstance(entry := dataset_catalogue().get(name), UserError):
         raise entry
-    return entry
+    return entry or next((other for other in named_datasets() if name in map(str.lower, other.also_called)), None)
 
 
 def usual_scale(data: str | Path) -> int:

@@ -87,6 +87,7 @@ def test_a_path_of_that_name_wins_and_a_name_stays_a_name(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "Set5").mkdir()
     config = load_config({"rows": [BICUBIC]}, "smoke", {"data": ["Set5", "set14"], "train_data": "div2k"})
+    assert load_config({"rows": [BICUBIC], "data": ["b100", "BSDS100"]}).experiment.data[0] == "BSD100"
     assert (config.experiment.data, config.experiment.train_data) == ((str(tmp_path / "Set5"), "Set14"), ("DIV2K",))
     assert portable({"data": list(config.experiment.data)}, tmp_path / "runs") == {"data": ["../Set5", "Set14"]}
 
@@ -165,6 +166,22 @@ def test_a_users_archive_is_read_as_a_folder_is_and_fetched_ahead(cli, tmp_path,
     shutil.rmtree(empty_mirror.folder)
     facts = json.loads(cli("inspect", "Mine", "--json").out)
     assert (facts["name"], facts["test"], facts["used"]) == ("Mine", ["2"], "6 of 6 files")
+
+
+def test_score_takes_a_name_for_its_targets(cli, tmp_path, extend):
+    for seed, name in enumerate("ab"):
+        save(tmp_path / f"HR/{name}.png", texture(seed, 50, 50))
+        save(tmp_path / f"out/{name}_mine.png", texture(seed + 2, 48, 48))
+    files = [tmp_path / "HR"]
+    extend(
+        Mine={"files": files, "subsets": [{"targets": "HR.zip"}], "protocol": "classic"},
+        Lone={"files": files, "subsets": [{"inputs": "HR.zip"}]},
+    )
+    cli("score", "out", "Mine").refused("--scale")
+    cli("score", "out", "Lone", "--scale", "4").refused("no test targets")
+    by_name = cli("score", "out", "mine", "--scale", "4", "--json")
+    by_folder = cli("score", "out", "HR", "--scale", "4", "--protocol", "classic", "--json")
+    assert json.loads(by_name.out) == json.loads(by_folder.out)
 
 
 def test_a_plug_in_adds_datasets_with_a_list_of_files_as_a_spreadsheet_saves_it(tmp_path, monkeypatch, empty_mirror):
