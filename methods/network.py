@@ -84,7 +84,8 @@ class NetworkMethod(Method):
         return self.but(**{name: type(self).model_fields[name].default for name in names})
 
     def size(self) -> str:
-        return "" if self.weights else size_of(self, self.sizes)
+        """Weights that are given, or that begin the training, decide the size in place of the settings."""
+        return "" if self.weights or self.start_from else size_of(self, self.sizes)
 
     def origin(self) -> str:
         names = ", ".join(dict.fromkeys(file.name for file in self._files()))

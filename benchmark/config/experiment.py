@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from benchmark.config.models import find_published
+from benchmark.config.models import PublishedModel, find_published, model_catalogue
 from benchmark.config.style import USUAL_OUTPUT, OutputSize, Style
 from benchmark.datasets.degradations import Written, load_degradation
 from benchmark.datasets.discover import BUILT_IN
@@ -100,7 +100,14 @@ RowKind = type[Method] | type[External]
 
 def find_row_kind(reference: str) -> RowKind:
     """Returns the class of the settings of a row with this `method`."""
-    return External if reference.lower() == External.facts.name else find_method(reference)
+    if (name := reference.lower()) == External.facts.name:
+        return External
+    try:
+        return find_method(reference)
+    except UserError as error:
+        if isinstance(model_catalogue().get(name), PublishedModel):
+            raise UserError(f"{error} For the published model, write {{model: {name}}} or --model {name}.") from error
+        raise
 
 
 class Grid(Settings):

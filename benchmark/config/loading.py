@@ -72,7 +72,7 @@ def load_config(
     typed = dict(overrides)
     if more := anchored({"rows": [*models, *filter(None, [added])]}, Path())["rows"]:
         rows = overrides.get("rows") or written.get("rows") or []
-        overrides["rows"] = [*rows, *(_labelled(row, rows) for row in more)] if isinstance(rows, list | tuple) else rows
+        overrides["rows"] = _with_added(rows, more) if isinstance(rows, list | tuple) else rows
     kinds = kinds_in(written)
     overrides = anchored(overrides, Path(), kinds)
     config = assemble_config(name, profile, written, overrides, f"{origin} or its overrides" if overrides else origin)
@@ -90,6 +90,24 @@ def load_config(
     ]
     named = experiment if isinstance(experiment, str) and experiment in shipped("experiments") else origin
     return replace(config, command=("run", named, *(f"--{key}={value}" for key, value in pairs)))
+
+
+def _with_added(rows: Sequence[object], more: Sequence[Values]) -> list[object]:
+    """A model that the experiment has already keeps its row, which then runs whatever `methods` keeps."""
+    together = list(rows)
+    for added in more:
+        for place, row in enumerate(rows):
+            if isinstance(row, dict) and _is_same_model(row, added):
+                together[place] = row | {"added": True}
+                break
+        else:
+            together.append(_labelled(added, rows))
+    return together
+
+
+def _is_same_model(row: Values, added: Values) -> bool:
+    is_named = str(row.get("model", "")).strip().lower() == added.get("model")
+    return is_named and not row.get("fine_tune") and row.get("settings", {}) == added.get("settings", {})
 
 
 def _labelled(added: Values, rows: Sequence[object]) -> Values:

@@ -10,7 +10,7 @@ from benchmark.commands.trained import Wanted, announced, find_model, trained_sc
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
 from benchmark.config.experiment import External, find_row_kind
 from benchmark.config.model_rows import released_settings
-from benchmark.config.models import PublishedModel, find_published
+from benchmark.config.models import PublishedModel, find_published, model_catalogue
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
@@ -119,7 +119,8 @@ class Choice:
         if reason := method.refusal(scale):
             raise UserError(f"{name} cannot zoom, because {reason}: change --scale or --method.")
         if trains(method):
-            raise UserError(f"{name} needs weights: train it with `run`, and pass --weights runs/EXPERIMENT.")
+            released = f" For the published ones, pass --model {name} instead." if name in model_catalogue() else ""
+            raise UserError(f"{name} needs weights: train it with `run`, and pass --weights runs/EXPERIMENT.{released}")
         if "train" in self.settings and name in BUILT_IN:
             raise UserError(f"{name} is not trained on any data here, so --train would do nothing: leave it out.")
         if origin := method.origin():

@@ -98,11 +98,15 @@ def measure(task: Measure, store: Store, progress: Progress) -> None:
         machine=machine(),
         versions=like.code.versions(),
         uncounted=tuple(sorted(meter.uncounted)),
-        device=torch.cuda.get_device_name() if is_on_gpu else f"{torch.get_num_threads()} CPU threads",
+        device=torch.cuda.get_device_name() if is_on_gpu else _cpu_threads(),
         outputs=tuple(filter(None, outputs)),
         challenge=challenge,
     )
     store.write("costs", task.key, record)
+
+
+def _cpu_threads() -> str:
+    return "1 CPU thread" if (count := torch.get_num_threads()) == 1 else f"{count} CPU threads"
 
 
 def _at_output(subject: _Subject, picture: Picture, size: tuple[int, int], scale: int, row: str) -> OutputCost | None:

@@ -50,6 +50,28 @@ def test_fine_tuning_is_planned_alike_before_and_after_the_download_and_is_not_c
     assert row.method.parts(4)["network"].train.steps == 600
 
 
+def test_a_fine_tuned_row_takes_no_size_from_settings_that_its_file_overrules():
+    (row,) = rows_of({"model": "span", "fine_tune": True}).values()
+    assert (row.method.width, row.method.size()) == (48, "")
+
+
+@pytest.mark.parametrize(
+    ("settings", "methods", "names"),
+    [
+        ({}, "imdn", ["imdn/full", "rlfn/full", "swinir/full"]),
+        ({"self_ensemble": True}, "rlfn", ["rlfn/full", "rlfn/self-ensemble", "swinir/full"]),
+    ],
+)
+def test_a_model_that_the_experiment_has_is_not_added_again(settings, methods, names):
+    config = load_config("published", overrides={"methods": methods}, models=added_models("rlfn,swinir", settings))
+    assert [variant.full_name for variant in config.variants] == names
+
+
+def test_a_model_that_is_named_as_a_method_gets_the_right_spelling():
+    with pytest.raises(UserError, match="--model swinir"):
+        rows_of({"method": "SwinIR"})
+
+
 def test_the_command_that_repeats_a_run_names_its_added_models():
     config = load_config("classic", overrides={"methods": "edsr"}, models=added_models(["RLFN, span", "span"], {}))
     assert [variant.method_name for variant in config.variants] == ["edsr", "rlfn", "span"]
