@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
+from benchmark.config.reported import Reported
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.yaml_files import parse_yaml, read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
@@ -92,12 +93,24 @@ Fact = Literal[
 
 
 class StyledRow(Settings):
-    row: str  # As method/variant, or the method alone for its full row.
+    row: str = ""  # As method/variant, or the method alone for its full row.
+    reported: Reported | None = None  # In place of that, figures from a paper.
     run: str = ""  # Another run to take it from.
     label: Words | None = None
     group: Words = ""
     cite: Annotated[str | bool, BeforeValidator(_as_citation)] = True  # Or a key of the user's own bibliography.
     optional: bool = False  # Whether a run may lack it.
+
+    @model_validator(mode="after")
+    def _is_measured_or_copied(self) -> Self:
+        if not self.reported:
+            if not self.row:
+                raise ValueError("name its `row`, or give `reported` figures.")
+        elif self.row or self.run:
+            raise ValueError("`reported` figures are a row of their own: leave out `row` and `run`.")
+        elif self.label is None and not self.reported.model:
+            raise ValueError("give a `label` to the row with `reported` figures.")
+        return self
 
 
 Rows = tuple[Annotated[StyledRow, _or_name("row")], ...]
@@ -145,6 +158,8 @@ class TableStyle(_Float):
     differences: str | None = None  # The row from which they are taken.
     marks: Annotated[Marks, BeforeValidator(_as_marks)] = Marks()
     cite: bool = True
+    by: Annotated[str, BeforeValidator(_as_text)] = ""  # The camera, the scene, or a column of a list of pairs.
+    rank_reported: bool = False  # Whether copied figures may be best or second.
 
     @model_validator(mode="after")
     def _has_one_grouping(self) -> Self:
@@ -170,13 +185,14 @@ class Scene(Settings):
     boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
 
 
-_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "cost": "cost", "output_size": "cost", "curve": "curves"}
+_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "exposure": "crops", "cost": "cost", "output_size": "cost", "curve": "curves"}
 
 
 class FigureStyle(_Float):
     kind: Literal["crops", "cost", "curves"] = "crops"
     scenes: Annotated[tuple[Annotated[Scene, _or_name("image")], ...], Field(max_length=12)] = ()
     across: Annotated[int, Field(ge=1, le=12)] | None = None  # Crops in a line.
+    exposure: Annotated[float, Field(ge=-8, le=8)] = 0  # In stops, for the target and every row alike.
     cost: Literal["parameters", "multiply-adds", "latency", "memory"] | None = None
     curve: str | None = None  # What training logged, such as train/loss.
 
@@ -197,6 +213,8 @@ class FigureStyle(_Float):
             raise ValueError(f"a figure of {self.kind} shows one of the `{several[0]}`: write a figure for each.")
         if self.output_size and self.cost not in (None, "multiply-adds"):
             raise ValueError("`output_size` is for `cost: multiply-adds`: leave it out.")
+        if self.kind != "cost" and any(row.reported for row in self.rows):
+            raise ValueError(f"a row with `reported` figures has no {self.kind}: leave it out.")
         if self.curve and self.metrics:
             raise ValueError("`curve` and `metrics` both choose the curve: leave one out.")
         return self

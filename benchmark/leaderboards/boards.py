@@ -12,7 +12,9 @@ from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
-from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, meaning_of_marks
+from benchmark.reporting.clauses import Clause, counted, sentences
+from benchmark.reporting.provenance import ENSEMBLE
+from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.layout import Block, Stub, build_table
@@ -25,8 +27,8 @@ from benchmark.store import key_of
 from zoomkit.errors import UserError
 
 _LEAD = (
-    "Rows are ranked together only when their test pairs, scale, protocol and kind of training agree. A quick run has "
-    "narrow networks trained for seconds, and is no verdict on any paper."
+    "Rows are ranked together only when their test pairs, scale, protocol and kind of training agree. What was trained "
+    "under the profile quick is no verdict on any paper."
 )
 _REPORTED = "Reported by the papers"
 _NOT_OURS = (
@@ -130,9 +132,9 @@ def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sen
     protocol = f"protocol {board.protocol} (version {board.protocol_version})"
     for kind, rivals in sorted(kinds.items()) or [("No training", [])]:
         notes = ", ".join(dict.fromkeys(note for shown in rivals or floors for note in shown.section.notes))
-        about = f"{len(board.images)} images, {protocol}, {notes}."
+        about = f"{counted(len(board.images), 'image')}, {protocol}, {notes}."
         about += f" Some entries are ranked apart from these, because {apart}." if apart else ""
-        yield _table(f"{place}. {kind}", about, rivals, floors)
+        yield _table(f"{place}. {kind}", about, rivals, floors, entries)
 
 
 def _distinct_rows(entered: Entered) -> list[_BoardRow]:
@@ -152,7 +154,7 @@ def _distinct_rows(entered: Entered) -> list[_BoardRow]:
     return list(found.values())
 
 
-def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardRow]) -> Table:
+def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardRow], entries: Mapping[str, Entry]) -> Table:
     # Bicubic is in every ranking, and must not win a column only because no trained row was scored in it.
     measured = {(m, shown.section.metric_versions[m]) for shown in rivals or floors for m in shown.row.scores}
     metrics = [(m, version) for m in METRICS for name, version in sorted(measured, key=str, reverse=True) if name == m]
@@ -171,9 +173,26 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
         columns.append(Column(facts, names, [section.measured(row, metric, version) for _, section, row in ranked]))
     stub, section = _stub(ranked), ranked[0].section
     table = build_table(title, TableStyle(), lambda scales: stub, [Block("", section.scale, columns)])
-    marks = brief_marks(table.rows, stub.names)
-    short = f"{len(section.images)} images. {marks} A name leads to its entry and departures."
-    return replace(table, caption=f"{about} {meaning_of_marks(columns, table.rows)}", brief=short)
+    labels = [shown.row.label for shown in ranked]
+    names = [f"{row.label} (entry {entry})" if labels.count(row.label) > 1 else row.label for entry, _, row in ranked]
+    clauses = (
+        Clause(name, text)
+        for name, shown, seeds in zip(names, ranked, stub.seeds, strict=True)
+        for text in _row_facts(shown.row, seeds, entries[shown.entry])
+    )
+    of_rows, marks = sentences(clauses, names), brief_marks(table.rows, stub.names)
+    short = [f"{counted(len(section.images), 'image')}.", *of_rows, marks, "A name leads to its entry and departures."]
+    whole = [about, *of_rows, meaning_of_marks(columns, table.rows), dashes([("", own) for own in columns], names)]
+    return replace(table, caption=" ".join(filter(None, whole)), brief=" ".join(filter(None, short)))
+
+
+def _row_facts(row: EntryRow, seeds: int | None, entry: Entry) -> Iterator[str]:
+    if seeds:
+        yield f"mean of {seeds} seeds" if seeds > 1 else "one seed"
+    if row.steps and len(row.sha256) > entry.seeds:
+        yield "steps summed over the method's parts"
+    if entry.settings[row.name].get("self_ensemble"):
+        yield ENSEMBLE
 
 
 def _stub(ranked: list[_BoardRow]) -> Stub:
@@ -181,9 +200,7 @@ def _stub(ranked: list[_BoardRow]) -> Stub:
     for entry, _, row in ranked:
         flags = MAY_HAVE_SEEN_TEST if row.may_have_seen_test else ""
         names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(entry, row)}"))
-        by_seed = next(iter(row.scores.values()))
-        is_seeded = row.training and (not row.is_given or len(set(by_seed)) > 1)
-        seeds.append(len(by_seed) if is_seeded else None)
+        seeds.append(row.seeds)
         # The ranking's title has the rest of what is known of its weights.
         weights.append((f"{row.steps:,} steps" if row.steps else row.weights) if row.training else DASH)
     return Stub(names, [""] * len(names), seeds, [("Weights", weights), ("Size", [shown.row.size for shown in ranked])])

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from benchmark.leaderboards.entry import Entry, EntryRow
+from benchmark.reporting.clauses import counted
 from benchmark.reporting.formats.plain import markdown_text
 from benchmark.store import key_of
 from zoomkit.errors import UserError
@@ -39,9 +40,9 @@ def describe_entry(name: str, entry: Entry) -> DescribedEntry:
     for shown in {row.name: row for row in every}.values():
         weights = "; ".join(dict.fromkeys(row.weights for row in every if row.name == shown.name))
         departures = f" Departures: {', '.join(shown.departures)}." if shown.departures else ""
-        described.append(DescribedRow(row_anchor(name, shown), shown.label, f"Weights: {weights}.{departures}"))
-    seeds = "One seed" if entry.seeds == 1 else f"{entry.seeds} seeds"
-    return DescribedEntry(name, words, f"{seeds}, on {entry.hardware}, with {versions}.", described)
+        seeds = f" Trained with {counted(shown.seeds, 'seed')}." if shown.seeds else ""
+        described.append(DescribedRow(row_anchor(name, shown), shown.label, f"Weights: {weights}.{seeds}{departures}"))
+    return DescribedEntry(name, words, f"Run on {entry.hardware}, with {versions}.", described)
 
 
 def entries_markdown(entries: list[DescribedEntry]) -> str:

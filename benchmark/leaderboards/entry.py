@@ -38,6 +38,13 @@ class EntryRow(Settings):
     has_weights: bool
     may_have_seen_test: bool
 
+    @property
+    def seeds(self) -> int | None:
+        """The number that its means are over, or None if no seed affects it."""
+        by_seed = next(iter(self.scores.values()))
+        is_seeded = self.training and (not self.is_given or len(set(by_seed)) > 1)
+        return len(by_seed) if is_seeded else None
+
 
 class Section(Settings):
     """The rows that were scored on one set of images."""
@@ -108,8 +115,12 @@ def read_entry(path: Path) -> Entry:
 
 
 def _kind(manifest: Manifest, variant: VariantInfo, trained: Trained | None) -> str:
-    if variant.origin or variant.started_from:
+    if variant.is_external:
+        return "Predictions made elsewhere"
+    if variant.origin:
         return "Given weights"
+    if variant.started_from:
+        return "Fine-tuned from given weights"
     if variant.fits_each_image:
         return "Trained on each input"
     if not trained:

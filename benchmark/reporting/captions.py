@@ -1,178 +1,222 @@
-"""What a table or figure must say of its numbers."""
+"""What a table or figure must say of its numbers. It speaks only of the rows, data and metrics that are shown."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from statistics import fmean
+from typing import Literal, NamedTuple
 
+from benchmark.datasets.layouts.matching import BICUBIC
+from benchmark.datasets.splits import UNOFFICIAL
+from benchmark.reporting import provenance
+from benchmark.reporting.clauses import Clause, counted, listed, sentences
+from benchmark.reporting.copied import COPIED, CopiedVariant
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.ranking import Ranking
-from benchmark.results.manifest import DatasetInfo, Manifest, Series, VariantInfo
+from benchmark.results.manifest import DatasetInfo, Series
+from benchmark.results.summary import Group
+from benchmark.scoring.catalogue import METRICS
 from zoomkit.errors import first_few
 
+Showing = Literal["means", "first seed", "curves"]  # Curves are of training, to which no test protocol applies.
 _MOST_NAMED = 10
+
+
+class _Wording(NamedTuple):
+    channels: str  # What PSNR and SSIM compare. Other metrics are given RGB.
+    for_all_metrics: str = ""
+
+
 _PROTOCOLS = {
-    "rgb": "sRGB",
-    "rgb-matched": "sRGB after colour matching",
-    "classic": "Y channel, {border}",
-    "realsr": "Y channel, RealSR's script",
-    "pyiqa": "Y channel, no border, pyiqa's variants",
-    "ntire": "RGB, 4-pixel border",
-    "kedusr": "unrounded RGB clipped to its range, no border, KeDuSR's regions",
-    "dusrflow": "8-bit RGB, no border, KeDuSR's regions",
-    "raw": "linear Bayer RAW",
+    "rgb": _Wording("sRGB"),
+    "rgb-matched": _Wording("sRGB", "colours matched to the target"),
+    "classic": _Wording("the Y channel", "{border} cropped"),
+    "realsr": _Wording("the Y channel", "scored as by RealSR's script"),
+    "pyiqa": _Wording("the Y channel, as in pyiqa", "no border cropped"),
+    "ntire": _Wording("RGB", "4 border pixels cropped"),
+    "kedusr": _Wording("unrounded RGB, as in KeDuSR's script", "no border cropped"),
+    "dusrflow": _Wording("8-bit RGB, as in DuSRFlow's script", "no border cropped"),
+    "raw": _Wording("linear Bayer RAW"),
 }
 
 
-def conditions(manifest: Manifest, seeds: Collection[int] = ()) -> str:
-    """`seeds` has the numbers of seeds of what is shown, if those are not the experiment's."""
-    protocols = dict.fromkeys(f"{data.protocol} (version {data.protocol_version})" for data in manifest.datasets)
-    averaged = _averaged(seeds or [manifest.seeds])
-    return f"Profile {manifest.profile}, protocol {' and '.join(protocols)}, {manifest.split} scenes, {averaged}."
+def caption(
+    ranking: Ranking,
+    *last: str,
+    description: str | None = None,
+    showing: Showing = "means",
+    clauses: Iterable[Clause] = (),
+) -> str:
+    """Returns all that is known. `clauses` are further ones about its rows."""
+    said = [(description or ranking.manifest.description).strip()]
+    if showing != "curves":
+        said += [_data_note(ranking, dataset) for dataset in _datasets(ranking)]
+        said += [*_how_scored(ranking), *_protocols(ranking), *_set_notes(ranking)]
+    seeds = provenance.seeds(ranking, first_only=showing == "first seed")
+    said += sentences([*provenance.in_full(ranking), *seeds, *clauses], ranking.names)
+    return " ".join(filter(None, [*said, *_smoke_note(ranking), copied_note(ranking), *last]))
 
 
-def _averaged(counts: Collection[int]) -> str:
-    if min(counts) < max(counts):
-        return f"{min(counts)} to {max(counts)} seeds for each row"
-    return "one seed" if max(counts) == 1 else f"mean of {max(counts)} seeds"
+def brief(
+    ranking: Ranking,
+    *last: str,
+    description: str | None = None,
+    showing: Showing = "means",
+    clauses: Iterable[Clause] = (),
+) -> str:
+    """Returns a few lines in the field's words. The whole caption goes with it, in a comment."""
+    said = [description or ranking.manifest.description.strip()]
+    if showing != "curves":
+        said += [*_how_scored(ranking), *_set_notes(ranking)]
+    seeds = provenance.seeds(ranking, first_only=showing == "first seed") if max(ranking.seed_counts, default=1) > 1 else []
+    said += sentences([*provenance.in_brief(ranking), *seeds, *clauses], ranking.names)
+    return joined([text for text in (*said, *_smoke_note(ranking), copied_note(ranking), *last) if text], " ")
+
+
+def conditions(ranking: Ranking, showing: Showing = "means") -> str:
+    """Returns the least that must stand under a figure or a test: the protocol, the profile and the seeds."""
+    trained = [name for name, row in ranking.scored_rows.items() if row.variant.is_trained_here]
+    clauses = [Clause(name, f"trained under the profile {ranking.manifest.profile}") for name in trained]
+    clauses += provenance.seeds(ranking, first_only=showing == "first seed")
+    return " ".join([*_protocols(ranking), *sentences(clauses, ranking.names)])
+
+
+def no_verdict(ranking: Ranking) -> str:
+    """Says why these results cannot settle a paper's claim. Bicubic inputs are what the papers use too."""
+    manifest, tested, causes = ranking.manifest, _datasets(ranking), []
+    if simulated := [data.bare_name for data in tested if data.simulated and BICUBIC not in data.notes]:
+        which = "the test data" if len(simulated) == len(tested) else f"the data of {listed(simulated)}"
+        causes.append(f"{which} is simulated")
+    if manifest.profile != "paper" and any(row.variant.is_trained_here for row in ranking.scored_rows.values()):
+        causes.append(f"training here followed the profile {manifest.profile}")
+    if manifest.split != "test":
+        causes.append("these are validation scenes")
+    return f"This is no verdict on any paper: {listed(causes)}." if causes else ""
+
+
+def copied_note(ranking: Ranking) -> str:
+    """It follows even a caption of the user's own."""
+    by_source: dict[str, list[str]] = {}
+    for row in ranking.rows:
+        if isinstance(row.variant, CopiedVariant):
+            by_source.setdefault(listed(row.variant.sources), []).append(row.label)
+    if not by_source:
+        return ""
+    credits = [joined([listed(labels), "from", source], " ") for source, labels in by_source.items()]
+    ranked = "" if ranking.ranks_copied else " or ranked"
+    return joined([f"{COPIED} Copied, and not measured{ranked} here:", joined([joined(credits, "; "), "."], "")], " ")
 
 
 def _datasets(ranking: Ranking) -> list[DatasetInfo]:
-    shown = {group.dataset for group in ranking.groups}
-    return [dataset for dataset in ranking.manifest.datasets if dataset.name in shown]
+    return [ranking.manifest.dataset(name) for name in dict.fromkeys(group.dataset for group in ranking.groups)]
 
 
-def caption(ranking: Ranking, *last: str, description: str | None = None, seeds: Collection[int] = ()) -> str:
-    manifest = ranking.manifest
-    data = [_data_note(ranking, dataset) for dataset in _datasets(ranking)]
-    notes = conditions(manifest, seeds or ranking.seed_counts), *_method_notes(manifest, ranking.variants)
-    return " ".join(
-        filter(
-            None,
-            [
-                (description or manifest.description).strip(),
-                *data,
-                *_set_notes(ranking),
-                *_ensemble_notes(ranking),
-                *notes,
-                *last,
-            ],
-        )
-    )
+def _groups_of(ranking: Ranking, dataset: DatasetInfo) -> list[Group]:
+    return [group for group in ranking.groups if group.dataset == dataset.name]
 
 
-def brief(ranking: Ranking, *last: str, description: str | None = None, seeds: Collection[int] = ()) -> str:
-    """Returns two or three lines in the field's words. The whole caption goes with it, in a comment."""
-    manifest, datasets, scales = ranking.manifest, _datasets(ranking), {group.scale for group in ranking.groups}
-    border = f"{min(scales)}-pixel border" if len(scales) == 1 else "border as wide as the scale"
-    measured = (_PROTOCOLS.get(dataset.protocol, dataset.protocol).format(border=border) for dataset in datasets)
-    facts = list(dict.fromkeys(measured))
-    shares = (share for series in manifest.scores if series.region == "all" for share in series.coverages)
-    if any(share is not None and share < 1 for share in shares):
-        facts.append("aligned pixels only")
-    if manifest.split != "test":
-        facts.append("validation set")
-    if any(variant.is_only_in_side_tables for variant in ranking.variants):
-        facts += filter(None, (_side_scenes(ranking, dataset) for dataset in datasets))
-    if any(dataset.split_origin == "unofficial" for dataset in datasets):
-        facts.append("our own split")
-    is_trained_here = any(variant.is_trained_here for variant in ranking.variants)
-    if is_trained_here and manifest.profile != "paper":
-        is_quick = manifest.profile == "quick"
-        facts.append("reduced networks and training" if is_quick else "a smoke test, which means nothing")
-    elif any(variant.departures and not variant.origin for variant in ranking.variants):
-        facts.append("our reimplementations")
-    if max(counts := seeds or ranking.seed_counts, default=1) > 1:
-        facts.append(_averaged(counts))
-    opening, sentence = description or manifest.description.strip(), ", ".join(facts)
-    if not sentence.startswith("sRGB"):
-        sentence = sentence[:1].upper() + sentence[1:]
-    return joined(
-        [text for text in (opening, f"{sentence}.", *_set_notes(ranking), *_ensemble_notes(ranking), *last) if text],
-        " ",
-    )
+def _of_datasets(ranking: Ranking, texts: dict[str, list[str]]) -> list[str]:
+    """Takes what is true of each dataset, by its name. Datasets are named unless it is true of them all."""
+    labels = {data.name: ranking.label_of_whole(data) for data in _datasets(ranking)}
+    clauses = (Clause(labels[name], text) for name, own in texts.items() for text in own)
+    written = sentences(clauses, list(labels.values()), all_of_them="")
+    starts = tuple(map(str, (*labels.values(), *(column.metric.heading for _, column in ranking.every_column))))
+    return [text if text.startswith(starts) else text[0].upper() + text[1:] for text in written]
+
+
+def _protocols(ranking: Ranking) -> list[str]:
+    split = f"{ranking.manifest.split} scenes"
+    texts = {
+        data.name: [f"protocol {data.protocol} (version {data.protocol_version}), {split}"]
+        for data in _datasets(ranking)
+    }
+    return _of_datasets(ranking, texts)
+
+
+def _how_scored(ranking: Ranking) -> list[str]:
+    return _of_datasets(ranking, {data.name: list(_scoring_of(ranking, data)) for data in _datasets(ranking)})
+
+
+def _scoring_of(ranking: Ranking, dataset: DatasetInfo) -> Iterator[str]:
+    groups = _groups_of(ranking, dataset)
+    shown = {column.metric.name: column.metric for g in groups for column in ranking.columns(g) if column.has_values}
+    if not shown:
+        return
+    scales = {group.scale for group in groups}
+    border = f"{min(scales)} border pixels" if len(scales) == 1 else "a border as wide as the scale"
+    if wording := _PROTOCOLS.get(dataset.protocol):
+        if own := [facts.heading for name, facts in shown.items() if name in METRICS and not METRICS[name].needs_rgb]:
+            yield joined([listed(own), "on", wording.channels], " ")
+        if wording.for_all_metrics:
+            yield wording.for_all_metrics.format(border=border)
+    else:
+        yield f"the protocol {dataset.protocol}"
+    whole_frames = [series for series in _first_series(ranking, groups) if series.region == "all"]
+    if any(share is not None and share < 1 for series in whole_frames for share in series.coverages):
+        yield "masked pixels not scored"
+    if ranking.manifest.split != "test":
+        yield "validation set"
+    kept = len({scene for series in _first_series(ranking, groups) for scene in series.scenes})
+    every = list(dataset.scenes.values()).count(ranking.manifest.split)
+    if 0 < kept < every and any(variant.is_only_in_side_tables for variant in ranking.variants):
+        yield f"only {kept} of the {every} scenes"
+    if dataset.split_origin == UNOFFICIAL:
+        yield "our own split"
+    if sizes := {group.part: _images_in(ranking, group) for group in groups if group.part and len(scales) == 1}:
+        yield listed([f"{counted(count, 'image')} for {part}" for part, count in sizes.items()])
+
+
+def _images_in(ranking: Ranking, group: Group) -> int:
+    return len({image for series in _first_series(ranking, [group]) for image in series.whole_images})
+
+
+def _smoke_note(ranking: Ranking) -> list[str]:
+    rows = ranking.scored_rows.items()
+    smoked = [
+        Clause(name, "a smoke test, which means nothing")
+        for name, row in rows
+        if row.variant.is_trained_here and (row.profile or ranking.manifest.profile) == "smoke"
+    ]
+    return sentences(smoked, ranking.names)
 
 
 def _set_notes(ranking: Ranking) -> Iterator[str]:
     """A score of a whole set depends on the set's size, so it is never given without that."""
-    sizes: dict[str, dict[str, int]] = {}
+    sizes: dict[str, dict[str, str]] = {}
     for group, column in ranking.every_column:
         if size := next((mean.set_size for mean in column.means if mean.set_size), None):
-            sizes.setdefault(ranking.manifest.facts_of(column.metric.name).heading, {})[group.data] = size
+            own = sizes.setdefault(ranking.manifest.facts_of(column.metric.name).heading, {})
+            own[group.data] = _images(size, ranking.manifest.dataset(group.dataset))
     for heading, own in sizes.items():
-        unit = "images and tiles" if any(data.protocol == "realsr" for data in _datasets(ranking)) else "images"
-        counts = ", ".join(
-            f"{size:,} {unit}" + (f" of {data}" if ranking.groups[1:] else "") for data, size in own.items()
-        )
+        counts = ", ".join(size + (f" of {data}" if ranking.groups[1:] else "") for data, size in own.items())
         yield f"{heading} is one score for the whole set ({counts}), and has no paired test."
 
 
-def _ensemble_notes(ranking: Ranking) -> list[str]:
-    """The rows are named, since another row's name may end in a plus sign too."""
-    labels = [row.label for row in ranking.rows if row.variant.settings.get("self_ensemble")]
-    return [joined([joined(labels, ", "), ": self-ensemble of eight flips and turns."], "")] if labels else []
+def _images(count: int, dataset: DatasetInfo) -> str:
+    return f"{count:,} images and tiles" if dataset.protocol == "realsr" and count > 1 else counted(count, "image")
 
 
-def _first_series(ranking: Ranking, dataset: DatasetInfo) -> Iterator[Series]:
-    """Yields what the rows have of the dataset's first metric."""
-    for group, variant in product(ranking.groups, ranking.variants):
-        if group.dataset == dataset.name:
-            yield from ranking.summary.series(variant, group, dataset.metrics[0])
-
-
-def _side_scenes(ranking: Ranking, dataset: DatasetInfo) -> str:
-    """One row of a side table puts every row on that table's few scenes."""
-    kept = len({scene for series in _first_series(ranking, dataset) for scene in series.scenes})
-    every = list(dataset.scenes.values()).count(ranking.manifest.split)
-    return f"only {kept} of the {every} scenes" if 0 < kept < every else ""
+def _first_series(ranking: Ranking, groups: list[Group]) -> Iterator[Series]:
+    """Yields what the rows have of each group's first metric."""
+    for group, variant in product(groups, ranking.variants):
+        yield from ranking.summary.series(variant, group, ranking.summary.metrics(group)[0])
 
 
 def _data_note(ranking: Ranking, dataset: DatasetInfo) -> str:
-    manifest, summary = ranking.manifest, ranking.summary
-    coverages = {group.scale: dict[str, float | None]() for group in ranking.groups if group.dataset == dataset.name}
-    for series in _first_series(ranking, dataset):
+    """Files do not show whether a camera or a program made them, so only the simulator's are called anything."""
+    manifest, summary, groups = ranking.manifest, ranking.summary, _groups_of(ranking, dataset)
+    coverages = {group.scale: dict[str, float | None]() for group in groups}
+    for series in _first_series(ranking, groups):
         images, known = coverages[series.scale], zip(series.images, series.coverages, strict=True)
         images |= {image: share for image, share in known if share is not None or image not in images}
-    facts = [] if dataset.simulated else [f"real {'pairs' if dataset.has_targets else 'pictures'} ({dataset.layout})"]
+    kind = "pairs" if dataset.has_targets else "pictures"
+    facts = [] if dataset.simulated else [f"{kind} as given ({dataset.layout})"]
     for scale in sorted(coverages, key=manifest.scales.index):
         shares = [share for share in coverages[scale].values() if share is not None]
-        count, unit = len(shares or coverages[scale]), "images and tiles" if dataset.protocol == "realsr" else "images"
         masked = shares and fmean(shares) < 1 and len(dataset.regions) == 1
         scored = f" with {fmean(shares):.1%} of pixels scored" if masked else ""
-        facts.append(f"{count} {unit if count > 1 else 'image'} at ×{scale}{scored}")
-    if len({data.protocol for data in manifest.datasets}) > 1:
-        facts.append(f"under {dataset.protocol}")
-    if exact := {name for (data, _), names in summary.infinite.items() if data == dataset.name for name in names}:
+        facts.append(f"{_images(len(shares or coverages[scale]), dataset)} at ×{scale}{scored}")
+    if exact := {name for scale in coverages for name in summary.infinite.get((dataset.name, scale), ())}:
         facts.append(f"{first_few(sorted(exact), _MOST_NAMED)} left out of every row for an infinite score")
     if dataset.left_out:
         facts.append(f"{len(dataset.left_out)} unusable files or pairs left out, of all splits and scales")
     return f"Data {dataset.shown_name}: {', '.join([*facts, f'{dataset.split_origin} split', *dataset.notes])}."
-
-
-def _method_notes(manifest: Manifest, variants: list[VariantInfo]) -> list[str]:
-    """Each departure is said once, after all that share it."""
-    owners: dict[str, dict[str, None]] = {}
-    for variant in variants:
-        siblings = [other for other in variants if other.method == variant.method]
-        for note in variant.departures:
-            owners.setdefault(note, {})[_owner_of(note, variant, siblings)] = None
-    by_owners: dict[str, list[str]] = {}
-    for note, names in owners.items():
-        by_owners.setdefault(", ".join(names), []).append(note)
-    notes = [f"{names}: {', '.join(own)}." for names, own in by_owners.items()]
-    notes += [f"{variant.label} uses {variant.origin}." for variant in variants if variant.origin]
-    notes += [f"{variant.label} starts from {variant.started_from}." for variant in variants if variant.started_from]
-    if any(part.stale for part in manifest.parts.values()):
-        notes.append("Some weights were trained by earlier code and reused.")
-    if seamed := [variant.label for variant in variants if variant.tiling_error]:
-        notes.append(f"{', '.join(seamed)}: the scores depend on the tile size, although tiling is declared exact.")
-    return notes
-
-
-def _owner_of(note: str, variant: VariantInfo, siblings: list[VariantInfo]) -> str:
-    """Names the whole method if most of its rows share the departure, and otherwise this row."""
-    title, exceptions = variant.method_title, [row.label for row in siblings if note not in row.departures]
-    is_shared = len(exceptions) <= len(siblings) / 3
-    is_title_clear = title not in exceptions and all(row.method_title == title for row in siblings)
-    if not (is_shared and is_title_clear):
-        return variant.label
-    return f"{title} (but not {', '.join(exceptions)})" if exceptions else title

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from benchmark.reporting.captions import conditions
+from benchmark.reporting.captions import conditions, no_verdict
 from benchmark.reporting.differences import Gap, smallest_in_words
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
@@ -48,6 +48,7 @@ class _Test:
     rivals: list[_Rival]
     unscored: list[str]  # The labels of rivals that cannot run on this data.
     broken: list[str]  # Those of rivals that ran, and left no usable score.
+    has_given_weights: bool  # Whether one of its rows is a single checkpoint, however many seeds the run has.
 
 
 def judge_claims(manifest: Manifest) -> list[Judgement]:
@@ -78,27 +79,18 @@ def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judge
         rows.append([Cell(texts[heading]) for heading in headings])
     claimed = {judgement.claim.metric for judgement in judged}
     columns = [column for ranking in rankings for _, column in ranking.every_column if column.metric.name in claimed]
-    notes = [no_verdict(manifest), f"Data {data.pop()}." if len(data) == 1 else "", conditions(manifest)]
+    every = Ranking.of_variants(manifest, [variant for variant in manifest.variants if variant.tables])
+    every = every.on([group for group in every.groups if group.title in data] or every.groups)
+    notes = [no_verdict(every), f"Data {data.pop()}." if len(data) == 1 else "", conditions(every)]
     notes.append(
-        "The evidence is the difference from the rival that decides, with its interval over scenes and seeds, "
+        "The evidence is the difference from the rival that decides, with its interval over scenes and any seeds, "
         "widened so that all the verdicts hold together with 95% confidence."
     )
     if columns:
         notes.append(f"No difference matters if the interval lies within {smallest_in_words(columns)}.")
     if not all(judgement.of_methods for judgement in judged):
-        notes.append("With one seed, a verdict speaks only of these weights, and not of the method.")
+        notes.append("A verdict on given weights, or on one seed, speaks only of those weights and not of the method.")
     return [Table(f"{manifest.experiment}-claims", " ".join(filter(None, notes)), headings, [], rows)]
-
-
-def no_verdict(manifest: Manifest) -> str:
-    causes = []
-    if any(dataset.simulated for dataset in manifest.datasets):
-        causes.append("the data is simulated")
-    if manifest.profile != "paper":
-        causes.append(f"the profile is {manifest.profile}")
-    if manifest.split != "test":
-        causes.append("these are validation scenes")
-    return f"This is no verdict on any paper: {' and '.join(causes)}." if causes else ""
 
 
 def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement:
@@ -125,11 +117,13 @@ def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement
         return Judgement(claim, group.title, "undecided", "no rival was scored on the same scenes")
     rivals.sort(key=lambda rival: rival.gap.lead)
     if len(comparison.scenes) < FEWEST_SCENES:
-        evidence = f"{_evidence(claim, rivals[0])}; a verdict takes at least {FEWEST_SCENES} scenes"
+        evidence = f"{_evidence(claim, rivals[0])}, ahead on {rivals[0].gap.wins_text}; a verdict takes at least {FEWEST_SCENES} scenes"
         return Judgement(claim, group.title, "undecided", evidence)
     absent = [variant for variant in variants if is_against_all and variant.name not in rows]
     broken = [variant for variant in absent if _is_broken(ranking.summary.series(variant, group, claim.metric))]
-    return _Test(claim, group, rivals, [row.label for row in absent], [row.label for row in broken])
+    compared = (variants[rows[name]] for name in (claim.better, *names))
+    is_given = any(variant.origin and not variant.is_trained_here for variant in compared)
+    return _Test(claim, group, rivals, [row.label for row in absent], [row.label for row in broken], is_given)
 
 
 def _judge(test: _Test, level: float) -> Judgement:
@@ -146,12 +140,13 @@ def _judge(test: _Test, level: float) -> Judgement:
             break
     evidence = f"{_evidence(test.claim, deciding)} {deciding.gap.interval_text}"
     if word == "undecided":
-        evidence += f"; {_what_would_decide(deciding.gap)}"
+        evidence += f", ahead on {deciding.gap.wins_text}; {_what_would_decide(deciding.gap)}"
     elif word != "contradicted" and test.broken:  # No interval is printed, since none is the reason.
         word, evidence = "undecided", f"no score for {', '.join(test.broken)}"
     elif word == "supported" and test.unscored:
         evidence += f"; no score for {', '.join(test.unscored)}"
-    return Judgement(test.claim, test.group.title, word, evidence, all(gap.difference.of_methods for _, gap in rivals))
+    of_methods = not test.has_given_weights and all(gap.difference.of_methods for _, gap in rivals)
+    return Judgement(test.claim, test.group.title, word, evidence, of_methods)
 
 
 def _evidence(claim: ClaimInfo, rival: _Rival) -> str:

@@ -1,12 +1,14 @@
 """One column of a table: each row's mean, how the rows compare, and what their marks mean."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from math import isfinite
 from statistics import stdev
 
 from benchmark.config.style import Marks
+from benchmark.reporting.clauses import listed, named_among
+from benchmark.reporting.copied import NOT_GIVEN, Figure
 from benchmark.reporting.table import Cell, printed, rank
 from benchmark.results.basis import Basis, Measured, UnlikeBases
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, SceneScores
@@ -33,7 +35,10 @@ _FLAGS = {
 
 
 class Column:
-    """The rows' values of one metric. It refuses, by their `names`, rows that were not measured alike."""
+    """The rows' values of one metric. It refuses, by their `names`, rows that were not measured alike.
+
+    `copied` has the figure, if any, of each row from a paper. Those have no mean, and enter no test.
+    """
 
     def __init__(
         self,
@@ -42,11 +47,16 @@ class Column:
         rows: Sequence[Sequence[Measured]],
         smallest: float | None = None,
         is_tested: bool = True,
+        copied: Mapping[int, Figure | None] | None = None,
+        ranks_copied: bool = False,
     ) -> None:
         self.metric, self.rows, self.is_tested = metric, rows, is_tested and not metric.of_set
         self.smallest = metric.smallest_difference if smallest is None else smallest  # The difference that matters.
         self.means = [Mean.of(series) for series in rows]
         self.has_values = any(mean.value is not None for mean in self.means)
+        self.copied, self.ranks_copied = {row: own for row, own in (copied or {}).items() if own}, ranks_copied
+        for row in copied or ():
+            self.means[row] = Mean(None, "" if row in self.copied else NOT_GIVEN)
         named: dict[Basis, str] = {}
         for name, series, mean in zip(names, rows, self.means, strict=True):
             if mean.value is not None:
@@ -59,19 +69,30 @@ class Column:
     def comparison(self) -> Comparison:
         return Comparison([SceneScores.of(series) for series in self.rows] if self.is_tested else [])
 
+    def value(self, row: int) -> float | None:
+        """Returns the row's mean, or its copied figure."""
+        return self.copied[row].value if row in self.copied else self.means[row].value
+
     def cells(self, marks: Marks, reference: int | None = None) -> list[Cell]:
-        """With a `reference` row, every other shows its difference from that."""
+        """With a `reference` row, every other measured row shows its difference from that."""
         higher, base = self.metric.higher_is_better, None if reference is None else self.means[reference].value
-        cells = rank([printed(mean.value, self.metric) for mean in self.means], higher)
-        for row, (cell, mean) in enumerate(zip(cells, self.means, strict=True)):
-            if mean.value is None:
-                continue
-            cells[row] = Cell(
-                cell.text,
-                mark=cell.mark if cell.mark and getattr(marks, cell.mark) else None,
-                tied=marks.ties and cell.mark != "best" and self.comparison.may_be_best(row, higher, self.smallest),
-                spread=self._spread(row) if marks.spread else "",
-                difference="" if base is None or row == reference else f"{mean.value - base:+z.{self.metric.digits}f}",
+        measured = [printed(mean.value, self.metric) for mean in self.means]
+        texts = [self.copied[row].printed(self.metric) if row in self.copied else own for row, own in enumerate(measured)]
+        places = [cell.mark for cell in rank(texts if self.ranks_copied else measured, higher)]
+        best = [row for row, place in enumerate(places) if place == "best" and row not in self.copied]
+        # Nothing can be tested against a copied figure, so there are no ties with one.
+        tied = set(self.comparison.tied(higher, self.smallest, best)) if marks.ties and best else set()
+        cells = []
+        for row, (text, place, mean) in enumerate(zip(texts, places, self.means, strict=True)):
+            difference = None if base is None or mean.value is None or row == reference else mean.value - base
+            cells.append(
+                Cell(
+                    text,
+                    mark=place if place and getattr(marks, place) else None,
+                    tied=row in tied,
+                    spread=self._spread(row) if marks.spread and mean.value is not None else "",
+                    difference="" if difference is None else f"{difference:+z.{self.metric.digits}f}",
+                )
             )
         return cells
 
@@ -88,10 +109,11 @@ def flag_notes(names: Iterable[Cell]) -> str:
 
 
 def meaning_of_marks(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> str:
+    """The rows start with their names. `dashes` explains what is missing."""
     notes = [flag_notes(row[0] for row in rows), "The best in a column is bold, and the second underlined."]
     compared = [c.comparison for c in columns if c.is_tested and sum(mean.value is not None for mean in c.means) > 1]
     has_spread = any(cell.spread for row in rows for cell in row)
-    if any(comparison.marks_ties for comparison in compared):
+    if any(cell.tied for row in rows for cell in row):
         over = "over scenes and seeds" if has_spread else "over scenes, for these weights"
         notes.append(f"{TIED} cannot be told from the best ({over}, at 5%), or is too near it to matter.")
     if not all(comparison.even for comparison in compared):
@@ -102,21 +124,31 @@ def meaning_of_marks(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) 
         notes.append(f"Over {MOST_ROWS} rows are not tested.")
     if has_spread:
         notes.append("± is the standard deviation between seeds.")
-    return " ".join(filter(None, (*notes, dashes(columns))))
+    return " ".join(filter(None, notes))
 
 
-def dashes(columns: Sequence[Column]) -> str:
-    """Says why values are missing. A column of nothing but dashes may not be shown, and so is named."""
-    shown, absent = dict[str, None](), dict[str, dict[str, None]]()
-    for column in columns:
-        reasons = [mean.reason for mean in column.means if mean.reason]
-        if column.has_values:
-            shown |= dict.fromkeys(reasons)
-        else:
-            for reason in reasons:
-                absent.setdefault(reason, {})[column.metric.heading] = None
-    lacking = [f"No {' or '.join(headings)}: {reason}." for reason, headings in absent.items()]
-    return " ".join([*([f"A dash: {'; '.join(shown)}."] if shown else []), *lacking])
+def dashes(columns: Sequence[tuple[str, Column]], names: Sequence[str], only_empty: bool = False) -> str:
+    """Says which rows lack values, and why. Each column comes after the name of its data.
+
+    A column of nothing but dashes may not be shown, and so is named. `only_empty` leaves out the other dashes.
+    """
+    rows, empty = dict[str, dict[str, None]](), dict[str, dict[str, dict[str, None]]]()
+    shown = {column.metric.heading for _, column in columns if column.has_values or column.copied}
+    for data, column in columns:
+        for name, mean in zip(names, column.means, strict=True):
+            if mean.reason and (column.has_values or column.copied):
+                rows.setdefault(mean.reason, {})[name] = None
+            elif mean.reason and mean.reason != NOT_GIVEN:
+                heading = column.metric.heading
+                empty.setdefault(mean.reason, {}).setdefault(f" on {data}" if heading in shown else "", {})[heading] = None
+    said = [
+        f"A dash for {named_among([name for name in names if name in own], names, 'all rows')}: {reason}."
+        for reason, own in rows.items()
+        if not only_empty
+    ]
+    for reason, by_data in empty.items():
+        said.append(f"No {listed([' or '.join(headings) + data for data, headings in by_data.items()])}: {reason}.")
+    return " ".join(said)
 
 
 def brief_marks(rows: Sequence[Sequence[Cell]], names: Iterable[Cell]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from benchmark.config.style import USUAL_OUTPUT
+from benchmark.reporting.copied import CopiedVariant
 from benchmark.reporting.table import DASH, count, counts, durations
 from benchmark.results.manifest import VariantInfo
 from benchmark.store.records import CostRecord, OutputCost
@@ -70,6 +71,8 @@ class Measurements:
 
     def value(self, row: VariantInfo, scale: int, which: str) -> float | None:
         """Without a measurement, only the parameters are known."""
+        if isinstance(row, CopiedVariant):
+            return row.cost(which, scale)
         if which == "parameters":
             return parameters_of(row, scale)
         if not (cost := row.costs.get(scale)):
@@ -118,7 +121,9 @@ class Measurements:
             f"{' and '.join(names).capitalize()} {'is' if names in (['latency'], ['memory']) else 'are'} for {size}."
             for size, names in by_size.items()
         )
-        return " ".join(sentences)
+        copied = (row for row in self._variants if isinstance(row, CopiedVariant))
+        is_any_copied = "multiply-adds" in shown and any(row.reported.multiply_adds for row in copied)
+        return " ".join(sentences).replace("Multiply-adds", "Measured multiply-adds" if is_any_copied else "Multiply-adds")
 
     def caveats(self, shown: Collection[str]) -> str:
         """Returns what the marks and dashes of the shown costs mean."""

@@ -1,9 +1,10 @@
 """Each row's difference from the reference row, with its interval and what that shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchmark.reporting.captions import conditions
+from benchmark.reporting.clauses import counted, named_among
 from benchmark.reporting.columns import Column
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.score_tables import MOST_COLUMNS
@@ -46,6 +47,30 @@ class Gap:
         return verdict
 
     @property
+    def scenes(self) -> int:
+        return self.difference.scenes.count
+
+    @property
+    def wins(self) -> int:
+        return self.difference.above if self.higher_is_better else self.difference.below
+
+    @property
+    def is_on_every_scene(self) -> bool:
+        """Whether the same row is ahead on them all."""
+        return self.scenes in (self.difference.above, self.difference.below)
+
+    @property
+    def all_scenes(self) -> str:
+        return {1: "the only scene", 2: "both scenes"}.get(self.scenes, f"all {self.scenes:,} scenes")
+
+    @property
+    def wins_text(self) -> str:
+        return self.all_scenes if self.wins == self.scenes else f"{self.wins:,} of {counted(self.scenes, 'scene')}"
+
+    def reversed(self) -> "Gap":
+        return replace(self, difference=self.difference.reversed())
+
+    @property
     def mean_text(self) -> str:
         return f"{self.difference.mean:+z.{self.metric.digits}f}"
 
@@ -61,11 +86,10 @@ class Gap:
         return f"[{exact.low:z.{digits}f}, {exact.high:z.{digits}f}]"
 
 
-def gaps_from(ranking: Ranking, column: Column) -> dict[int, Gap]:
-    """Returns them by row, from the reference row. They share the level, so that all their intervals hold together."""
-    found = {row: column.comparison.between(row, ranking.reference or 0) for row in range(len(column.rows))}
-    level = LEVEL / max(column.comparison.count - 1, 1)
-    return {row: Gap.of(difference, column, level) for row, difference in found.items() if difference}
+def gaps_from(column: Column, reference: int) -> dict[int, Gap]:
+    """Returns every other row's from this one. They share the level, so that all their intervals hold together."""
+    found = {row: column.comparison.between(row, reference) for row in range(len(column.rows))}
+    return {row: Gap.of(gap, column, column.comparison.level) for row, gap in found.items() if gap}
 
 
 def smallest_in_words(columns: list[Column]) -> str:
@@ -86,32 +110,35 @@ def difference_tables(ranking: Ranking) -> list[Table]:
         scenes = max(len(column.comparison.scenes) for column in columns)
         if not scenes or not others:
             continue
+        shown = ranking.on([group])
         text = (
-            f"Differences from {ranking.rows[reference].label} on {group.title}, paired over {scenes} "
-            f"scene{'' if scenes == 1 else 's'}. {conditions(ranking.manifest)} {_meaning(ranking, columns, scenes)}"
+            f"Differences from {ranking.rows[reference].label} on {group.title}, paired over "
+            f"{counted(scenes, 'scene')}. {conditions(shown)} {_meaning(shown, columns, scenes)}"
         )
         name = numbered(f"{ranking.name}-differences", number, len(pages))
         table = Table(name, text, ["Method"], [], [[Cell(ranking.rows[row].label)] for row in others])
         for column in columns:
-            lines = [_cells(gap) for gap in map(gaps_from(ranking, column).get, others)]
-            table = table.with_group(heading(column.metric), ["Difference", "Interval", "Verdict"], lines)
+            lines = [_cells(gap) for gap in map(gaps_from(column, reference).get, others)]
+            table = table.with_group(heading(column.metric), ["Difference", "Interval", "Verdict", "Wins"], lines)
         tables.append(table)
     return tables
 
 
 def _cells(gap: Gap | None) -> list[Cell]:
-    texts = (gap.mean_text, gap.interval_text, gap.standing if gap.interval else DASH) if gap else [DASH] * 3
-    return [Cell(text) for text in texts]
+    if not gap:
+        return [Cell(DASH)] * 4
+    verdict = gap.standing if gap.interval else DASH
+    return [Cell(text) for text in (gap.mean_text, gap.interval_text, verdict, f"{gap.wins} of {gap.scenes}")]
 
 
 def _meaning(ranking: Ranking, columns: list[Column], scenes: int) -> str:
+    notes = ["A row wins the scenes on which it is ahead."]
     if scenes < FEWEST_SCENES:
-        return f"Too few scenes for an interval or a test, which take {FEWEST_SCENES}."
-    notes = ["A column's intervals hold together with 95% confidence."]
-    if ranking.manifest.seeds > 1:
-        notes.append("They count the variation between scenes and between seeds.")
-    else:
-        notes.append("With one seed they speak only of these weights, and not of the methods.")
+        return f"{notes[0]} Too few scenes for an interval or a test, which take {FEWEST_SCENES}."
+    over = "scenes and between seeds" if max(ranking.seed_counts, default=1) > 1 else "scenes"
+    notes.append(f"A column's intervals hold together with 95% confidence, and count the variation between {over}.")
+    if single := ranking.with_one_checkpoint:
+        notes.append(f"For {named_among(single, ranking.names, 'all rows')}, they speak only of one set of weights.")
     notes.append(f"A difference is negligible if its interval lies within {smallest_in_words(columns)}.")
     if not all(column.comparison.even for column in columns):
         notes.append("Each scene counts once, whereas the means count each image.")

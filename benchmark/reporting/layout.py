@@ -7,6 +7,7 @@ from itertools import groupby
 
 from benchmark.config.style import TableStyle
 from benchmark.reporting.columns import Column
+from benchmark.reporting.copied import COPIED
 from benchmark.reporting.formats.latex import escape, joined
 from benchmark.reporting.ranking import text_of
 from benchmark.reporting.table import DASH, Cell, Latex, Table, arrow
@@ -68,12 +69,15 @@ def _in_one_cell(line: list[Cell]) -> Cell:
 
 
 def _left(style: TableStyle, stub: Stub) -> tuple[list[str], list[list[Cell]]]:
-    """Returns the stub's headings and cells. Means over unequal numbers of seeds are never shown without them."""
+    """Returns the stub's headings and cells. Means over unequal numbers of seeds are never shown without them.
+
+    Nor is a copied row ever shown without its sign.
+    """
     facts = list(stub.facts)
     if len(set(stub.seeds) - {None}) > 1:
         facts.append(("Seeds", [str(count or DASH) for count in stub.seeds]))
     rows = [
-        [replace(name, flags=name.flags if style.marks.flags else "", cite=name.cite if style.cite else "")]
+        [replace(name, flags=name.flags if style.marks.flags or name.flags == COPIED else "", cite=name.cite if style.cite else "")]
         + [Cell(texts[index]) for _, texts in facts]
         for index, name in enumerate(stub.names)
     ]
@@ -111,13 +115,13 @@ def _by_scale(
             cells = []
             for title, own in headings.items():
                 cells += found[title, scale][index] if (title, scale) in found else [Cell(DASH)] * len(own)
-            if any(cell.text != DASH for cell in cells):
+            if any(cell.text != DASH or cell.then for cell in cells):
                 rows.append([Cell(f"×{scale}"), *row, *cells])
     return Table("", "", ["Scale", *facts], list(headings.items()), rows, has_group_column=True)
 
 
 def _transposed(table: Table) -> Table:
-    """The methods become the columns."""
+    """The methods become the columns. A line of nothing but dashes is left out."""
     first = int(table.has_group_column)
     groups: list[tuple[str, list[str]]] = []
     title = ""
@@ -131,6 +135,7 @@ def _transposed(table: Table) -> Table:
         labels += [(joined([over, f" {title}"], "") if over else title, heading) for heading in headings]
     lines = list(zip(*table.rows, strict=True))[first + 1 :]
     rows = [[Cell(title), Cell(label), *line] for (title, label), line in zip(labels, lines, strict=True)]
+    rows = [row for row in rows if any(cell.text != DASH or cell.then for cell in row[2:])]
     return replace(
         table, facts=["Dataset", "Metric"], groups=groups, rows=rows, sections={}, over=[], has_group_column=True
     )

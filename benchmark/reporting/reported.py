@@ -111,11 +111,12 @@ def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: G
         about = [weights(manifest, row.variant, [group.scale]), size(row.variant, [group.scale])] if row else [DASH] * 2
         means = [printed(column.means[index].value, column.metric) for column in columns]
         rows.append([*map(Cell, (names[index].plain, *about, *means)), *cells])
-    opening = f"{table.caption} Data, training and protocol differ from ours, so nothing is ranked. Ours:"
-    measured = Ranking(ranking.name, ranking.style, summary, list(filter(None, ours)), [group], None)
+    opening = f"{table.caption} Their data, training and protocol need not be ours, so nothing is ranked. Ours:"
+    relabelled = [replace(row, label=label) for row, label in zip(ours, labels, strict=True) if row]
+    measured = Ranking(ranking.name, ranking.style, summary, relabelled, [group], None)
     return replace(
         table,
-        caption=caption(measured, flag_notes(names), dashes(columns), description=opening),
+        caption=caption(measured, flag_notes(names), dashes([(group.title, own) for own in columns], labels), description=opening),
         facts=["Method", "Our weights", "Our size"],
         groups=[(f"Measured: {group.data}", [heading(column.metric) for column in columns]), *table.groups],
         rows=rows,

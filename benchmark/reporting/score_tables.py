@@ -1,25 +1,28 @@
 """A ranking as tables: as a style sets it for a paper, or as every run writes it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
-from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.captions import brief, caption, copied_note
+from benchmark.reporting.clauses import Clause, named_among
+from benchmark.reporting.formats.bibliography import cite_key
+from benchmark.reporting.provenance import transfers
 from benchmark.reporting.challenge import HEADINGS, Entries
 from benchmark.reporting.columns import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.costs import COSTS, Measurements
-from benchmark.reporting.describe import anchor, stub_of
-from benchmark.reporting.formats.latex import joined
+from benchmark.reporting.describe import UNKNOWN_TICK, anchor, stub_of
+from benchmark.reporting.formats.latex import escape, joined
 from benchmark.reporting.layout import Block, Stub, build_table
 from benchmark.reporting.ranking import Ranking, text_of
-from benchmark.reporting.table import DASH, Cell, Table, duration, numbered
+from benchmark.reporting.table import DASH, Cell, Latex, Table, duration, numbered
 from benchmark.results.summary import Group
 from zoomkit.errors import UserError
 
 MOST_COLUMNS = 9  # of numbers; more would not be readable on a page
-UNSEEN = "Each model was trained on another sensor."
 # The built-in style of the tables that every run writes.
 _RUN_TABLE = TableStyle(columns={"trained-on": None, "steps": None, "parameters": "Parameters"})
 
@@ -31,26 +34,42 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
         raise UserError("none of its rows has a score on those datasets at those scales: name others.")
     scales, blocks = sorted({group.scale for group in ranking.groups}), []
     for group in ranking.groups:
-        title = ranking.dataset_label(group)
+        title = _dataset_title(ranking, style, group)
         if group.region and not style.region:
             title = joined([title, f", {group.region_title}"], "")
         blocks.append(Block(title, group.scale, ranking.columns(group), f"×{group.scale}" if scales[1:] else ""))
     table = build_table(ranking.name, style, partial(stub_of, ranking, style), blocks, ranking.reference)
-    names, costs = stub_of(ranking, style, scales).names, Measurements(ranking.variants, scales, style.output_size)
+    stub, costs = stub_of(ranking, style, scales), Measurements(ranking.variants, scales, style.output_size)
+    names = stub.names
     last = [
         f"{REGIONS[style.region].title.capitalize()}." if style.region else "",
         f"Scale ×{scales[0]}." if len(scales) == 1 and style.scales_as == "columns" else "",
-        UNSEEN if ranking.manifest.transfer else "",
         brief_marks(table.rows, names if style.marks.flags else ()),
     ]
+    if any(UNKNOWN_TICK in texts for _, texts in stub.facts[: len(style.ticks)]):
+        last.append(f"A {UNKNOWN_TICK} in place of a tick: the network's default was not recorded.")
     if ranking.reference is not None:
         last.append(joined([joined(["In brackets, the difference from", names[ranking.reference].text], " "), "."], ""))
     last += [costs.sizes_note(style.columns), costs.caveats(style.columns)]
     last.append(Entries(ranking, style.challenge).note(style.columns))
     given = text_of(style.caption) if style.caption else None
-    unscored = [column for column in columns if not column.has_values]
-    whole = caption(ranking, flag_notes(names), dashes(columns), *last, description=given)
-    return replace(table, caption=whole, brief=given or brief(ranking, *last, dashes(unscored)))
+    clauses = list(transfers(ranking))
+    whole = caption(ranking, flag_notes(names), _dashes(ranking), *last, description=given, clauses=clauses)
+    if given:
+        return replace(table, caption=whole, brief=joined(list(filter(None, (given, copied_note(ranking)))), " "))
+    return replace(table, caption=whole, brief=brief(ranking, *last, _dashes(ranking, only_empty=True), clauses=clauses))
+
+
+def _dataset_title(ranking: Ranking, style: TableStyle, group: Group) -> str:
+    """A named dataset is cited over its columns, unless it is broken down or the style has a label for it."""
+    dataset, title = ranking.manifest.dataset(group.dataset), ranking.dataset_label(group)
+    if style.cite and dataset.citation and title == dataset.shown_name and not isinstance(title, Latex):
+        return Latex(title, rf"{escape(title)}\zoomcite{{{cite_key(dataset)}}}")
+    return title
+
+
+def _dashes(ranking: Ranking, only_empty: bool = False) -> str:
+    return dashes([(group.title, column) for group, column in ranking.every_column], ranking.names, only_empty)
 
 
 def score_tables(ranking: Ranking) -> list[Table]:
@@ -78,7 +97,8 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     manifest, first, side = ranking.manifest, ranking.groups[0], ranking.side_table
     costs = Measurements([] if side else ranking.variants, [first.scale])
     style = _RUN_TABLE.but(columns={"trained-on": None, "steps": None}) if costs.records else _RUN_TABLE
-    stub, notes = _without_constant_facts(ranking, stub_of(ranking, style, [group.scale for group in ranking.groups]))
+    every_fact = stub_of(ranking, style, [group.scale for group in ranking.groups])
+    stub, notes = _without_constant_facts(ranking, every_fact), list[str]()
     # A table of regions has one dataset, which its caption names.
     blocks = [
         Block(group.region_title.capitalize() or group.title, group.scale, ranking.columns(group))
@@ -87,10 +107,10 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     table = build_table(name, style, lambda scales: stub, blocks)
     table = replace(table, sections={index: title for index, title in table.sections.items() if title})
     if manifest.transfer:
-        notes.append("A column is the mean over the models whose training read no pair of its sensor.")
+        notes.append("A column leaves out the models whose training is known to have read its sensor.")
     notes.append(meaning_of_marks([column for _, column in ranking.every_column], table.rows))
-    last = [f"{first.data}." if first.region else "", UNSEEN if manifest.transfer else ""]
-    last.append(brief_marks(table.rows, stub.names))
+    notes.append(_dashes(ranking))
+    last = [f"{first.data}." if first.region else "", brief_marks(table.rows, stub.names)]
     if costs.records:
         table = _with_costs(table, ranking, costs, notes)
         last += [costs.sizes_note(COSTS), costs.caveats(COSTS)]
@@ -103,29 +123,31 @@ def _run_table(ranking: Ranking, name: str) -> Table:
     if side and side.timings:
         table = _with_timings(table, ranking, notes)
     description = side.description if side else None
-    whole, short = caption(ranking, *notes, description=description), brief(ranking, *last, description=description)
+    unseen = list(transfers(ranking))
+    whole = caption(ranking, *notes, description=description, clauses=[*unseen, *_constant_size(ranking, every_fact)])
+    short = brief(ranking, *last, description=description, clauses=unseen)
     return replace(table, caption=whole, brief=short).without_empty_columns()
 
 
-def _without_constant_facts(ranking: Ranking, stub: Stub) -> tuple[Stub, list[str]]:
-    """Returns sentences in place of what would be the same in every row. The names lead to the report's cards."""
-    values = {title: set(texts) - {DASH} for title, texts in stub.facts}
-    constant = {title: min(texts) for title, texts in values.items() if len(texts) == 1}
-    notes = [f"Trained on {constant.pop('Trained on')}."] if "Trained on" in constant else []
-    sizes = list(dict.fromkeys(variant.size for variant in ranking.variants if variant.size))
-    for size in sizes:
-        labels = ", ".join(variant.label for variant in ranking.variants if variant.size == size)
-        notes.append(f"Size: {size} ({labels})." if sizes[1:] else f"Size: {size}.")
-    notes += [f"{title}: {text}." for title, text in constant.items()]
+def _without_constant_facts(ranking: Ranking, stub: Stub) -> Stub:
+    """The caption says what would be the same in every row. The names lead to the report's cards."""
     links = (f"#{anchor(ranking.manifest, variant)}" for variant in ranking.variants)
     names = [replace(name, link=link) for name, link in zip(stub.names, links, strict=True)]
-    return replace(stub, names=names, facts=[fact for fact in stub.facts if len(values[fact[0]]) > 1]), notes
+    return replace(stub, names=names, facts=[fact for fact in stub.facts if len(set(fact[1]) - {DASH}) > 1])
+
+
+def _constant_size(ranking: Ranking, stub: Stub) -> Iterator[Clause]:
+    counts = dict(stub.facts).get("Parameters", [])
+    if len(set(counts) - {DASH}) == 1:
+        named = zip(ranking.names, counts, strict=True)
+        yield from (Clause(name, f"{count} parameters") for name, count in named if count != DASH)
 
 
 def _with_costs(table: Table, ranking: Ranking, costs: Measurements, notes: list[str]) -> Table:
     devices = " and ".join(dict.fromkeys(cost.device for _, cost in costs.records))
-    how = f"Costs include per-image training; times are on {devices}, and memory is that of tensors."
-    notes += [costs.sizes_note(COSTS), how, costs.caveats(COSTS)]
+    notes += [costs.sizes_note(COSTS), f"Times are on {devices}, and memory is that of tensors.", costs.caveats(COSTS)]
+    if fitting := [name for name, row in ranking.scored_rows.items() if row.variant.fits_each_image and row.variant.costs]:
+        notes.append(f"The costs of {named_among(fitting, ranking.names, 'all rows')} include per-image training.")
     columns = [costs.column(which, [ranking.groups[0].scale]) for which in COSTS]
     lines = [[Cell(text) for text in line] for line in zip(*columns, strict=True)]
     return table.with_group("Cost", [cost.heading for cost in COSTS.values()], lines)

@@ -56,7 +56,7 @@ def write_views(manifest: Manifest, folder: Path, show: bool = True, reported: b
     }
     write_tables(files, folder, tables.headline)
     write_text(folder / "scores.csv", to_csv(score_frame(manifest)))
-    write_text(folder / "references.bib", to_bibtex(manifest.variants))
+    write_text(folder / "references.bib", to_bibtex((*manifest.variants, *manifest.datasets)))
     write_text(folder / "numbers.tex", to_macros(manifest))
     if not manifest.transfer and any(variant.cell for variant in manifest.variants):
         draw_grid(manifest, folder / "grid")

@@ -3,7 +3,7 @@
 Every verdict is read off an interval, so the two cannot disagree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -87,6 +87,8 @@ class Difference:
     scenes: Spread
     seeds: tuple[Spread, ...]
     of_methods: bool  # Whether both have several seeds. If not, it speaks only of these weights.
+    above: int  # The number of scenes on which it is positive.
+    below: int
 
     @classmethod
     def of(cls, first: np.ndarray, second: np.ndarray) -> "Difference":
@@ -95,7 +97,19 @@ class Difference:
         scenes = Spread(float(by_scene.std(ddof=1)) / sqrt(len(by_scene)) if len(by_scene) > 1 else 0, len(by_scene))
         varied = [first - second] if len(first) == len(second) else [first, second]
         seeds = tuple(_between_seeds(scores) for scores in varied if len(scores) > 1)
-        return cls(float(by_scene.mean()), scenes, seeds, min(len(first), len(second)) > 1)
+        above, below = int(np.count_nonzero(by_scene > 0)), int(np.count_nonzero(by_scene < 0))
+        return cls(float(by_scene.mean()), scenes, seeds, min(len(first), len(second)) > 1, above, below)
+
+    def reversed(self) -> "Difference":
+        return replace(self, mean=-self.mean, above=self.below, below=self.above)
+
+    @property
+    def limiting_seeds(self) -> int | None:
+        """The number of seeds, if they widen its interval more than the scenes do."""
+        if self.scenes.count < FEWEST_SCENES:
+            return None
+        widest = max((self.scenes, *self.seeds), key=lambda part: _t_quantile(part.count - 1, LEVEL) * part.error)
+        return None if widest is self.scenes else widest.count
 
     def interval(self, level: float = LEVEL) -> Interval | None:
         """It misses the truth with a chance of at most `level`. None with too few scenes."""
@@ -152,6 +166,8 @@ class Comparison:
         self._rows = {index: row for index, row in enumerate(rows) if row and row.scenes == self.scenes}
         self._means = {index: float(row.by_seed.mean()) for index, row in self._rows.items()}
         self.count = len(self._rows)
+        # The comparisons with any one row share the level, by Bonferroni's rule, and so hold together.
+        self.level = LEVEL / max(self.count - 1, 1)
         self.even = all(row.even for row in self._rows.values())
         self.marks_ties = len(self.scenes) >= FEWEST_SCENES_FOR_TIES and 1 < self.count <= MOST_ROWS
 
@@ -160,16 +176,25 @@ class Comparison:
             return None
         return Difference.of(self._rows[row].by_seed, self._rows[other].by_seed)
 
-    def may_be_best(self, row: int, higher_is_better: bool, smallest: float) -> bool:
-        """Multiple comparisons with the best: whether no other row is surely ahead, by enough to matter.
+    def tied(self, higher_is_better: bool, smallest: float, best: Collection[int] = ()) -> Iterator[int]:
+        """Yields the rows below the `best` that may be as good, down to the first that is surely behind another.
 
-        Only the best row's own comparisons can wrongly exclude it, and only in one direction. So the level is shared
-        among those, and not among all pairs.
+        A row further down could pass its own test only by being noisier, and its mark would then skip a better row.
         """
-        if not self.marks_ties or row not in self._rows:
-            return False
-        sign, level = 1 if higher_is_better else -1, 2 * LEVEL / (self.count - 1)
-        means = {index: sign * mean for index, mean in self._means.items()}
-        ahead = sorted((other for other in means if means[other] > means[row]), key=means.__getitem__, reverse=True)
-        intervals = (gap.interval(level) for other in ahead if (gap := self.between(row, other)))
-        return all(found and found.verdict(smallest) in ("negligible", "undecided") for found in intervals)
+        sign = 1 if higher_is_better else -1
+        ordered = sorted(self._rows, key=lambda row: -sign * self._rows[row].mean) if self.marks_ties else []
+        for row in ordered:
+            if row in best:
+                continue
+            ahead = (other for other in ordered if sign * self._means[other] > sign * self._means[row])
+            if any(self._is_surely_behind(row, other, sign, smallest) for other in ahead):
+                return
+            yield row
+
+    def _is_surely_behind(self, row: int, other: int, sign: int, smallest: float) -> bool:
+        """A row whose every seed trails every seed of the other, on every scene, is no tie however they vary."""
+        own, theirs = sign * self._rows[row].by_seed, sign * self._rows[other].by_seed
+        if (theirs.min(axis=0) - own.max(axis=0)).min() > smallest:
+            return True
+        interval = Difference.of(theirs, own).interval(self.level)
+        return interval is not None and interval.verdict(smallest) == "above"

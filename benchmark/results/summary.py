@@ -8,6 +8,7 @@ from math import fsum, inf
 
 from benchmark.datasets.catalogue import LEADING_REGIONS, REGIONS
 from benchmark.results.basis import Measured, SetScore
+from benchmark.results.breakdown import in_natural_order, parts_of
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 
 
@@ -50,6 +51,7 @@ class Group:
     sensor: str | None = None  # in a transfer, each sensor is tested apart
     region: str | None = None  # where the data has several
     shown_name: str = field(default="", compare=False)  # Of the dataset, if that differs.
+    part: str | None = None  # In a breakdown, the camera or the value that its images share.
 
     @property
     def is_whole(self) -> bool:
@@ -62,7 +64,7 @@ class Group:
 
     @property
     def data(self) -> str:
-        return f"{self.shown_name or self.dataset}{f': {self.sensor}' if self.sensor else ''} ×{self.scale}"
+        return f"{': '.join(filter(None, (self.shown_name or self.dataset, self.sensor, self.part)))} ×{self.scale}"
 
     @property
     def title(self) -> str:
@@ -88,8 +90,8 @@ def _infinite_images(scores: Sequence[Series]) -> dict[tuple[str, int], set[str]
 
 
 class Summary:
-    def __init__(self, manifest: Manifest, side: bool = False) -> None:
-        """A `side` table has only the scenes on which its own rows ran."""
+    def __init__(self, manifest: Manifest, side: bool = False, by: str = "") -> None:
+        """A `side` table has only the scenes on which its own rows ran. `by` names what to break datasets down by."""
         self.manifest, self._datasets = manifest, {dataset.name: dataset for dataset in manifest.datasets}
         self.infinite = _infinite_images(manifest.scores)  # By dataset and scale. They are left out for every row.
         self._series: dict[tuple[str, str, Group, str], list[Series]] = defaultdict(list)
@@ -102,13 +104,14 @@ class Summary:
             if kept.values:
                 sensor = series.sensor if manifest.transfer else None
                 region = series.region if len(dataset.regions) > 1 else None
-                group = Group(series.dataset, series.scale, sensor, region, dataset.shown_name)
-                self._series[series.method, series.variant, group, series.metric].append(kept)
+                for part, own in parts_of(kept, manifest, by).items():
+                    group = Group(series.dataset, series.scale, sensor, region, dataset.shown_name, part)
+                    self._series[series.method, series.variant, group, series.metric].append(own)
                 self._seeds[series.method, series.variant].add(series.seed)
         order = list(self._datasets)
         self.groups = sorted(
             {key[2] for key in self._series},
-            key=lambda g: (order.index(g.dataset), g.scale, g.sensor, list(REGIONS).index(g.region or "all")),
+            key=lambda g: (order.index(g.dataset), in_natural_order(g.part), g.scale, g.sensor, list(REGIONS).index(g.region or "all")),
         )
 
     def metrics(self, group: Group) -> tuple[str, ...]:
@@ -116,7 +119,8 @@ class Summary:
 
     def names_of(self, group: Group) -> list[str]:
         """Returns the names by which a style may choose it."""
-        return [name for name in (group.sensor, self._datasets[group.dataset].bare_name, group.dataset) if name]
+        names = group.part, group.sensor, self._datasets[group.dataset].bare_name, group.dataset
+        return [name for name in names if name]
 
     def seeds(self, variant: VariantInfo) -> int | None:
         """Returns how many seeds its means are over, or None if no seed affects it."""

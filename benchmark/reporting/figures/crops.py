@@ -15,13 +15,14 @@ from benchmark.reporting.captions import conditions
 from benchmark.reporting.columns import Column
 from benchmark.reporting.figures.crop_sources import KeptCrops, WholeImage
 from benchmark.reporting.figures.saving import WIDTHS, saved_figure
-from benchmark.reporting.ranking import Ranking
+from benchmark.reporting.ranking import RankedRow, Ranking
 from benchmark.reporting.table import printed
 from benchmark.results.manifest import Series
 from benchmark.results.runs import KeptRun
 from benchmark.results.summary import Group
 from zoomkit.errors import UserError, unknown
-from zoomkit.imaging.picture import quantise
+from zoomkit.imaging.isp import decode_srgb, encode_srgb
+from zoomkit.imaging.picture import quantise, to_unit
 
 _COLOURS = ("#e6194b", "#ffe119", "#42d4f4", "#3cb44b")
 _USUAL_SCENES, _OVERVIEW, _MOST_ACROSS, _MOST_LINES = 2, 720, 9, 7
@@ -40,6 +41,9 @@ class Panel:
     title: str
     whole: WholeImage
     crops: list[Crop]
+    group: Group
+    rows: list[RankedRow]  # Those that have a crop.
+    metrics: list[str]
 
 
 def draw_crops(ranking: Ranking, run: KeptRun, stem: Path) -> None:
@@ -62,21 +66,23 @@ def draw_crops(ranking: Ranking, run: KeptRun, stem: Path) -> None:
     count = max(len(panel.crops) for panel in panels)
     lines = math.ceil(count / _MOST_ACROSS)
     panels = panels[:: math.ceil(lines * len(panels) / _MOST_LINES)]  # so that the figure fits a page
-    notes = [f"Scores are the whole image's. {conditions(ranking.manifest, seeds=[1])}"]
+    notes = [f"Scores are the whole image's. {conditions(_as_drawn(ranking, panels), 'first seed')}"]
     if ranking.manifest.transfer:
-        notes.append("A ranked model was trained on another sensor. The others saw this one, or may have.")
+        notes.append("A model that is not ranked was trained on this sensor, or may have been.")
     notes += dict.fromkeys(f"The dotted box is the {name}." for panel in panels for name in panel.whole.outlines)
     across = math.ceil(count / lines)
     _draw(panels, stem, _WIDEST_WHOLE + (_SIDE + _GAP) * across, across, " ".join(notes))
 
 
-def draw_chosen_crops(ranking: Ranking, style: FigureStyle, source: KeptCrops, stem: Path) -> str:
-    """Returns what its caption must say."""
+def draw_chosen_crops(ranking: Ranking, style: FigureStyle, source: KeptCrops, stem: Path) -> tuple[str, Ranking]:
+    """Returns what its caption must say, and what it shows."""
     scenes, width = style.scenes, WIDTHS[style.width or "page"]
     panels = [_panel(ranking, source, scene, group) for scene, group in _find_scenes(ranking, scenes)]
     count, most = max(len(panel.crops) for panel in panels), 3 if style.width == "column" else 6
-    _draw(panels, stem, width, style.across or math.ceil(count / math.ceil(count / most)))
-    said = ["Visual comparison, with each whole image's scores."]
+    _draw(panels, stem, width, style.across or math.ceil(count / math.ceil(count / most)), exposure=style.exposure)
+    said = ["Visual comparison" + (", with each whole image's scores." if any(p.metrics for p in panels) else ".")]
+    if style.exposure:
+        said.append(f"Every picture is shown with its exposure changed by {style.exposure:+g} EV.")
     if scenes:
         said.append("We chose the scenes and crops." if any(s.boxes for s in scenes) else "We chose the scenes.")
     if not scenes or not all(scene.boxes for scene in scenes):
@@ -85,7 +91,13 @@ def draw_chosen_crops(ranking: Ranking, style: FigureStyle, source: KeptCrops, s
         if len(have_targets) > 1:
             chosen_on = "target, or of the input where there is none"
         said.append(f"A crop is the most detailed part of its {chosen_on}.")
-    return " ".join(said)
+    return " ".join(said), _as_drawn(ranking, panels)
+
+
+def _as_drawn(ranking: Ranking, panels: list[Panel]) -> Ranking:
+    rows = [row for row in ranking.rows if any(row in panel.rows for panel in panels)]
+    metrics = dict.fromkeys(metric for panel in panels for metric in panel.metrics)
+    return ranking.as_drawn(rows, list(dict.fromkeys(panel.group for panel in panels)), list(metrics))
 
 
 def _groups_by_image(ranking: Ranking) -> dict[tuple[str, int, str], Group]:
@@ -135,7 +147,7 @@ def _panel(ranking: Ranking, source: KeptCrops, scene: Scene, group: Group) -> P
     every = [_on_image(ranking, group, metric, scene.image) for metric in ranking.summary.metrics(group)]
     models = max(every, key=lambda rows: sum(bool(own and own[0].records[0]) for own in rows))
     scored = [(row, own[0]) for row, own in zip(ranking.rows, models, strict=True) if own and own[0].records[0]]
-    whole, crops = source.whole(scene, group, scored), []
+    whole, crops, rows = source.whole(scene, group, scored), [], []
     headings = "/".join(column.metric.heading for column in columns)
     if whole.target:
         crops.append(Crop("Ground truth", headings, whole.target))
@@ -143,9 +155,11 @@ def _panel(ranking: Ranking, source: KeptCrops, scene: Scene, group: Group) -> P
         if own and (pictures := source.crops(scene, whole, row, own[0])):
             scores = "/".join(printed(column.means[index].value, column.metric) for column in columns)
             crops.append(Crop(row.label, scores, pictures))
+            rows.append(row)
     ranking.say_left_out([crop.label for crop in crops], f"a prediction of {scene.image} at ×{group.scale}")
     title = f"{ranking.dataset_label(group)}: {scene.image} ×{group.scale}"
-    return Panel(title if whole.target or not columns else f"{title} ({headings})", whole, crops)
+    title = title if whole.target or not columns else f"{title} ({headings})"
+    return Panel(title, whole, crops, group, rows, [column.metric.name for column in columns])
 
 
 def _columns(ranking: Ranking, group: Group, image: str) -> list[Column]:
@@ -155,7 +169,7 @@ def _columns(ranking: Ranking, group: Group, image: str) -> list[Column]:
     return columns if ranking.style.metrics else [column for column in columns if column.has_values][:2]
 
 
-def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: str = "") -> None:
+def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: str = "", exposure: float = 0) -> None:
     """It is laid out by hand, since a layout engine takes seconds over this many pictures."""
     room = min(0.28 * width, _WIDEST_WHOLE)
     side = (width - room) / across - _GAP
@@ -164,18 +178,18 @@ def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: st
     below = _LINE * (1 + max(map(len, labels))) + _GAP
     lines = math.ceil(max(len(panel.crops) for panel in panels) / across)
     pitches = [sum(side * box.shape[0] / box.shape[1] + _GAP for box in p.whole.boxes) + below for p in panels]
-    height = lines * sum(pitches) + (0.4 if footer else 0)
+    height = lines * sum(pitches) + (0.15 + 0.125 * math.ceil(len(footer) / (16 * width)) if footer else 0)
     with saved_figure(stem, width, height, footer, layout="none") as figure:
         canvas = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         canvas.set_axis_off()
         top = 0.0
         for panel, pitch in zip(panels, pitches, strict=True):
-            _draw_whole(canvas, panel, room, top, lines * pitch - below - _GAP)
+            _draw_whole(canvas, panel, room, top, lines * pitch - below - _GAP, exposure)
             for index, crop in enumerate(panel.crops):
                 left, at = room + _GAP + (side + _GAP) * (index % across), top + pitch * (index // across)
                 for picture, box, colour in zip(crop.pictures, panel.whole.boxes, _COLOURS, strict=False):
                     tall = side * box.shape[0] / box.shape[1]
-                    canvas.imshow(_as_image(picture), extent=(left, left + side, at + tall, at), interpolation="none")
+                    canvas.imshow(_as_image(picture, exposure), extent=(left, left + side, at + tall, at), interpolation="none")
                     if len(panel.whole.boxes) > 1:
                         canvas.add_patch(Rectangle((left, at), side, tall, fill=False, color=colour, lw=0.7))
                     at += tall + _GAP
@@ -184,12 +198,12 @@ def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: st
             top += lines * pitch
 
 
-def _draw_whole(canvas: Axes, panel: Panel, room: float, top: float, height: float) -> None:
+def _draw_whole(canvas: Axes, panel: Panel, room: float, top: float, height: float, exposure: float) -> None:
     whole = panel.whole
     unit = min(room / whole.size[1], height / whole.size[0])
     left, top = (room - unit * whole.size[1]) / 2, top + (height - unit * whole.size[0]) / 2
     bottom, factor = top + unit * whole.size[0], min(_OVERVIEW / max(whole.pixels.shape), 1)
-    small = cv2.resize(_as_image(whole.pixels), None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+    small = cv2.resize(_as_image(whole.pixels, exposure), None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
     canvas.imshow(small, extent=(left, room - left, bottom, top), interpolation="none")
     marked = [(box, "white", ":") for box in whole.outlines.values()]
     marked += [(box, colour, "-") for box, colour in zip(whole.boxes, _COLOURS, strict=False)]
@@ -200,5 +214,8 @@ def _draw_whole(canvas: Axes, panel: Panel, room: float, top: float, height: flo
     canvas.text(room / 2, bottom + _GAP, title, ha="center", va="top", size=6.5)
 
 
-def _as_image(planes: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(quantise(planes, np.uint8).transpose(1, 2, 0))
+def _as_image(planes: np.ndarray, exposure: float) -> np.ndarray:
+    """The exposure acts on 8-bit values, which are all that is kept of some rows, so that no row looks smoother."""
+    linear = decode_srgb(to_unit(np.arange(256, dtype=np.uint8))) * 2**exposure
+    levels = quantise(encode_srgb(linear.clip(0, 1)), np.uint8)
+    return np.ascontiguousarray(levels[quantise(planes, np.uint8)].transpose(1, 2, 0))

@@ -8,6 +8,7 @@ from matplotlib.image import imread
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.figures.saving import saved_figure
+from benchmark.reporting.ranking import Ranking
 from benchmark.results.manifest import Manifest
 
 _MOST = 12
@@ -21,7 +22,9 @@ def draw_findings(manifest: Manifest, folder: Path, stem: Path) -> None:
     if not found:
         return
     (first, shown), lines = found[0], -(-len(found) // 4)
-    footer = f"{sample.dataset}: {sample.image} ×{sample.scale}. {conditions(manifest)}"
+    drawn = Ranking.of_variants(manifest, [row for row in manifest.variants if row.label in dict(found)])
+    drawn = drawn.on([group for group in drawn.groups if group.dataset == sample.dataset])
+    footer = f"{sample.dataset}: {sample.image} ×{sample.scale}. {conditions(drawn, 'first seed')}"
     with saved_figure(stem, 7, 1.9 + 1.35 * lines, footer, layout="none") as figure:
         grid = figure.add_gridspec(
             lines + 1, 4, left=0.1, right=0.98, top=0.95, bottom=0.75 / figure.get_figheight(), hspace=0.45, wspace=0.3

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from benchmark.reporting.captions import conditions
 from benchmark.reporting.figures.saving import saved_figure
+from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
@@ -16,7 +17,7 @@ from benchmark.results.summary import Group, Summary
 def draw_grid(manifest: Manifest, stem: Path) -> None:
     summary, cells = Summary(manifest), [variant for variant in manifest.variants if variant.cell]
     scored = [m for m in manifest.metrics if any(summary.series(cells[0], group, m) for group in summary.groups)]
-    metrics, footer = scored or manifest.metrics, conditions(manifest, [manifest.grid_seeds])
+    metrics, footer = scored or manifest.metrics, conditions(Ranking.of_variants(manifest, cells))
     with saved_figure(stem, 2.6 * len(metrics) + 1, 2.3 * len(summary.groups) + 0.3, footer) as figure:
         panels = figure.subplots(len(summary.groups), len(metrics), squeeze=False)
         for group, row in zip(summary.groups, panels, strict=True):

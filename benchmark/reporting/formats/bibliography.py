@@ -1,20 +1,22 @@
-"""BibTeX for the methods that a run shows."""
+"""BibTeX for the methods and datasets that a run shows."""
 
 import re
 from collections.abc import Iterable
 
 from benchmark.reporting.formats.latex import escape
-from benchmark.results.manifest import VariantInfo
+from benchmark.results.manifest import DatasetInfo, VariantInfo
 from methods.facts import Paper
 
 
-def to_bibtex(variants: Iterable[VariantInfo]) -> str:
-    cited = {cite_key(variant): variant.citation for variant in variants if variant.citation}
-    return "\n".join(_entry(key, citation) for key, citation in cited.items())
+def to_bibtex(cited: Iterable[VariantInfo | DatasetInfo]) -> str:
+    citations = {cite_key(own): own.citation for own in cited if own.citation}
+    return "\n".join(_entry(key, citation) for key, citation in citations.items())
 
 
-def cite_key(variant: VariantInfo) -> str:
-    return re.sub(r"[^A-Za-z0-9-]", "-", variant.cite_as or variant.method)
+def cite_key(cited: VariantInfo | DatasetInfo) -> str:
+    """BibTeX ignores case, and a model may have a dataset's name, so a dataset's key says what it is."""
+    name = f"data-{cited.bare_name}" if isinstance(cited, DatasetInfo) else cited.cite_as or cited.method
+    return re.sub(r"[^A-Za-z0-9-]", "-", name)
 
 
 def is_named_in(label: str, variant: VariantInfo) -> bool:

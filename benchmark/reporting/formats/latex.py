@@ -34,6 +34,7 @@ _SYMBOLS = {
     "×": r"$\times$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
+    "§": r"\S{}",
     TICK: r"\zoomtick{}",
     "±": r"$\pm$",
     "≈": r"$\approx$",
@@ -80,8 +81,13 @@ def joined(texts: Sequence[str], between: str) -> str:
     """Keeps what is marked as LaTeX."""
     if not any(isinstance(text, Latex) for text in texts):
         return between.join(texts)
-    sources = (" " * (text.startswith(" ") and not isinstance(text, Latex)) + escape(text) for text in texts)
-    return Latex(between.join(texts), between.join(sources))
+    return Latex(between.join(texts), between.join(map(_with_its_spaces, texts)))
+
+
+def _with_its_spaces(text: str) -> str:
+    if isinstance(text, Latex):
+        return text.source
+    return (" " if text.startswith(" ") else "") + escape(text) + (" " if text.endswith(" ") else "")
 
 
 def _escape_character(character: str) -> str:

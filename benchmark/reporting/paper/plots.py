@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchmark.config.style import FigureStyle
+from benchmark.reporting.copied import COPIED
 from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.figures.saving import WIDTHS, saved_figure
 from benchmark.reporting.formats.latex import joined
@@ -35,17 +36,19 @@ def _group(ranking: Ranking) -> Group:
     return max((group for group in ranking.groups if group.dataset == ranking.groups[0].dataset), key=lambda g: g.scale)
 
 
-def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
-    """Returns what its caption must say."""
+def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> tuple[str, Ranking]:
+    """Returns what its caption must say, and what it shows."""
     group = _group(ranking)
     costs, column = Measurements(ranking.variants, [group.scale], style.output_size), ranking.columns(group)[0]
     which, points = style.cost or ("multiply-adds" if costs.records else "parameters"), []
     if style.output_size:
         costs.require("multiply-adds")
-    for row, mean in zip(ranking.rows, column.means, strict=True):
-        if mean.value is not None and (cost := costs.value(row.variant, group.scale, which)):
-            mark = costs.mark(row.variant, group.scale, which)
-            points.append((row.label, mark + ranking.seeds_mark(row), cost, mean.value))
+    drawn = []
+    for index, row in enumerate(ranking.rows):
+        if (value := column.value(index)) is not None and (cost := costs.value(row.variant, group.scale, which)):
+            mark = COPIED if index in column.copied else costs.mark(row.variant, group.scale, which)
+            points.append((row.label, mark + ranking.seeds_mark(row), cost, value))
+            drawn.append(row)
     if not points:
         raise NothingToDraw(f"no row has its {which} measured: run the experiment with --costs=true.")
     with saved_figure(stem, WIDTHS[style.width or "column"], _height(len(points))) as figure:
@@ -61,11 +64,12 @@ def draw_cost(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
     measured = "" if which == "parameters" else f" for {costs.size(which)}"
     place = f"×{group.scale}" + (f", {group.region_title}," if group.region else "")
     words = [column.metric.heading, "on", ranking.dataset_label(group), f"{place} against {which}{measured}."]
-    return joined([*words, caveats] if (caveats := costs.caveats([which])) else words, " ")
+    said = joined([*words, caveats] if (caveats := costs.caveats([which])) else words, " ")
+    return said, ranking.as_drawn(drawn, [group], [column.metric.name])
 
 
-def draw_curves(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
-    """Returns what its caption must say. A row's line is of its part that logged most, averaged over seeds."""
+def draw_curves(ranking: Ranking, style: FigureStyle, stem: Path) -> tuple[str, Ranking]:
+    """Returns its caption's words and what it shows. A row's line is of its part that logged most, over all seeds."""
     group, logged = _group(ranking), list[tuple[RankedRow, Curves]]()
     ranking.columns(group)  # Rows that may not share a column were validated unlike too, and are refused here.
     for row in ranking.rows:
@@ -88,7 +92,8 @@ def draw_curves(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
             steps = max(curves[name].values(), key=len)
             points = tuple(sorted((step, fmean(values)) for step, values in steps.items()))
             lines[points].append(row.label + ranking.seeds_mark(row))
-    ranking.say_left_out([row.label for row, curves in logged if name in curves], f"the curve {name}")
+    drawn = [row for row, curves in logged if name in curves]
+    ranking.say_left_out([row.label for row in drawn], f"the curve {name}")
     split, _, what = name.partition("/")
     what = ranking.manifest.facts_of(what).heading if ranking.manifest.has_facts(what) else what
     title = f"{'Training' if split == 'train' else split.capitalize()} {what}".strip()
@@ -109,7 +114,9 @@ def draw_curves(ranking: Ranking, style: FigureStyle, stem: Path) -> str:
         axes.yaxis.set_minor_formatter(NullFormatter())
         _finish(axes)
     smoothing = ", averaged over nearby steps" if max(map(len, lines)) > _MOST_POINTS else ""
-    return f"{title} at ×{group.scale}{smoothing}." + (" Rows may have different losses." if "loss" in name else "")
+    caveat = " Rows may have different losses." if "loss" in name and drawn[1:] else ""
+    at_scale = [own for own in ranking.groups if own.scale == group.scale]
+    return f"{title} at ×{group.scale}{smoothing}.{caveat}", ranking.as_drawn(drawn, at_scale)
 
 
 def _averaged(points: Sequence[tuple[float, float]]) -> list[np.ndarray]:

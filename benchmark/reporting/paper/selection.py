@@ -1,10 +1,13 @@
 """The rows, datasets and metrics that a style names, from one run or from several."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from benchmark.config.ensembles import marked_once
 from benchmark.config.experiment import full_row_name
 from benchmark.config.style import FigureStyle, StyledRow, TableStyle
+from benchmark.datasets.layouts.columns import column_name
+from benchmark.reporting.copied import copied_variant
 from benchmark.reporting.formats.bibliography import cite_key, cite_keys, is_named_in
 from benchmark.reporting.ranking import RankedRow, Ranking, text_of
 from benchmark.results.basis import UnlikeBases
@@ -15,7 +18,7 @@ from benchmark.scoring.catalogue import METRICS
 from zoomkit.errors import UserError, unknown
 
 Runs = Mapping[str, KeptRun]  # By the names that a style's rows give them. The style's own run has none.
-_PROFILES = ("smoke", "quick", "paper")
+_MOST_PARTS = 40  # Of a breakdown. No page has room for more.
 
 
 def runs_named(style: TableStyle | FigureStyle, run: KeptRun) -> Runs:
@@ -24,28 +27,67 @@ def runs_named(style: TableStyle | FigureStyle, run: KeptRun) -> Runs:
 
 
 def select(name: str, style: TableStyle | FigureStyle, runs: Runs) -> Ranking:
-    manifest, rows = runs[""].manifest, list[RankedRow]()
-    for wanted in style.rows or [StyledRow(row=variant.name, group=variant.section) for variant in manifest.rows()]:
-        variants = {variant.name: variant for variant in runs[wanted.run].manifest.variants}
-        if (found := _row_named(wanted.row, list(variants))) not in variants:
-            if wanted.optional:
-                continue
-            raise UserError(f"{runs[wanted.run].name}: {unknown('row', wanted.row, list(variants)[:30])}")
-        variant = variants[found]
-        if wanted.run:
-            manifest, variant = _with_row(manifest, runs[""].name, runs[wanted.run], variant)
-        label = variant.label if wanted.label is None else text_of(wanted.label)
-        if isinstance(wanted.label, str) and variant.settings.get("self_ensemble"):  # LaTeX goes in as it is written.
-            label = marked_once(label)
-        cite = _citation(wanted, variant, label, rows)
-        rows.append(RankedRow(variant, label, text_of(wanted.group), cite, found, wanted.run))
-    if not rows:
-        raise UserError(f"{runs[''].name} has none of the style's rows: give another run.")
+    manifest = runs[""].manifest
+    wanted = list(style.rows or [StyledRow(row=variant.name, group=variant.section) for variant in manifest.rows()])
+    variants: dict[int, VariantInfo] = {}  # By their places among the wanted.
+    for place, row in enumerate(wanted):
+        if not row.reported and (variant := _measured(row, runs[row.run])):
+            if row.run:
+                manifest, variant = _with_row(manifest, runs[""].name, runs[row.run], variant)
+            variants[place] = variant
+    if not variants:
+        raise UserError(f"{runs[''].name} has none of the style's rows: name a measured one, or give another run.")
     # A row of a side table may have run on fewer scenes, and then all are judged on those.
-    summary = Summary(manifest, side=any(row.variant.is_only_in_side_tables for row in rows))
+    is_side = any(variant.is_only_in_side_tables for variant in variants.values())
+    summary = Summary(manifest, side=is_side, by=style.by if isinstance(style, TableStyle) else "")
     groups = _groups(style, summary)
     _check_metrics(style, summary, groups)
-    return Ranking(name, style, summary, rows, groups, _reference(style, rows))
+    _check_breakdown(style, manifest, groups)
+    ranking = Ranking(name, style, summary, [], groups, None)
+    if ranking.ranks_copied and (is_side or manifest.split != "test"):
+        raise UserError("these rows were not scored on the whole test set, as a paper's are: drop `rank_reported`.")
+    variants |= _copied(wanted, ranking)
+    rows: list[RankedRow] = []
+    for place in sorted(variants):
+        rows.append(_ranked_row(wanted[place], variants[place], runs[wanted[place].run], rows))
+    return replace(ranking, rows=rows, reference=_reference(style, rows))
+
+
+def _measured(wanted: StyledRow, run: KeptRun) -> VariantInfo | None:
+    variants = {variant.name: variant for variant in run.manifest.variants}
+    if not (found := variants.get(_row_named(wanted.row, list(variants)))) and not wanted.optional:
+        raise UserError(f"{run.name}: {unknown('row', wanted.row, list(variants)[:30])}")
+    return found
+
+
+def _copied(wanted: list[StyledRow], ranking: Ranking) -> dict[int, VariantInfo]:
+    columns = [(group, metric) for group in ranking.groups for metric in ranking.metrics(group)]
+    variants: dict[int, VariantInfo] = {}
+    for place, row in enumerate(wanted):
+        if not row.reported:
+            continue
+        if (variant := copied_variant(row.reported, place, ranking.summary, columns)).figures:
+            variants[place] = variant
+        elif not row.optional:
+            data = ", ".join(dict.fromkeys(group.title for group in ranking.groups))
+            if row.reported.model:
+                raise UserError(
+                    f"the catalogue has no published figure of {variant.label} for these metrics and protocols on "
+                    f"{data}: type its `scores` and `source`."
+                )
+            raise UserError(f"{text_of(row.label or '')} has no `scores` for these metrics on {data}: add some.")
+    return variants
+
+
+def _ranked_row(wanted: StyledRow, variant: VariantInfo, run: KeptRun, earlier: list[RankedRow]) -> RankedRow:
+    label = variant.label if wanted.label is None else text_of(wanted.label)
+    if isinstance(wanted.label, str) and variant.settings.get("self_ensemble"):  # LaTeX goes in as it is written.
+        label = marked_once(label)
+    row = RankedRow(variant, label, text_of(wanted.group), _citation(wanted, variant, label, earlier), variant.name)
+    if not wanted.run:
+        return row
+    name = variant.name.removesuffix(f" of {run.name}")
+    return replace(row, name_in_run=name, run=wanted.run, run_name=run.name, profile=run.manifest.profile)
 
 
 def _row_named(name: str, known: list[str]) -> str:
@@ -103,6 +145,20 @@ def _check_metrics(style: TableStyle | FigureStyle, summary: Summary, groups: li
         raise UserError(unknown("metric", missing[0], known))
 
 
+def _check_breakdown(style: TableStyle | FigureStyle, manifest: Manifest, groups: list[Group]) -> None:
+    if not isinstance(style, TableStyle) or not style.by:
+        return
+    parts, is_by_camera = {group.part for group in groups} - {None}, column_name(style.by) == "sensor"
+    if len(parts) > _MOST_PARTS:
+        raise UserError(f"`by: {style.by}` gives {len(parts):,} parts: choose up to {_MOST_PARTS} under `datasets`.")
+    if parts or (is_by_camera and manifest.transfer):  # A transfer's columns are by camera anyway.
+        return
+    if is_by_camera:
+        raise UserError("these datasets name no cameras: give them a column `camera` in a list of pairs.")
+    known = (column for group in groups for column in manifest.dataset(group.dataset).columns)
+    raise UserError(unknown("column", style.by, dict.fromkeys(("camera", "scene", *known))))
+
+
 def _with_row(manifest: Manifest, name: str, run: KeptRun, variant: VariantInfo) -> tuple[Manifest, VariantInfo]:
     """Returns the manifest with one row of another run. Each column then checks that their numbers are alike."""
     other = run.manifest
@@ -111,8 +167,7 @@ def _with_row(manifest: Manifest, name: str, run: KeptRun, variant: VariantInfo)
     for dataset in manifest.datasets:
         if reason := _described_otherwise(dataset.name, manifest, other):
             raise UnlikeBases(name, run.name, reason)
-    origin = f"from {run.name}, profile {other.profile}, {other.seeds} seed{'s' if other.seeds > 1 else ''}"
-    renamed = variant.but(variant=f"{variant.variant} of {run.name}", departures=(*variant.departures, origin))
+    renamed = variant.but(variant=f"{variant.variant} of {run.name}")
     if any(row.name == renamed.name for row in manifest.variants):
         return manifest, renamed
     scores = [series for series in other.scores if (series.method, series.variant) == (variant.method, variant.variant)]
@@ -124,8 +179,6 @@ def _with_row(manifest: Manifest, name: str, run: KeptRun, variant: VariantInfo)
         datasets=(*manifest.datasets, *(dataset for dataset in other.datasets if dataset.name not in known)),
         scales=tuple(sorted({*manifest.scales, *other.scales})),
         metric_facts=other.metric_facts | manifest.metric_facts,
-        # The caption must own up to the lesser of the two.
-        profile=min(manifest.profile, manifest.profile if variant.origin else other.profile, key=_PROFILES.index),
     )
     return merged, renamed
 

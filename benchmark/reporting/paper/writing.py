@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmark.config.style import FigureStyle, Style, TableStyle
-from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.captions import Showing, brief, caption, copied_note
 from benchmark.reporting.figures.crop_sources import MakeAgain, PixelsGone, StoredCrops
 from benchmark.reporting.formats.bibliography import to_bibtex
-from benchmark.reporting.formats.latex import figure_float, label_for, to_latex
+from benchmark.reporting.formats.latex import figure_float, joined, label_for, to_latex
 from benchmark.reporting.formats.plain import to_csv, to_frame, to_markdown
 from benchmark.reporting.paper.selection import runs_named, select
 from benchmark.reporting.ranking import Ranking, text_of
@@ -146,9 +146,11 @@ class PaperFolder:
                 write_text(folder / f"{name}.{suffix}", render(table))
         else:
             _draw(ranking, style, StoredCrops(runs, self.make_again), folder / name)
+        datasets = dict.fromkeys(group.dataset for group in ranking.groups)
+        cited = (*ranking.variants, *map(ranking.manifest.dataset, datasets))
         return wanted.but(
             files=tuple(f"{name}.{kind}" for kind in (RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
-            entries=tuple(filter(None, (to_bibtex([variant]) for variant in ranking.variants))),
+            entries=tuple(filter(None, (to_bibtex([own]) for own in cited))),
             experiments=tuple(sorted({run.experiment for run in runs.values()})),
             runs=tuple(sorted({run.name for run in runs.values()})),
         )
@@ -171,12 +173,17 @@ def _draw(ranking: Ranking, style: FigureStyle, crops: StoredCrops, stem: Path) 
     from benchmark.reporting.figures.crops import draw_chosen_crops
     from benchmark.reporting.paper.plots import draw_cost, draw_curves
 
+    showing: Showing
     if style.kind == "crops":
-        said, seeds = draw_chosen_crops(ranking, style, crops, stem), [1]
+        (said, shown), showing = draw_chosen_crops(ranking, style, crops, stem), "first seed"
+    elif style.kind == "cost":
+        (said, shown), showing = draw_cost(ranking, style, stem), "means"
     else:
-        said, seeds = (draw_cost if style.kind == "cost" else draw_curves)(ranking, style, stem), []
-    words = text_of(style.caption) if style.caption else brief(ranking, description=said, seeds=seeds)
-    provenance, label = caption(ranking, description=said, seeds=seeds), style.label or label_for("fig", stem.name)
+        (said, shown), showing = draw_curves(ranking, style, stem), "curves"
+    words = brief(shown, description=said, showing=showing)
+    if style.caption:
+        words = joined(list(filter(None, (text_of(style.caption), copied_note(shown)))), " ")
+    provenance, label = caption(shown, description=said, showing=showing), style.label or label_for("fig", stem.name)
     is_wide = (style.width or ("page" if style.kind == "crops" else "column")) == "page"
     write_text(stem.with_name(f"{stem.name}.tex"), figure_float(f"{stem.name}.pdf", words, provenance, label, is_wide))
 

@@ -1,0 +1,50 @@
+"""Sentences that name the rows, or the datasets, of which each thing in them is true."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from benchmark.reporting.formats.latex import joined
+
+_FEW = 3  # So many are always named one by one.
+
+
+class Clause(NamedTuple):
+    subject: str  # One row or dataset, by the name that its table prints.
+    text: str
+
+
+def sentences(clauses: Iterable[Clause], everyone: Collection[str], all_of_them: str = "All rows") -> list[str]:
+    """Says each text once, after all its subjects. With no `all_of_them`, what is true of `everyone` names nobody."""
+    subjects_of: dict[str, set[str]] = {}
+    for subject, text in clauses:
+        subjects_of.setdefault(text, set()).add(subject)
+    texts_of: dict[tuple[str, ...], list[str]] = {}
+    for text, subjects in subjects_of.items():
+        texts_of.setdefault(tuple(name for name in dict.fromkeys(everyone) if name in subjects), []).append(text)
+    written = []
+    for named, texts in texts_of.items():
+        said = joined(texts, "; ")
+        if all_of_them or set(named) != set(everyone):
+            written.append(joined([named_among(named, everyone, all_of_them), ": ", said, "."], ""))
+        else:
+            written.append(joined([said, "."], ""))
+    return written
+
+
+def named_among(named: Sequence[str], everyone: Collection[str], all_of_them: str = "All rows") -> str:
+    """Names them, or their exceptions if that is much shorter."""
+    others = [name for name in dict.fromkeys(everyone) if name not in set(named)]
+    if not others and len(named) > 1:
+        return all_of_them
+    if len(named) > _FEW and 2 * len(others) <= len(named) and all_of_them:
+        return joined([f"{all_of_them} but", listed(others)], " ")
+    return listed(named)
+
+
+def listed(names: Sequence[str]) -> str:
+    """Returns them as in "A, B and C"."""
+    return joined([joined(names[:-1], ", "), "and", names[-1]], " ") if names[1:] else names[0]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
