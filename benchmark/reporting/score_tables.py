@@ -42,6 +42,7 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     stub, costs = stub_of(ranking, style, scales), Measurements(ranking.variants, scales, style.output_size)
     names = stub.names
     last = [
+        f"By {style.by}." if style.by else "",
         f"{REGIONS[style.region].title.capitalize()}." if style.region else "",
         f"Scale ×{scales[0]}." if len(scales) == 1 and style.scales_as == "columns" else "",
         brief_marks(table.rows, names if style.marks.flags else ()),

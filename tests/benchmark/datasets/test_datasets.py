@@ -179,7 +179,7 @@ def test_ablations_from_two_raw_datasets(cli, series, tmp_path):
     assert all(row["value"] for row in rows)
     assert {row["train_data"] for row in rows} == {"", "SR-RAW + RealSR"}
     latex = (tmp_path / "runs/ablations/table.tex").read_text()
-    for text in (r"{c}{SR-RAW $\times$4}", r"{c}{RealSR $\times$4}", "real pairs", "unofficial split", "left out"):
+    for text in (r"{c}{SR-RAW $\times$4}", r"{c}{RealSR $\times$4}", "pairs as given", "unofficial split", "left out"):
         assert text in latex
     assert "simulated" not in latex
     assert str(series) not in (tmp_path / "runs/ablations/manifest.json").read_text()

@@ -142,4 +142,4 @@ def test_a_metric_that_an_entry_lacks_is_a_dash_with_the_reason(cli):
     assert enter(cli, "b", manifest_of(scores[2:], labels=["Best"])).code == 0
     text = Path("leaderboards/boards/d-rgb.md").read_text()
     assert f"**{scores[2].mean():.2f}** | – |" in text
-    assert "A dash: its entry lacks this metric." in text
+    assert "A dash for Best: its entry lacks this metric." in text

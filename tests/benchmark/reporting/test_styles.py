@@ -142,7 +142,7 @@ def test_a_caption_counts_the_seeds_of_the_rows_shown(style):
     scores = tuple(each for each in manifest.scores if each.seed == 0 or each.method != "m0")
     variants = tuple(each.but(fits_each_image=True) for each in manifest.variants)
     manifest.but(scores=scores, variants=variants).save(Path("runs/e"))
-    for rows, said in (("m0", "one seed"), ("m1", "mean of 2 seeds"), ("m0, m1", "1 to 2 seeds")):
+    for rows, said in (("m0", "one seed"), ("m1", "mean of 2 seeds"), ("m0, m1", "M1: mean of 2 seeds")):
         style(f"rows: [{rows}]")
         assert said in Path("runs/e/paper/s.md").read_text()
 

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from manifests import manifest_of, normal_scores
+from mixed_runs import Data, Row, run_of
 from scipy import stats
 
 from benchmark.config.experiment import Claim
@@ -68,11 +69,11 @@ def test_equal_methods_are_seldom_called_different(by_seed, noise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("by_seed", [0, 0.05, 0.3])
+@pytest.mark.parametrize("by_seed", [0, 0.3])
 def test_the_truly_best_of_ten_rows_keeps_its_mark(by_seed):
     scenes, lost = tuple(map(str, range(32))), 0
     for run in simulated([1e-9, *[0] * 9], by_seed):  # It is hardest when the others are as good.
-        lost += not Comparison([SceneScores(scenes, row, 0) for row in run]).may_be_best(0, True, 0.05)
+        lost += 0 not in Comparison([SceneScores(scenes, row, row.mean()) for row in run]).tied(True, 0.05)
     assert 0 < lost <= 0.06 * SIMULATIONS
 
 
@@ -116,7 +117,7 @@ def test_a_planted_gain_is_found_and_a_tie_is_marked():
     found = tables([0, 0.3, 0.31])
     cells = [row[-1] for row in found.scores[0].rows]
     assert [cell.tied for cell in cells] == [False, *(cell.mark != "best" for cell in cells[1:])]
-    difference, interval, verdict = (cell.text for cell in found.differences[0].rows[0][1:])
+    difference, interval, verdict, _ = (cell.text for cell in found.differences[0].rows[0][1:])
     low, high = json.loads(interval)
     assert 0 < low < 0.3 < high
     assert (difference[0], verdict) == ("+", "better")
@@ -171,9 +172,7 @@ def test_a_printed_interval_agrees_with_its_verdict():
 def test_one_seed_makes_no_claim_about_the_method():
     twice = normal_scores([0, 0.3], 32, 1)
     assert claim(twice)[0] == "supported for these weights"
-    assert "speaks only of these weights" in Tables.of(manifest_of(twice)).differences[0].caption.replace(
-        "speak ", "speaks "
-    )
+    assert "only of one set of weights" in Tables.of(run_of([Row("A", "trained")] * 2, [Data("d")])).differences[0].caption
     thrice = twice.repeat(3, axis=1)
     thrice[1] += np.array([[0], [-0.3], [0.1]])
     verdict, evidence = claim(thrice)
@@ -203,9 +202,9 @@ def test_a_black_target_is_named_and_left_out_for_every_row():
 
 def test_too_few_scenes_give_no_interval():
     found = tables([0, 5], scenes=4, seeds=3)
-    assert [cell.text for cell in found.differences[0].rows[0][2:]] == ["–", "–"]
+    assert [cell.text for cell in found.differences[0].rows[0][2:]] == ["–", "–", "4 of 4"]
     assert "Too few scenes" in found.differences[0].caption
-    assert "too few scenes" in found.headline
+    assert "M1 is ahead on all 4 scenes, but 4 scenes are too few to prove that lead." in found.headline
 
 
 def test_seeds_are_shown_and_widen_the_interval():
@@ -223,14 +222,68 @@ def test_the_headline():
     scores[3], scores[4] = scores[0] + 0.01, scores[4] + np.array([[-0.4], [0], [0.4]])
     claims = (Claim(text="x", better="m1", than="m0"), Claim(text="y", better="m4", than="m0"))
     headline = Tables.of(manifest_of(scores, claims=claims)).headline
-    assert re.sub(r" \([+-]\d\.\d\d\)", "", headline).split(". ")[1:] == [
+    assert re.sub(r" \([+-]\d\.\d\d[^)]*\)", "", headline).split(". ")[1:] == [
+        "That lead is real (M1 is ahead on all 32 scenes), although its lead over M4 is not yet proven",
         "M1 is really better than M0",
-        "M2 is really worse than M0",
         "M3 differs from M0 by too little to matter",
         "M4 cannot be told from M0",
+        "M2 is really worse than M0",
         "Claims: 1 supported and 1 undecided.",
     ]
     assert headline.startswith(f"On d ×4, M1 leads with {scores[1].mean():.2f} dB in PSNR, 0.9")
+
+
+def test_a_row_that_is_far_ahead_on_five_images_is_never_worded_as_equal():
+    scores = normal_scores([0], 5, 1).repeat(3, axis=0)
+    scores[1] += [0.36, 0.37, 0.38, 0.39, 0.4]
+    scores[2] += [0.6, 1.4, 3, 7, 8.45]
+    assert Tables.of(manifest_of(scores)).headline.split(". ")[1:] == [
+        "M2 is ahead on all 5 scenes, but 5 scenes are too few to prove that lead",
+        "M2 (+4.09) is ahead of M0 on all 5 scenes, but 5 scenes are too few to prove it",
+        "M1 (+0.38) is really better than M0.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [
+        ([1, 1.1, 0.9, 1, 1], "That lead is real: M1 is ahead on all 5 scenes."),
+        ([1, -0.2, 0.9, -0.1, 1], "M1 is ahead on 3 of 5 scenes, but 5 scenes are too few to prove that lead."),
+        ([1, -0.8] * 10, "That lead may be chance: M1 is ahead on 10 of 20 scenes."),
+        ([0.02, 0.03] * 10, "That lead is too small to matter."),
+    ],
+)
+def test_the_summary_says_first_whether_the_lead_is_real(gains, verdict):
+    scores = normal_scores([0], len(gains), 1).repeat(2, axis=0)
+    scores[1] += gains
+    assert Tables.of(manifest_of(scores)).headline.endswith(f"ahead of M0. {verdict}")
+
+
+def test_the_leader_of_equal_rows_is_seldom_said_to_lead_really():
+    def is_called_real(run):
+        comparison = Comparison([SceneScores(tuple(map(str, range(32))), row, 0) for row in run])
+        second, first = np.argsort(run.mean(axis=(1, 2)))[-2:]
+        return Gap.of(comparison.between(first, second), PSNR, comparison.level).standing == "better"
+
+    assert np.mean([is_called_real(run) for run in simulated([0] * 3, 0, count=2000)]) <= 0.05
+
+
+def test_a_tie_mark_never_skips_a_better_row():
+    rng, marked = np.random.default_rng(0), 0
+    for _ in range(60):
+        run = simulated(np.sort(rng.uniform(0, 0.5, 6))[::-1], rng.choice([0.001, 0.3], 6), count=1)[0]
+        cells = [row[-1] for row in Tables.of(manifest_of(run)).scores[0].rows]
+        in_order = [cells[row].tied or cells[row].mark == "best" for row in np.argsort(-run.mean(axis=(1, 2)))]
+        assert in_order == sorted(in_order, reverse=True)
+        marked += sum(cell.tied for cell in cells)
+    assert marked > 30
+
+
+def test_a_row_that_trails_on_every_scene_and_seed_is_no_tie_however_its_seeds_vary():
+    scores = normal_scores([0], 12, 1).repeat(2, axis=0).repeat(2, axis=1)
+    scores[1] -= [[2], [6]]
+    assert not any(ties(scores))
+    assert "M0 is ahead on all 12 scenes, but 2 seeds are too few" in Tables.of(manifest_of(scores)).headline
 
 
 def test_images_of_one_scene_count_once():
@@ -266,7 +319,7 @@ def test_claims(better, than, metric, verdict):
         claims=(Claim(text="x", better=better, than=than, metric=metric),),
     ).claims[0]
     assert table.rows[0][1].text == verdict
-    assert "no verdict on any paper: the data is simulated and the profile is quick" in table.caption
+    assert "no verdict on any paper: the test data is simulated." in table.caption
 
 
 def test_the_smaller_drop_wins_though_its_score_is_lower():

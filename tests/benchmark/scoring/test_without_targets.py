@@ -60,7 +60,7 @@ def test_a_run_and_score_agree(project, basicsr):
     for row in rows:
         tolerance = 1e-9 if row["method"] == "external" else 0.1  # A run rounds to 8 bits by way of 16.
         assert float(row["value"]) == pytest.approx(alone[row["image"]]["niqe"], abs=tolerance)
-    assert "real pictures (inputs without targets)" in Path("runs/e/table.md").read_text()
+    assert "pictures as given (inputs without targets)" in Path("runs/e/table.md").read_text()
     assert {(sample["target"], len(sample["predictions"])) for sample in read_manifest("runs/e")["samples"]} == {
         (None, 2)
     }

@@ -1,0 +1,299 @@
+"""Every clause of a caption is true of the rows that it names."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from latex import compile_paper
+from manifests import manifest_of, normal_scores
+from mixed_runs import TRAINED, Data, Row, part, random_data, random_rows, run_of
+
+from benchmark.config.experiment import Claim
+from benchmark.config.style import FigureStyle, TableStyle
+from benchmark.leaderboards.boards import build
+from benchmark.leaderboards.entry import entry_of
+from benchmark.reporting.captions import brief, caption
+from benchmark.reporting.paper.selection import select
+from benchmark.reporting.score_tables import styled_table
+from benchmark.reporting.views import Tables
+from benchmark.results.runs import KeptRun
+from methods.facts import Paper
+
+COPIED = {"label": "Paper", "reported": {"source": "a book", "scores": {"Set5/x4/psnr": "31.5", "Set5/x4/dists": "0.1"}}}
+
+
+def styled(manifest, **style):
+    style = TableStyle.model_validate(style)
+    return styled_table(select("t", style, {"": KeptRun(Path(), manifest)}), style)
+
+
+def number(text):
+    return int(text.replace(",", ""))
+
+
+def truths_of_rows(seeds, profile):
+    """For each thing that a caption might say, the test of whether it is true of a row."""
+
+    def is_seeded(row):
+        return row.kind in (*TRAINED, "per-image")
+
+    return {
+        r"mean of (\d+) seeds": lambda row, n: is_seeded(row) and int(n) == seeds,
+        r"first of (\d+) seeds": lambda row, n: is_seeded(row) and int(n) == seeds,
+        r"one seed": lambda row: is_seeded(row) and seeds == 1,
+        r"released weights": lambda row: row.kind == "released",
+        r"given weights": lambda row: row.kind == "given",
+        r"(\w+)\.pth": lambda row, name: name == row.label.lower(),
+        r"elsewhere": lambda row: row.kind == "external",
+        r"(trained|fine-tuned) here": lambda row, kind: row.kind == kind,
+        r"here for ([\d,]+) to ([\d,]+) steps": lambda row, low, high: number(low) <= sum(row.steps) <= number(high),
+        r"(?:^|for )([\d,]+) steps": lambda row, n: row.kind in TRAINED and sum(row.steps) == number(n),
+        r"([\d,]+) for its ([ab])": lambda row, n, name: row.steps["ab".index(name)] == number(n),
+        r"summed": lambda row: len(row.steps) > 1,
+        r"profile (\w+)": lambda row, name: is_seeded(row) and name == profile,
+        r"smoke test": lambda row: is_seeded(row) and profile == "smoke",
+        r"smaller than published|reduced networks": lambda row: row.narrow,
+        r"reimplement": lambda row: row.reimplemented,
+        r"averaged with decay": lambda row: row.averaged,
+        r"self-ensemble": lambda row: row.ensemble,
+        r"on each input|per-image training": lambda row: row.kind == "per-image",
+        r"1\.0k parameters": lambda row: row.kind in (*TRAINED, "given", "released"),
+    }
+
+
+def truths_of_data(metrics):
+    fidelity = [metric.upper() for metric in metrics if metric != "dists"]
+    return {
+        r"Y channel": lambda data: data.protocol != "rgb" and bool(fidelity),
+        r"sRGB": lambda data: data.protocol == "rgb" and bool(fidelity),
+        r"^(.*) on (?:the Y|sRGB)": lambda data, named: named.split(" and ") == fidelity,
+        r"4 border pixels|4-pixel border": lambda data: data.protocol == "classic",
+        r"no border": lambda data: data.protocol == "pyiqa",
+        r"masked pixels|aligned pixels": lambda data: data.masked,
+        r"our own split": lambda data: data.unofficial,
+        r"protocol (\w+) \(": lambda data, name: data.protocol == name,
+    }
+
+
+def check(text, everyone, truths):
+    """Reads each sentence as a person would: it is about those before its colon, or else about all.
+
+    Returns who was named with which of the patterns.
+    """
+    said = set()
+    for sentence in re.split(r"(?<=\.) ", text):
+        subject, colon, rest = sentence.partition(": ")
+        named = set(re.split(", | and ", subject.removeprefix("All rows but ")))
+        if subject.startswith("All rows"):
+            named = everyone.keys() - named
+        elif not (colon and named <= everyone.keys()):
+            named, rest = everyone.keys(), sentence
+        for clause in rest.split("; "):
+            for pattern, is_true in truths.items():
+                for match in re.finditer(pattern, clause, re.IGNORECASE):
+                    for name in named:
+                        assert is_true(everyone[name], *match.groups()), f"'{match[0]}' is false of {name} in: {text}"
+                        said.add((name, pattern))
+    return said
+
+
+def by_name(datasets):
+    return {f"{data.name} (simulated)" if data.simulated else data.name: data for data in datasets}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_out(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(15):
+        rows, datasets, seeds = random_rows(rng), random_data(rng), int(rng.choice([1, 3]))
+        profile = str(rng.choice(["smoke", "quick", "paper"]))
+        metrics = [("psnr", "ssim"), ("dists",), ("psnr", "dists")][rng.integers(3)]
+        claims = [Claim(text="x", better="m1", than="m0", metric=metrics[0])]
+        manifest = run_of(rows, datasets, seeds, metrics, profile=profile, claims=claims)
+        of_rows, of_data = truths_of_rows(seeds, profile), truths_of_data(metrics)
+        everyone, tables = {row.label: row for row in rows}, Tables.of(manifest)
+
+        chosen = [0, *(index for index in range(1, len(rows)) if rng.random() < 0.6)]
+        some = datasets[: rng.integers(1, 4)]
+        paper = styled(manifest, rows=[*(f"m{n}" for n in chosen), COPIED], datasets=[data.name for data in some])
+        in_paper = {f"R{n}": rows[n] for n in chosen} | {"Paper§": Row("Paper", "copied")}
+        for table, shown, data in ((tables.scores[0], everyone, datasets), (paper, in_paper, some)):
+            for text in (table.brief, table.caption):
+                said, of_sets = check(text, shown, of_rows), check(text, by_name(data), of_data)
+                for name, row in shown.items():
+                    needed = {
+                        "released weights": row.kind == "released",
+                        "given weights": row.kind == "given",
+                        "elsewhere": row.kind == "external",
+                        "(trained|fine-tuned) here": row.kind in TRAINED,
+                        r"mean of (\d+) seeds": row.kind in TRAINED and seeds > 1,
+                        "smaller than published|reduced networks": row.narrow,
+                        "self-ensemble": row.ensemble,
+                    }
+                    assert all((name, words) in said for words, is_so in needed.items() if is_so and not row.failed)
+                if "psnr" in metrics:
+                    assert all({(name, "Y channel"), (name, "sRGB")} & of_sets for name in by_name(data))
+        assert "§ Copied, and not measured or ranked here: Paper from a book." in paper.brief
+
+        for table in tables.differences:
+            check(table.caption, everyone, of_rows)
+            assert ("between seeds" in table.caption) == any(
+                of_rows[r"mean of (\d+) seeds"](row, 3) for row in rows if not row.failed
+            )
+        verdict = re.search(r"no verdict on any paper: (.*?)\. ", tables.claims[0].caption)
+        simulated = [data.name for data in datasets if data.simulated]
+        assert ("is simulated" in (verdict[1] if verdict else "")) == bool(simulated)
+        if 0 < len(simulated) < len(datasets):
+            assert [data.name for data in datasets if data.name in verdict[1]] == simulated
+
+        if profile != "smoke" and not any(row.failed for row in rows):
+            for name, page in build({"e": entry_of(manifest)}).items():
+                for ranking in page.split("\n## ")[1:] if name.startswith(("set5", "harbour", "street")) else ():
+                    ranked = {label: everyone[label] for label in re.findall(r"\| \[(R\d)\]", ranking)}
+                    check(ranking.strip().splitlines()[-1], ranked, of_rows)
+
+
+def test_the_check_finds_a_clause_that_is_said_of_every_row():
+    rows = {"R0": Row("R0", "released"), "R1": Row("R1", "trained", narrow=True)}
+    for text in ("Y channel, reduced networks and training.", "Y channel, mean of 3 seeds.", "R0 and R1: one seed."):
+        with pytest.raises(AssertionError, match="false of R0"):
+            check(text, rows, truths_of_rows(3, "quick"))
+
+
+def test_released_weights_are_one_checkpoint_whatever_the_seeds():
+    rows = [Row("Bicubic", "bicubic"), Row("VDSR", "released"), Row("DCTLSA", "released")]
+    tables = Tables.of(run_of(rows, [Data("Set5")], seeds=3))
+    assert tables.scores[0].brief == (
+        "PSNR and SSIM on the Y channel; 4 border pixels cropped. VDSR and DCTLSA: released weights. "
+        "Best in bold, second underlined."
+    )
+    assert not re.search("seed|quick", tables.scores[0].caption + tables.differences[0].caption)
+    assert "For VDSR and DCTLSA, this speaks only of one set of weights" in tables.headline
+
+
+def test_an_average_of_weights_makes_no_reimplementation():
+    manifest = run_of([Row("Mine", "trained", averaged=True)], [Data("Set5")], profile="paper")
+    assert "Mine: trained here for 60 steps. " in Tables.of(manifest).scores[0].brief
+
+
+def test_steps_of_several_parts_are_explained():
+    table = styled(run_of([Row("ZIC", "trained", steps=(60, 36))], [Data("Set5")]), columns=["steps"])
+    assert (table.rows[0][1].text, "summed over the method's parts" in table.brief) == ("96", True)
+    assert "96 steps, of which 60 for its a and 36 for its b" in table.caption
+
+
+def test_simulated_training_data_does_not_make_the_test_data_simulated():
+    claims = [Claim(text="x", better="m1", than="m0")]
+    rows, datasets = [Row("A", "bicubic"), Row("B", "trained")], [Data("RealSR"), Data("photos", simulated=True)]
+    manifest = run_of(rows, datasets, claims=claims, profile="paper")
+    manifest = manifest.but(scores=tuple(series for series in manifest.scores if series.dataset == "RealSR"))
+    assert "simulated" not in Tables.of(manifest).claims[0].caption
+
+
+def test_each_dataset_has_its_own_protocol_and_citation(cli, pdflatex):
+    manifest = run_of([Row("A", "bicubic")], [Data("Set5"), Data("Set14"), Data("Crops", "pyiqa")])
+    cited = manifest.datasets[0].but(citation=Paper("M. Bevilacqua", "Neighbor Embedding", "BMVC", 2012))
+    manifest.but(datasets=(cited, *manifest.datasets[1:])).save(Path("runs/e"))
+    Path("s.yaml").write_text("together: true")
+    assert (cli("tables", "e", "--style", "s.yaml").code, cli("tables").code) == (0, 0)
+    assert "Bevilacqua" in Path("runs/e/references.bib").read_text()
+    text = " ".join(compile_paper(Path("runs/e/paper"), r"\hyphenpenalty10000").split())
+    assert "Set5 and Set14: PSNR and SSIM on the Y channel; 4 border pixels cropped. Crops: PSNR and SSIM" in text
+    assert "Set5 [1]" in text
+
+
+def test_no_protocol_stands_under_a_loss_curve_and_only_the_rows_drawn_are_named(cli):
+    run_of([Row("Given", "released"), Row("Mine", "trained")], [Data("Set5")], seeds=3).save(Path("runs/e"))
+    Path("s.yaml").write_text("kind: curves")
+    assert cli("figure", "e", "--style", "s.yaml").code == 0
+    text = Path("runs/e/paper/s.tex").read_text()
+    assert "Mine: trained here for 60 steps; mean of 3 seeds." in text
+    assert not re.search("channel|border|Given|Set5", text)
+
+
+def test_a_crop_is_of_the_first_seed():
+    manifest = run_of([Row("Given", "released"), Row("Mine", "trained")], [Data("Set5")], seeds=3)
+    ranking = select("f", FigureStyle(), {"": KeptRun(Path(), manifest)})
+    for words in (brief, caption):
+        text = words(ranking, showing="first seed")
+        assert ("Mine", r"first of (\d+) seeds") in check(
+            text, {"Given": Row("Given", "released"), "Mine": Row("Mine", "trained")}, truths_of_rows(3, "quick")
+        )
+        assert "mean of" not in text
+
+
+def test_predictions_from_elsewhere_get_a_sentence():
+    caption = Tables.of(run_of([Row("A", "bicubic"), Row("OSEDiff", "external")], [Data("Set5")])).scores[0].caption
+    assert " OSEDiff: predictions made elsewhere. " in caption
+
+
+@pytest.mark.parametrize(("unchecked", "flag"), [(None, "‡"), ("", ""), ("Harbour", "‡")])
+def test_weights_whose_training_pairs_were_checked_are_not_flagged(unchecked, flag):
+    manifest = run_of([Row("Mine", "given")], [Data("Harbour", unofficial=True)])
+    row = manifest.variants[0].but(trained_on="Harbour", unchecked_on=unchecked)
+    assert Tables.of(manifest.but(variants=(row,))).scores[0].rows[0][0].flags == flag
+
+
+def test_a_default_that_was_not_recorded_is_neither_on_nor_off():
+    manifest = run_of([Row("A", "bicubic"), Row("Full", "trained"), Row("Less", "trained")], [Data("Set5")])
+    floor, *rows = manifest.variants
+    full, less = (
+        row.but(method="module", variant=row.label, settings={"network": "net.py:Net", "args": args})
+        for row, args in zip(rows, ({}, {"gate": False}), strict=True)
+    )
+    manifest, ticks = manifest.but(variants=(floor, full, less)), [{"label": "Gate", "setting": "args.gate"}]
+    table = styled(manifest, ticks=ticks)
+    assert ([row[1].text for row in table.rows], "default was not recorded" in table.brief) == (["", "?", ""], True)
+    recorded = manifest.but(parts=manifest.parts | {"Full-a-0": part(60, arguments={"gate": True})})
+    assert [row[1].text for row in styled(recorded, ticks=ticks).rows] == ["", "✓", ""]
+
+
+def test_the_full_model_has_the_tick_of_its_constructors_default(study):
+    from study import module
+
+    run = study.run(rows=[module(), module(args={"gate": False}) | {"variant": "less"}]).run
+    table = styled(run.manifest, ticks=[{"label": "Gate", "setting": "args.gate"}])
+    assert [row[1].text for row in table.rows] == ["✓", ""]
+
+
+def test_a_transposed_table_leaves_out_lines_of_dashes_and_says_why():
+    manifest = run_of([Row("A", "bicubic"), Row("B", "given")], [Data("Set5"), Data("Wild")])
+    lacking = {"values": (None,) * 6, "reason": "it needs pyiqa"}
+    scores = [s.but(**lacking) if (s.dataset, s.metric) == ("Wild", "ssim") else s for s in manifest.scores]
+    table = styled(manifest.but(scores=tuple(scores)), transpose=True, columns=["steps"])
+    assert [f"{row[0].text} {row[1].text}" for row in table.rows] == ["Set5 PSNR ↑", "Set5 SSIM ↑", "Wild PSNR ↑"]
+    assert "No SSIM on Wild ×4: it needs pyiqa." in table.brief
+
+
+def test_a_macro_gives_each_row_its_own_number(cli, pdflatex):
+    scores, names = normal_scores([0, 1, 2, 3], 6, 1), {"m0": "net*", "m1": "net", "m2": "full", "m3": "a b"}
+    manifest = manifest_of(scores)
+    manifest.but(
+        variants=tuple(row.but(method="module", variant=names[row.method]) for row in manifest.variants),
+        scores=tuple(series.but(method="module", variant=names[series.method]) for series in manifest.scores),
+    ).save(Path("runs/e"))
+    assert cli("tables").code == 0
+    asked = {"module/net*": 0, "module/net": 1, "module/full": 2, "module": 2, "module/a b": 3, "module/a-b": 3}
+    prose = "".join(rf"\zoomscore{{d/x4/psnr}}{{{name}}}, " for name in asked)
+    Path("runs/e/prose.tex").write_text(prose + r"\zoomdiff{d/x4/psnr}{module/full}{module/net*}.")
+    expected = [*(scores[row].mean() for row in asked.values()), scores[2].mean() - scores[0].mean()]
+    assert ", ".join(f"{value:.2f}" for value in expected) in " ".join(compile_paper(Path("runs/e")).split())
+
+
+def test_exposure_is_the_same_for_the_target_and_every_row(cli, monkeypatch):
+    from helpers import SMOKE, photo_folder, write_experiment
+    from matplotlib.axes import Axes
+
+    photo_folder(Path("mine"))
+    write_experiment("e.yaml", {"method": "bicubic"}, data="mine", metrics="psnr")
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    drawn = []
+    monkeypatch.setattr(Axes, "imshow", lambda axes, image, **keys: drawn.append(image / 255))
+    assert (cli("figure", "e").code, cli("figure", "e", "--exposure", 1).code) == (0, 0)
+    before, after = drawn[1:3], drawn[len(drawn) // 2 + 1 :]
+    for plain, bright in zip(before, after, strict=False):
+        middle = (plain > 0.1) & (plain < 0.7)
+        ratio = ((bright[middle] + 0.055) / (plain[middle] + 0.055)) ** 2.4  # In linear light.
+        assert np.median(ratio) == pytest.approx(2, abs=0.03)
+    assert "exposure changed by +1 EV" in Path("runs/e/paper/crops.tex").read_text()
