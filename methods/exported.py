@@ -35,6 +35,13 @@ class ModelCard(Settings):
     is_bare_network: bool = False
     pairs: tuple[str, ...] = ()  # Sketches of the training pairs, for the check against leaks.
     chosen_on: tuple[str, ...] = ()  # Those of the validation pairs, if the weights were chosen by them.
+    unchecked_on: str | None = None  # The part of `trained_on` of which there are no sketches, if the file says.
+
+    @property
+    def unchecked_training(self) -> str:
+        if self.unchecked_on is not None:
+            return self.unchecked_on
+        return "" if self.pairs and not self.settings.get("start_from") else self.trained_on
 
 
 def read_card(path: Any) -> ModelCard | None:
@@ -63,6 +70,7 @@ class Start:
     out: Path | None = None  # A run's output folder, in which the pairs with the following keys are kept.
     pair_keys: tuple[str, ...] = ()
     chosen_on_keys: tuple[str, ...] = ()
+    unchecked_on: str | None = None  # The part of `trained_on` of which it has no pairs, if not all.
 
 
 def parts_of(method: Method, scale: int, exported: Path | None, start: Start | None = None) -> dict[str, PartSpec]:

@@ -116,6 +116,7 @@ class Part(LightningModule):
         self.piece = (1, 1)  # The harness sets which piece of the step's batch this is, and of how many.
         self.has_descended = False
         self.found_departures: tuple[str, ...] = ()  # Those that only its given weights show. Tables repeat them.
+        self.found_arguments: dict[str, Any] = {}  # Of a user's network, with its defaults. Ticks are made of them.
 
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError

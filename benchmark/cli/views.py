@@ -46,16 +46,17 @@ def figure(
     scene: Annotated[list[str] | None, typer.Option(help="An image to show. May be repeated.")] = None,
     box: Annotated[list[str] | None, typer.Option(help="LEFT,TOP,WIDTH,HEIGHT on the one scene's target.")] = None,
     rows: Annotated[str | None, typer.Option(help="The rows to show, as in bicubic,edsr,zic.")] = None,
+    exposure: Annotated[float, typer.Option(help="Stops by which every crop is shown brighter.")] = 0,
 ) -> None:
     """Draw a paper's figures: crops with their scores, quality against cost, and training curves."""
     from benchmark.commands.paper import apply_style, draw_figures
 
-    if style and (scene or box or rows):
-        raise UserError("a style names its own scenes, boxes and rows: leave out --style, or those options.")
+    if style and (scene or box or rows or exposure):
+        raise UserError("a style names its own scenes, boxes, rows and exposure: leave out --style, or those options.")
     _name(
         apply_style(experiment, out, style, as_figure=True)
         if style
-        else draw_figures(experiment, out, scene or [], box or [], rows)
+        else draw_figures(experiment, out, scene or [], box or [], rows, exposure)
     )
 
 

@@ -26,7 +26,9 @@ def apply_style(run: str | None, out: Path, style: str, as_figure: bool = False)
         raise UserError(f"{path.name}: {error}") from None
 
 
-def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows: str | None) -> list[Path]:
+def draw_figures(
+    run: str, out: Path, scenes: list[str], boxes: list[str], rows: str | None, exposure: float = 0
+) -> list[Path]:
     """The crops, and with no scene chosen the plots too. If earlier figures were removed, it draws only those."""
     from benchmark.reporting.paper.plots import NothingToDraw
 
@@ -34,10 +36,12 @@ def draw_figures(run: str, out: Path, scenes: list[str], boxes: list[str], rows:
         raise UserError("--box is for one --scene: for several, write a style.")
     paper = PaperFolder(_find(run, out), _make_again)
     shared = {"rows": [row.strip() for row in rows.split(",")] if rows else []}
-    if not scenes and not rows and (restored := paper.restore()):
+    if not scenes and not rows and not exposure and (restored := paper.restore()):
         return restored
     chosen = [{"image": scene, "boxes": [box.split(",") for box in boxes]} for scene in scenes]
-    files = paper.apply("crops", Style(figures=(validate(FigureStyle, shared | {"scenes": chosen}, "figure"),)))
+    files = paper.apply(
+        "crops", Style(figures=(validate(FigureStyle, shared | {"scenes": chosen, "exposure": exposure}, "figure"),))
+    )
     for kind in () if scenes else ("cost", "curves"):
         with suppress(NothingToDraw):
             files += paper.apply(kind, Style(figures=(validate(FigureStyle, shared | {"kind": kind}, "figure"),)))

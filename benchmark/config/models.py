@@ -9,7 +9,7 @@ from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.store.downloads import Bundle, RemoteFile
 from benchmark.store.downloads.catalogues import Entry, read_catalogues
-from methods.catalogue import is_file
+from methods.catalogue import find_method, is_file
 from methods.facts import Paper
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings, one_of
@@ -104,6 +104,14 @@ def find_published(name: str) -> PublishedModel:
     usable = [name for name, entry in entries.items() if isinstance(entry, PublishedModel)]
     problems = "".join(f" Also, {entry}" for entry in entries.values() if isinstance(entry, UserError))
     raise UserError(unknown("model", name, usable) + problems)
+
+
+def cited_as(model: PublishedModel) -> str:
+    """All the models of one paper are cited under one name. One without a paper of its own has its method's."""
+    if not model.citation:
+        return find_method(model.method_reference).facts.name
+    others = (entry for entry in model_catalogue().values() if isinstance(entry, PublishedModel))
+    return next((other.name for other in others if other.citation == model.citation), model.name)
 
 
 def model_catalogue() -> dict[str, PublishedModel | UserError]:

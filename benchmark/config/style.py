@@ -185,7 +185,14 @@ class Scene(Settings):
     boxes: Annotated[tuple[Place, ...], Field(max_length=4)] = ()
 
 
-_KIND_OF_KEY = {"scenes": "crops", "across": "crops", "exposure": "crops", "cost": "cost", "output_size": "cost", "curve": "curves"}
+_KIND_OF_KEY = {
+    "scenes": "crops",
+    "across": "crops",
+    "exposure": "crops",
+    "cost": "cost",
+    "output_size": "cost",
+    "curve": "curves",
+}
 
 
 class FigureStyle(_Float):

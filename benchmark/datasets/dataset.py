@@ -11,6 +11,7 @@ from pydantic import Field
 from benchmark.datasets.captures import Capture
 from benchmark.datasets.listing import FileIndex
 from benchmark.datasets.pairs import Pair
+from methods.facts import Paper
 from zoomkit.imaging.phases import RawGeometry
 from zoomkit.settings import Domain, Settings
 
@@ -44,6 +45,7 @@ class Candidate:
     capture: Capture
     scale: int | None = None  # With None it serves any scale.
     split: Split | None = None  # This is what its folders say. A split file may say otherwise.
+    columns: tuple[tuple[str, str], ...] = ()  # What else its list says of it, by column. Only tables read these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,7 @@ class Collection:
     scales: tuple[int, ...] = ()  # Those that its files are fixed to, if they are.
     renderable: bool = True
     usual_protocol: str = ""  # That under which papers score it, if it was given by name.
+    citation: Paper | str = ""  # The same.
     bits: int | None = None  # The depth of its files, if the user gave it.
     largest_side: float = math.inf  # No picture in it is known to be larger.
 

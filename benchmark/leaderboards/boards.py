@@ -13,11 +13,11 @@ from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
 from benchmark.reporting.clauses import Clause, counted, sentences
-from benchmark.reporting.provenance import ENSEMBLE
 from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.layout import Block, Stub, build_table
+from benchmark.reporting.provenance import ENSEMBLE
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.results.basis import PairSet
@@ -154,7 +154,9 @@ def _distinct_rows(entered: Entered) -> list[_BoardRow]:
     return list(found.values())
 
 
-def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardRow], entries: Mapping[str, Entry]) -> Table:
+def _table(
+    title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardRow], entries: Mapping[str, Entry]
+) -> Table:
     # Bicubic is in every ranking, and must not win a column only because no trained row was scored in it.
     measured = {(m, shown.section.metric_versions[m]) for shown in rivals or floors for m in shown.row.scores}
     metrics = [(m, version) for m in METRICS for name, version in sorted(measured, key=str, reverse=True) if name == m]
@@ -178,7 +180,7 @@ def _table(title: str, about: str, rivals: list[_BoardRow], floors: list[_BoardR
     clauses = (
         Clause(name, text)
         for name, shown, seeds in zip(names, ranked, stub.seeds, strict=True)
-        for text in _row_facts(shown.row, seeds, entries[shown.entry])
+        for text in _row_facts(shown.row, None if "Seeds" in table.facts else seeds, entries[shown.entry])
     )
     of_rows, marks = sentences(clauses, names), brief_marks(table.rows, stub.names)
     short = [f"{counted(len(section.images), 'image')}.", *of_rows, marks, "A name leads to its entry and departures."]

@@ -30,6 +30,8 @@ _PROTOCOLS = {
     "rgb": _Wording("sRGB"),
     "rgb-matched": _Wording("sRGB", "colours matched to the target"),
     "classic": _Wording("the Y channel", "{border} cropped"),
+    "classic-rgb": _Wording("RGB", "{border} cropped"),
+    "luma": _Wording("the Y channel", "no border cropped"),
     "realsr": _Wording("the Y channel", "scored as by RealSR's script"),
     "pyiqa": _Wording("the Y channel, as in pyiqa", "no border cropped"),
     "ntire": _Wording("RGB", "4 border pixels cropped"),
@@ -67,7 +69,9 @@ def brief(
     said = [description or ranking.manifest.description.strip()]
     if showing != "curves":
         said += [*_how_scored(ranking), *_set_notes(ranking)]
-    seeds = provenance.seeds(ranking, first_only=showing == "first seed") if max(ranking.seed_counts, default=1) > 1 else []
+    seeds = (
+        provenance.seeds(ranking, first_only=showing == "first seed") if max(ranking.seed_counts, default=1) > 1 else []
+    )
     said += sentences([*provenance.in_brief(ranking), *seeds, *clauses], ranking.names)
     return joined([text for text in (*said, *_smoke_note(ranking), copied_note(ranking), *last) if text], " ")
 

@@ -117,7 +117,8 @@ def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement
         return Judgement(claim, group.title, "undecided", "no rival was scored on the same scenes")
     rivals.sort(key=lambda rival: rival.gap.lead)
     if len(comparison.scenes) < FEWEST_SCENES:
-        evidence = f"{_evidence(claim, rivals[0])}, ahead on {rivals[0].gap.wins_text}; a verdict takes at least {FEWEST_SCENES} scenes"
+        evidence = f"{_evidence(claim, rivals[0])}, ahead on {rivals[0].gap.wins_text}"
+        evidence += f"; a verdict takes at least {FEWEST_SCENES} scenes"
         return Judgement(claim, group.title, "undecided", evidence)
     absent = [variant for variant in variants if is_against_all and variant.name not in rows]
     broken = [variant for variant in absent if _is_broken(ranking.summary.series(variant, group, claim.metric))]

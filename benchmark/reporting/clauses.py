@@ -1,5 +1,6 @@
 """Sentences that name the rows, or the datasets, of which each thing in them is true."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -33,12 +34,18 @@ def sentences(clauses: Iterable[Clause], everyone: Collection[str], all_of_them:
 
 def named_among(named: Sequence[str], everyone: Collection[str], all_of_them: str = "All rows") -> str:
     """Names them, or their exceptions if that is much shorter."""
-    others = [name for name in dict.fromkeys(everyone) if name not in set(named)]
+    among = set(named)
+    others = [name for name in dict.fromkeys(everyone) if name not in among]
     if not others and len(named) > 1:
         return all_of_them
     if len(named) > _FEW and 2 * len(others) <= len(named) and all_of_them:
-        return joined([f"{all_of_them} but", listed(others)], " ")
-    return listed(named)
+        return joined([f"{all_of_them} but", listed(list(map(_quoted, others)))], " ")
+    return listed(list(map(_quoted, named)))
+
+
+def _quoted(name: str) -> str:
+    """A name such as "ZIC, d_x = 0" would otherwise read as two, or end the list."""
+    return joined(["“", name, "”"], "") if re.search(r"[,:;] | and ", name) else name
 
 
 def listed(names: Sequence[str]) -> str:

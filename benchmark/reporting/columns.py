@@ -77,7 +77,9 @@ class Column:
         """With a `reference` row, every other measured row shows its difference from that."""
         higher, base = self.metric.higher_is_better, None if reference is None else self.means[reference].value
         measured = [printed(mean.value, self.metric) for mean in self.means]
-        texts = [self.copied[row].printed(self.metric) if row in self.copied else own for row, own in enumerate(measured)]
+        texts = [
+            self.copied[row].printed(self.metric) if row in self.copied else own for row, own in enumerate(measured)
+        ]
         places = [cell.mark for cell in rank(texts if self.ranks_copied else measured, higher)]
         best = [row for row, place in enumerate(places) if place == "best" and row not in self.copied]
         # Nothing can be tested against a copied figure, so there are no ties with one.
@@ -140,7 +142,9 @@ def dashes(columns: Sequence[tuple[str, Column]], names: Sequence[str], only_emp
                 rows.setdefault(mean.reason, {})[name] = None
             elif mean.reason and mean.reason != NOT_GIVEN:
                 heading = column.metric.heading
-                empty.setdefault(mean.reason, {}).setdefault(f" on {data}" if heading in shown else "", {})[heading] = None
+                empty.setdefault(mean.reason, {}).setdefault(f" on {data}" if heading in shown else "", {})[heading] = (
+                    None
+                )
     said = [
         f"A dash for {named_among([name for name in names if name in own], names, 'all rows')}: {reason}."
         for reason, own in rows.items()

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from benchmark.config.experiment import find_row_kind
 from benchmark.config.models import PublishedModel, cited_as, find_published
 from benchmark.config.reported import Place, Reported
 from benchmark.datasets.named.entries import dataset_catalogue
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.summary import Group, Summary
 from benchmark.scoring.catalogue import METRICS, MetricFacts
+from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
 
 COPIED = "§"
@@ -48,7 +48,7 @@ def copied_variant(
     model = find_published(reported.model) if reported.model else None
     _check_names(reported, summary)
     known = list(_from_catalogue(model) if model else _as_typed(reported))
-    figures = {}
+    figures: dict[tuple[Group, str], Figure] = {}
     for group, metric in columns:
         protocol = summary.manifest.dataset(group.dataset).protocol
         names = _names_of(group, summary)
@@ -68,7 +68,7 @@ def copied_variant(
         origin="",
         trained_on="",
         models=(),
-        citation=(model.citation or find_row_kind(model.method_reference).facts.citation) if model else "",
+        citation=(model.citation or find_method(model.method_reference).facts.citation) if model else "",
         cite_as=cited_as(model) if model else "",
         figures=figures,
         reported=reported,

@@ -123,7 +123,9 @@ class Measurements:
         )
         copied = (row for row in self._variants if isinstance(row, CopiedVariant))
         is_any_copied = "multiply-adds" in shown and any(row.reported.multiply_adds for row in copied)
-        return " ".join(sentences).replace("Multiply-adds", "Measured multiply-adds" if is_any_copied else "Multiply-adds")
+        return " ".join(sentences).replace(
+            "Multiply-adds", "Measured multiply-adds" if is_any_copied else "Multiply-adds"
+        )
 
     def caveats(self, shown: Collection[str]) -> str:
         """Returns what the marks and dashes of the shown costs mean."""

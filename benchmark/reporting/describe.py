@@ -7,6 +7,7 @@ from benchmark.config.values import flatten
 from benchmark.datasets.splits import GIVEN, OFFICIAL
 from benchmark.reporting import challenge
 from benchmark.reporting.columns import LOSES_ON_TONE, MAY_HAVE_SEEN_SENSOR, MAY_HAVE_SEEN_TEST, TONE_GAP
+from benchmark.reporting.copied import COPIED, CopiedVariant
 from benchmark.reporting.costs import Measurements, parameters_of
 from benchmark.reporting.layout import Stub
 from benchmark.reporting.ranking import Ranking, text_of
@@ -16,6 +17,7 @@ from benchmark.results.summary import Group, Summary
 from methods.losses.facts import as_mapping
 from zoomkit.errors import UserError, unknown
 
+UNKNOWN_TICK = "?"
 _HEADINGS: dict[str, str] = challenge.HEADINGS | {
     "trained-on": "Trained on",
     "steps": "Steps",
@@ -28,7 +30,7 @@ _HEADINGS: dict[str, str] = challenge.HEADINGS | {
 
 def stub_of(ranking: Ranking, style: TableStyle, scales: list[int]) -> Stub:
     groups = [group for group in ranking.groups if group.scale in scales]
-    facts = [(text_of(tick.label), _ticks(tick, ranking.variants)) for tick in style.ticks]
+    facts = [(text_of(tick.label), _ticks(tick, ranking)) for tick in style.ticks]
     for fact, label in style.columns.items():
         facts.append((text_of(label) if label else _HEADINGS[fact], _facts(fact, ranking, style, scales)))
     return Stub(
@@ -39,13 +41,28 @@ def stub_of(ranking: Ranking, style: TableStyle, scales: list[int]) -> Stub:
     )
 
 
-def _ticks(tick: Tick, variants: list[VariantInfo]) -> list[str]:
-    settings = [flatten(variant.settings) | _weights_of_terms(variant) for variant in variants]
+def _ticks(tick: Tick, ranking: Ranking) -> list[str]:
+    """An argument that one row gives a network has some value in every row of that network, if only an unknown one."""
+    variants = ranking.variants
+    settings = [_arguments(ranking.manifest, row) | flatten(row.settings) | _weights_of_terms(row) for row in variants]
     if not any(tick.setting in own for own in settings):
         raise UserError(unknown("setting", tick.setting, dict.fromkeys(name for own in settings for name in own)))
     wanted = tick.value if isinstance(tick.value, list) else [tick.value]
-    values = (own.get(tick.setting) for own in settings)
-    return [TICK if (value if tick.value is None else value in wanted) else "" for value in values]
+    networks = [(row.method, row.settings.get("network"), row.settings.get("architecture")) for row in variants]
+    taking = {network for network, own in zip(networks, settings, strict=True) if tick.setting in own}
+    ticks = []
+    for network, own in zip(networks, settings, strict=True):
+        if tick.setting in own:
+            ticks.append(TICK if (own[tick.setting] if tick.value is None else own[tick.setting] in wanted) else "")
+        else:
+            ticks.append(UNKNOWN_TICK if tick.setting.startswith("args.") and network in taking else "")
+    return ticks
+
+
+def _arguments(manifest: Manifest, variant: VariantInfo) -> dict[str, object]:
+    """Returns what the row's network was built with, by dotted keys."""
+    records = (manifest.parts[key].record for key in variant.parts if key in manifest.parts)
+    return flatten({"args": next((record.arguments for record in records if record.arguments), {})})
 
 
 def _weights_of_terms(variant: VariantInfo) -> dict[str, object]:
@@ -94,6 +111,7 @@ class Trained:
     is_synthetic: bool  # Whether some part learned from bicubic pairs in place of the set's own.
     steps: int
     degradation: str
+    steps_by_part: dict[str, int]
 
     @property
     def data(self) -> str:
@@ -121,7 +139,9 @@ def training_of(
         steps += sum(
             manifest.parts[key].record.earlier_steps for key in models[0].parts.values() if key in manifest.parts
         )
-    return Trained(data, is_synthetic, steps, variant.degradation)
+    records = {name: manifest.parts[key].record for name, key in models[0].parts.items() if key in manifest.parts}
+    by_part = {name: record.spec.train.steps for name, record in records.items() if record.spec.train}
+    return Trained(data, is_synthetic, steps, variant.degradation, by_part)
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:
@@ -150,6 +170,7 @@ def size(variant: VariantInfo, scales: list[int]) -> str:
 
 def flags(summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
     raised = {
+        COPIED: isinstance(variant, CopiedVariant),
         LOSES_ON_TONE: any(_loses_on_tone(summary, variant, group) for group in groups),
         MAY_HAVE_SEEN_TEST: may_have_seen_test(summary.manifest, variant, groups),
         MAY_HAVE_SEEN_SENSOR: any(_sensors_unknown(summary, variant, group) for group in groups if group.sensor),
@@ -158,9 +179,13 @@ def flags(summary: Summary, variant: VariantInfo, groups: list[Group]) -> str:
 
 
 def may_have_seen_test(manifest: Manifest, variant: VariantInfo, groups: list[Group]) -> bool:
-    """Whether its given weights were trained on a tested dataset whose split here is not its publisher's."""
+    """Whether its given weights were trained on a tested dataset whose split here is not its publisher's.
+
+    Weights that come with their training pairs were checked against the test pictures, and are clear.
+    """
     tested = {group.dataset for group in groups}
-    trained_on = [name.strip().casefold() for name in variant.trained_on.replace("+", ",").split(",") if name.strip()]
+    named = variant.unchecked_training.replace("+", ",").split(",")
+    trained_on = [name.strip().casefold() for name in named if name.strip()]
     return any(
         name in f"{dataset.layout} {dataset.name}".casefold().split() or name == dataset.name.casefold()
         for dataset in manifest.datasets

@@ -77,7 +77,13 @@ def _left(style: TableStyle, stub: Stub) -> tuple[list[str], list[list[Cell]]]:
     if len(set(stub.seeds) - {None}) > 1:
         facts.append(("Seeds", [str(count or DASH) for count in stub.seeds]))
     rows = [
-        [replace(name, flags=name.flags if style.marks.flags or name.flags == COPIED else "", cite=name.cite if style.cite else "")]
+        [
+            replace(
+                name,
+                flags=name.flags if style.marks.flags or name.flags == COPIED else "",
+                cite=name.cite if style.cite else "",
+            )
+        ]
         + [Cell(texts[index]) for _, texts in facts]
         for index, name in enumerate(stub.names)
     ]

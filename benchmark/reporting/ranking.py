@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from benchmark.config.experiment import MAIN
 from benchmark.config.style import FigureStyle, Marked, TableStyle
 from benchmark.reporting.columns import Column
 from benchmark.reporting.copied import COPIED, CopiedVariant
-from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.formats.bibliography import cite_keys
+from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.table import Latex
 from benchmark.results.manifest import DatasetInfo, Manifest, Series, SideTableInfo, VariantInfo
 from benchmark.results.summary import Group, Summary
@@ -76,7 +76,10 @@ class Ranking:
     @cached_property
     def names(self) -> list[str]:
         """The rows' names in a caption. Rows of one label are told apart by their groups, or else by their places."""
-        labels = [joined([row.label, COPIED], "") if isinstance(row.variant, CopiedVariant) else row.label for row in self.rows]
+        labels = [
+            joined([row.label, COPIED], "") if isinstance(row.variant, CopiedVariant) else row.label
+            for row in self.rows
+        ]
         places = [(label, row.group) for label, row in zip(labels, self.rows, strict=True)]
         with_label, in_place, names = Counter(labels), Counter(places), []
         for number, (label, group) in enumerate(places, start=1):
@@ -146,13 +149,17 @@ class Ranking:
             for index, variant in enumerate(self.variants)
             if group and isinstance(variant, CopiedVariant)
         }
-        return Column(self.facts_of(metric), names, series, smallest, not self.manifest.sweep, copied, self.ranks_copied)
+        return Column(
+            self.facts_of(metric), names, series, smallest, not self.manifest.sweep, copied, self.ranks_copied
+        )
 
     def columns(self, group: Group) -> list[Column]:
         """Returns one for each metric. They are kept, since several views ask for the same statistics."""
         if group not in self._columns:
             self._columns[group] = [
-                self.column_of(metric, [self.summary.ranked(variant, group, metric) for variant in self.variants], group)
+                self.column_of(
+                    metric, [self.summary.ranked(variant, group, metric) for variant in self.variants], group
+                )
                 for metric in self.metrics(group)
             ]
         return self._columns[group]

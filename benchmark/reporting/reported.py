@@ -116,7 +116,9 @@ def _with_ours(table: Table, reported: ReportedTable, ranking: Ranking, group: G
     measured = Ranking(ranking.name, ranking.style, summary, relabelled, [group], None)
     return replace(
         table,
-        caption=caption(measured, flag_notes(names), dashes([(group.title, own) for own in columns], labels), description=opening),
+        caption=caption(
+            measured, flag_notes(names), dashes([(group.title, own) for own in columns], labels), description=opening
+        ),
         facts=["Method", "Our weights", "Our size"],
         groups=[(f"Measured: {group.data}", [heading(column.metric) for column in columns]), *table.groups],
         rows=rows,

@@ -8,15 +8,15 @@ from itertools import groupby
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.reporting.captions import brief, caption, copied_note
-from benchmark.reporting.clauses import Clause, named_among
-from benchmark.reporting.formats.bibliography import cite_key
-from benchmark.reporting.provenance import transfers
 from benchmark.reporting.challenge import HEADINGS, Entries
+from benchmark.reporting.clauses import Clause, named_among
 from benchmark.reporting.columns import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.describe import UNKNOWN_TICK, anchor, stub_of
+from benchmark.reporting.formats.bibliography import cite_key
 from benchmark.reporting.formats.latex import escape, joined
 from benchmark.reporting.layout import Block, Stub, build_table
+from benchmark.reporting.provenance import transfers
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, Cell, Latex, Table, duration, numbered
 from benchmark.results.summary import Group
@@ -58,7 +58,9 @@ def styled_table(ranking: Ranking, style: TableStyle) -> Table:
     whole = caption(ranking, flag_notes(names), _dashes(ranking), *last, description=given, clauses=clauses)
     if given:
         return replace(table, caption=whole, brief=joined(list(filter(None, (given, copied_note(ranking)))), " "))
-    return replace(table, caption=whole, brief=brief(ranking, *last, _dashes(ranking, only_empty=True), clauses=clauses))
+    return replace(
+        table, caption=whole, brief=brief(ranking, *last, _dashes(ranking, only_empty=True), clauses=clauses)
+    )
 
 
 def _dataset_title(ranking: Ranking, style: TableStyle, group: Group) -> str:
@@ -147,7 +149,9 @@ def _constant_size(ranking: Ranking, stub: Stub) -> Iterator[Clause]:
 def _with_costs(table: Table, ranking: Ranking, costs: Measurements, notes: list[str]) -> Table:
     devices = " and ".join(dict.fromkeys(cost.device for _, cost in costs.records))
     notes += [costs.sizes_note(COSTS), f"Times are on {devices}, and memory is that of tensors.", costs.caveats(COSTS)]
-    if fitting := [name for name, row in ranking.scored_rows.items() if row.variant.fits_each_image and row.variant.costs]:
+    if fitting := [
+        name for name, row in ranking.scored_rows.items() if row.variant.fits_each_image and row.variant.costs
+    ]:
         notes.append(f"The costs of {named_among(fitting, ranking.names, 'all rows')} include per-image training.")
     columns = [costs.column(which, [ranking.groups[0].scale]) for which in COSTS]
     lines = [[Cell(text) for text in line] for line in zip(*columns, strict=True)]

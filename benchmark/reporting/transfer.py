@@ -25,7 +25,9 @@ def matrix_table(ranking: Ranking) -> Table:
         "model, as when a test-only dataset lends its pairs for training, or no score."
     )
     columns = [(group.title, [heading(metric), "Drop"]) for group in ranking.groups]
-    shown = ranking.as_drawn([row for row in ranking.rows if row.label in {line[0].text for line in rows}], ranking.groups, [metric.name])
+    shown = ranking.as_drawn(
+        [row for row in ranking.rows if row.label in {line[0].text for line in rows}], ranking.groups, [metric.name]
+    )
     text, short = caption(shown, meaning), brief(shown, "The drop is against training on the test sensor.")
     return Table(f"{manifest.experiment}-matrix", text, ["Method", "Size", "Trained on"], columns, rows, brief=short)
 

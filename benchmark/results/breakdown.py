@@ -3,11 +3,11 @@
 import re
 
 from benchmark.datasets.layouts.columns import column_name
-from benchmark.results.manifest import Manifest, Series
+from benchmark.datasets.layouts.matching import BICUBIC
+from benchmark.results.manifest import DatasetInfo, Manifest, Series
 from zoomkit.imaging.metadata import UNKNOWN
 
 NOT_STATED = "not stated"
-_NO_CAMERA = (UNKNOWN, "bicubic")
 
 
 def parts_of(series: Series, manifest: Manifest, by: str) -> dict[str | None, Series]:
@@ -22,14 +22,21 @@ def _part_of_each_image(series: Series, manifest: Manifest, column: str) -> list
         return list(series.scenes)
     dataset = manifest.dataset(series.dataset)
     if column == "sensor":
-        if manifest.transfer or all(sensor in _NO_CAMERA for sensor in dataset.sensors or [series.sensor]):
+        if manifest.transfer or not _names_cameras(manifest, dataset):
             return []
-        return [NOT_STATED if series.sensor in _NO_CAMERA else series.sensor] * len(series.images)
+        return [NOT_STATED if series.sensor == UNKNOWN else series.sensor] * len(series.images)
     if column not in dataset.columns:
         return []
     values = dataset.columns[column].get(series.scale, {})
     named = zip(series.images, series.whole_images, strict=True)
     return [values.get(image) or values.get(whole, NOT_STATED) for image, whole in named]
+
+
+def _names_cameras(manifest: Manifest, dataset: DatasetInfo) -> bool:
+    """Inputs that a program made of their targets have that program for a sensor."""
+    if dataset.degradation or BICUBIC in dataset.notes:
+        return False
+    return any(series.sensor != UNKNOWN for series in manifest.scores if series.dataset == dataset.name)
 
 
 def in_natural_order(part: str | None) -> tuple[bool, list[str | float], str]:

@@ -41,6 +41,9 @@ class DatasetInfo(Settings):
     protocol: str
     protocol_version: int
     protocol_fingerprint: str
+    citation: Paper | str = ""  # If it was given by name.
+    # The further columns of its list of pairs, for the scored split: column -> scale -> image -> value.
+    columns: dict[str, dict[int, dict[str, str]]] = {}
 
     def renamed(self, name: str) -> "DatasetInfo":
         return self.but(name=name, bare_name=name, shown_name=name)
@@ -95,6 +98,8 @@ class VariantInfo(Settings):
     trained_on: str  # for those
     models: tuple[Model, ...]
     settings: dict[str, Any] = {}
+    unchecked_on: str | None = None  # The part of `trained_on` that the check for leaks could not see, if not all.
+    is_external: bool = False
     # A row whose predictions were made elsewhere has none of the rest.
     citation: Paper | str = ""
     cite_as: str = ""  # The name under which that is cited, if not `method`.
@@ -113,6 +118,10 @@ class VariantInfo(Settings):
     @property
     def parts(self) -> list[str]:
         return list(dict.fromkeys(key for model in self.models for key in model.parts.values()))
+
+    @property
+    def unchecked_training(self) -> str:
+        return self.trained_on if self.unchecked_on is None else self.unchecked_on
 
     @property
     def is_trained_here(self) -> bool:
@@ -197,16 +206,16 @@ class Series(Measured):
         return [re.sub(r"#\d+$", "", image) for image in self.images]
 
     def of_image(self, image: str) -> "Series":
-        return self._where([image in names for names in zip(self.images, self.whole_images, strict=True)])
+        return self.where([image in names for names in zip(self.images, self.whole_images, strict=True)])
 
     def only(self, scenes: Collection[str]) -> "Series":
-        return self._where([scene in scenes for scene in self.scenes])
+        return self.where([scene in scenes for scene in self.scenes])
 
     def without(self, images: Collection[str]) -> "Series":
         left_out = (*self.left_out, *(image for image in self.images if image in images))
-        return self._where([image not in images for image in self.images]).but(left_out=left_out)
+        return self.where([image not in images for image in self.images]).but(left_out=left_out)
 
-    def _where(self, kept: list[bool]) -> "Series":
+    def where(self, kept: list[bool]) -> "Series":
         columns = ("scenes", "images", "values", "coverages", "records")
         return self.but(**{name: tuple(compress(getattr(self, name), kept)) for name in columns})
 
@@ -253,10 +262,6 @@ class Manifest(Record):
         files = [file for sample in self.samples for file in sample.files]
         files += [variant.training_pairs for variant in self.variants]
         return {file for file in files if re.fullmatch(r"samples/\w+\.png", file)}
-
-    @property
-    def grid_seeds(self) -> int:
-        return len({model.seed for variant in self.variants if variant.cell for model in variant.models})
 
     def dataset(self, name: str) -> DatasetInfo:
         return next(dataset for dataset in self.datasets if dataset.name == name)

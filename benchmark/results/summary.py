@@ -111,7 +111,13 @@ class Summary:
         order = list(self._datasets)
         self.groups = sorted(
             {key[2] for key in self._series},
-            key=lambda g: (order.index(g.dataset), in_natural_order(g.part), g.scale, g.sensor, list(REGIONS).index(g.region or "all")),
+            key=lambda g: (
+                order.index(g.dataset),
+                in_natural_order(g.part),
+                g.scale,
+                g.sensor,
+                list(REGIONS).index(g.region or "all"),
+            ),
         )
 
     def metrics(self, group: Group) -> tuple[str, ...]:

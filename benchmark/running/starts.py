@@ -25,7 +25,14 @@ def find_start(variant: Variant, scale: int, seed: int, own_folder: Path) -> Sta
         if card.scale != scale:  # That they are this method's was checked when it was built.
             raise UserError(f"{path} is {card.method} at x{card.scale}: give its weights for x{scale}.")
         origin, files = f"{path.name} ({card.trained_on})", files_in(path, specs)
-        return Start(origin, card.trained_on, files=files, pairs=card.pairs, chosen_on=card.chosen_on)
+        return Start(
+            origin,
+            card.trained_on,
+            files=files,
+            pairs=card.pairs,
+            chosen_on=card.chosen_on,
+            unchecked_on=card.unchecked_training,
+        )
     if path.is_file():
         if "weights" not in type(method).model_fields or any(not spec.starts_from for spec in list(specs.values())[1:]):
             raise UserError(f"{variant.label} has several networks: start from a run, or a file from `export`.")
@@ -92,6 +99,7 @@ def _from_run(run: KeptRun, variant: Variant, scale: int, seed: int) -> Start:
         seen_in(run, (parts[part] for part in records)),
         origin=f"{run.name} ({trained_on})",
         trained_on=trained_on,
+        unchecked_on=row.unchecked_training,
         files={part: (store.folder("parts", key) / "weights.pt", "") for part, key in parts.items()},
         steps={part: made.earlier_steps + made.spec.train.steps for part, made in records.items() if made.spec.train},
     )

@@ -104,6 +104,7 @@ class PartRecord(Result):
     pieces: int = 1  # Into which each step's images were split.
     has_batch_norm: bool = False
     departures: tuple[str, ...] = ()  # Those that only its weights show.
+    arguments: dict[str, Any] = {}  # With which a user's network was built, its defaults included.
     earlier_steps: int = 0  # Of the trainings that it continues.
     earlier_pairs: tuple[str, ...] = ()  # Sketches of the pairs that those read.
 

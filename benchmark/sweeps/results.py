@@ -7,9 +7,11 @@ from typing import Any
 import yaml
 
 from benchmark.config.experiment import MAIN
+from benchmark.reporting.clauses import counted
 from benchmark.results.manifest import DatasetInfo, Manifest, PartInfo, Series, VariantInfo, load_manifest
 from benchmark.store import Record, file_name, read_values, write_text
 from benchmark.sweeps.cameras import camera_changes, is_camera_field, through_camera
+from benchmark.sweeps.pruning import read_scores
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 
@@ -96,6 +98,25 @@ def _left_out(count: int) -> str:
     return f" {count} trials on other data, by earlier code or of an earlier sweep are left out." if count else ""
 
 
+def _stopped(folder: Path) -> int:
+    """Returns how many of a local sweep's trials were stopped early. They leave nothing but their validation scores."""
+    listed = read_values(folder / LIST_FILE)["titles"] if (folder / LIST_FILE).exists() else ()
+    return sum(scores.stopped for trial in listed if (scores := read_scores(folder, trial)))
+
+
+def _how_chosen(folder: Path, finished: int, metric: str, camera: str) -> str:
+    """Every trial that was tried counts, since each was a chance to win. Only W&B knows how many its agents stopped."""
+    stopped = _stopped(folder)
+    tried = counted(finished + (0 if camera else stopped), "trial")
+    if not (folder / LIST_FILE).exists():
+        return f"The best by validation {metric} of the {tried} that finished here."
+    if not stopped:
+        return f"The best of {tried} by validation {metric}."
+    if camera:
+        return f"The best of {tried} by validation {metric}; over all cameras, {stopped} more stopped early."
+    return f"The best of {tried} by validation {metric}, of which {stopped} stopped early."
+
+
 def write_best(folder: Path) -> dict[Path, TrialRecord]:
     """Writes the experiment that tests the best trial, for each camera. Returns those trials, by their files."""
     current, left_out = current_trials(folder)
@@ -108,7 +129,7 @@ def write_best(folder: Path) -> dict[Path, TrialRecord]:
         best = (max if metric.higher_is_better else min)(trials.values(), key=lambda trial: trial.means[metric.name])
         chosen = best.experiment["rows"][0] | {"variant": "chosen"}
         experiment = best.experiment | {
-            "description": f"The best of {len(trials)} trials by validation {metric.heading}." + _left_out(left_out),
+            "description": _how_chosen(folder, len(own), metric.heading, camera) + _left_out(left_out),
             "rows": [{"method": "bicubic"}, chosen],
         }
         heading = f"# Tests the sweep's choice. Run it with --profile {best.profile}.\n"
@@ -144,6 +165,8 @@ def merge_trials(folder: Path) -> Manifest:
             datasets |= {dataset.name: dataset for dataset in manifest.datasets}
             parts |= manifest.parts
     description = "The trials of a sweep. The best was chosen on these scenes, so its score here flatters it."
+    if stopped := _stopped(folder):
+        description += f" It does not show {counted(stopped, 'trial')} that stopped early."
     description += _left_out(left_out)
     whole = {"variants": tuple(rows.values()), "datasets": tuple(datasets.values()), "scores": tuple(scores)}
     return manifest.but(experiment=folder.name, description=description, sweep=True, number=1, parts=parts, **whole)

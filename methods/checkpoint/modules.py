@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from methods.checkpoint.architectures import build_architecture, find_architecture
 from methods.checkpoint.facts import Spandrel
+from methods.module.arguments import plain_arguments
 from methods.module.channels import DEPARTURES, TAKEN, through
 from methods.module.facts import Channels
 from methods.module.modules import PlainPart, pad_reflected
@@ -71,6 +72,7 @@ class SpandrelPart(PlainPart[Spandrel]):
             model = architecture.load(network.state_dict())
         assert isinstance(model, ImageModelDescriptor)
         self._take(model, network)
+        self.found_arguments = plain_arguments(type(network), getattr(network, "hyperparameters", {}), {})
         return network
 
     def fit_to(self, state: State) -> None:

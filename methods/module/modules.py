@@ -12,6 +12,7 @@ from methods.catalogue import find_class, repository_of
 from methods.facts import PartSpec
 from methods.inference import best_device
 from methods.interface import Input
+from methods.module.arguments import plain_arguments
 from methods.module.channels import DEPARTURES, TAKEN, through
 from methods.module.conventions import Convention, find_convention
 from methods.module.facts import SCALE_ARGUMENTS, CalledNetwork, Module, PlainNetwork
@@ -110,6 +111,7 @@ class CalledPart(PlainPart[CalledT]):
         return channel_arguments(kind, *counts) | dict.fromkeys(SCALE_ARGUMENTS, scale)
 
     def construct(self, kind: Callable[..., Any], args: Mapping[str, Any]) -> nn.Module:
+        self.found_arguments = plain_arguments(kind, args, self.unasked(kind))
         with as_its_own_script(self.repository):
             return build_network(kind, args, self.unasked(kind))
 

@@ -75,7 +75,9 @@ def run_of(rows, datasets, seeds=1, metrics=("psnr", "ssim"), scenes=6, **keys):
         name = f"{data.name} (simulated)" if data.simulated else data.name
         split = "unofficial" if data.unofficial else "official"
         named = {"name": name, "bare_name": data.name, "shown_name": name}
-        infos.append(plain.datasets[0].but(simulated=data.simulated, protocol=data.protocol, split_origin=split, **named))
+        infos.append(
+            plain.datasets[0].but(simulated=data.simulated, protocol=data.protocol, split_origin=split, **named)
+        )
         for own in plain.scores:
             own = own.but(dataset=name, protocol=data.protocol, coverages=(0.9 if data.masked else 1,) * scenes)
             broken = {"values": (None,) * scenes, "coverages": (None,) * scenes, "reason": "failed (X)", "failed": True}
@@ -88,7 +90,9 @@ def _variant(plain, row, seeds, parts):
     for seed in range(seeds):
         own = {}
         if row.kind in TRAINED:
-            own = {name: (f"{row.label}-{name}-{seed}", part(n, seed)) for name, n in zip("ab", row.steps, strict=False)}
+            own = {
+                name: (f"{row.label}-{name}-{seed}", part(n, seed)) for name, n in zip("ab", row.steps, strict=False)
+            }
         elif row.kind in ("given", "released"):
             own = {"a": (row.label, part(0))}
         parts |= dict(own.values())

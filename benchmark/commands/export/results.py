@@ -66,6 +66,7 @@ def _write_model(trained: TrainedModel, path: Path) -> None:
         retired=trained.retired is not None,
         pairs=seen.pairs,
         chosen_on=seen.chosen_on,
+        unchecked_on=row.unchecked_training,
     )
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {METADATA_KEY: card.model_dump_json()}))

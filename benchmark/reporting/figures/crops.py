@@ -189,7 +189,9 @@ def _draw(panels: list[Panel], stem: Path, width: float, across: int, footer: st
                 left, at = room + _GAP + (side + _GAP) * (index % across), top + pitch * (index // across)
                 for picture, box, colour in zip(crop.pictures, panel.whole.boxes, _COLOURS, strict=False):
                     tall = side * box.shape[0] / box.shape[1]
-                    canvas.imshow(_as_image(picture, exposure), extent=(left, left + side, at + tall, at), interpolation="none")
+                    canvas.imshow(
+                        _as_image(picture, exposure), extent=(left, left + side, at + tall, at), interpolation="none"
+                    )
                     if len(panel.whole.boxes) > 1:
                         canvas.add_patch(Rectangle((left, at), side, tall, fill=False, color=colour, lw=0.7))
                     at += tall + _GAP

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmark.reporting.captions import conditions
-from benchmark.reporting.claims import no_verdict
+from benchmark.reporting.captions import conditions, no_verdict
 from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
@@ -35,7 +34,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         "labels": {variant.name: variant.label for variant in manifest.variants},
         "rows": [variant.name for variant in manifest.variants],  # the keys of `labels` are written sorted
     }
-    lead = " ".join(filter(None, (manifest.description, tables.headline, conditions(manifest), no_verdict(manifest))))
+    lead = " ".join(filter(None, (manifest.description, tables.headline, conditions(first), no_verdict(first))))
     page = render(
         "report.html",
         title=manifest.experiment,
@@ -45,7 +44,7 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         left_out=len(manifest.samples) - len(samples),
         training_pairs=_training_pairs(manifest, folder),
         scenes=list(scene_tables(first)),
-        grid_conditions=conditions(manifest, [manifest.grid_seeds]),
+        grid_conditions=conditions(Ranking.of_variants(manifest, [row for row in manifest.variants if row.cell])),
     )
     write_text(folder / FILE, page)
 
@@ -63,7 +62,7 @@ def _intervals(ranking: Ranking) -> Iterator[dict[str, Any]]:
                 "margin": gap.interval and gap.interval.high - gap.difference.mean,
                 "sure": gap.standing in ("better", "worse"),
             }
-            for row, gap in gaps_from(ranking, column).items()
+            for row, gap in gaps_from(column, ranking.reference or 0).items()
         ]
         if rows:
             title, reference = f"{ranking.name}: {group.title}", ranking.rows[ranking.reference or 0].label

@@ -147,10 +147,11 @@ class PaperFolder:
         else:
             _draw(ranking, style, StoredCrops(runs, self.make_again), folder / name)
         datasets = dict.fromkeys(group.dataset for group in ranking.groups)
-        cited = (*ranking.variants, *map(ranking.manifest.dataset, datasets))
+        entries = [to_bibtex([variant]) for variant in ranking.variants]
+        entries += [to_bibtex([ranking.manifest.dataset(name)]) for name in datasets]
         return wanted.but(
             files=tuple(f"{name}.{kind}" for kind in (RENDERERS if wanted.style.tables else ("pdf", "png", "tex"))),
-            entries=tuple(filter(None, (to_bibtex([own]) for own in cited))),
+            entries=tuple(filter(None, entries)),
             experiments=tuple(sorted({run.experiment for run in runs.values()})),
             runs=tuple(sorted({run.name for run in runs.values()})),
         )

@@ -27,6 +27,7 @@ from methods.facts import Method
 from methods.losses.facts import Loss
 from methods.network import NetworkWithLoss
 from zoomkit.imaging.metadata import UNKNOWN
+from zoomkit.settings import without_folders
 
 
 def collect(outcome: Outcome, samples: bool = True) -> Manifest:
@@ -125,7 +126,18 @@ def _dataset(plan: Plan, outcome: Outcome, dataset: Dataset) -> DatasetInfo:
         protocol=protocol.name,
         protocol_version=protocol.version,
         protocol_fingerprint=protocol.fingerprint,
+        citation=dataset.citation,
+        columns=_listed_columns(dataset, plan.config.experiment.split),
     )
+
+
+def _listed_columns(dataset: Dataset, split: str) -> dict[str, dict[int, dict[str, str]]]:
+    listed = {candidate.capture.files: candidate.columns for candidate in dataset.candidates if candidate.columns}
+    columns: dict[str, dict[int, dict[str, str]]] = {}
+    for source in dataset.sources if listed else ():
+        for name, value in listed.get(source.files, ()) if source.split == split else ():
+            columns.setdefault(name, {}).setdefault(source.scale, {})[source.name] = without_folders(value)
+    return columns
 
 
 def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> VariantInfo:
@@ -144,13 +156,14 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
         models=tuple(_model(lookup, variant, *which, parts) for which, parts in models.items()),
     )
     if isinstance(variant, ExternalVariant):
-        return listed.but(settings=variant.settings.public())
+        return listed.but(settings=variant.settings.public(), is_external=True)
     method, name = variant.method, variant.full_name
     start = next((start for (row, _, _), start in lookup.plan.starts.items() if row == name), None)
     predictions = [found.record for case in cases if (found := lookup.prediction(case.prediction))]
     blended = ["large images put together from tiles"] if any(made.is_blended for made in predictions) else []
     recipe = method.train.degradation
     degraded = [note for note in _training_inputs(lookup.plan, method, cases) if note not in method.departures()]
+    unchecked_on = variant.card.unchecked_training if variant.card else None
     record = MethodRecord(reference=variant.reference, settings=method.model_dump(mode="json"))
     if lookup.store.read("methods", key := key_of(record), MethodRecord) is None:
         lookup.store.write("methods", key, record)
@@ -162,6 +175,7 @@ def _variant(outcome: Outcome, variant: AnyVariant, cases: list[Case]) -> Varian
         started_from=start.origin if start else "",
         size=method.size(),
         trained_on=start.trained_on if start else variant.trained_on,
+        unchecked_on=start.unchecked_on if start else unchecked_on,
         fits_each_image=method.fits_each_image(),
         costs={
             scale: cost

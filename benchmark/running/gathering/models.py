@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from benchmark.config.models import PublishedModel, model_catalogue
+from benchmark.config.models import cited_as
 from benchmark.config.variants import Variant
 from benchmark.results.manifest import Release, VariantInfo
 
@@ -19,12 +19,6 @@ def with_model(row: VariantInfo, variant: Variant, scales: Collection[int]) -> V
     )
     return row.but(
         citation=model.citation or row.citation,
-        cite_as=_first_of_its_paper(model) if model.citation else variant.method.facts.name,
+        cite_as=cited_as(model),
         release=release if variant.is_released else None,
     )
-
-
-def _first_of_its_paper(model: PublishedModel) -> str:
-    """All the models of one paper are cited under one name."""
-    others = (entry for entry in model_catalogue().values() if isinstance(entry, PublishedModel))
-    return next((other.name for other in others if other.citation == model.citation), model.name)

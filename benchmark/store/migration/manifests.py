@@ -37,6 +37,7 @@ def upgrade_manifest(values: Values) -> Values:
         }
     for variant in values["variants"]:
         variant["method_title"] = variant.pop("title")
+        variant["is_external"] = variant["origin"].startswith("run elsewhere (")
     for sample in values["samples"]:
         box = sample.pop("overlap")
         sample["outlines"] = {"overlap": box} if box else {}

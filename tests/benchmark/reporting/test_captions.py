@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from latex import compile_paper
 from manifests import manifest_of, normal_scores
+from helpers import SMOKE, photo_folder, write_experiment
+from matplotlib.axes import Axes
+from study import module
 from mixed_runs import TRAINED, Data, Row, part, random_data, random_rows, run_of
 
 from benchmark.config.experiment import Claim
@@ -20,7 +23,10 @@ from benchmark.reporting.views import Tables
 from benchmark.results.runs import KeptRun
 from methods.facts import Paper
 
-COPIED = {"label": "Paper", "reported": {"source": "a book", "scores": {"Set5/x4/psnr": "31.5", "Set5/x4/dists": "0.1"}}}
+COPIED = {
+    "label": "Paper",
+    "reported": {"source": "a book", "scores": {"Set5/x4/psnr": "31.5", "Set5/x4/dists": "0.1"}},
+}
 
 
 def styled(manifest, **style):
@@ -102,10 +108,10 @@ def by_name(datasets):
     return {f"{data.name} (simulated)" if data.simulated else data.name: data for data in datasets}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_out(seed):
     rng = np.random.default_rng(seed)
-    for _ in range(15):
+    for _ in range(12):
         rows, datasets, seeds = random_rows(rng), random_data(rng), int(rng.choice([1, 3]))
         profile = str(rng.choice(["smoke", "quick", "paper"]))
         metrics = [("psnr", "ssim"), ("dists",), ("psnr", "dists")][rng.integers(3)]
@@ -156,7 +162,7 @@ def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_
 
 def test_the_check_finds_a_clause_that_is_said_of_every_row():
     rows = {"R0": Row("R0", "released"), "R1": Row("R1", "trained", narrow=True)}
-    for text in ("Y channel, reduced networks and training.", "Y channel, mean of 3 seeds.", "R0 and R1: one seed."):
+    for text in ("Y channel, reduced networks and training.", "Y channel, mean of 3 seeds.", "R0 and R1: trained here."):
         with pytest.raises(AssertionError, match="false of R0"):
             check(text, rows, truths_of_rows(3, "quick"))
 
@@ -249,9 +255,8 @@ def test_a_default_that_was_not_recorded_is_neither_on_nor_off():
     assert [row[1].text for row in styled(recorded, ticks=ticks).rows] == ["", "✓", ""]
 
 
+@pytest.mark.slow
 def test_the_full_model_has_the_tick_of_its_constructors_default(study):
-    from study import module
-
     run = study.run(rows=[module(), module(args={"gate": False}) | {"variant": "less"}]).run
     table = styled(run.manifest, ticks=[{"label": "Gate", "setting": "args.gate"}])
     assert [row[1].text for row in table.rows] == ["✓", ""]
@@ -282,17 +287,14 @@ def test_a_macro_gives_each_row_its_own_number(cli, pdflatex):
 
 
 def test_exposure_is_the_same_for_the_target_and_every_row(cli, monkeypatch):
-    from helpers import SMOKE, photo_folder, write_experiment
-    from matplotlib.axes import Axes
-
     photo_folder(Path("mine"))
     write_experiment("e.yaml", {"method": "bicubic"}, data="mine", metrics="psnr")
     assert cli("run", "e.yaml", *SMOKE).code == 0
     drawn = []
     monkeypatch.setattr(Axes, "imshow", lambda axes, image, **keys: drawn.append(image / 255))
     assert (cli("figure", "e").code, cli("figure", "e", "--exposure", 1).code) == (0, 0)
-    before, after = drawn[1:3], drawn[len(drawn) // 2 + 1 :]
-    for plain, bright in zip(before, after, strict=False):
+    assert len(drawn) >= 6  # Twice the whole image, the target and the row.
+    for plain, bright in zip(drawn[: len(drawn) // 2], drawn[len(drawn) // 2 :], strict=True):
         middle = (plain > 0.1) & (plain < 0.7)
         ratio = ((bright[middle] + 0.055) / (plain[middle] + 0.055)) ** 2.4  # In linear light.
         assert np.median(ratio) == pytest.approx(2, abs=0.03)

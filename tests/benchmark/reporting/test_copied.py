@@ -10,7 +10,8 @@ from latex import compile_paper
 from mixed_runs import Data, Row, run_of
 
 ROWS = [Row("Bicubic", "bicubic"), Row("Ours", "trained"), Row("Ours+", "trained", ensemble=True)]
-TYPED = "{label: Big, reported: {source: Table 2 of Big, scores: {Set5: {x4: {psnr: 35.10, ssim: 0.897}}}, parameters: 897K}}"
+FIGURES = "{Set5: {x4: {psnr: 35.10, ssim: 0.897}}}"
+TYPED = f"{{label: Big, reported: {{source: Table 2 of Big, scores: {FIGURES}, parameters: 897K}}}}"
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def test_typed_figures_keep_their_digits_and_are_ranked_only_if_the_style_asks(s
 @pytest.mark.parametrize("more", ["", "transpose: true", "scales_as: rows, together: true"])
 def test_no_style_can_hide_that_a_row_is_copied(style, more):
     table = style(f"{{rows: [m0, {TYPED}], marks: false, caption: Mine., {more}}}")
-    assert "Big §" in [cell for line in table for cell in line] or "Big §" in table[0][-1]
+    assert "Big §" in [cell for line in table for cell in line]
     assert r"\caption{Mine. \S{} Copied" in written("tex")
     assert r"Big\textsuperscript{\S{}}" in written("tex")
 
@@ -101,8 +102,11 @@ def test_columns_by_camera_and_by_any_column_of_a_list(cli, pdflatex):
     write_experiment("e.yaml", {"method": "bicubic"}, data="mine", scales=2, metrics="psnr")
     assert cli("run", "e.yaml", *SMOKE).code == 0
     scores = {row["image"]: float(row["value"]) for row in read_scores("runs/e")}
-    for by, parts in (("camera", {"Canon": "bd", "Sony": "ac"}), ("ISO", {"800": "bc", "1600": "a", "not stated": "d"})):
-        Path("s.yaml").write_text(f"by: {by}")
+    for by, parts in (
+        ("camera", {"Canon": "bd", "Sony": "ac"}),
+        ("ISO", {"800": "bc", "1600": "a", "not stated": "d"}),
+    ):
+        Path("s.yaml").write_text(f"{{by: {by}, metrics: psnr}}")
         assert cli("tables", "e", "--style", "s.yaml").code == 0
         headings, row = csv.reader(written("csv").splitlines())
         assert headings[1:] == [f"mine: {part} PSNR ↑" for part in parts]

@@ -172,7 +172,9 @@ def test_a_printed_interval_agrees_with_its_verdict():
 def test_one_seed_makes_no_claim_about_the_method():
     twice = normal_scores([0, 0.3], 32, 1)
     assert claim(twice)[0] == "supported for these weights"
-    assert "only of one set of weights" in Tables.of(run_of([Row("A", "trained")] * 2, [Data("d")])).differences[0].caption
+    assert (
+        "only of one set of weights" in Tables.of(run_of([Row("A", "trained")] * 2, [Data("d")])).differences[0].caption
+    )
     thrice = twice.repeat(3, axis=1)
     thrice[1] += np.array([[0], [-0.3], [0.1]])
     verdict, evidence = claim(thrice)

@@ -60,6 +60,7 @@ def test_a_local_sweep_stops_its_hopeless_trials(cli):
         assert (result["stopped"], result["failed"], result["best"]["values"]["train.lr"]) == (2, 0, 1e-2)
         assert all(f"train.lr={lr} " in printed.err for lr in (1e-2, 1e-9, 1e-10))
         assert printed.err.count("stopped early, at validation psnr") == 2
+    assert "The best of 3 trials" in Path("runs/sweep-s/sweep-s-best.yaml").read_text()
     runs = {name.partition(",")[0]: history for name, (_, history, _) in offline_runs().items()}
     steps = {name: [row["_step"] for row in history if "train/loss" in row] for name, history in runs.items()}
     assert (len(offline_runs()), steps.pop("train.lr=0.01")) == (3, list(range(1, 19)))
