@@ -123,6 +123,8 @@ def _of_datasets(ranking: Ranking, texts: dict[str, list[str]]) -> list[str]:
     labels = {data.name: ranking.label_of_whole(data) for data in _datasets(ranking)}
     clauses = (Clause(labels[name], text) for name, own in texts.items() for text in own)
     written = sentences(clauses, list(labels.values()), all_of_them="")
+    if any(isinstance(variant, CopiedVariant) for variant in ranking.variants):  # Nothing says how those were scored.
+        return [joined(["For the measured rows,", text], " ") for text in written]
     starts = tuple(map(str, (*labels.values(), *(column.metric.heading for _, column in ranking.every_column))))
     return [text if text.startswith(starts) else text[0].upper() + text[1:] for text in written]
 

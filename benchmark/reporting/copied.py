@@ -14,7 +14,7 @@ from methods.catalogue import find_method
 from zoomkit.errors import UserError, unknown
 
 COPIED = "§"
-NOT_GIVEN = "its source gives no such figure"
+NOT_GIVEN = "no such figure was copied"
 
 
 class Figure(NamedTuple):

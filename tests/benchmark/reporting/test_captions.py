@@ -89,6 +89,7 @@ def check(text, everyone, truths):
     """
     said = set()
     for sentence in re.split(r"(?<=\.) ", text):
+        sentence = sentence.removeprefix("For the measured rows, ")
         subject, colon, rest = sentence.partition(": ")
         named = set(re.split(", | and ", subject.removeprefix("All rows but ")))
         if subject.startswith("All rows"):
@@ -141,6 +142,7 @@ def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_
                 if "psnr" in metrics:
                     assert all({(name, "Y channel"), (name, "sRGB")} & of_sets for name in by_name(data))
         assert "§ Copied, and not measured or ranked here: Paper from a book." in paper.brief
+        assert all("measured rows" in said for said in paper.brief.split(". ") if re.search("channel|sRGB", said))
 
         for table in tables.differences:
             check(table.caption, everyone, of_rows)

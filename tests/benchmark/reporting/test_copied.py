@@ -37,7 +37,7 @@ def test_typed_figures_keep_their_digits_and_are_ranked_only_if_the_style_asks(s
     assert table[3] == ["Big §", "897.0k", "35.10", "0.897", "–", "–"]
     assert "| 35.10 | 0.897 |" in written("md")
     assert "not measured or ranked here: Big from Table 2 of Big." in written("md")
-    assert "A dash for Big§: its source gives no such figure." in written("md")
+    assert "A dash for Big§: no such figure was copied." in written("md")
     style(f"{{rows: [m0, m1, m2, {TYPED}], datasets: Set5, metrics: psnr, rank_reported: true}}")
     assert ("**35.10**" in written("md"), "≈" in written("md"), "or ranked" in written("md")) == (True, False, False)
 
