@@ -105,6 +105,7 @@ def discover(
         renderable=not any(is_packed(pair.capture.first) for pair in candidates),
         bits=found.bits,
         usual_protocol=named.protocol.lower() if named else "",
+        citation=named.citation if named else "",
     )
 
 

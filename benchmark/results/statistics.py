@@ -19,6 +19,7 @@ LEVEL = 0.05
 FEWEST_SCENES = 5  # with fewer, nothing would show that the differences are near normal
 FEWEST_SCENES_FOR_TIES = 10  # With fewer, nearly every row would have the mark.
 MOST_ROWS = 300
+_FAR = 10  # So many times the smallest difference that matters is far, which is 0.5 dB.
 _POWER = 0.84  # Standard errors to spare, with which four runs in five would decide.
 _MOST_SCENES, _MOST_SEEDS = 10_000, 100
 Verdict = Literal["above", "below", "negligible", "undecided"]
@@ -192,9 +193,9 @@ class Comparison:
             yield row
 
     def _is_surely_behind(self, row: int, other: int, sign: int, smallest: float) -> bool:
-        """A row whose every seed trails every seed of the other, on every scene, is no tie however they vary."""
+        """A row whose every seed is far behind all the other's, on every scene, is no tie however they vary."""
         own, theirs = sign * self._rows[row].by_seed, sign * self._rows[other].by_seed
-        if (theirs.min(axis=0) - own.max(axis=0)).min() > smallest:
+        if (theirs.min(axis=0) - own.max(axis=0)).min() > _FAR * smallest:
             return True
         interval = Difference.of(theirs, own).interval(self.level)
         return interval is not None and interval.verdict(smallest) == "above"

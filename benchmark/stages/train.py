@@ -49,6 +49,7 @@ OPTIMISERS = "optimisers.pt"
 _VALIDATION_BATCHES = 8
 # No code has this among its digests, so only `--reuse-stale` finds a part that two codes have trained.
 _BEGUN_BY_OTHER_CODE = {"the code that took its first steps": "unknown"}
+from zoomkit.settings import without_folders
 
 
 class _Place(Keeper):
@@ -134,6 +135,7 @@ def _train(task: Train, store: Store, progress: Progress, rank: Rank, ending: Ex
         parents=task.weights,
         versions=task.code.versions(),
         departures=part.found_departures if isinstance(part, Part) else (),
+        arguments=without_folders(part.found_arguments) if isinstance(part, Part) else {},
         earlier_steps=start.steps.get(task.part, 0) if start else 0,
         earlier_pairs=start.pairs if start else (),
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,6 +16,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from benchmark.datasets.captures import AlignedPair, Capture, LoneInput, LoneTarget, UnalignedPair
 from benchmark.datasets.dataset import Candidate, Split
 from benchmark.datasets.layouts.aligned import REDUCED, measured_scale, pair_series, reduced_targets
+from benchmark.datasets.layouts.columns import column_name
 from benchmark.datasets.layouts.lone_inputs import WITHOUT_TARGETS, lone_inputs
 from benchmark.datasets.layouts.matching import (
     BICUBIC,
@@ -37,12 +38,6 @@ from zoomkit.settings import Settings
 
 LISTED = "list of pairs"
 OWN_FILES = ("dataset.yaml", "dataset.yml", "pairs.csv", "pairs.tsv", "pairs.yaml", "pairs.yml", "pairs.json")
-_COLUMNS = {
-    **dict.fromkeys(("lr", "lq", "low", "in", "inputs"), "input"),
-    **dict.fromkeys(("hr", "gt", "hq", "high", "targets"), "target"),
-    "camera": "sensor",
-    **dict.fromkeys(("set", "subset", "partition", "phase"), "split"),
-}
 AnySplit = Annotated[Split, BeforeValidator(lambda name: SPLIT_FOLDERS.get(str(name).lower(), name))]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Layout = Callable[[Path], Iterable[Mapping[str, Any]] | None]
@@ -230,25 +225,15 @@ def _read_csv(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
         lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if any(map(str.strip, cells))]
     except csv.Error as error:
         raise UserError(f"{path}, line {reader.line_num}: {error}. Correct the CSV.") from None
-    columns = [_column(name) for name in lines[0][1]] if lines else []
+    columns = [column_name(name) for name in lines[0][1]] if lines else []
     if len(lines) < 2 or not {"target", "tele"} & set(columns):
         raise UserError(f"{path} needs a first line that names its columns, as in input,target, and then the pairs.")
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise UserError(f"{path} has two columns for {twice[0]}: remove one.")
-    known = ListedPair.model_fields
-    # A misspelt column stays, and is refused with the nearest name.
-    if others := [name for name in columns if name and not get_close_matches(name, known, cutoff=0.75)]:
-        say(f"{path}: the columns {', '.join(others)} are not used.")
-        columns = ["" if name in others else name for name in columns]
     for number, cells in lines[1:]:
         if any(cells[len(columns) :]):
             raise UserError(f"{path}, line {number}: there are more cells than columns. Quote a name with a comma.")
         yield f"{path}, line {number}", {name: cell for name, cell in zip(columns, cells, strict=False) if name}
-
-
-def _column(name: object) -> str:
-    bare = str(name).strip().lower().replace(" ", "_").removesuffix("_path").removesuffix("_file")
-    return _COLUMNS.get(bare, bare)
 
 
 def _from_meta_info(path: Path, root: Folder, recognise: Callable[[Folder], LayoutMatch | None]) -> LayoutMatch | None:
@@ -274,11 +259,12 @@ def _from_rows(rows: Iterable[tuple[str, Any]], root: Folder) -> LayoutMatch:
     """Each row comes with the words that say where it is written."""
     found = LayoutMatch(LISTED, split_origin="user's")
     known = {composed(str(path)).casefold(): path for folder in root.walk() for path in folder.pictures}
-    listed = []
+    listed, further, is_further = [], list[dict[str, str]](), cache(_is_further)
     for place, row in rows:
         if not isinstance(row, dict):
             raise UserError(f"{place}: write it as {{input: FILE, target: FILE}}.")
-        values = {_column(key): str(value).strip() for key, value in row.items() if value not in ("", None)}
+        values = {column_name(key): str(value).strip() for key, value in row.items() if value not in ("", None)}
+        further.append({name: values.pop(name) for name in list(values) if is_further(name)})
         pair = validate(ListedPair, values, place)
         listed.append((place, pair, pair.capture(partial(locate, root=root, known=known, place=place))))
     if len({pair.split is None for _, pair, _ in listed}) > 1:
@@ -287,8 +273,11 @@ def _from_rows(rows: Iterable[tuple[str, Any]], root: Folder) -> LayoutMatch:
         )
     targets = {capture.target for _, _, capture in listed}
     are_distinct = len(set(map(stem, targets))) == len(targets)
-    for _, pair, capture in listed:
-        _add_listed(found, pair, capture, root.path if not are_distinct else None, root.index)
+    for (_, pair, capture), columns in zip(listed, further, strict=True):
+        if candidate := _candidate(found, pair, capture, root.path if not are_distinct else None, root.index):
+            found.candidates.append(replace(candidate, columns=tuple(columns.items())))
+    if names := dict.fromkeys(name for columns in further for name in columns):
+        say(f"{root.path}: the columns {', '.join(names)} serve only to break a table down, with `by` in its style.")
     lone = [place for place, _, capture in listed if isinstance(capture, LoneTarget)]
     if found.candidates and len(lone) == len(listed):
         found.simulated, found.notes = True, [BICUBIC]
@@ -309,19 +298,24 @@ def locate(name: str, root: Folder, known: dict[str, Path], place: str) -> Path:
     return path
 
 
-def _add_listed(found: LayoutMatch, pair: ListedPair, capture: Capture, root: Path | None, index: FileIndex) -> None:
+def _is_further(column: str) -> bool:
+    """A misspelt column is none, and is refused with the nearest name."""
+    return not get_close_matches(column, ListedPair.model_fields, cutoff=0.75)
+
+
+def _candidate(
+    found: LayoutMatch, pair: ListedPair, capture: Capture, root: Path | None, index: FileIndex
+) -> Candidate | None:
     """With a `root`, the targets' names repeat, and so their folders are part of the pairs' names."""
     scale, target = pair.scale, capture.target
     if isinstance(capture, AlignedPair):
         if not (measured := measured_scale(capture.input, target, index, found)):
-            return
+            return None
         if measured > 1 and scale not in (None, measured):
             found.problems[capture.input] = f"is listed at x{scale}, but its target is {measured} times its size"
-            return
+            return None
         scale = measured if measured > 1 else scale
     folders = target.parent.parts[len(root.parts) if target.is_relative_to(root) else -1 :] if root else ()
     name = scene_name("/".join((*map(composed, folders), stem(target))), None if pair.scene else pair.split)
     sensor = "bicubic" if isinstance(capture, LoneTarget) else index.header(capture.first).camera
-    found.candidates.append(
-        Candidate(name, composed(pair.scene) or name, pair.sensor or sensor, capture, scale, pair.split)
-    )
+    return Candidate(name, composed(pair.scene) or name, pair.sensor or sensor, capture, scale, pair.split)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import SMOKE, photo_folder, write_experiment
 from latex import compile_paper
 from manifests import manifest_of, normal_scores
-from helpers import SMOKE, photo_folder, write_experiment
 from matplotlib.axes import Axes
-from study import module
 from mixed_runs import TRAINED, Data, Row, part, random_data, random_rows, run_of
+from study import module
 
 from benchmark.config.experiment import Claim
 from benchmark.config.style import FigureStyle, TableStyle
@@ -164,7 +164,11 @@ def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_
 
 def test_the_check_finds_a_clause_that_is_said_of_every_row():
     rows = {"R0": Row("R0", "released"), "R1": Row("R1", "trained", narrow=True)}
-    for text in ("Y channel, reduced networks and training.", "Y channel, mean of 3 seeds.", "R0 and R1: trained here."):
+    for text in (
+        "Y channel, reduced networks and training.",
+        "Y channel, mean of 3 seeds.",
+        "R0 and R1: trained here.",
+    ):
         with pytest.raises(AssertionError, match="false of R0"):
             check(text, rows, truths_of_rows(3, "quick"))
 
