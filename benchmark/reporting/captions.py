@@ -125,7 +125,8 @@ def _of_datasets(ranking: Ranking, texts: dict[str, list[str]]) -> list[str]:
     written = sentences(clauses, list(labels.values()), all_of_them="")
     if any(isinstance(variant, CopiedVariant) for variant in ranking.variants):  # Nothing says how those were scored.
         return [joined(["For the measured rows,", text], " ") for text in written]
-    starts = tuple(map(str, (*labels.values(), *(column.metric.heading for _, column in ranking.every_column))))
+    headings = (ranking.facts_of(metric).heading for group in ranking.groups for metric in ranking.metrics(group))
+    starts = (*labels.values(), *headings)  # Names keep their case.
     return [text if text.startswith(starts) else text[0].upper() + text[1:] for text in written]
 
 

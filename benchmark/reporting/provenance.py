@@ -105,10 +105,10 @@ def _weights(ranking: Ranking, row: RankedRow) -> Iterator[str]:
         yield f"{_IN_BRIEF[source]}, {variant.origin}"
     elif trained := _training(ranking, row):
         yield f"{source} here on {trained.data}, under the profile {row.profile or ranking.manifest.profile}"
-        if variant.started_from:
-            yield f"started from {variant.started_from}"
         shares = [f"{steps:,} for its {part}" for part, steps in trained.steps_by_part.items()]
         yield counted(trained.steps, "step") + (f", of which {listed(shares)}" if shares[1:] else "")
+    if variant.started_from:
+        yield f"started from {variant.started_from}"
 
 
 def _in_both(variant: VariantInfo) -> Iterator[str]:

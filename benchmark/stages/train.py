@@ -44,12 +44,12 @@ from zoomkit.errors import UserError
 from zoomkit.imaging.images import write_png
 from zoomkit.nets.checkpoints import State
 from zoomkit.seeds import seeded
+from zoomkit.settings import without_folders
 
 OPTIMISERS = "optimisers.pt"
 _VALIDATION_BATCHES = 8
 # No code has this among its digests, so only `--reuse-stale` finds a part that two codes have trained.
 _BEGUN_BY_OTHER_CODE = {"the code that took its first steps": "unknown"}
-from zoomkit.settings import without_folders
 
 
 class _Place(Keeper):

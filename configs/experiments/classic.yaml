@@ -1,4 +1,4 @@
-description: Networks trained on bicubic pairs, on RGB test sets.
+description: Classical super-resolution, on RGB test sets.
 train_data: [photos]
 scales: [4]
 protocol: classic

@@ -10,6 +10,7 @@ from latex import compile_paper
 from manifests import manifest_of, normal_scores
 from matplotlib.axes import Axes
 from mixed_runs import TRAINED, Data, Row, part, random_data, random_rows, run_of
+from safetensors.numpy import load_file, save_file
 from study import module
 
 from benchmark.config.experiment import Claim
@@ -266,6 +267,22 @@ def test_the_full_model_has_the_tick_of_its_constructors_default(study):
     run = study.run(rows=[module(), module(args={"gate": False}) | {"variant": "less"}]).run
     table = styled(run.manifest, ticks=[{"label": "Gate", "setting": "args.gate"}])
     assert [row[1].text for row in table.rows] == ["✓", ""]
+
+
+@pytest.mark.slow
+def test_exported_weights_are_flagged_only_for_what_their_file_cannot_show(study, cli):
+    def flags(**settings):
+        manifest = study.run(rows=[module(**settings)], out="other", train={}).run.manifest
+        unofficial = manifest.datasets[0].but(split_origin="unofficial")
+        return Tables.of(manifest.but(datasets=(unofficial,))).scores[0].rows[0][0].flags
+
+    write_experiment("e.yaml", module(), data="data", scales=2)
+    assert cli("run", "e.yaml", *SMOKE).code == 0
+    assert cli("export", "e", "--what", "weights", "--to", "weights").code == 0
+    (file,) = Path("weights").glob("*.safetensors")
+    assert flags(weights=str(file)) == ""
+    save_file(load_file(file), "bare.safetensors")
+    assert flags(weights="bare.safetensors", trained_on="data") == "‡"
 
 
 def test_a_transposed_table_leaves_out_lines_of_dashes_and_says_why():

@@ -101,7 +101,7 @@ def test_columns_by_camera_and_by_any_column_of_a_list(cli, pdflatex):
     Path("mine/pairs.csv").write_text("\n".join(lines))
     write_experiment("e.yaml", {"method": "bicubic"}, data="mine", scales=2, metrics="psnr")
     assert cli("run", "e.yaml", *SMOKE).code == 0
-    scores = {row["image"]: float(row["value"]) for row in read_scores("runs/e")}
+    scores = {row["image"]: float(row["value"]) for row in read_scores("runs/e") if row["metric"] == "psnr"}
     for by, parts in (
         ("camera", {"Canon": "bd", "Sony": "ac"}),
         ("ISO", {"800": "bc", "1600": "a", "not stated": "d"}),

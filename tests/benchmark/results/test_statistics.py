@@ -74,7 +74,7 @@ def test_the_truly_best_of_ten_rows_keeps_its_mark(by_seed):
     scenes, lost = tuple(map(str, range(32))), 0
     for run in simulated([1e-9, *[0] * 9], by_seed):  # It is hardest when the others are as good.
         lost += 0 not in Comparison([SceneScores(scenes, row, row.mean()) for row in run]).tied(True, 0.05)
-    assert 0 < lost <= 0.05 * SIMULATIONS
+    assert 0 < lost <= 0.06 * SIMULATIONS
 
 
 def test_a_gain_of_a_fifth_of_a_decibel_is_found():

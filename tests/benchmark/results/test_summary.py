@@ -7,6 +7,7 @@ from manifests import manifest_of, normal_scores
 
 from benchmark.config.experiment import Claim
 from benchmark.reporting.claims import judge_claims
+from benchmark.reporting.views import Tables
 from benchmark.results.manifest import SideTableInfo
 from benchmark.results.summary import Mean, Summary
 
@@ -68,8 +69,9 @@ def verdicts(manifest):
 
 def test_a_claim_is_judged_in_its_own_table():
     claims = [Claim(text="x", better="m1", than="m0", table=table) for table in ("side", "main")]
-    side, main = verdicts(with_side_table(manifest_of(normal_scores([0, 3], 8, 3), claims=claims)))
+    side, main = verdicts(manifest := with_side_table(manifest_of(normal_scores([0, 3], 8, 3), claims=claims)))
     assert side[0] == "supported"
+    assert Tables.of(manifest).claims  # Its caption speaks of rows that may not share a column.
     assert main == ("undecided", "m1/full has no such score here")
 
 
