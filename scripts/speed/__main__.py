@@ -6,6 +6,7 @@ import batches
 import commands
 import datasets
 import degradations
+import gans
 import inference
 import leaks
 import scoring
@@ -20,6 +21,7 @@ MEASURES = {
     "training": training.throughput,
     "limit": training.limit,
     "batches": batches.slowest,
+    "gan": gans.real_esrgan,
     "degrading": degradations.batch,
     "degraded": degradations.distributions,
     "quality": training.quality,

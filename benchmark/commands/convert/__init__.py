@@ -110,12 +110,14 @@ def _tracking(logger: Section) -> Values:
 def _pass_over_the_rest(options: Section, is_training: bool, has_critic: bool) -> None:
     options.pass_over("Devices are set by --devices", "num_gpu", "dist_params", "find_unused_parameters", "dist")
     options.pass_over("The same command always resumes", "auto_resume")
-    options.pass_over(UNUSED, "suffix", "crop_border", "is_train")
+    options.pass_over(UNUSED, "suffix", "crop_border", "save_img", "is_train")
     options.section("val").pass_over("Predictions are kept, and `export` writes them", "save_img", "suffix")
     options.section("val").pass_over("There is always a progress bar", "pbar")
     if not (is_training and has_critic):
         options.section("path").pass_over(UNUSED, "pretrain_network_d", "param_key_d", "strict_load_d")
+        options.pass_over(UNUSED, "network_d")
+        options.section("train").pass_over(UNUSED, "optim_d", "gan_opt", "net_d_iters", "net_d_init_iters")
     if not is_training:
         sharpening = ("gt_usm", "l1_gt_usm", "percep_gt_usm", "gan_gt_usm", "high_order_degradation", "queue_size")
-        options.pass_over("Only for training", "manual_seed", "network_d", *sharpening)
+        options.pass_over("Only for training", "manual_seed", *sharpening)
         options.section("val").pass_over("Only for training", "val_freq")

@@ -46,9 +46,9 @@ class UNetCritic(nn.Module):
     def __init__(self, channels: int = 3, width: int = 64, skips: bool = True) -> None:
         super().__init__()
         self.skips = skips
-        down = [nn.Conv2d(width * factor, 2 * width * factor, 4, 2, 1, bias=False) for factor in (1, 2, 4)]
+        down = [PlainConv(width * factor, 2 * width * factor, 4, 2) for factor in (1, 2, 4)]
         up = [EnlargingConv(2 * width * factor, width * factor) for factor in (4, 2, 1)]
-        last = [PlainConv(width) for _ in range(2)]
+        last = [PlainConv(width, width) for _ in range(2)]
         layers = [conv(channels, width), *map(spectral_norm, (*down, *up, *last)), conv(width, 1)]
         for number, layer in enumerate(layers):
             self.add_module(f"conv{number}", layer)

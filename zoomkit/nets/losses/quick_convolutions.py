@@ -1,4 +1,4 @@
-"""The U-Net critic's 3x3 convolutions, which take most of a GAN's time, in forms that are quicker on a CPU.
+"""The U-Net critic's convolutions, which take most of a GAN's time, in forms that are quicker on a CPU.
 
 Each gives what `nn.Conv2d` would, up to rounding, and on any other device it is that.
 """
@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 
 class EnlargingConv(nn.Conv2d):
@@ -38,31 +39,29 @@ def _enlargement(length: int, longer: int, like: Tensor) -> Tensor:
 
 
 class PlainConv(nn.Conv2d):
-    """A 3x3 convolution without a bias. Nine matrix products give its weights' gradient sooner than oneDNN does."""
+    """A convolution without a bias. Its weights' gradient is taken channels-first, where oneDNN is far quicker."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(channels, channels, 3, padding=1, bias=False)
+    def __init__(self, inputs: int, outputs: int, side: int = 3, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, side, stride, padding=1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.device.type != "cpu":
             return super().forward(x)
         # As two steps, so that a backward pass which needs only the image's gradient skips that of the weights.
-        return F.conv2d(x, self.weight.detach(), padding=1) + _WeightsGradient.apply(self.weight, x.detach())
+        output = F.conv2d(x, self.weight.detach(), stride=self.stride, padding=1)
+        return output + _WeightsGradient.apply(self.weight, x.detach(), self.stride, output.shape)
 
 
 class _WeightsGradient(torch.autograd.Function):
     """Zeros in the shape of the convolution's output, through which its weights get their gradient."""
 
     @staticmethod
-    def forward(context: Any, weight: Tensor, x: Tensor) -> Tensor:
+    def forward(context: Any, weight: Tensor, x: Tensor, stride: tuple[int, int], shape: torch.Size) -> Tensor:
         context.save_for_backward(x)
-        return x.new_zeros(()).expand(x.shape)
+        context.weight_shape, context.stride = weight.shape, stride
+        return x.new_zeros(()).expand(shape)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        # With the padded pixels in one long list, a tap is an offset along that list.
-        (x,), row = context.saved_tensors, gradient.shape[3] + 2
-        inputs = F.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).flatten(0, 2)
-        outputs = F.pad(gradient.permute(0, 2, 3, 1), (0, 0, 0, 2, 0, 2)).flatten(0, 2)[: -2 * row - 2].T
-        taps = [outputs @ inputs[down * row + right :][: outputs.shape[1]] for down in range(3) for right in range(3)]
-        return torch.stack(taps, dim=2).unflatten(2, (3, 3)), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        (x,), shape = context.saved_tensors, context.weight_shape
+        return conv2d_weight(x.contiguous(), shape, gradient.contiguous(), context.stride, 1), None, None, None
