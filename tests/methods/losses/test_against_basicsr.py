@@ -214,14 +214,20 @@ def assert_same_steps(part, spec, model, batches, tolerance, terms):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*lr_scheduler.step", "ignore:Converting a tensor with requires_grad")
-@pytest.mark.parametrize(("manner", "rounding"), [("edsr", 1e-4), ("esrgan", 5e-3), ("paired", 1e-4)])
-def test_ten_steps_of_a_converted_file(basicsr, monkeypatch, tmp_path, manner, rounding):
+@pytest.mark.parametrize(
+    ("manner", "tolerance"),
+    [("edsr", torch.float32), ("esrgan", torch.float32), ("paired", torch.float32), ("esrgan", torch.float64)],
+    indirect=["tolerance"],
+)
+def test_ten_steps_of_a_converted_file(basicsr, monkeypatch, tmp_path, manner, tolerance):
     """Both sides read one file. In `paired`, each sharpens the targets for itself."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(torch.nn.Module, "cuda", lambda module: module)
     changes = {"num_gpu": 0, "path.pretrain_network_g": "g.pth", "path.pretrain_network_d": "d.pth"}
     changes |= {"train.total_iter": 10, "train.warmup_iter": 3, "train.scheduler.milestones": [6]}
-    options = options_in_the_manner_of(manner, changes | {"train.ema_decay": 0.9, "train.optim_g.lr": 1e-3})
+    tolerance *= 50 if manner == "esrgan" else 1
+    rates = {"train.optim_d.lr": 1e-4} if manner == "esrgan" else {"train.optim_g.lr": 1e-3}  # ESRGAN's are its own.
+    options = options_in_the_manner_of(manner, changes | {"train.ema_decay": 0.9, **rates})
     for key in options.keys() & {"network_g", "network_d"}:
         torch.save({"params": basicsr.archs.build_network(options[key]).state_dict()}, f"{key[-1]}.pth")
     (tmp_path / "options.yml").write_text(yaml.safe_dump(options))
@@ -229,4 +235,4 @@ def test_ten_steps_of_a_converted_file(basicsr, monkeypatch, tmp_path, manner, r
     spec = method.parts(4)["network"].but(weights=method.start_from)
     model = basicsr.models.build_model(options | {"is_train": True, "dist": False})
     batches = [replace(batch_of(128 if manner == "esrgan" else 32), sharpened=None) for _ in range(10)]
-    assert_same_steps(start_part(spec, {}), spec, model, batches, rounding, 1 if manner == "edsr" else 4)
+    assert_same_steps(start_part(spec, {}), spec, model, batches, tolerance, 1 if manner == "edsr" else 4)
