@@ -66,6 +66,7 @@ RealSR-crops:
     title: "Toward Real-World Single Image Super-Resolution: A New Benchmark and a New Model"
     venue: ICCV
     year: 2019
+  protocol: pyiqa
   files: datasets/RealSR-crops.csv
   scales: [4]
 
@@ -77,6 +78,7 @@ DRealSR-crops:
     title: Component Divide-and-Conquer for Real-World Image Super-Resolution
     venue: ECCV
     year: 2020
+  protocol: pyiqa
   files: datasets/DRealSR-crops.csv
   scales: [4]
 
@@ -88,6 +90,7 @@ RealSRSet:
     title: Designing a Practical Degradation Model for Deep Blind Image Super-Resolution
     venue: ICCV
     year: 2021
+  protocol: pyiqa
   files: datasets/RealSRSet.csv
   subsets:
     - {inputs: "*.png"}

@@ -45,7 +45,6 @@ def test_the_last_digit_may_differ_by_one(measured, gap, passes):
         ("imdn", {"data": ["Set5"], "everything": True}, {"Set5 x2", "Set5 x3", "Set5 x4"}),
         ("swinir", {}, {"Set5 x4", "Set14 x4"}),
     ],
-    ids=str,
 )
 def test_which_figures_are_checked(monkeypatch, name, options, places):
     monkeypatch.setattr(verify, "_measure", lambda *arguments: {"psnr": 0, "ssim": 0})
