@@ -187,5 +187,5 @@ class ScoreRecord(Result):
     protocol_fingerprint: str
     coverage: float
     values: tuple[float, ...]  # one for each window of the protocol
-    features: tuple[str, ...] = ()  # In their place for a metric of a whole set: the prediction's and the target's.
+    features: tuple[str, ...] = ()  # In their place for a metric of a whole set, the keys of the stored features.
     reason: str = ""  # why there are none: the metric is not defined for this image

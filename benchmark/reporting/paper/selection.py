@@ -140,6 +140,8 @@ def _groups(style: TableStyle | FigureStyle, summary: Summary) -> list[Group]:
 def _check_metrics(style: TableStyle | FigureStyle, summary: Summary, groups: list[Group]) -> None:
     """Decimals only say how to print a metric, so they may name a built-in one that this run lacks."""
     known = dict.fromkeys(metric for group in groups for metric in summary.metrics(group))
+    if not {name.lower() for name in style.metrics}.isdisjoint(map(str.lower, known)):
+        known |= dict.fromkeys(summary.manifest.metrics)  # Pictures without targets have only some of the run's.
     named = (*style.metrics, *(name for name in style.decimals if name.lower() not in METRICS))
     if missing := [name for name in named if name.lower() not in map(str.lower, known)]:
         raise UserError(unknown("metric", missing[0], known))

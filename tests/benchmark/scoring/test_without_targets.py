@@ -65,6 +65,9 @@ def test_a_run_and_score_agree(project, basicsr):
         (None, 2)
     }
 
+    Path("style.yaml").write_text("metrics: [psnr, niqe]")
+    assert project.cli("tables", "e", "--style", "style.yaml").code == 0
+
     Path("level.py").write_text("def level(prediction, higher_is_better=True):\n    return prediction.mean()\n")
     project.run("--data", "set.yaml", "--metrics=psnr,level.py:level")
     assert {row["metric"] for row in read_scores("runs/e")} == {"level.py:level"}
