@@ -33,13 +33,13 @@ def keep(store: Store, key: str, record: PredictionRecord, pixels: np.ndarray, a
     store.write("predictions", key, record.but(is_only_cropped=True))
 
 
-def most_detailed(pair: StoredPair, scale: int) -> Box:
+def most_detailed(pair: StoredPair, scale: int, target_side: int = _SIDE) -> Box:
     """The box of the input, in image pixels, whose target has the strongest confident gradients.
 
     If it can, it lies where no view showed a method the answer.
     """
     height, width = pair.record.size
-    side = min(_SIDE // scale, height, width) // 2 * 2
+    side = min(target_side // scale, height, width) // 2 * 2
     whole = Box(0, 0, height, width).times(scale)
     green = to_unit((pair.target if pair.record.has_target else pair.input).array.mapped()[1])
     green = np.sqrt(green) if pair.record.sensor else green

@@ -1,0 +1,39 @@
+"""The interval of a share of choices, where every person has judged every scene."""
+
+from math import sqrt
+
+import numpy as np
+from scipy.special import stdtrit
+
+from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Interval
+
+FEWEST_PEOPLE = FEWEST_SCENES
+# Nearly unanimous choices show almost no variation, though the next person or scene might disagree. So the variances
+# also count this fraction of one more person, and of one more scene, whose share is a half.
+_UNDECIDED = 0.25
+
+
+def share_interval(shares: np.ndarray) -> Interval | None:
+    """For the mean of (people, scenes) in [0, 1], with both drawn at random. None if there are too few of either.
+
+    The variance is that of a two-way analysis of variance with crossed random effects. It gives the number of
+    independent choices that would be as precise, and with that Wilson's interval, which stays within [0, 1].
+    """
+    people, scenes = shares.shape
+    if people < FEWEST_PEOPLE or scenes < FEWEST_SCENES:
+        return None
+    mean, by_person, by_scene = float(shares.mean()), shares.mean(axis=1), shares.mean(axis=0)
+    residuals = shares - by_person[:, None] - by_scene + mean
+    noise = np.square(residuals).sum() / ((people - 1) * (scenes - 1)) / shares.size
+    of_people, of_scenes = by_person.var(ddof=1) / people, by_scene.var(ddof=1) / scenes
+    unseen = _UNDECIDED * (mean - 0.5) ** 2 * (1 / (people * (people - 1)) + 1 / (scenes * (scenes - 1)))
+    # Each of the two spreads includes the noise, which must count only once.
+    variance = noise + max(of_people - noise, 0) + max(of_scenes - noise, 0) + unseen
+
+    fewest = min(people, scenes)
+    centre = (fewest * mean + _UNDECIDED / 2) / (fewest + _UNDECIDED)
+    choices = min(centre * (1 - centre) / variance, shares.size) if variance else shares.size
+    # Satterthwaite's degrees of freedom cover too seldom with five scenes, so these are the fewest that could apply.
+    pull = float(stdtrit(fewest - 1, 1 - LEVEL / 2)) ** 2 / choices
+    middle, margin = mean + pull / 2, sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+    return Interval(max((middle - margin) / (1 + pull), 0), min((middle + margin) / (1 + pull), 1))
