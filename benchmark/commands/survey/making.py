@@ -15,11 +15,12 @@ from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
 from benchmark.reporting.html.pages import render
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.runs import KeptRun
+from benchmark.results.statistics import FEWEST_SCENES
 from benchmark.results.summary import Summary
 from benchmark.stages.keeping import most_detailed
 from benchmark.store import key_of, write_text
 from benchmark.store.records import ScoreRecord
-from benchmark.terminal import working
+from benchmark.terminal import say, working
 from zoomkit.errors import UserError
 from zoomkit.imaging.images import encode_png
 from zoomkit.imaging.isp import render_8_bits
@@ -57,6 +58,8 @@ def make_survey(run: KeptRun, request: Request, to: Path) -> Key:
         raise UserError(f"{to / PAGE} is another page, which people may be answering: delete it, or pass another --to.")
     key.save(surveys_folder(run) / key.survey)
     write_text(to / PAGE, page)
+    if len(key.scenes) < FEWEST_SCENES:
+        say(f"With fewer than {FEWEST_SCENES} scenes, the table will have no intervals.")
     return key
 
 

@@ -87,10 +87,8 @@ def test_a_survey_is_completed_and_read_back(finished, cli, needs, tmp_path):
                     page.keyboard.press(key)
 
             expect(page.locator("#welcome")).to_contain_text(QUESTION)
-            page.screenshot(path=f"{name}-welcome.png")
             press("#begin", "Tab", "Enter")
             page.wait_for_selector("#pair:not(.waiting)")
-            page.screenshot(path=f"{name}-pair.png")
             press("#A", "a")
             page.reload()
             expect(page.locator("#progress")).to_have_text("2 of 5")
@@ -105,7 +103,6 @@ def test_a_survey_is_completed_and_read_back(finished, cli, needs, tmp_path):
             with page.expect_download() as download:
                 press("#save", "Tab", "Enter")
             download.value.save_as(f"returned/{name}.json")
-            page.screenshot(path=f"{name}-end.png")
     assert not problems
 
     shutil.copy("returned/phone.json", "returned/resent.json")
