@@ -56,6 +56,17 @@ def read_card(path: Any) -> ModelCard | None:
         raise UserError(f"{path} is truncated, or from a newer zoombench: export it again, or upgrade.") from None
 
 
+def exports_in(folder: Any) -> dict[tuple[int, int], Path]:
+    """Returns the exported files of one row that a folder holds, by scale and seed. Anything else holds none."""
+    if not isinstance(folder, str | Path) or not Path(folder).is_dir():
+        return {}
+    cards = {path: card for path in sorted(Path(folder).glob("[!.]*")) if (card := read_card(path))}
+    files = {(card.scale, card.seed): path for path, card in cards.items()}
+    if len(files) < len(cards) or any(card.settings != cards[min(cards)].settings for card in cards.values()):
+        raise UserError(f"{folder} holds the weights of several rows: give one file, or a folder for each row.")
+    return files
+
+
 @dataclass(frozen=True, eq=False)
 class Start:
     """The weights with which a training begins."""

@@ -1,12 +1,15 @@
 """`verify`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchmark.cli.options import Json, print_json
+from benchmark.cli.packing import print_verification
 from benchmark.terminal import results, say
+from zoomkit.errors import UserError
 
 if TYPE_CHECKING:
     from benchmark.commands.verify import Comparison, Verification
@@ -15,18 +18,32 @@ _ORIGINS = {"published": "published in", "measured": "not published: measured by
 
 
 def verify(
-    subject: Annotated[str, typer.Argument(metavar="MODEL", help="A name from `list models`.")],
+    subject: Annotated[str, typer.Argument(metavar="MODEL|PACK", help="A name from `list models`, or a pack's folder.")],
     scale: Annotated[list[int] | None, typer.Option(help="Only this scale. May be repeated.")] = None,
-    data: Annotated[list[str] | None, typer.Option(help="Only this dataset. May be repeated.")] = None,
+    data: Annotated[list[str] | None, typer.Option(help="Only this dataset, or a pack's data. May be repeated.")] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also the figures that zoombench has never been held to.")
     ] = False,
     device: Annotated[str, typer.Option(help="auto uses a GPU if there is one; cpu does not.")] = "auto",
     json: Json = False,
 ) -> None:
-    """Measure a published model again, and exit with 1 if a figure differs from the catalogue's."""
-    if not _verify_model(subject, scale or [], data or [], everything, device.lower(), json):
+    """Measure a published model or a pack again, and exit with 1 if a figure differs."""
+    if not _names_a_pack(subject):
+        passes = _verify_model(subject, scale or [], data or [], everything, device.lower(), json)
+    elif scale or everything:
+        raise UserError("a pack is verified whole: leave out --scale and --all.")
+    else:
+        passes = print_verification(Path(subject).expanduser(), data or [], device.lower(), json)
+    if not passes:
         raise typer.Exit(1)
+
+
+def _names_a_pack(subject: str) -> bool:
+    """A model's name means the model, even beside a folder of that name, so that no code is run unasked."""
+    from benchmark.config.models import model_catalogue
+
+    is_path = Path(subject).name != subject or Path(subject).exists()
+    return is_path and subject.strip().lower() not in model_catalogue()
 
 
 def _verify_model(name: str, scales: list[int], data: list[str], everything: bool, device: str, json: bool) -> bool:

@@ -23,7 +23,7 @@ from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.named.entries import dataset_called
 from methods.catalogue import is_file
-from methods.facts import NamesCode, Plugin, Training
+from methods.facts import Method, NamesCode, Plugin, Training
 from methods.losses.facts import Loss
 from zoomkit.errors import UserError
 from zoomkit.paths import relative_path
@@ -51,6 +51,14 @@ def portable(values: Values, folder: Path | None = None, kinds: Kinds | None = N
     _change_others(values, change, kinds, lambda data: change(data) if Path(data).is_absolute() else data)
     _change_methods(values, change)
     return values if folder else without_folders(values)
+
+
+def with_paths(values: Values, change: Change) -> Values:
+    """Returns the values with every path changed, but for those of the data. The methods must still be found."""
+    values = _copy(values)
+    _change_others(values, change, None, lambda data: data)
+    _change_methods(values, change)
+    return values
 
 
 def anchoring(folder: Path) -> Change:
@@ -164,6 +172,8 @@ def in_settings(kind: type[BaseModel], settings: Values, change: Change) -> Valu
         if name == DEGRADATION and (kind is Training or name not in kind.model_fields):
             changed[key] = _degradation_paths(value, change)
             continue
+        if name == "weights" and name not in kind.model_fields and issubclass(kind, Method):
+            changed[key] = _paths(value, change)  # Every method takes exported weights.
         if name not in kind.model_fields:
             continue
         types = list(_types_in(kind.model_fields[name].annotation))

@@ -1,7 +1,7 @@
 """An experiment's rows and grid cells, with their settings complete."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,12 @@ from benchmark.config.building import Recipe, build_method, runnable_scales, tra
 from benchmark.config.ensembles import label_of_ensemble, with_ensembles_apart
 from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
 from benchmark.config.model_rows import fine_tuning_settings, free_settings, released_settings, with_variants
-from benchmark.config.models import PublishedModel, find_published
+from benchmark.config.models import PublishedModel, find_published, scales_in_words
 from benchmark.config.paths import in_settings, shortening, telling_folders
 from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
 from methods.catalogue import BUILT_IN, is_file, reference_to
-from methods.exported import ModelCard, read_card
+from methods.exported import ModelCard, exports_in, read_card
 from methods.facts import Method
 from methods.network import NetworkWithLoss
 from zoomkit.errors import UserError, unknown
@@ -47,6 +47,8 @@ class Variant(_Listed):
     method: Method
     exported: Path | None = None  # The file from `export` that has its weights.
     card: ModelCard | None = None  # What that file says of them.
+    # If `exported` is a folder, its files by scale and seed. The card is then the first one's.
+    exports: dict[tuple[int, int], Path] = field(default_factory=dict)
     model: PublishedModel | None = None  # The one whose weights it uses, or starts from.
 
     @property
@@ -65,9 +67,16 @@ class Variant(_Listed):
     def origin(self) -> str:
         return f"{self.exported.name} ({self.trained_on})" if self.exported else self.method.origin()
 
+    def exported_for(self, scale: int, seed: int) -> Path | None:
+        return self.exports.get((scale, seed), self.exported)
+
+    def lacks_seed(self, scale: int, seed: int) -> bool:
+        """Whether its folder has weights at this scale only for other seeds."""
+        return (scale, seed) not in self.exports and any(at == scale for at, _ in self.exports)
+
     def refusal(self, scale: int) -> str:
-        if self.card and self.card.scale != scale:
-            return f"the method's weights are for x{self.card.scale}"
+        if self.card and scale not in (scales := {at for at, _ in self.exports} or {self.card.scale}):
+            return f"the method's weights are for {scales_in_words(scales)}"
         if self.model and (reason := self.model.refusal(scale)):
             return reason
         return self.method.refusal(scale)
@@ -174,6 +183,9 @@ def _variant(
     if issubclass(kind, External):
         external = validate(kind, layered(of_row, settings), origin, name)
         return ExternalVariant(settings=external, **_listing(row, cell, name, kind.facts.title))
+    given = settings.get("weights")
+    if exports := exports_in(given):
+        settings = settings | {"weights": str(exports[min(exports)])}
     method = build_method(
         kind, Recipe(profile, of_row, experiment.train, degradation=experiment.degradation), settings, origin
     )
@@ -182,7 +194,8 @@ def _variant(
     return Variant(
         reference=row.method if type(method) is kind else reference_to(type(method)),
         method=method.effective(),
-        exported=Path(settings["weights"]) if card else None,
+        exported=Path(str(given)) if card else None,
+        exports=exports,
         card=card,
         **_listing(row, cell, name, method.shown_title()),
     )

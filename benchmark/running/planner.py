@@ -73,7 +73,7 @@ def make_plan(
             for seed in range(experiment.grid_seeds if variant.cell else experiment.seeds):
                 if isinstance(variant, ExternalVariant):
                     planner.add_external(variant, scale, seed)
-                else:
+                elif not variant.lacks_seed(scale, seed):
                     planner.add(variant, scale, seed)
     for row, error in planner.without_results.items():  # A folder that has nothing at all is a mistake.
         if all(case.reason == _NO_RESULTS for case in plan.cases if case.variant.full_name == row):
@@ -185,7 +185,8 @@ class _Planner:
         start = find_start(first, scale, seed, self.store.out / self.plan.config.name)
         if start and first is not variant:
             start = replace(start, origin=f"{start.origin} by way of {first.label}")
-        specs = {} if variant.refusal(scale) else parts_of(method, scale, variant.exported, start)
+        exported = variant.exported_for(scale, seed)
+        specs = {} if variant.refusal(scale) else parts_of(method, scale, exported, start)
         at_scale = MethodAtScale(
             name=method.facts.name,
             title=method.shown_title(),
@@ -193,7 +194,7 @@ class _Planner:
             settings=method.model_dump(mode="json"),
             scale=scale,
             imports=self.imports,
-            exported=variant.exported,
+            exported=exported,
             start=start,
         )
         return at_scale, specs

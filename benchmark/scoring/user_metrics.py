@@ -83,6 +83,11 @@ class _Function:
         return reach(roots, also=[self.file])
 
 
+def code_files(source: str) -> frozenset[Path]:
+    """Returns a metric's own file, and those that it imports."""
+    return _Function(source).code().files
+
+
 def files_read(source: str) -> set[Path]:
     """Those beside a metric's file that its modules have opened in this command, apart from the modules themselves."""
     function = _Function(source)

@@ -32,14 +32,14 @@ def export_weights(run: KeptRun, folder: Path) -> int:
             if not manifest.parts.keys() >= set(model.parts.values()):
                 say(f"{name} is left out, because its training failed.")
                 continue
-            _write_model(TrainedModel(run, manifest, row, model), folder / f"{name}.safetensors")
+            write_model(TrainedModel(run, manifest, row, model), folder / f"{name}.safetensors")
             count += 1
     if not count:
         raise UserError(f"{run.name} trained no weights: export another run.")
     return count
 
 
-def _write_model(trained: TrainedModel, path: Path) -> None:
+def write_model(trained: TrainedModel, path: Path) -> None:
     """A model that is one network keeps that network's own names for its tensors, and has no others."""
     trained.check_weights()
     row, model, network = trained.row, trained.model, bare_network(trained)

@@ -1,0 +1,66 @@
+"""`pack`, and what `verify` prints of one."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchmark.cli.options import RUNS, Out, print_json, size_in_words
+from benchmark.terminal import results, say
+
+if TYPE_CHECKING:
+    from benchmark.commands.pack.verifying import PackVerification
+
+
+def pack(
+    run: Annotated[str, typer.Argument(help="An experiment's name or folder, perhaps with @N.")],
+    to: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    out: Out = RUNS,
+    allow: Annotated[list[str] | None, typer.Option(help="A name of yours that may stay. May be repeated.")] = None,
+) -> None:
+    """Write a small, anonymous package from which a reviewer can measure a run again."""
+    from benchmark.commands.pack.writing import write_pack
+    from benchmark.results.runs import find_run
+
+    to = to.expanduser()
+    written = write_pack(find_run(run, out), to, allow or ())
+    for row in written.rows:
+        results.print(f"{row.label}{'' if row.runs_as else ' cannot be verified'}: {row.note}.", soft_wrap=True)
+    size = size_in_words(sum((to / place).stat().st_size for place in written.files))
+    say(f"The pack is in {to} ({size}). Read it, and try `verify` on it, before you send it.")
+
+
+def print_verification(folder: Path, data: list[str], device: str, json: bool) -> bool:
+    """Verifies a pack, and returns whether it passes."""
+    from benchmark.commands.pack.verifying import verify_pack
+
+    found = verify_pack(folder, [Path(path).expanduser() for path in data], device)
+    if json:
+        not_checked = [{"row": row.label, "reason": row.note} for row in found.not_verified]
+        figures = [asdict(figure) | {"passes": not figure.differing} for figure in found.figures]
+        print_json({"passes": found.passes, "faults": found.faults, "figures": figures, "not_checked": not_checked})
+    else:
+        for line in _lines(found):
+            results.print(line, soft_wrap=True)
+    return found.passes
+
+
+def _lines(found: "PackVerification") -> Iterator[str]:
+    yield from found.faults
+    for figure in found.figures:
+        measured, packed = (f"{value:.{figure.digits}f}" for value in (figure.measured, figure.packed))
+        start = f"{figure.row}, {figure.place}: {figure.metric} {measured}"
+        if figure.differing:
+            count = f"{len(figure.differing)} of {figure.scores} scores"
+            yield f"{start} DIFFERS from the packed {packed} in {count} ({figure.differing[0]})"
+        else:
+            yield f"{start} agrees with the packed {packed}"
+    yield from (f"Not verified: {row.label}, because {row.note}." for row in found.not_verified)
+    if found.passes:
+        rest = ", but for the rows that were not verified" if found.not_verified else ""
+        yield f"The pack passes{rest}: {sum(figure.scores for figure in found.figures)} scores were measured again."
+    else:
+        yield from found.remarks
+        yield "The pack fails." if found.figures else "The pack fails, and nothing was measured."

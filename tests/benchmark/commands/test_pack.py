@@ -1,0 +1,202 @@
+"""`pack RUN` and `verify PACK`."""
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import SMOKE, read_scores, save, texture, write_experiment, write_pair
+from own_models import publish_model
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from benchmark.commands.pack import writing
+from benchmark.commands.pack.anonymity import Traces
+from benchmark.commands.pack.contents import Pack
+from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on
+from benchmark.config.models import find_published
+from benchmark.datasets.named.entries import Needed, find_named
+from zoomkit.digests import sha256_of
+
+NETWORK = '''"""By jdoe, in /home/jdoe/project."""
+import os
+from torch import nn
+from blocks.gain import gain
+
+class Net(nn.Module):
+    def __init__(self, scale):
+        super().__init__()
+        self.body = nn.Sequential(nn.Conv2d(3, 3 * scale**2, 3, padding=1), nn.PixelShuffle(scale))
+        self.gain = gain(os.path.dirname(__file__) + "/data/gain.txt")
+
+    def forward(self, x):
+        return self.gain * self.body(x)
+'''
+OWN_FILES = {
+    "arch.py": NETWORK,
+    "blocks/gain.py": "def gain(path):\n    with open(path) as file:\n        return float(file.read())\n",
+    "data/gain.txt": "0.1",
+    "losses.py": "def cubed(prediction, target):\n    return (prediction - target).abs().pow(3).mean()\n",
+    "metric.py": "def gap(prediction, target, higher_is_better=False):\n    return abs(prediction - target).mean()\n",
+    "private.py": "SECRET = 1\n",
+}
+
+
+def assert_anonymous(pack, *words):
+    for path in filter(Path.is_file, Path(pack).rglob("*")):
+        assert not [word for word in ("jdoe", "/home/", *words) if str(word).encode() in path.read_bytes()], path
+
+
+def resealed(pack, place):
+    """As someone would who hides a change."""
+    values = json.loads((pack / "pack.json").read_bytes())
+    values["files"][place] = sha256_of(pack / place)
+    (pack / "pack.json").write_text(json.dumps(values))
+
+
+@pytest.fixture(autouse=True)
+def author(monkeypatch):
+    monkeypatch.setattr(writing, "own_names", lambda: {"jdoe"})
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("x = '/home/jdoe/set/a.png'  # JDoe's", "x = 'a.png'  # anonymous's"),
+        (r"x = r'C:\Users\jdoe'", "x = r'~'"),
+        ("x = a /b/c + f'{d}/data/e' + '/x4/lr' + 'https://h.org/data/x'", None),
+        ("__author__ = 'jdoe'", "__author__ = 'anonymous'"),
+    ],
+)
+def test_code_loses_only_what_tells_its_author(text, cleaned):
+    traces = Traces({"jdoe"})
+    assert traces.without_names(traces.without_paths(text)) == (cleaned or text)
+    assert bool(traces.in_file(text.encode())) == bool(cleaned)
+
+
+def test_a_checkpoint_keeps_only_its_numbers(tmp_path):
+    options = argparse.Namespace(folder="/home/jdoe/runs")
+    torch.save({"params": {"w": torch.ones(2)}, "args": options, "by": "jdoe"}, path := tmp_path / "net.pth")
+    assert "/home/jdoe" in Traces(()).in_file(path.read_bytes())
+    path.write_bytes(bare_checkpoint(path))
+    assert b"jdoe" not in path.read_bytes()
+    assert list(kept := torch.load(path, weights_only=True)) == ["params"] and kept["params"]["w"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("licence", "may"),
+    [("MIT", True), ("Apache-2.0", True), ("CC BY-NC 4.0", False), ("none stated", False), ("MIT, research only", False)],
+)
+def test_only_a_permissive_licence_lets_weights_be_packed(licence, may):
+    assert may_pass_on(find_published("vdsr").but(licence=licence)) == may
+
+
+@pytest.mark.parametrize("place", ["../a.py", "/a.py", "C:\\a.py", "a\\..\\..\\b"])
+def test_a_pack_names_no_file_outside_itself(place):
+    values = {"experiment": "e", "profile": "smoke", "is_transfer": False, "rows": [], "datasets": []}
+    with pytest.raises(ValueError, match="outside the pack"):
+        Pack.model_validate(values | {"versions": {}, "hardware": "", "files": {place: ""}})
+
+
+@pytest.mark.slow
+def test_every_kind_of_row(cli, project, tmp_path, empty_mirror, monkeypatch):
+    home, pack = tmp_path / "jdoe", tmp_path / "sent"
+    for name, text in OWN_FILES.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    for index in range(3):
+        save(home / f"train/HR/t{index}.png", texture(index + 10))
+    for index in range(2):
+        write_pair(home / f"mine/LR/s{index}.png", home / f"mine/HR/s{index}.png", index, scale=2)
+        save(home / f"rival/s{index}.png", texture(index + 5, 96, 96))
+    publish_model(empty_mirror, monkeypatch, tmp_path / "models.yaml", licence="research only")
+    own = {"network": "arch.py:Net", "skip": True, "loss": {"losses.py:cubed": 1}}
+    write_experiment(
+        home / "paper.yaml",
+        {"method": "bicubic"},
+        {"method": "module", "settings": own},
+        {"model": "tiny"},
+        {"model": "tiny", "fine_tune": True},
+        {"method": "external", "settings": {"predictions": "rival"}},
+        data=[{"name": "mine", "targets": "mine/HR", "inputs": "mine/LR"}],
+        train_data=[{"name": "train", "targets": "train/HR", "split": "train"}],
+        scales=2,
+        seeds=2,
+        metrics=["psnr", "metric.py:gap"],
+        train={"steps": 2, "patch": 16},
+    )
+    ran = cli("run", home / "paper.yaml", *SMOKE[:4])
+    assert ran.code == 0, ran.err
+    (home / "data/gain.txt").write_text("0.2")
+    cli("pack", "paper", "--to", pack).refused("has changed since paper@1")
+    (home / "data/gain.txt").write_text("0.1")
+    packed = cli("pack", "paper", "--to", pack)
+    assert packed.code == 0, packed.err
+    assert "External cannot be verified" in packed.out
+    names = {path.name for path in pack.rglob("*")}
+    assert {"losses.py", "gain.txt", "table.tex"} <= names and names.isdisjoint({"private.py", "tiny-x2.pth", "s0.png"})
+    assert_anonymous(pack, tmp_path)
+    data = (home / "mine").rename(tmp_path / "copy")
+    shutil.rmtree(home)
+    shutil.rmtree("runs")
+
+    cli("verify", pack).refused("mine", "--data")
+    verified = cli("verify", pack, "--data", data)
+    assert verified.code == 0, verified.out + verified.err
+    assert "code/project/arch.py" in verified.err.splitlines()[0] and "Parts to train" not in verified.err
+    assert "Not verified: External" in verified.out and "32 scores" in verified.out
+
+    shutil.copytree(data, pack / "data/mine")
+    more = cli("run", pack / "experiment.yaml", "--wandb=disabled", "--metrics=psnr,ssim", "--method=module",
+               f"--network={pack}/code/project/arch.py:Net", "--weights", pack / "weights/module-full/x2-seed0.safetensors")
+    assert more.code == 0 and "Parts to train" not in more.err, more.err
+    then, now = (
+        [line["value"] for line in read_scores(folder) if (line["method"], line["variant"], line["metric"]) == ("module", "full", "psnr")]
+        for folder in (pack / "results", "runs/experiment")
+    )
+    assert then == now and len(set(now)) == 4
+
+    weights = pack / (place := "weights/module-full/x2-seed1.safetensors")
+    with safe_open(weights, "pt") as file:
+        card = file.metadata()
+    save_file({name: tensor + 0.1 for name, tensor in load_file(weights).items()}, tmp_path / "other", card)
+    shutil.copyfile(tmp_path / "other", weights)
+    altered = cli("verify", pack, "--data", data)
+    assert altered.code == 1 and f"{place} has changed" in altered.out and "brings code" not in altered.err
+    resealed(pack, place)
+    scores, value = pack / "results/scores.csv", read_scores(pack / "results")[0]["value"]
+    scores.write_text(scores.read_text().replace(value, str(float(value) + 0.02), 1))
+    resealed(pack, "results/scores.csv")
+    hidden = cli("verify", pack, "--data", data, "--json")
+    differing = {(own["row"], own["metric"]): own["differing"] for own in json.loads(hidden.out)["figures"]}
+    assert hidden.code == 1 and len(differing["Bicubic", "psnr"]) == 1 and len(differing["Net", "psnr"]) == 2
+
+    save(data / "HR/s1.png", texture(9, 96, 96))
+    other = cli("verify", pack, "--data", data)
+    assert other.code == 1 and "not the packed data" in other.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_name", [False, True])
+def test_published_weights_on_set5(cli, project, mirror, tmp_path, monkeypatch, by_name):
+    files = {name: find_published(name).scales[4].file for name in ("vdsr", "dctlsa")}
+    assert not mirror.add([*files.values(), *find_named("Set5").bundle(Needed([4], ["test"])).files])
+    rows = [
+        {"model": name}
+        if by_name
+        else {"method": find_published(name).method, "settings": {"weights": str(mirror.folder / file.place)}}
+        for name, file in files.items()
+    ]
+    write_experiment("paper.yaml", {"method": "bicubic"}, *rows, data=["Set5"], seeds=3)
+    assert cli("run", "paper.yaml", *SMOKE).code == 0
+    packed = cli("pack", "paper", "--to", "sent")
+    assert packed.code == 0, packed.err
+    assert_anonymous("sent", tmp_path.parent)
+    shutil.rmtree("runs")
+    for file in files.values():
+        (mirror.folder / file.place).unlink()
+        file.path.unlink(missing_ok=True)
+    verified = cli("verify", "sent")
+    assert verified.code == 0 and "90 scores" in verified.out, verified.out + verified.err
