@@ -18,9 +18,13 @@ _ORIGINS = {"published": "published in", "measured": "not published: measured by
 
 
 def verify(
-    subject: Annotated[str, typer.Argument(metavar="MODEL|PACK", help="A name from `list models`, or a pack's folder.")],
+    subject: Annotated[
+        str, typer.Argument(metavar="MODEL|PACK", help="A name from `list models`, or a pack's folder.")
+    ],
     scale: Annotated[list[int] | None, typer.Option(help="Only this scale. May be repeated.")] = None,
-    data: Annotated[list[str] | None, typer.Option(help="Only this dataset, or a pack's data. May be repeated.")] = None,
+    data: Annotated[
+        list[str] | None, typer.Option(help="Only this dataset, or a pack's data. May be repeated.")
+    ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also the figures that zoombench has never been held to.")
     ] = False,

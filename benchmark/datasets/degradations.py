@@ -11,7 +11,7 @@ from benchmark.store.downloads import Bundle, RemoteFile
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import is_file, repository_of
 from methods.provenance import surroundings, watching
-from methods.provenance.code import Roots, reach
+from methods.provenance.code import Reach, Roots, reach
 from methods.provenance.places import files_of
 from zoomkit.degradations.recipes import KINDS, Degradation, NtireRaw, OwnFunction
 from zoomkit.digests import sha256_of
@@ -143,13 +143,23 @@ def _digest_of(recipe: OwnFunction) -> str:
     """Its code counts as a method's does. The examples show what it reads, and any change that the code does not."""
     with watching.watch():
         made = _examples(recipe)
+    code, name = _code_of(recipe), recipe.function.rpartition(":")[2]
+    read = sorted(digest for module in code.files for digest in watching.files_read_by(module).values())
+    # They are rounded, so that another processor's arithmetic gives the same key.
+    summary = [f"{each.mean():.3f} {each.std():.3f}" for each in made]
+    return key_of(name, sorted(code.digests.values()), surroundings.variables(code.users_words), read, summary)
+
+
+def files_behind(recipe: OwnFunction) -> set[Path]:
+    """Returns the function's modules, and the files that they have read."""
+    modules = _code_of(recipe).files
+    return {*modules, *(path for module in modules for path in watching.files_read_by(module))}
+
+
+def _code_of(recipe: OwnFunction) -> Reach:
     where, _, name = recipe.function.rpartition(":")
     modules = () if is_file(recipe.function) else (where,)
     if not (files := files_of(where) if modules else [Path(where).resolve()]):
         raise UserError(f"the degradation {recipe.function} is in no file: save it in one, and name that.")
     packages, repository = frozenset(each.partition(".")[0] for each in modules), repository_of(recipe.function, False)
-    code = reach(Roots(modules, frozenset(name.split(".")), files[-1].parent, packages, (), repository), files[-1:])
-    read = sorted(digest for module in code.files for digest in watching.files_read_by(module).values())
-    # They are rounded, so that another processor's arithmetic gives the same key.
-    summary = [f"{each.mean():.3f} {each.std():.3f}" for each in made]
-    return key_of(name, sorted(code.digests.values()), surroundings.variables(code.users_words), read, summary)
+    return reach(Roots(modules, frozenset(name.split(".")), files[-1].parent, packages, (), repository), files[-1:])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmark.commands.pack.contents import DATA, PackedRow
+from benchmark.commands.pack.files import YAML
 from benchmark.commands.pack.rows import Rows
 from benchmark.config.experiment import DataItem, Values
 from benchmark.config.paths import with_paths
@@ -30,6 +31,9 @@ def packed_experiment(plan: Plan, rows: Rows, packed: Sequence[PackedRow]) -> Va
         values["protocol"] = protocols.pop()  # A folder does not bring the protocol that a dataset's name does.
     if not any(dataset.degradation for dataset in scored):
         values |= {"degradation": None, "degradation_seed": 0}
+    name = values["degradation"].get("name") if isinstance(values["degradation"], dict) else values["degradation"]
+    if str(name).lower().endswith(YAML):
+        rows.files.add_degradation(Path(str(name)))
     if isinstance(experiment.split_file, dict):
         names = set(map(dataset_name, experiment.data))
         values["split_file"] = {name: file for name, file in experiment.split_file.items() if name in names} or None
@@ -46,7 +50,9 @@ def _placeholder(item: DataItem) -> str | Values:
         return place if Path(item).is_absolute() else item
     above = os.path.commonpath(item.folders)
     folders = {key: path for key in ("targets", "inputs") if (path := getattr(item, key))}
-    return item.model_dump() | {key: (place / Path(path).relative_to(above)).as_posix() for key, path in folders.items()}
+    return item.model_dump() | {
+        key: (place / Path(path).relative_to(above)).as_posix() for key, path in folders.items()
+    }
 
 
 def with_data(values: Values, given: Sequence[Path], pack: Path) -> Values:
@@ -76,5 +82,3 @@ def _at(item: str | Values, path: Path) -> str | Values:
         return str(path.absolute() if path.exists() else path)
     folders = {key: Path(item[key]).parts[2:] for key in ("targets", "inputs") if item.get(key)}
     return item | {key: str(path.absolute().joinpath(*names)) for key, names in folders.items()}
-
-

@@ -6,18 +6,25 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+import yaml
+
 from benchmark.commands.pack.anonymity import Traces, as_text
 from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on, published_as
+from benchmark.datasets.degradations import files_behind, load_degradation, names_a_file
 from benchmark.running.lookup import Lookup
 from benchmark.scoring.user_metrics import code_files
 from benchmark.stages.tasks import Import
 from benchmark.store.records import Dependencies
 from benchmark.terminal import say
+from benchmark.yaml_files import read_yaml
 from methods.catalogue import is_file
 from methods.provenance.layout import layout_of
 from methods.provenance.places import files_of, folder_found_in, is_installed, is_ours
+from zoomkit.degradations.recipes import Degradation, OwnFunction
 from zoomkit.digests import sha256_of
 from zoomkit.errors import UserError
+
+YAML = (".yaml", ".yml")
 
 
 @dataclass
@@ -60,6 +67,18 @@ class Files:
             for inner in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
                 self.copy(inner, (place / inner.relative_to(path)).as_posix())
         return self.places[path] + reference.removeprefix(file)
+
+    def add_degradation(self, path: Path) -> None:
+        """Such a file may name the one that it starts from, a function or kernels, each as seen from its own folder."""
+        self.places[path.resolve()] = place = self.free_place("files", path.name)
+        self.write(place, b"")  # This holds the place, since the file that it starts from may have the same name.
+        values = read_yaml(path)
+        for key in [key for key, value in values.items() if names_a_file(value)]:
+            named = path.parent / Path(values[key]).expanduser()
+            if named.suffix.lower() in YAML:
+                self.add_degradation(named)
+            values[key] = "../" * place.count("/") + self.add_named(str(named))
+        (self.folder / place).write_text(yaml.safe_dump(values, sort_keys=False), "utf-8")
 
     def copy(self, path: Path, place: str) -> None:
         if not path.is_file():
@@ -139,7 +158,7 @@ def _groups(lookup: Lookup) -> Iterator[_Group]:
                 say(f"{path.name} lies outside the code's project and is left out, so its row may not verify.")
         near = [name for name in (*used.modules, *used.files) if name not in far]
         files = {*code.expected.files, *((code.roots.folder / name).resolve() for name in near)}
-        modules = {name: found[-1] for name in code.roots.modules if (found := files_of(name))}
+        modules = {name: paths[-1] for name in code.roots.modules if (paths := files_of(name))}
         yield _Group(
             set(filter(_is_users, files)),
             set(map(Path, used.working_files)),
@@ -152,6 +171,15 @@ def _groups(lookup: Lookup) -> Iterator[_Group]:
     for metric in plan.known_metrics.values():
         if metric.is_users:
             yield _Group(set(filter(_is_users, code_files(metric.source) | metric.reads)))
+    for recipe in (own for own in _degradations(lookup) if isinstance(own, OwnFunction)):
+        files = set(filter(_is_users, files_behind(recipe)))
+        working = {path for path in files if not path.is_absolute()}
+        yield _Group({path.resolve() for path in files - working}, working)
+
+
+def _degradations(lookup: Lookup) -> list[Degradation | None]:
+    config = lookup.plan.config
+    return [load_degradation(config.experiment.degradation), *(row.method.train.degradation for row in config.run_here)]
 
 
 def _imported_by_name(lookup: Lookup) -> set[str]:

@@ -80,7 +80,7 @@ class Rows:
         return self._write(variant, row.but(note=note), settings)
 
     def _by_name(self, variant: Variant, row: PackedRow, model: PublishedModel, is_whole: bool) -> PackedRow:
-        """The receiver downloads such weights from their authors, and the catalogue's hash says that they are the same."""
+        """The receiver downloads such weights from their authors, and the catalogue holds them to a hash."""
         note = f"the weights of {_credit(model)} may not be passed on"
         if not is_whole or variant.reference.lower() != model.method_reference.lower():
             return row.but(note=f"{note}, and this row is not the catalogue's model")

@@ -146,7 +146,9 @@ def _compare(pack: Pack, scores: str, manifest: Manifest, datasets: dict[str, st
             if not math.isclose(old, new, rel_tol=0, abs_tol=10**-digits)
         )
         place = f"{dataset} x{scale}" + ("" if region == "all" else f" {region}")
-        yield Figure(labels.get(name, "/".join(name)), place, metric, digits, fmean(then), fmean(now), len(lines), differing)
+        yield Figure(
+            labels.get(name, "/".join(name)), place, metric, digits, fmean(then), fmean(now), len(lines), differing
+        )
 
 
 def _row_of(line: Line, pack: Pack) -> tuple[str, ...]:

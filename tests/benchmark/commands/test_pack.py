@@ -17,7 +17,6 @@ from benchmark.commands.pack.anonymity import Traces
 from benchmark.commands.pack.contents import Pack
 from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on
 from benchmark.config.models import find_published
-from benchmark.datasets.named.entries import Needed, find_named
 from zoomkit.digests import sha256_of
 
 NETWORK = '''"""By jdoe, in /home/jdoe/project."""
@@ -87,7 +86,13 @@ def test_a_checkpoint_keeps_only_its_numbers(tmp_path):
 
 @pytest.mark.parametrize(
     ("licence", "may"),
-    [("MIT", True), ("Apache-2.0", True), ("CC BY-NC 4.0", False), ("none stated", False), ("MIT, research only", False)],
+    [
+        ("MIT", True),
+        ("Apache-2.0", True),
+        ("CC BY-NC 4.0", False),
+        ("none stated", False),
+        ("MIT, research only", False),
+    ],
 )
 def test_only_a_permissive_licence_lets_weights_be_packed(licence, may):
     assert may_pass_on(find_published("vdsr").but(licence=licence)) == may
@@ -149,11 +154,23 @@ def test_every_kind_of_row(cli, project, tmp_path, empty_mirror, monkeypatch):
     assert "Not verified: External" in verified.out and "32 scores" in verified.out
 
     shutil.copytree(data, pack / "data/mine")
-    more = cli("run", pack / "experiment.yaml", "--wandb=disabled", "--metrics=psnr,ssim", "--method=module",
-               f"--network={pack}/code/project/arch.py:Net", "--weights", pack / "weights/module-full/x2-seed0.safetensors")
+    more = cli(
+        "run",
+        pack / "experiment.yaml",
+        "--wandb=disabled",
+        "--metrics=psnr,ssim",
+        "--method=module",
+        f"--network={pack}/code/project/arch.py:Net",
+        "--weights",
+        pack / "weights/module-full/x2-seed0.safetensors",
+    )
     assert more.code == 0 and "Parts to train" not in more.err, more.err
     then, now = (
-        [line["value"] for line in read_scores(folder) if (line["method"], line["variant"], line["metric"]) == ("module", "full", "psnr")]
+        [
+            line["value"]
+            for line in read_scores(folder)
+            if (line["method"], line["variant"], line["metric"]) == ("module", "full", "psnr")
+        ]
         for folder in (pack / "results", "runs/experiment")
     )
     assert then == now and len(set(now)) == 4
@@ -179,17 +196,16 @@ def test_every_kind_of_row(cli, project, tmp_path, empty_mirror, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("by_name", [False, True])
-def test_published_weights_on_set5(cli, project, mirror, tmp_path, monkeypatch, by_name):
+def test_published_weights_travel_as_files_and_by_name(cli, project, mirror, tmp_path):
+    """One small pair stands in for Set5, on which DCTLSA would take most of a minute."""
     files = {name: find_published(name).scales[4].file for name in ("vdsr", "dctlsa")}
-    assert not mirror.add([*files.values(), *find_named("Set5").bundle(Needed([4], ["test"])).files])
-    rows = [
-        {"model": name}
-        if by_name
-        else {"method": find_published(name).method, "settings": {"weights": str(mirror.folder / file.place)}}
-        for name, file in files.items()
-    ]
-    write_experiment("paper.yaml", {"method": "bicubic"}, *rows, data=["Set5"], seeds=3)
+    assert not mirror.add(files.values())
+    rows = [{"method": "bicubic"}]
+    for name, file in files.items():
+        given = {"weights": str(mirror.folder / file.place)}
+        rows += [{"model": name}, {"method": find_published(name).method, "settings": given}]
+    write_pair("small/LR/a.png", "small/HR/a.png", 0)
+    write_experiment("paper.yaml", *rows, data=[{"name": "small", "targets": "small/HR", "inputs": "small/LR"}], seeds=3)
     assert cli("run", "paper.yaml", *SMOKE).code == 0
     packed = cli("pack", "paper", "--to", "sent")
     assert packed.code == 0, packed.err
@@ -197,6 +213,23 @@ def test_published_weights_on_set5(cli, project, mirror, tmp_path, monkeypatch, 
     shutil.rmtree("runs")
     for file in files.values():
         (mirror.folder / file.place).unlink()
-        file.path.unlink(missing_ok=True)
-    verified = cli("verify", "sent")
-    assert verified.code == 0 and "90 scores" in verified.out, verified.out + verified.err
+        file.path.unlink()
+    verified = cli("verify", "sent", "--data", "small")
+    assert verified.code == 0 and "30 scores" in verified.out, verified.out + verified.err
+
+
+@pytest.mark.slow
+def test_a_degradation_brings_its_code(cli, project, tmp_path):
+    (home := tmp_path / "jdoe").mkdir()
+    (home / "steps.py").write_text("def thin(target, scale):\n    return target[:, ::scale, ::scale]\n")
+    (home / "own.py").write_text("from steps import thin\ndef degrade(target, scale, rng):\n    return thin(target, scale)\n")
+    (home / "thin.yaml").write_text("name: own.py:degrade")
+    save(tmp_path / "few/a.png", texture(0))
+    data = [{"name": "few", "targets": "../few"}]
+    write_experiment(home / "paper.yaml", {"method": "bicubic"}, data=data, degradation="thin.yaml")
+    ran = cli("run", home / "paper.yaml", *SMOKE)
+    assert ran.code == 0, ran.err
+    assert cli("pack", "paper", "--to", "sent").code == 0
+    shutil.rmtree(home)
+    verified = cli("verify", "sent", "--data", "few")
+    assert verified.code == 0 and "steps.py" in verified.err, verified.out + verified.err
