@@ -41,6 +41,6 @@ nav:
       - docs/systems.md
       - docs/your-method.md
       - docs/python.md
-  - Publish: [docs/publishing.md, docs/styles.md, docs/survey.md, leaderboards/boards/README.md]
+  - Publish: [docs/publishing.md, docs/styles.md, docs/packs.md, docs/survey.md, leaderboards/boards/README.md]
   - Methods: [docs/zic.md, docs/zic-plus.md, docs/methods.md, docs/models.md, docs/comparisons.md, docs/costs.md, docs/ntire.md, docs/dual-lens.md]
   - Reference: [docs/api.md, docs/architecture.md, docs/speed.md, CHANGELOG.md, benchmark/datasets/corpus/README.md]

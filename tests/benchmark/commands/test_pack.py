@@ -205,7 +205,9 @@ def test_published_weights_travel_as_files_and_by_name(cli, project, mirror, tmp
         given = {"weights": str(mirror.folder / file.place)}
         rows += [{"model": name}, {"method": find_published(name).method, "settings": given}]
     write_pair("small/LR/a.png", "small/HR/a.png", 0)
-    write_experiment("paper.yaml", *rows, data=[{"name": "small", "targets": "small/HR", "inputs": "small/LR"}], seeds=3)
+    write_experiment(
+        "paper.yaml", *rows, data=[{"name": "small", "targets": "small/HR", "inputs": "small/LR"}], seeds=3
+    )
     assert cli("run", "paper.yaml", *SMOKE).code == 0
     packed = cli("pack", "paper", "--to", "sent")
     assert packed.code == 0, packed.err
@@ -222,7 +224,9 @@ def test_published_weights_travel_as_files_and_by_name(cli, project, mirror, tmp
 def test_a_degradation_brings_its_code(cli, project, tmp_path):
     (home := tmp_path / "jdoe").mkdir()
     (home / "steps.py").write_text("def thin(target, scale):\n    return target[:, ::scale, ::scale]\n")
-    (home / "own.py").write_text("from steps import thin\ndef degrade(target, scale, rng):\n    return thin(target, scale)\n")
+    (home / "own.py").write_text(
+        "from steps import thin\ndef degrade(target, scale, rng):\n    return thin(target, scale)\n"
+    )
     (home / "thin.yaml").write_text("name: own.py:degrade")
     save(tmp_path / "few/a.png", texture(0))
     data = [{"name": "few", "targets": "../few"}]
