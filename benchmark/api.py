@@ -15,7 +15,8 @@ from benchmark.reporting.views import show_first_seed, write_views
 from benchmark.results.manifest import DamagedManifest, Manifest
 from benchmark.results.runs import KeptRun, RunFolder, keep, latest_run, open_run
 from benchmark.running.changes import announce_retraining
-from benchmark.running.executor import Execute, Wave, locally
+from benchmark.running.executing.executor import Execute, Wave, locally
+from benchmark.running.executing.side_by_side import HeadStart, SideBySide
 from benchmark.running.gathering.collect import collect
 from benchmark.running.kernels import fit_all
 from benchmark.running.lookup import Lookup
@@ -24,7 +25,6 @@ from benchmark.running.plan import Plan
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import Outcome, fetch_weights, run_plan
 from benchmark.running.saved_plans import Request, SavedPlan, fingerprint
-from benchmark.running.side_by_side import HeadStart, SideBySide
 from benchmark.stages.tasks import Prepare, Task
 from benchmark.store import Store, key_of
 from benchmark.store.records import Failure

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from benchmark import api
-from benchmark.commands.named_targets import targets_by_name
 from benchmark.commands.result import Run
 from benchmark.commands.run import read_request
-from benchmark.commands.score import score as score_pictures
+from benchmark.commands.scoring.named_targets import targets_by_name
+from benchmark.commands.scoring.score import score as score_pictures
 from benchmark.commands.views import find_result
 from benchmark.config.values import merge, nest
-from benchmark.scoring.given import GivenPairs, Pictures
+from benchmark.scoring.files.given import GivenPairs, Pictures
 from methods.catalogue import reference_to
 from methods.facts import Method
 from methods.provenance.loading import fresh_code

@@ -16,16 +16,14 @@ from benchmark.cli import (
     experiments,
     leaderboards,
     outside,
-    packing,
     pictures,
     runs,
     scoring,
-    surveys,
     sweeps,
     upkeep,
-    verifying,
     views,
 )
+from benchmark.cli.reviewing import packing, surveys, verifying
 from benchmark.system.imports import import_sparingly
 from benchmark.system.memory import collecting_seldom
 from benchmark.terminal import say, say_lines

@@ -131,7 +131,7 @@ def _protocols() -> Entries:
 
 def _metrics() -> Entries:
     from benchmark.scoring.catalogue import METRICS
-    from benchmark.scoring.finding import find_metric, installed_metrics
+    from benchmark.scoring.files.finding import find_metric, installed_metrics
 
     entries: Entries = []
     for name in (*METRICS, *installed_metrics()):

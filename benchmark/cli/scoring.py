@@ -11,8 +11,8 @@ from benchmark.cli.options import Json, print_json
 from benchmark.terminal import results
 
 if TYPE_CHECKING:
-    from benchmark.commands.expect import Convention, Explanation
-    from benchmark.commands.score import FolderScores
+    from benchmark.commands.scoring.expect import Convention, Explanation
+    from benchmark.commands.scoring.score import FolderScores
 
 _Values = dict[str, float | None]
 
@@ -38,10 +38,10 @@ def score(
     json: Json = False,
 ) -> None:
     """Score a folder of predictions, by itself or against a folder of targets, paired by name."""
-    from benchmark.commands.expect import explain, read_figures
-    from benchmark.commands.named_targets import targets_by_name
-    from benchmark.commands.score import score as score_pictures
-    from benchmark.scoring.given import GivenPairs
+    from benchmark.commands.scoring.expect import explain, read_figures
+    from benchmark.commands.scoring.named_targets import targets_by_name
+    from benchmark.commands.scoring.score import score as score_pictures
+    from benchmark.scoring.files.given import GivenPairs
 
     figures = None if expect is None else read_figures(expect)
     against = targets_by_name(targets, protocol, scale)

@@ -99,7 +99,7 @@ def trial(
     """Run one point of a sweep, given as --key=value. This is what a W&B agent starts."""
     from benchmark.config.values import flatten, parse_overrides
     from benchmark.reporting.tracking import choose_mode
-    from benchmark.running.executor import execute
+    from benchmark.running.executing.executor import execute
     from benchmark.store import Store, file_name, key_of
     from benchmark.sweeps.results import LIST_FILE, is_sweep, title_of, write_best
     from benchmark.sweeps.tracking import agents_sweep

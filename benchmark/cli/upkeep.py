@@ -83,7 +83,7 @@ def download(
     from benchmark.config.values import parse_overrides
     from benchmark.running.data import bundles_for
     from benchmark.scoring.availability import fetch_backbone, fetch_metric
-    from benchmark.scoring.finding import find_metrics
+    from benchmark.scoring.files.finding import find_metrics
     from benchmark.store.downloads import fetch
 
     overrides = parse_overrides(context.args) | ({"data": list(map(str, data))} if data else {})

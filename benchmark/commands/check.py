@@ -14,7 +14,7 @@ from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.scoring.availability import fetch_backbone
 from benchmark.stages.parts import assemble
-from benchmark.stages.predict import load_zoomer, zoom_seeded
+from benchmark.stages.predicting.predict import load_zoomer, zoom_seeded
 from benchmark.stages.tasks import MethodTask, Predict
 from benchmark.stages.train import train
 from benchmark.store import Store

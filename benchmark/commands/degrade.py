@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.commands.zoom.job import check_exist
-from benchmark.datasets.degradations import Written, bundle_of, load_degradation
-from benchmark.datasets.degraded import Degraded, white_of
+from benchmark.datasets.degrading.degradations import Written, bundle_of, load_degradation
+from benchmark.datasets.degrading.degraded import Degraded, white_of
 from benchmark.store import atomic
 from benchmark.store.downloads import fetch
 from benchmark.terminal import say, working

@@ -8,7 +8,7 @@ import numpy as np
 from lightning.pytorch.callbacks import LambdaCallback
 
 from benchmark.datasets.pairs import OK, PairRecord, StoredPair, temporary_store
-from benchmark.running.executor import execute
+from benchmark.running.executing.executor import execute
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
 from benchmark.scoring.availability import lacks_parameters
@@ -16,7 +16,7 @@ from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.stages.memory import step_memory
 from benchmark.stages.parts import assemble, start_parts
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction
-from benchmark.stages.predict import zoom_seeded
+from benchmark.stages.predicting.predict import zoom_seeded
 from benchmark.store import Store, key_of
 from benchmark.system.memory import keep_freed_memory
 from benchmark.training.batches import Batches, CropsModule

@@ -10,7 +10,7 @@ from benchmark.commands.trained import Wanted, model_in
 from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole, pixels_digest
 from benchmark.results.manifest import Manifest, Series
 from benchmark.results.runs import KeptRun
-from benchmark.stages.predict import zoom_seeded
+from benchmark.stages.predicting.predict import zoom_seeded
 from benchmark.stages.score import stored_prediction
 from benchmark.stages.tasks import has_pixels
 from benchmark.store.records import PredictionRecord, ScoreRecord

@@ -16,7 +16,7 @@ from benchmark import api
 from benchmark.config.cluster import Cluster, Resources
 from benchmark.config.loading import Config
 from benchmark.datasets.pairs import PairRecord
-from benchmark.running.executor import Wave, execute_all, record_failure
+from benchmark.running.executing.executor import Wave, execute_all, record_failure
 from benchmark.running.lookup import Lookup
 from benchmark.running.runner import waves
 from benchmark.running.saved_plans import Request, fingerprint

@@ -9,7 +9,7 @@ from benchmark.config.experiment import Values
 from benchmark.config.losses import LOSS, is_amendment, ready_to_amend
 from benchmark.config.paths import anchoring, in_settings
 from benchmark.config.values import layered, nest_keys
-from benchmark.datasets.degradations import Written
+from benchmark.datasets.degrading.degradations import Written
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method, Training, without_code_folders

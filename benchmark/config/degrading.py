@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 from benchmark.config.experiment import Values
-from benchmark.datasets.degradations import laid_over, load_degradation
+from benchmark.datasets.degrading.degradations import laid_over, load_degradation
 from methods.facts import Method, PartSpec
 from methods.network import NetworkMethod
 from zoomkit.degradations.recipes import Degradation, geometry_of

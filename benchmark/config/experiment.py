@@ -19,7 +19,7 @@ from pydantic import (
 
 from benchmark.config.models import PublishedModel, find_published, model_catalogue
 from benchmark.config.style import USUAL_OUTPUT, OutputSize, Style
-from benchmark.datasets.degradations import Written, load_degradation
+from benchmark.datasets.degrading.degradations import Written, load_degradation
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.dual_lens.builders import DualLensSettings
 from benchmark.datasets.dual_lens.track import DualLens
@@ -27,7 +27,7 @@ from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens
 from benchmark.datasets.track import Track
-from benchmark.scoring.finding import checked, metric_name
+from benchmark.scoring.files.finding import checked, metric_name
 from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.system.wandb_client import Destination
 from methods.catalogue import find_method

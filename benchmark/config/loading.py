@@ -8,13 +8,13 @@ from pathlib import Path
 from benchmark.config.building import Recipe, build_method, read_profile, runnable_scales, trains
 from benchmark.config.degrading import without_degradation
 from benchmark.config.experiment import Experiment, External, Values, find_row_kind
-from benchmark.config.model_rows import free_settings
 from benchmark.config.models import find_published
 from benchmark.config.paths import anchored, kinds_in, portable
-from benchmark.config.row_starts import with_earlier_networks
+from benchmark.config.rows.model_rows import free_settings
+from benchmark.config.rows.row_starts import with_earlier_networks
 from benchmark.config.values import flatten, layered
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant, rows_and_cells, variants_of
-from benchmark.datasets.degradations import bundle_of, load_degradation
+from benchmark.datasets.degrading.degradations import bundle_of, load_degradation
 from benchmark.store.downloads import Bundle
 from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.catalogue import BUILT_IN

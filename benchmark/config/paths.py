@@ -18,7 +18,7 @@ from benchmark.config.experiment import RowKind, Values, find_row_kind
 from benchmark.config.losses import loss_paths
 from benchmark.config.models import find_published
 from benchmark.datasets.cameras import is_camera_file
-from benchmark.datasets.degradations import names_a_file
+from benchmark.datasets.degrading.degradations import names_a_file
 from benchmark.datasets.discover import BUILT_IN
 from benchmark.datasets.layouts.folders import Folders
 from benchmark.datasets.named.entries import dataset_called

@@ -10,7 +10,7 @@ import yaml
 from benchmark.config.degrading import KEY as DEGRADATION
 from benchmark.config.experiment import Values
 from benchmark.config.losses import LOSS, is_amendment, is_loss, with_shared_forms
-from benchmark.datasets.degradations import laid_over
+from benchmark.datasets.degrading.degradations import laid_over
 from benchmark.yaml_files import MOST_LEVELS, parse_option
 from methods.schedules import lay_over
 from zoomkit.errors import UserError

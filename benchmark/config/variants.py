@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.config.building import Recipe, build_method, runnable_scales, trains
-from benchmark.config.ensembles import label_of_ensemble, with_ensembles_apart
 from benchmark.config.experiment import MAIN, Experiment, External, Row, RowKind, Values, find_row_kind
-from benchmark.config.model_rows import fine_tuning_settings, free_settings, released_settings, with_variants
 from benchmark.config.models import PublishedModel, find_published, scales_in_words
 from benchmark.config.paths import in_settings, shortening, telling_folders
+from benchmark.config.rows.ensembles import label_of_ensemble, with_ensembles_apart
+from benchmark.config.rows.model_rows import fine_tuning_settings, free_settings, released_settings, with_variants
 from benchmark.config.values import layered, merge, nest
 from benchmark.yaml_files import validate
 from methods.catalogue import BUILT_IN, is_file, reference_to

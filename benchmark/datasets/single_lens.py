@@ -17,7 +17,7 @@ from benchmark.datasets.captures import (
     UnalignedPair,
 )
 from benchmark.datasets.dataset import Collection, Dataset, PairBuilder, Split
-from benchmark.datasets.degraded import Degraded, degraded_dataset, geometry_of_files, has_no_real_inputs
+from benchmark.datasets.degrading.degraded import Degraded, degraded_dataset, geometry_of_files, has_no_real_inputs
 from benchmark.datasets.dual_lens.builders import DualLensFromStereo
 from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.simulated import Simulated, Simulation, camera_for, lens_notes, target_lens

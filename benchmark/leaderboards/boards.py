@@ -12,14 +12,14 @@ from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
-from benchmark.reporting.clauses import Clause, counted, sentences
 from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.layout import Block, Stub, build_table
-from benchmark.reporting.provenance import ENSEMBLE
 from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
+from benchmark.reporting.wording.clauses import Clause, counted, sentences
+from benchmark.reporting.wording.provenance import ENSEMBLE
 from benchmark.results.basis import PairSet
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS

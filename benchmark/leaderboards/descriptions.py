@@ -5,8 +5,8 @@ import shlex
 from dataclasses import dataclass
 
 from benchmark.leaderboards.entry import Entry, EntryRow
-from benchmark.reporting.clauses import counted
 from benchmark.reporting.formats.plain import markdown_text
+from benchmark.reporting.wording.clauses import counted
 from benchmark.store import key_of
 from zoomkit.errors import UserError
 

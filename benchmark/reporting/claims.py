@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from benchmark.reporting.captions import conditions, no_verdict
 from benchmark.reporting.differences import Gap, smallest_in_words
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.transfer import scene_drops
+from benchmark.reporting.wording.captions import conditions, no_verdict
 from benchmark.results.manifest import ClaimInfo, Manifest, Series, VariantInfo
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, SceneScores
 from benchmark.results.summary import Group

@@ -7,9 +7,9 @@ from math import isfinite
 from statistics import stdev
 
 from benchmark.config.style import Marks
-from benchmark.reporting.clauses import listed, named_among
 from benchmark.reporting.copied import NOT_GIVEN, Figure
 from benchmark.reporting.table import Cell, printed, rank
+from benchmark.reporting.wording.clauses import listed, named_among
 from benchmark.results.basis import Basis, Measured, UnlikeBases
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES, MOST_ROWS, Comparison, SceneScores
 from benchmark.results.summary import Mean

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from benchmark.reporting.captions import conditions
-from benchmark.reporting.clauses import counted, named_among
 from benchmark.reporting.columns import Column
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.score_tables import MOST_COLUMNS
 from benchmark.reporting.table import DASH, Cell, Table, heading, numbered, with_unit
+from benchmark.reporting.wording.captions import conditions
+from benchmark.reporting.wording.clauses import counted, named_among
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
 from benchmark.scoring.catalogue import MetricFacts
 

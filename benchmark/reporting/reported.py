@@ -4,11 +4,11 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
-from benchmark.reporting.captions import caption
 from benchmark.reporting.columns import Column, dashes, flag_notes
 from benchmark.reporting.describe import flags, size, weights
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
+from benchmark.reporting.wording.captions import caption
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Group
 from benchmark.yaml_files import read_yaml, validate

@@ -7,18 +7,18 @@ from itertools import groupby
 
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
-from benchmark.reporting.captions import brief, caption, copied_note
 from benchmark.reporting.challenge import HEADINGS, Entries
-from benchmark.reporting.clauses import Clause, named_among
 from benchmark.reporting.columns import brief_marks, dashes, flag_notes, meaning_of_marks
 from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.describe import UNKNOWN_TICK, anchor, stub_of
 from benchmark.reporting.formats.bibliography import cite_key
 from benchmark.reporting.formats.latex import escape, joined
 from benchmark.reporting.layout import Block, Stub, build_table
-from benchmark.reporting.provenance import transfers
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.table import DASH, Cell, Latex, Table, duration, numbered
+from benchmark.reporting.wording.captions import brief, caption, copied_note
+from benchmark.reporting.wording.clauses import Clause, named_among
+from benchmark.reporting.wording.provenance import transfers
 from benchmark.results.summary import Group
 from zoomkit.errors import UserError
 

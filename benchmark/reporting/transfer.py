@@ -1,9 +1,9 @@
 """Transfer between sensors: the whole matrix, with each method's drop."""
 
-from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.describe import size
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
+from benchmark.reporting.wording.captions import brief, caption
 from benchmark.results.manifest import Series, VariantInfo
 from benchmark.results.statistics import SceneScores
 from benchmark.results.summary import Group, Mean, Summary

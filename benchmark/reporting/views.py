@@ -13,7 +13,6 @@ from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import floats_of
 from benchmark.reporting.formats.plain import markdown_text, to_csv, to_terminal
 from benchmark.reporting.formats.preview import write_preview
-from benchmark.reporting.headline import headline
 from benchmark.reporting.paper.numbers import to_macros
 from benchmark.reporting.paper.writing import RENDERERS, PaperFolder, refresh_borrowers
 from benchmark.reporting.ranking import Ranking, rankings_of
@@ -21,6 +20,7 @@ from benchmark.reporting.reported import beside_measured
 from benchmark.reporting.score_tables import score_tables
 from benchmark.reporting.table import Table
 from benchmark.reporting.transfer import matrix_table
+from benchmark.reporting.wording.headline import headline
 from benchmark.results.manifest import Manifest
 from benchmark.results.runs import FIGURES, TABLE_LISTING, KeptRun, table_files
 from benchmark.results.scores import score_frame

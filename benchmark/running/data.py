@@ -22,7 +22,7 @@ from benchmark.datasets.named.entries import Needed, find_named
 from benchmark.datasets.pairs import OK, PairRecord
 from benchmark.datasets.simulated import Simulated
 from benchmark.running import keys
-from benchmark.running.executor import Execute, Wave, locally
+from benchmark.running.executing.executor import Execute, Wave, locally
 from benchmark.stages.tasks import Prepare
 from benchmark.store import Store, key_of
 from benchmark.store.downloads import Bundle

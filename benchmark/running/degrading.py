@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmark.config.loading import Config
 from benchmark.config.variants import AnyVariant, ExternalVariant
 from benchmark.datasets.dataset import Dataset
-from benchmark.datasets.degradations import load_degradation
+from benchmark.datasets.degrading.degradations import load_degradation
 from zoomkit.errors import UserError
 from zoomkit.imaging.phases import RawGeometry
 

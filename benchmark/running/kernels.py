@@ -6,7 +6,7 @@ from benchmark.config.loading import Config
 from benchmark.results.kernels import KernelStudy, PairKernels
 from benchmark.running import keys
 from benchmark.running.data import Data, find_datasets, left_out, plan_data, prepare_here, report_left_out
-from benchmark.running.executor import Wave, locally
+from benchmark.running.executing.executor import Wave, locally
 from benchmark.stages.tasks import FitKernels
 from benchmark.store import Store
 from benchmark.store.records import KernelRecord

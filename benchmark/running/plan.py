@@ -9,7 +9,7 @@ from benchmark.datasets.training_sets import UNTRAINED, TrainingSet
 from benchmark.running.data import Data
 from benchmark.running.keys import scoring_key
 from benchmark.scoring.catalogue import USUAL_WITHOUT_TARGETS, Metric
-from benchmark.scoring.finding import metric_name
+from benchmark.scoring.files.finding import metric_name
 from benchmark.scoring.protocols import PROTOCOLS, Protocol
 from benchmark.stages.dependencies import Code
 from benchmark.stages.planned import PlannedPrediction, PlannedScoring, PlannedTraining

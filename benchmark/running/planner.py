@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmark.config.experiment import MAIN
 from benchmark.config.loading import Config
 from benchmark.config.paths import telling_folders
-from benchmark.config.row_starts import earlier_row
+from benchmark.config.rows.row_starts import earlier_row
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.training_sets import UNTRAINED, TrainingSet, by_sensor, together
@@ -19,9 +19,9 @@ from benchmark.running.part_planner import PartPlanner, validated_part
 from benchmark.running.plan import RGB_UNDER_RAW, Case, Plan
 from benchmark.running.starts import find_start
 from benchmark.scoring.catalogue import METRICS, USUAL_WITHOUT_TARGETS, Metric
-from benchmark.scoring.finding import find_metrics, metric_name
+from benchmark.scoring.files.finding import find_metrics, metric_name
+from benchmark.scoring.files.result_folders import NoResults
 from benchmark.scoring.protocols import PROTOCOLS, say_other_models
-from benchmark.scoring.result_folders import NoResults
 from benchmark.stages.dependencies import Code, Imports
 from benchmark.stages.external import find_predictions
 from benchmark.stages.planned import MethodAtScale, PlannedPrediction, PlannedScoring

@@ -8,7 +8,7 @@ from benchmark.results.manifest import named_records
 from benchmark.running.budget import within_budget
 from benchmark.running.checks import check_pairs, name_small_pairs
 from benchmark.running.data import Prepared, prepare, report_left_out
-from benchmark.running.executor import Execute, Wave, record_failure
+from benchmark.running.executing.executor import Execute, Wave, record_failure
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.scoring.availability import fetch_backbone, fetch_metric, why_missing

@@ -8,7 +8,7 @@ from benchmark.config.loading import Config, configure
 from benchmark.config.moved import relocated
 from benchmark.results.runs import RunFolder
 from benchmark.running import keys
-from benchmark.running.executor import Stage
+from benchmark.running.executing.executor import Stage
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
 from benchmark.running.runner import waves

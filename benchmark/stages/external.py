@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmark.datasets.dataset import Dataset, Source
 from benchmark.datasets.pairs import StoredPair, pixels_digest
-from benchmark.scoring.result_folders import find_results
+from benchmark.scoring.files.result_folders import find_results
 from benchmark.stages.keeping import keep
 from benchmark.stages.tasks import Import
 from benchmark.store import Store, file_name

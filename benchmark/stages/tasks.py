@@ -209,7 +209,7 @@ def has_weights(store: Store, key: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Predict(PlannedPrediction, MethodTask):
-    implementation = "benchmark.stages.predict:predict"
+    implementation = "benchmark.stages.predicting.predict:predict"
     replayer = "benchmark.stages.replay.networks:replay_prediction"
     is_per_image = True
 

@@ -14,7 +14,7 @@ from benchmark.scoring.protocols import PROTOCOLS
 from benchmark.scoring.undefined import Undefined
 from benchmark.stages.parts import assemble, build_part, load_parts
 from benchmark.stages.planned import Validating, ValidationPair
-from benchmark.stages.predict import zoom_seeded
+from benchmark.stages.predicting.predict import zoom_seeded
 from benchmark.stages.score import stored_target
 from benchmark.stages.tasks import Train, is_usable
 from benchmark.store import Store

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from benchmark.config.experiment import MAX_TRIALS, Values
 from benchmark.config.values import parse_overrides
 from benchmark.scoring.catalogue import METRICS, MetricFacts
-from benchmark.scoring.finding import checked, is_metric
+from benchmark.scoring.files.finding import checked, is_metric
 from benchmark.yaml_files import read_yaml, shipped, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from benchmark.config.experiment import MAIN
-from benchmark.reporting.clauses import counted
+from benchmark.reporting.wording.clauses import counted
 from benchmark.results.manifest import DatasetInfo, Manifest, PartInfo, Series, VariantInfo, load_manifest
 from benchmark.store import Record, file_name, read_values, write_text
 from benchmark.sweeps.cameras import camera_changes, is_camera_field, through_camera

@@ -10,8 +10,8 @@ from benchmark.config.loading import Config
 from benchmark.config.values import flatten
 from benchmark.reporting.html.report import write_report
 from benchmark.reporting.views import write_views
-from benchmark.running.executor import Wave, locally
-from benchmark.scoring.finding import find_metric, metric_name
+from benchmark.running.executing.executor import Wave, locally
+from benchmark.scoring.files.finding import find_metric, metric_name
 from benchmark.store import Record, Store, key_of, read_values, write_text
 from benchmark.sweeps.cameras import is_camera_field
 from benchmark.sweeps.file import Parameter, SweepFile

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from benchmark.reporting.tracking import log_scores, place_of
 from benchmark.results.manifest import Manifest
-from benchmark.scoring.finding import is_metric
+from benchmark.scoring.files.finding import is_metric
 from benchmark.store import Record, Store, key_of
 from benchmark.sweeps.file import PREFIX, flat_parameters
 from benchmark.system.wandb_client import Destination, finish, log_point

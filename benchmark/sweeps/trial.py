@@ -20,7 +20,7 @@ from benchmark.running import keys
 from benchmark.running.data import find_datasets, plan_data
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Plan
-from benchmark.scoring.finding import metric_name
+from benchmark.scoring.files.finding import metric_name
 from benchmark.stages.listening import LISTENER
 from benchmark.stages.tasks import Task
 from benchmark.store import Store, key_of, write_text

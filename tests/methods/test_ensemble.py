@@ -6,7 +6,7 @@ import torch
 from helpers import SMOKE, read_manifest, read_scores, stamps, write_dng, write_experiment, write_pair
 from torch import nn
 
-from benchmark.config.ensembles import marked
+from benchmark.config.rows.ensembles import marked
 from methods.bicubic.facts import Bicubic
 from methods.ensemble import SYMMETRIES, SelfEnsemble
 from methods.facts import Contract

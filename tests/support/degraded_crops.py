@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from benchmark.datasets.degradations import load_degradation
+from benchmark.datasets.degrading.degradations import load_degradation
 from benchmark.datasets.pairs import Pair, StoredPair, save_pair
 from benchmark.training.batches import Batches
 from benchmark.training.crops import Crops

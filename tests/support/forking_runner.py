@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 
-import benchmark.stages.predict
+import benchmark.stages.predicting.predict
 import benchmark.stages.train  # noqa: F401
 from benchmark.cli.app import main
 

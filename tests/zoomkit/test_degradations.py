@@ -7,7 +7,7 @@ import torch
 from helpers import photo
 from scipy import ndimage, stats
 
-from benchmark.datasets.degradations import CHALLENGE_KERNELS, load_degradation
+from benchmark.datasets.degrading.degradations import CHALLENGE_KERNELS, load_degradation
 from methods.degrading import degrade
 from zoomkit.degradations import bsrgan, kernels, real_esrgan
 from zoomkit.degradations.jpeg import imitated_jpeg, through_libjpeg
@@ -102,7 +102,7 @@ def test_ntire_noise_has_the_recipes_variance():
 
 
 def test_ntire_blurs_by_the_first_11_kernels_half_of_the_time(mirror):
-    from benchmark.datasets.degradations import bundle_of
+    from benchmark.datasets.degrading.degradations import bundle_of
     from benchmark.store.downloads import fetch
 
     assert not mirror.add([CHALLENGE_KERNELS])

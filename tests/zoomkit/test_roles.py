@@ -3,7 +3,7 @@
 import pytest
 from helpers import save, texture
 
-from benchmark.scoring.folders import find_partners
+from benchmark.scoring.files.folders import find_partners
 from zoomkit.imaging.roles import role_at_end, scale_in, without_target_ending
 
 

@@ -5,7 +5,7 @@ import torch
 
 from benchmark.commands.trained import TrainedModel
 from benchmark.stages.parts import stored_weights
-from benchmark.stages.predict import zoom_seeded
+from benchmark.stages.predicting.predict import zoom_seeded
 from benchmark.terminal import say
 from benchmark.training.examples import example_input
 from methods.exported import NETWORK

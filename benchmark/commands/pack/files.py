@@ -10,7 +10,7 @@ import yaml
 
 from benchmark.commands.pack.anonymity import Traces, as_text
 from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on, published_as
-from benchmark.datasets.degradations import files_behind, load_degradation, names_a_file
+from benchmark.datasets.degrading.degradations import files_behind, load_degradation, names_a_file
 from benchmark.running.lookup import Lookup
 from benchmark.scoring.user_metrics import code_files
 from benchmark.stages.tasks import Import

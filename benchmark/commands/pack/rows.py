@@ -10,9 +10,9 @@ from benchmark.commands.pack.files import Files
 from benchmark.commands.pack.weights import may_pass_on, published_as
 from benchmark.commands.trained import TrainedModel
 from benchmark.config.experiment import MAIN, Values
-from benchmark.config.model_rows import free_settings
 from benchmark.config.models import PublishedModel
 from benchmark.config.paths import in_settings, map_items
+from benchmark.config.rows.model_rows import free_settings
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.results.manifest import Model, VariantInfo
 from benchmark.results.runs import KeptRun

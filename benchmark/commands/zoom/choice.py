@@ -9,9 +9,9 @@ from typing import Any
 from benchmark.commands.trained import Wanted, announced, find_model, trained_scales
 from benchmark.config.building import Recipe, build_method, profile_settings, runnable_scales, trains
 from benchmark.config.experiment import External, find_row_kind
-from benchmark.config.model_rows import released_settings
 from benchmark.config.models import PublishedModel, find_published, model_catalogue
 from benchmark.config.paths import anchoring, in_settings
+from benchmark.config.rows.model_rows import released_settings
 from benchmark.results.runs import is_run
 from benchmark.stages.parts import assemble, start_parts
 from benchmark.store.downloads import fetch

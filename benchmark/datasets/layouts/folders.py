@@ -14,10 +14,10 @@ from benchmark.datasets.dataset import Candidate
 from benchmark.datasets.layouts.aligned import ALIGNED, REDUCED, measured_scale
 from benchmark.datasets.layouts.described import AnySplit, locate, read_text
 from benchmark.datasets.layouts.hints import says_bicubic
+from benchmark.datasets.layouts.lmdb_files import is_lmdb, unpacked
 from benchmark.datasets.layouts.lone_inputs import WITHOUT_TARGETS, lone_inputs
 from benchmark.datasets.layouts.matching import BICUBIC, LayoutMatch
 from benchmark.datasets.listing import FileIndex, Folder, list_folder
-from benchmark.datasets.lmdb_files import is_lmdb, unpacked
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import composed, stem
 from zoomkit.settings import Settings

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from benchmark.config.style import FigureStyle, Scene
-from benchmark.reporting.captions import conditions
 from benchmark.reporting.columns import Column
 from benchmark.reporting.figures.crop_sources import KeptCrops, WholeImage
 from benchmark.reporting.figures.saving import WIDTHS, saved_figure
 from benchmark.reporting.ranking import RankedRow, Ranking
 from benchmark.reporting.table import printed
+from benchmark.reporting.wording.captions import conditions
 from benchmark.results.manifest import Series
 from benchmark.results.runs import KeptRun
 from benchmark.results.summary import Group

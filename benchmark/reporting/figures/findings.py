@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.image import imread
 
-from benchmark.reporting.captions import conditions
 from benchmark.reporting.figures.saving import saved_figure
 from benchmark.reporting.ranking import Ranking
+from benchmark.reporting.wording.captions import conditions
 from benchmark.results.manifest import Manifest
 
 _MOST = 12

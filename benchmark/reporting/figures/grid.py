@@ -6,10 +6,10 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from benchmark.reporting.captions import conditions
 from benchmark.reporting.figures.saving import saved_figure
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading
+from benchmark.reporting.wording.captions import conditions
 from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.results.summary import Group, Summary
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmark.reporting.captions import conditions, no_verdict
 from benchmark.reporting.costs import COSTS, Measurements
 from benchmark.reporting.differences import gaps_from
 from benchmark.reporting.html.pages import render
@@ -14,6 +13,7 @@ from benchmark.reporting.html.rows import cards, scene_tables
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
+from benchmark.reporting.wording.captions import conditions, no_verdict
 from benchmark.results.manifest import Manifest
 from benchmark.store import write_text
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from benchmark.config.ensembles import marked_once
 from benchmark.config.experiment import full_row_name
+from benchmark.config.rows.ensembles import marked_once
 from benchmark.config.style import FigureStyle, StyledRow, TableStyle
 from benchmark.datasets.layouts.columns import column_name
 from benchmark.reporting.copied import copied_variant

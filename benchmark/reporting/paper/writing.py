@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmark.config.style import FigureStyle, Style, TableStyle
-from benchmark.reporting.captions import Showing, brief, caption, copied_note
 from benchmark.reporting.figures.crop_sources import MakeAgain, PixelsGone, StoredCrops
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.latex import figure_float, joined, label_for, to_latex
@@ -17,6 +16,7 @@ from benchmark.reporting.paper.selection import runs_named, select
 from benchmark.reporting.ranking import Ranking, text_of
 from benchmark.reporting.score_tables import styled_table
 from benchmark.reporting.table import Table, numbered
+from benchmark.reporting.wording.captions import Showing, brief, caption, copied_note
 from benchmark.results.runs import KeptRun, find_run
 from benchmark.store import atomic, write_text
 from benchmark.terminal import say

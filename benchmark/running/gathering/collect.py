@@ -18,7 +18,7 @@ from benchmark.running.gathering.series import gather_series
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case, Plan
 from benchmark.running.runner import Outcome
-from benchmark.scoring.finding import metric_name
+from benchmark.scoring.files.finding import metric_name
 from benchmark.store import Store, key_of
 from benchmark.store.records import CostRecord, Dependencies, MethodRecord
 from benchmark.system import libraries

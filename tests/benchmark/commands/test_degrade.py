@@ -7,7 +7,7 @@ import pytest
 import torch
 from helpers import SMOKE, photo_folder, read_manifest, read_scores, save, texture, write_experiment
 
-from benchmark.datasets.degradations import load_degradation
+from benchmark.datasets.degrading.degradations import load_degradation
 from benchmark.datasets.discover import discover
 from benchmark.datasets.simulated import Simulation
 from benchmark.datasets.single_lens import SingleLens

@@ -8,7 +8,7 @@ import pytest
 
 from benchmark.config.loading import load_config
 from benchmark.config.values import parse_overrides
-from benchmark.datasets.degradations import load_degradation
+from benchmark.datasets.degrading.degradations import load_degradation
 from benchmark.running.keys import spec_key
 from benchmark.sweeps.trial import trial_config
 from methods.provenance.loading import fresh_code

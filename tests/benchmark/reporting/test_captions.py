@@ -17,10 +17,10 @@ from benchmark.config.experiment import Claim
 from benchmark.config.style import FigureStyle, TableStyle
 from benchmark.leaderboards.boards import build
 from benchmark.leaderboards.entry import entry_of
-from benchmark.reporting.captions import brief, caption
 from benchmark.reporting.paper.selection import select
 from benchmark.reporting.score_tables import styled_table
 from benchmark.reporting.views import Tables
+from benchmark.reporting.wording.captions import brief, caption
 from benchmark.results.runs import KeptRun
 from methods.facts import Paper
 

@@ -8,7 +8,7 @@ import pytest
 from study import MODULE, module
 from user_method import edit
 
-from benchmark.running.executor import Wave, execute
+from benchmark.running.executing.executor import Wave, execute
 from benchmark.running.lookup import Lookup
 from benchmark.running.planner import make_plan
 from benchmark.running.runner import waves

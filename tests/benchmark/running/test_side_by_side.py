@@ -6,7 +6,7 @@ import pytest
 import torch
 from study import module, write_network
 
-from benchmark.running import executor, side_by_side
+from benchmark.running.executing import executor, side_by_side
 from benchmark.system import forks
 from benchmark.system.forks import Forks
 from zoomkit.errors import UserError

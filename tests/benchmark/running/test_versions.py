@@ -17,8 +17,8 @@ from views import Scene, zoomed
 
 from benchmark.datasets import catalogue
 from benchmark.datasets.captured import AlreadyAligned, AsDescribed, BicubicFromTarget, TwoFocalLengths, WithoutTarget
-from benchmark.datasets.degradations import load_degradation
-from benchmark.datasets.degraded import Degraded
+from benchmark.datasets.degrading.degradations import load_degradation
+from benchmark.datasets.degrading.degraded import Degraded
 from benchmark.datasets.dual_lens.builders import DualLensFromPhotograph, DualLensFromStereo, RealDualLens
 from benchmark.datasets.dual_lens.given import PlacedTele
 from benchmark.datasets.pairs import StoredPair, save_pair

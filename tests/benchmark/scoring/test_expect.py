@@ -10,9 +10,9 @@ from scipy import ndimage
 from skimage import color
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from benchmark.commands.expect import explain, read_figures
+from benchmark.commands.scoring.expect import explain, read_figures
 from benchmark.scoring.conventions import View, Way, similarities
-from benchmark.scoring.given import GivenPairs
+from benchmark.scoring.files.given import GivenPairs
 from zoomkit.errors import UserError
 
 TARGETS = [texture(seed, 48, 56) for seed in range(3)]

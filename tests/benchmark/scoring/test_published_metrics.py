@@ -15,7 +15,7 @@ import zoombench
 from benchmark.scoring import availability, pyiqa_metrics
 from benchmark.scoring.catalogue import METRICS
 from benchmark.scoring.dists import dists
-from benchmark.scoring.finding import find_metric
+from benchmark.scoring.files.finding import find_metric
 from benchmark.scoring.protocols import PROTOCOLS, measure
 from benchmark.scoring.undefined import Undefined
 from zoomkit.imaging.picture import quantise

@@ -7,8 +7,8 @@ import pytest
 from helpers import read_scores, save, texture, write_pair
 
 import zoombench
-from benchmark.scoring.given import GivenPairs
-from benchmark.scoring.result_folders import NoResults, find_results
+from benchmark.scoring.files.given import GivenPairs
+from benchmark.scoring.files.result_folders import NoResults, find_results
 from zoomkit.errors import UserError
 
 TARGETS = {name: Path(name) for name in ("a", "b")}

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from benchmark.stages.fingerprint import fingerprint
+from benchmark.stages.predicting.fingerprint import fingerprint
 
 
 def network():

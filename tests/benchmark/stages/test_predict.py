@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from study import write_network
 
-from benchmark.stages import predict
+from benchmark.stages.predicting import predict
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 import torch
 from pretend_gpu import PretendGpu
 
-from benchmark.running import executor
+from benchmark.running.executing import executor
 from benchmark.scoring import perceptual, pyiqa_metrics
 from benchmark.stages.memory import step_memory
 from benchmark.stages.parts import start_parts

@@ -11,7 +11,7 @@ from helpers import command, wait_for
 from training_hooks import logged, only_part, stopping
 from user_method import MINE, edit
 
-from benchmark.running import display
+from benchmark.running.executing import display
 from benchmark.system import wandb_client
 
 PLUGINS = """

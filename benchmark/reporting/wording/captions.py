@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from benchmark.datasets.layouts.matching import BICUBIC
 from benchmark.datasets.splits import UNOFFICIAL
-from benchmark.reporting import provenance
-from benchmark.reporting.clauses import Clause, counted, listed, sentences
 from benchmark.reporting.copied import COPIED, CopiedVariant
 from benchmark.reporting.formats.latex import joined
 from benchmark.reporting.ranking import Ranking
+from benchmark.reporting.wording import provenance
+from benchmark.reporting.wording.clauses import Clause, counted, listed, sentences
 from benchmark.results.manifest import DatasetInfo, Series
 from benchmark.results.summary import Group
 from benchmark.scoring.catalogue import METRICS

@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import USUAL_WITHOUT_TARGETS, Metric
-from benchmark.scoring.finding import find_metrics
-from benchmark.scoring.folders import measure_named, shown_pair
-from benchmark.scoring.given import GivenPairs
+from benchmark.scoring.files.finding import find_metrics
+from benchmark.scoring.files.folders import measure_named, shown_pair
+from benchmark.scoring.files.given import GivenPairs
 from benchmark.scoring.protocols import PROTOCOLS, Protocol, say_other_models
 from benchmark.scoring.sets import WHOLE_SET, Features, score_set
 from benchmark.terminal import say

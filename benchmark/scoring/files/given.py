@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.scoring.folders import find_partners, find_pictures, find_targets, pair_files, with_depth
-from benchmark.scoring.result_folders import find_results, only_results_in
+from benchmark.scoring.files.folders import find_partners, find_pictures, find_targets, pair_files, with_depth
+from benchmark.scoring.files.result_folders import find_results, only_results_in
 from benchmark.terminal import working
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import NamedPicture, is_packed, pictures_in, stem

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from benchmark.running.display import Display
-from benchmark.stages import loaded, replay
+from benchmark.running.executing.display import Display
+from benchmark.stages import replay
+from benchmark.stages.predicting import loaded
 from benchmark.stages.tasks import Measure, MethodTask, Predict, Task
 from benchmark.store import Store, write_text
 from benchmark.store.records import Failure, Replay

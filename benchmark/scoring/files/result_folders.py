@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmark.scoring.folders import find_partners
+from benchmark.scoring.files.folders import find_partners
 from benchmark.terminal import say
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import pictures_in, stem, visible

@@ -11,10 +11,10 @@ import torch
 from torch import nn
 
 from benchmark.datasets.pairs import StoredPair, pixels_digest
-from benchmark.stages import loaded
-from benchmark.stages.fingerprint import fingerprint
 from benchmark.stages.keeping import keep
 from benchmark.stages.parts import assemble, load_parts
+from benchmark.stages.predicting import loaded
+from benchmark.stages.predicting.fingerprint import fingerprint
 from benchmark.stages.tasks import Predict
 from benchmark.store import Store, atomic
 from benchmark.store.records import FindingsRecord, PredictionRecord

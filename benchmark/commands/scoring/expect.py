@@ -15,9 +15,9 @@ from benchmark.scoring.availability import fetch_metric, why_missing
 from benchmark.scoring.catalogue import METRICS, Metric
 from benchmark.scoring.conventions import View, Way, similarities, squared_errors, usual_borders
 from benchmark.scoring.fidelity import decibels
-from benchmark.scoring.finding import find_metric
-from benchmark.scoring.folders import shown_pair
-from benchmark.scoring.given import GivenPairs
+from benchmark.scoring.files.finding import find_metric
+from benchmark.scoring.files.folders import shown_pair
+from benchmark.scoring.files.given import GivenPairs
 from benchmark.scoring.protocols import PROTOCOLS, Protocol, measure
 from benchmark.scoring.sets import score_set
 from benchmark.scoring.undefined import Undefined

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from benchmark.reporting.claims import Judgement
-from benchmark.reporting.clauses import counted, listed
 from benchmark.reporting.differences import Gap, gaps_from
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import printed, with_unit
+from benchmark.reporting.wording.clauses import counted, listed
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES
 from benchmark.results.summary import Group
 

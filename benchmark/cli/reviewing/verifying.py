@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchmark.cli.options import Json, print_json
-from benchmark.cli.packing import print_verification
+from benchmark.cli.reviewing.packing import print_verification
 from benchmark.terminal import results, say
 from zoomkit.errors import UserError
 

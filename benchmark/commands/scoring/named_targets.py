@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmark.datasets.captures import LoneInput
 from benchmark.datasets.discover import discover
 from benchmark.datasets.named.entries import Needed, find_named
-from benchmark.scoring.given import Pictures
+from benchmark.scoring.files.given import Pictures
 from zoomkit.errors import UserError
 from zoomkit.imaging.files import stem
 

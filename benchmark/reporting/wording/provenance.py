@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from benchmark.reporting.clauses import Clause, counted, listed
 from benchmark.reporting.copied import CopiedVariant
 from benchmark.reporting.describe import Trained, training_of
 from benchmark.reporting.ranking import RankedRow, Ranking
+from benchmark.reporting.wording.clauses import Clause, counted, listed
 from benchmark.results.manifest import VariantInfo
 
 Source = Literal["no weights", "released", "given", "external", "trained", "fine-tuned", "copied"]

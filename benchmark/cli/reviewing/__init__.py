@@ -1,0 +1,1 @@
+"""The commands by which others check a result."""

@@ -1,0 +1,1 @@
+"""The command `score`, which measures pictures that were made elsewhere."""

@@ -1,0 +1,1 @@
+"""The kinds of row that need more than a method and its settings."""

@@ -1,0 +1,1 @@
+"""Degradations by name, and the fixed pairs that they make."""

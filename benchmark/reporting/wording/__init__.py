@@ -1,0 +1,1 @@
+"""The sentences around a table, each made from facts."""

@@ -1,0 +1,1 @@
+"""Carrying out ready tasks, and showing their progress."""

@@ -1,0 +1,1 @@
+"""Finding, pairing and scoring pictures that lie in folders."""

@@ -1,0 +1,1 @@
+"""Predicting an image, with a network that is loaded once."""
