@@ -21,3 +21,10 @@ def path_of_uri(uri: str) -> Path:
     if parts.netloc:
         return Path(f"//{parts.netloc}{path}")
     return Path(path[1:] if PurePath(path[1:]).drive else path)
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept."""
+    if chosen := os.environ.get("ZOOMBENCH_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zoombench", "downloads")

@@ -96,7 +96,7 @@ def test_missing_weights_are_said_before_training(first, home, out):
 def test_the_paper_profile_stops_without_vgg19(home):
     result = python(home, "-m", "benchmark", "run", "ablations", "--profile", "paper", "--out", "paper")
     assert result.returncode == 2
-    assert re.fullmatch(r"error: the vgg19 weights .*hf download.*\n", result.stderr)
+    assert re.fullmatch(r"Downloading the vgg19 .*licence.*\nerror: the vgg19 weights .*hf download.*\n", result.stderr)
 
 
 def test_a_second_run_does_nothing_and_imports_no_torch(home, out):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from zoomkit.errors import UserError
 from zoomkit.mirror import find_mirror, in_mirror
+from zoomkit.paths import cache_folder
 
 # timm's copies of torchvision's ImageNet weights
 REPOSITORIES = {
@@ -44,14 +45,16 @@ def _cached(name: str) -> Path | None:
 
         if isinstance(cached := try_to_load_from_cache(REPOSITORIES[name], _FILE), str):
             return Path(cached)
-    return path if (path := _torch_hub_file(name)).exists() else None
+    return path if (path := _own_copy(name)).exists() else None
 
 
-def _torch_hub_file(name: str) -> Path:
+def _own_copy(name: str) -> Path:
+    """Where a file is kept that Hugging Face's client did not fetch."""
+    if name in REPOSITORIES:
+        return cache_folder() / "huggingface.co" / REPOSITORIES[name] / _FILE
     from torch import hub
 
-    file = _ADDRESSES[name].rpartition("/")[2] if name in _ADDRESSES else f"timm-{name}.safetensors"
-    return Path(hub.get_dir(), "checkpoints", file)
+    return Path(hub.get_dir(), "checkpoints", _ADDRESSES[name].rpartition("/")[2])
 
 
 def _from_address(name: str) -> Path:
@@ -59,7 +62,7 @@ def _from_address(name: str) -> Path:
     from torch import hub
 
     address = _ADDRESSES.get(name) or f"https://huggingface.co/{REPOSITORIES[name]}/resolve/main/{_FILE}"
-    path, place, mirror = _torch_hub_file(name), address.removeprefix("https://"), find_mirror()
+    path, place, mirror = _own_copy(name), address.removeprefix("https://"), find_mirror()
     source = in_mirror(address, mirror) if mirror else address
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from benchmark.store import key_of, write_text
-from benchmark.store.downloads.remote import cache_folder
 from benchmark.terminal import say, working
 from zoomkit.digests import stamp_of
 from zoomkit.errors import UserError
+from zoomkit.paths import cache_folder
 
 
 def is_lmdb(folder: Path) -> bool:

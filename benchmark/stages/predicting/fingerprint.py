@@ -19,10 +19,21 @@ _STATELESS = (ModuleType, logging.Logger, property, staticmethod, classmethod)
 
 def fingerprint(network: object) -> bytes | None:
     """It is the same for as long as nothing changes. None if the network holds something that cannot be looked into."""
+    if (own := _digest(network)) is None:
+        return None
+    # A module's value that cannot be looked into, such as a lock, is left out: loading again would not renew it.
+    modules = (*imported_by_us(), *preloaded.values())
+    return own + b"".join(_digest(_own_values(module)) or _of_each_value(module) for module in modules)
+
+
+def _of_each_value(module: ModuleType) -> bytes:
+    return b"".join(_digest(value) or b"" for value in _own_values(module).values())
+
+
+def _digest(value: object) -> bytes | None:
     text = io.BytesIO()
-    users_values = [_own_values(module) for module in (*imported_by_us(), *preloaded.values())]
     try:
-        _Describer(text).dump((network, users_values))
+        _Describer(text).dump(value)
     except Exception:  # Any class may refuse to be pickled, in any way.
         return None
     return hashlib.sha256(text.getbuffer()).digest()

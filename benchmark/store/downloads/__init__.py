@@ -18,9 +18,10 @@ from rich.filesize import decimal
 from benchmark.store import key_of
 from benchmark.store.downloads import archives
 from benchmark.store.downloads.checking import digest_of
-from benchmark.store.downloads.remote import Bundle, DownloadError, RemoteFile, WrongFile, cache_folder
+from benchmark.store.downloads.remote import Bundle, DownloadError, RemoteFile, WrongFile
 from benchmark.terminal import say, stages
 from zoomkit.mirror import find_mirror
+from zoomkit.paths import cache_folder
 
 if TYPE_CHECKING:
     from benchmark.store.downloads.transfer import Transfer

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmark.store import key_of, write_text
-from benchmark.store.downloads.remote import cache_folder
 from zoomkit.digests import sha256_of, stamp_of
+from zoomkit.paths import cache_folder
 
 _ALWAYS_READ_BYTES = 1 << 20  # Reading a smaller file is as quick as looking its digest up.
 

@@ -1,6 +1,5 @@
 """What is known of a published file before it is downloaded, and where it is kept."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -11,6 +10,7 @@ from pydantic import NonNegativeInt, StringConstraints, model_validator
 
 from benchmark.store import key_of
 from zoomkit.errors import UserError
+from zoomkit.paths import cache_folder
 from zoomkit.settings import Settings
 
 _BY_HAND = "by-hand"
@@ -22,12 +22,6 @@ class DownloadError(UserError):
 
 class WrongFile(DownloadError):
     """A file is not the one that the catalogue describes."""
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("ZOOMBENCH_CACHE"):
-        return Path(chosen).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zoombench", "downloads")
 
 
 def is_plain_path(path: str) -> bool:

@@ -101,7 +101,7 @@ def test_a_bad_raw_file_stops_the_run_before_training(cli, tmp_path, others):
 def test_a_scene_in_training_and_test_stops_the_run(cli, tmp_path):
     save(tmp_path / "mine/a.png", texture(0, 256, 256))
     save(tmp_path / "mine/b.jpg", texture(0, 256, 256), quality=60)
-    cli("run", "ablations", *SMOKE, "--data", "mine").refused("a.png", "b.jpg", "same scene")
+    cli("run", "ablations", *SMOKE, "--data", "mine").refused("a as b", "same scene")
 
 
 def test_a_patch_larger_than_the_data_is_refused(cli):

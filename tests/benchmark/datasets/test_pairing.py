@@ -163,7 +163,7 @@ def test_flat_targets_are_what_the_user_says(cli, tmp_path):
     for seed in range(5):
         save(tmp_path / f"Manga109/{seed}.png", texture(seed, 48, 48))
     advice = json.loads(cli("inspect", "Manga109", "--json").out)["notes"][-1]
-    Path("manga.yaml").write_text(advice[advice.index("{") : -1])
+    Path("manga.yaml").write_text(advice[advice.index("{") : advice.index("}") + 1])
     dataset = find("manga.yaml")
     assert (dataset.name, dataset.domain, [source.split for source in dataset.sources]) == (
         "manga",

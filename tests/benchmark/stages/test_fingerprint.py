@@ -1,10 +1,13 @@
 import threading
+from pathlib import Path
+from types import ModuleType
 
 import pytest
 import torch
 from torch import nn
 
 from benchmark.stages.predicting.fingerprint import fingerprint
+from methods.provenance.loading import preloaded
 
 
 def network():
@@ -43,3 +46,12 @@ def test_any_change_shows(change):
 def test_what_cannot_be_looked_into_has_none():
     (net := network()).lock = threading.Lock()
     assert fingerprint(net) is None
+
+
+def test_a_lock_in_a_users_module_hides_none_of_its_other_values(monkeypatch):
+    module, net = ModuleType("theirs"), network()
+    module.lock, module.calls = threading.Lock(), []
+    monkeypatch.setitem(preloaded, Path("theirs.py"), module)
+    before = fingerprint(net)
+    module.calls.append(1)
+    assert before is not None and fingerprint(net) != before
