@@ -151,6 +151,7 @@ class TableStyle(_Float):
     together: bool = False  # Whether a dataset's metrics share a cell.
     scales_as: Literal["columns", "rows"] = "columns"
     transpose: bool = False
+    keep_dashes: bool = False  # Whether a transposed table keeps a line that has no number.
     region: Annotated[str, one_of("region", REGIONS)] | None = None
     ticks: tuple[Tick, ...] = ()
     columns: Annotated[dict[Fact, Words | None], BeforeValidator(_named_alike)] = {}

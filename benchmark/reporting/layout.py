@@ -45,7 +45,7 @@ def build_table(
     lines = [_lines(style, block, reference) for block in blocks]
     table = (_by_scale if style.scales_as == "rows" else _side_by_side)(style, stub_at, blocks, lines)
     table = replace(table, name=name, label=style.label or "", width=style.width)
-    return _transposed(table) if style.transpose else table
+    return _transposed(table, style.keep_dashes) if style.transpose else table
 
 
 def _headings(style: TableStyle, block: Block) -> list[str]:
@@ -126,8 +126,8 @@ def _by_scale(
     return Table("", "", ["Scale", *facts], list(headings.items()), rows, has_group_column=True)
 
 
-def _transposed(table: Table) -> Table:
-    """The methods become the columns. A line of nothing but dashes is left out."""
+def _transposed(table: Table, keep_dashes: bool) -> Table:
+    """The methods become the columns."""
     first = int(table.has_group_column)
     groups: list[tuple[str, list[str]]] = []
     title = ""
@@ -141,7 +141,7 @@ def _transposed(table: Table) -> Table:
         labels += [(joined([over, f" {title}"], "") if over else title, heading) for heading in headings]
     lines = list(zip(*table.rows, strict=True))[first + 1 :]
     rows = [[Cell(title), Cell(label), *line] for (title, label), line in zip(labels, lines, strict=True)]
-    rows = [row for row in rows if any(cell.text != DASH or cell.then for cell in row[2:])]
+    rows = [row for row in rows if keep_dashes or any(cell.text != DASH or cell.then for cell in row[2:])]
     return replace(
         table, facts=["Dataset", "Metric"], groups=groups, rows=rows, sections={}, over=[], has_group_column=True
     )

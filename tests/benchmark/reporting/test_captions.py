@@ -292,6 +292,8 @@ def test_a_transposed_table_leaves_out_lines_of_dashes_and_says_why():
     table = styled(manifest.but(scores=tuple(scores)), transpose=True, columns=["steps"])
     assert [f"{row[0].text} {row[1].text}" for row in table.rows] == ["Set5 PSNR ↑", "Set5 SSIM ↑", "Wild PSNR ↑"]
     assert "No SSIM on Wild ×4: it needs pyiqa." in table.brief
+    kept = styled(manifest.but(scores=tuple(scores)), transpose=True, keep_dashes=True)
+    assert [cell.text for cell in kept.rows[-1]] == ["Wild", "SSIM ↑", "–", "–"]
 
 
 def test_a_macro_gives_each_row_its_own_number(cli, pdflatex):
