@@ -4,7 +4,8 @@ docs_dir: site/source
 site_dir: site/html
 use_directory_urls: false
 strict: true
-theme: {name: readthedocs, highlightjs: false}
+theme: {name: readthedocs, custom_dir: scripts/site/theme, highlightjs: false, search_index_only: true}
+hooks: [scripts/site/search_script.py]
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 not_in_nav: /leaderboards/boards/*.md
 plugins:
@@ -15,11 +16,17 @@ plugins:
           paths: [.]
           options:
             extensions: [scripts/field_comments.py]
+            filters: ["!^_"]
             heading_level: 3
+            merge_init_into_class: true
+            members_order: source
+            separate_signature: true
             show_if_no_docstring: true
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
+            show_symbol_type_heading: true
 nav:
   - README.md
   - Start: [docs/tutorial.md, docs/glossary.md, docs/why-numbers-differ.md]

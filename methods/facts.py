@@ -62,27 +62,27 @@ class Plugin(Settings):
 class Training(Settings):
     """The budget of a part. The harness draws the crops; the part owns its loss and optimiser."""
 
-    steps: PositiveInt = 1000
-    batch: PositiveInt = 4
+    steps: PositiveInt = 1000  # The number of the optimiser's steps.
+    batch: PositiveInt = 4  # The number of crops in a batch.
     patch: Annotated[int, Field(ge=SMALLEST_PATCH, multiple_of=2)] = 48  # side of an input crop, in image pixels
-    lr: PositiveFloat = 1e-3
+    lr: PositiveFloat = 1e-3  # The learning rate, which the schedule scales.
     accumulate: PositiveInt = 1  # A step sees this many batches, one after another.
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"  # SGD has momentum 0.9
     beta1: Annotated[float, Field(ge=0, lt=1)] = 0.9  # Adam's first beta.
     beta2: Annotated[float, Field(ge=0, lt=1)] = 0.99  # Adam's second beta.
-    weight_decay: NonNegativeFloat = 0
+    weight_decay: NonNegativeFloat = 0  # As the optimiser applies it.
     clip: PositiveFloat | None = None  # on the gradient's norm
     schedule: Schedule = Triangle()  # It is written as its name, with its own settings beside it.
     # Both apply to the layers that a part calls `inner`. Mixed precision is used only where the hardware has it.
     precision: Literal["mixed", "float32"] = "mixed"
-    compile: bool = False
+    compile: bool = False  # Whether those layers go through `torch.compile`.
     validate_every: NonNegativeInt | None = None  # Steps. By default as often as is cheap; with 0, never.
-    keep: Literal["last", "best"] = "last"
+    keep: Literal["last", "best"] = "last"  # Which weights are kept: the last, or those that validated best.
     ema: Annotated[float, Field(gt=0, lt=1)] | None = None  # The decay of an average, which is validated and kept.
     ema_warmup: bool = True  # Whether that decay starts low. BasicSR's does not.
     augment: tuple[Augmentation, ...] = AUGMENTATIONS  # Each is applied to half of the crops.
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0  # That of the first training. Further seeds count on from it.
-    callbacks: tuple[Plugin, ...] = ()
+    callbacks: tuple[Plugin, ...] = ()  # Lightning callbacks of the user's.
     degradation: Degradation | None = None  # It makes each crop's input afresh, in place of the part's `pairs`.
 
     def but(self, **changes: Any) -> Self:
@@ -151,16 +151,18 @@ class PartSpec(Settings):
     """One trainable piece of a method. Equal specs are trained once, whoever asks for them."""
 
     implementation: str  # "module:Class" of a LightningModule built as Class(spec, parents)
-    scale: int
-    domain_in: Domain
-    domain_out: Domain
+    scale: int  # The factor by which it enlarges.
+    domain_in: Domain  # That of its input crops: `raw` for four Bayer planes, or `rgb`.
+    domain_out: Domain  # That of its targets.
     train: Training | None  # None for given weights
     weights: Path | None = None  # for the part's `load_given`; its key has the file's content
     exported: tuple[Path, str] | None = None  # Set by the harness: a file from `export`, and this part's prefix in it.
     inference: bool = True  # False for a stage that only later parts start from
     label: str = ""  # tells it from the method's other parts of the same name, in plans and W&B
+    # Whatever else the part is built from. A change to them trains it again.
     settings: SerializeAsAny[Settings] = Settings()
     starts_from: tuple[str, ...] = ()  # earlier parts of the same method, handed over as `parents`
+    # What it trains on: the dataset's pairs, its targets reduced by bicubic, or its tele views.
     pairs: Pairs = "dataset"
     reads_input: bool = True  # False if its loss degrades the target itself, so that no input need be made.
     tele: bool | Literal["whole"] = False  # whether each crop comes with a tele view of its middle, or of all of it
@@ -180,6 +182,7 @@ class PartSpec(Settings):
 
     @property
     def degradation(self) -> Degradation | None:
+        """The degradation that makes its training inputs, if it has one and can take it."""
         return self.train.degradation if self.train and self.takes_degradation else None
 
     @property
@@ -204,11 +207,12 @@ class PartSpec(Settings):
 class Contract:
     """How the harness must call a method. Sizes are in samples of the input's planes."""
 
-    domain_in: Domain
-    domain_out: Domain
+    domain_in: Domain  # What it takes: `raw` for four Bayer planes, or `rgb`.
+    domain_out: Domain  # What it returns.
     # The context that `predict` needs on each side of a tile. With None, the harness measures it and the tiling.
     halo: int | None
-    multiple: int = 1
+    multiple: int = 1  # The input's sides are padded to a multiple of this.
+    # Whether tiles with the halo give exactly the whole image's result, or must be blended.
     tiling: Literal["exact", "blended"] = "exact"
     tele: bool = False  # whether it needs a tele view
 
@@ -220,11 +224,13 @@ class Contract:
 
 @dataclass(frozen=True)
 class Paper:
+    """A publication, from which an entry in `references.bib` is made."""
+
     authors: str  # joined by "and", as in BibTeX
-    title: str
-    venue: str
-    year: int
-    journal: bool = False
+    title: str  # As it was published.
+    venue: str  # The conference or journal.
+    year: int  # That of publication.
+    journal: bool = False  # Whether the venue is a journal, and not a conference.
 
     def __str__(self) -> str:
         return f"{self.authors}. {self.title}. {self.venue}, {self.year}"
@@ -232,12 +238,14 @@ class Paper:
 
 @dataclass(frozen=True)
 class Facts:
-    name: str
-    title: str
+    """What is true of a method, whatever its settings."""
+
+    name: str  # As it is typed in an experiment or after `--method`.
+    title: str  # As tables print it.
     implementation: str = "methods.modules:NetworkZoomer"  # "module:Class" of a Zoomer
-    scales: tuple[int, ...] = (2, 3, 4, 8)
-    citation: Paper | str = ""
-    licence: str = ""
+    scales: tuple[int, ...] = (2, 3, 4, 8)  # Those at which it can run.
+    citation: Paper | str = ""  # What tables cite for it.
+    licence: str = ""  # That of its code.
     sources: tuple[str, ...] = ()  # Modules of installed libraries whose code should count as the method's own.
     notes: tuple[str, ...] = ()  # how this implementation always departs from the published one
     weights_hide_scale: bool = False  # Whether given weights would load at a scale that they were not trained for.
@@ -246,13 +254,13 @@ class Facts:
 class Method(Settings):
     """A method's typed settings, and what follows from them."""
 
-    facts: ClassVar[Facts]
+    facts: ClassVar[Facts]  # Its name, citation and scales.
     beside_weights: ClassVar[tuple[str, ...]] = ()  # the settings that a profile still decides when weights are given
     only_training: ClassVar[tuple[str, ...]] = ()  # The settings that exported weights can be scored without.
     # The settings that describe what another setting names, and so do not pass to a row that names something else.
     belonging: ClassVar[dict[str, tuple[str, ...]]] = {}
 
-    train: Training = Training()
+    train: Training = Training()  # The budget and optimiser of its training.
     start_from: Path | None = None  # A checkpoint, an exported file or a run, whose weights begin the training.
     self_ensemble: bool = False  # The harness then averages the outputs for the input's eight flips and turns.
     raw_geometry: RawGeometry = "bayer"  # The harness sets it to that of the data or the degradation.
@@ -267,6 +275,7 @@ class Method(Settings):
         raise NotImplementedError
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
+        """The pieces that must be trained or loaded for this scale, by name."""
         return {}
 
     def refusal(self, scale: int) -> str:

@@ -23,9 +23,9 @@ MethodT = TypeVar("MethodT", bound=Method)
 class Input:
     """Pixels (B, C, h, w) laid out as in `Picture`, with one sensor for each RAW image."""
 
-    pixels: Tensor
-    domain: Domain
-    sensors: tuple[Sensor, ...] = ()
+    pixels: Tensor  # (B, C, h, w), with 3 planes for RGB and 4 for RAW.
+    domain: Domain  # `raw` for four Bayer planes, or `rgb`.
+    sensors: tuple[Sensor, ...] = ()  # One for each RAW image, with its white balance and colour matrix.
     tele: Tensor | None = None  # a longer lens's view (B, 3, sH, sW), placed on the output's grid by one homography
     overlap: Box | None = None  # where that lies on `pixels`; for a tile it may lie outside them
 
@@ -58,9 +58,11 @@ class Input:
         return self.tele[box.within(overlap).times(self.tele.shape[2] // overlap.shape[0]).index], box
 
     def to(self, device: torch.device) -> "Input":
+        """The same input on that device."""
         return self.each(lambda tensor: tensor.to(device))
 
     def each(self, change: Callable[[Tensor], Tensor]) -> "Input":
+        """A copy in which the pixels and the tele view have passed through `change`."""
         return replace(self, pixels=change(self.pixels), tele=None if self.tele is None else change(self.tele))
 
 
@@ -68,12 +70,13 @@ class Input:
 class Batch:
     """Training crops. Confidence (B, 1, H, W) is on the target's grid, and 0 where the pair is misaligned."""
 
-    input: Input
-    target: Tensor
-    confidence: Tensor
+    input: Input  # The crops to enlarge.
+    target: Tensor  # (B, C, H, W): what they should become.
+    confidence: Tensor  # (B, 1, H, W): how much each pixel of the target should count.
     sharpened: Tensor | None = None  # The target after unsharp masking, if the degradation's recipe has one.
 
     def to(self, device: torch.device) -> "Batch":
+        """The same batch on that device."""
         return self._each(lambda tensor: tensor.to(device, non_blocking=True))
 
     def pieces(self, count: int) -> list["Batch"]:
@@ -87,6 +90,7 @@ class Batch:
         return replace(piece, input=replace(piece.input, sensors=self.input.sensors[images]))
 
     def pin_memory(self) -> "Batch":
+        """The same batch in pinned memory, for the data loader."""
         return self._each(Tensor.pin_memory)
 
     def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
@@ -101,7 +105,7 @@ class Findings:
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
     pictures: dict[str, Tensor] = field(default_factory=dict)  # small, (1 or 3, H, W) in [0, 1]
     curves: dict[str, list[float]] = field(default_factory=dict)  # each over evenly spaced points from 0 to 1
-    axes: tuple[str, str] = ("", "")
+    axes: tuple[str, str] = ("", "")  # The labels of the curves' horizontal and vertical axes.
     notes: dict[str, str] = field(default_factory=dict)  # What each picture shows, by its title.
     # How many of the output's pixels one pixel of a kernel's picture spans, if not 1.
     output_pixels: dict[str, int] = field(default_factory=dict)
@@ -112,13 +116,14 @@ class Part(LightningModule):
 
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__()
-        self.spec = spec
+        self.spec = spec  # What it was built from, and how it trains.
         self.piece = (1, 1)  # The harness sets which piece of the step's batch this is, and of how many.
-        self.has_descended = False
+        self.has_descended = False  # Whether `descend` has been called.
         self.found_departures: tuple[str, ...] = ()  # Those that only its given weights show. Tables repeat them.
         self.found_arguments: dict[str, Any] = {}  # Of a user's network, with its defaults. Ticks are made of them.
 
     def loss(self, batch: Batch) -> Tensor:
+        """Returns the scalar to minimise. A subclass must give it."""
         raise NotImplementedError
 
     def inner(self) -> list[nn.Module]:
@@ -126,14 +131,17 @@ class Part(LightningModule):
         return []
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
+        """Returns `loss`, and logs it as `train/loss`."""
         loss = self.loss(batch)
         self.log("train/loss", loss, batch_size=len(batch.target))
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
+        """Logs `loss` as `validation/loss`."""
         self.log("validation/loss", self.loss(batch), batch_size=len(batch.target))
 
     def configure_optimizers(self) -> Any:
+        """One optimiser for all parameters, with the schedule of `spec.train`."""
         return optimiser_for(self.parameters(), self.spec)
 
     def descend(self, loss: Tensor, which: int = 0) -> None:
@@ -182,7 +190,7 @@ class Zoomer(LightningModule, Generic[MethodT]):
     def __init__(self, method: MethodT, scale: int, parts: Mapping[str, nn.Module]) -> None:
         super().__init__()
         self.method, self.scale = method, scale
-        self.parts = nn.ModuleDict(parts)
+        self.parts = nn.ModuleDict(parts)  # The trained parts, under the names that `Method.parts` gave them.
         self.progress: Callable[[str, int, int], None] = lambda stage, done, total: None  # for a long `adapt` to call
 
     def adapt(self, whole: Input) -> Any:
@@ -190,6 +198,7 @@ class Zoomer(LightningModule, Generic[MethodT]):
         return None
 
     def findings(self, state: Any) -> Findings:
+        """What tables and the report should show of the state that `adapt` returned."""
         return Findings()
 
     def predict(self, tile: Input, state: Any) -> Tensor:

@@ -31,9 +31,11 @@ class NetworkPart(Part, Generic[SettingsT]):
 
     def __init__(self, spec: PartSpec, parents: Mapping[str, nn.Module]) -> None:
         super().__init__(spec, parents)
-        self.settings = cast(SettingsT, spec.settings)
+        self.settings = cast(SettingsT, spec.settings)  # The method's settings.
+        # Bicubic enlargement of RGB by the part's scale, as for a skip connection.
         self.enlarge = Bicubic("rgb", spec.scale)
         inherited = parents.get("pretraining")
+        # What `build` returned, or the network of the part `pretraining`.
         self.network = inherited.get_submodule("network") if inherited else self.build()
         if self.channels_last:
             self.network.to(memory_format=torch.channels_last)
@@ -42,18 +44,22 @@ class NetworkPart(Part, Generic[SettingsT]):
         self._terms: dict[str, Tensor] = {}  # Those of the latest loss.
         self._step_means: dict[str, Tensor] = {}
         if self._chosen.gan:
-            self.automatic_optimization = False
+            self.automatic_optimization = False  # With a critic, the part steps its two optimisers itself.
 
     def build(self) -> nn.Module:
+        """Returns the untrained network. A subclass must give it."""
         raise NotImplementedError
 
     def forward(self, low: Input) -> Tensor:
+        """Passes the pixels to `network`. Override it if the network takes more."""
         return self.network(low.pixels)
 
     def predict_crops(self, low: Input) -> Tensor:
+        """The prediction that the loss is given. By default it is that of `forward`."""
         return self(low)
 
     def chosen_loss(self) -> Loss:
+        """The method's `loss` setting, or L1 if it has none."""
         return self.settings.loss if isinstance(self.settings, NetworkWithLoss) else PLAIN_L1
 
     def loss(self, batch: Batch) -> Tensor:
@@ -68,6 +74,7 @@ class NetworkPart(Part, Generic[SettingsT]):
         return {f"train/loss/{name}": term for name, term in self._objectives[device](prediction, batch).items()}
 
     def training_step(self, batch: Batch, index: int) -> Any:
+        """One step on the chosen loss, and one of the critic's if there is a critic."""
         if self._chosen.gan:
             return self._adversarial_step(self._chosen.gan, batch, index + 1)
         loss = super().training_step(batch, index)
@@ -119,11 +126,13 @@ class NetworkPart(Part, Generic[SettingsT]):
                 self.critic = build_critic(self._chosen.gan, CHANNELS[self.spec.domain_out])
 
     def teardown(self, stage: str) -> None:
+        """Frees the loss's networks and the critic."""
         self._objectives.clear()
         if self._chosen.gan:
             del self.critic
 
     def configure_optimizers(self) -> Any:
+        """The network's optimiser, and the critic's if there is one."""
         if not (gan := self._chosen.gan):
             return super().configure_optimizers()
         assert self.spec.train is not None
@@ -138,6 +147,8 @@ class NetworkPart(Part, Generic[SettingsT]):
         """Rebuild `network`, if given weights decide its size."""
 
     def load_given(self, path: Path) -> None:
+        """Loads a file into `network` whole, after `read_weights` and `fit_to`."""
+
         def load(state: State) -> None:
             self.fit_to(state)
             load_whole(self.network, state, path, f"{self.settings.shown_title()} x{self.spec.scale}")
@@ -145,6 +156,7 @@ class NetworkPart(Part, Generic[SettingsT]):
         load_network_in(without_mark(self.read_weights(path)), load, path)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
+        """First rebuilds `network`, if given or exported weights have other shapes."""
         state_dict, prefix = without_mark(state_dict), "network."
         given = {name.removeprefix(prefix): tensor for name, tensor in state_dict.items() if name.startswith(prefix)}
         # A network that already fits is kept, since a training that resumes has its hooks on that one.

@@ -15,7 +15,8 @@ class NetworkMethod(Method):
     """A subclass names its part, and may give its halo. The defaults of its settings are the published ones."""
 
     part: ClassVar[str]  # "module:Class" of a LightningModule whose forward takes an Input
-    domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")
+    domains: ClassVar[tuple[Domain, Domain]] = ("rgb", "rgb")  # Those of its input and of its output.
+    # Whether tiles with the halo give exactly the whole image's result, or must be blended.
     tiling: ClassVar[Literal["exact", "blended"]] = "exact"
     tele: ClassVar[bool] = False  # whether the network takes a tele view too
     reads_input: ClassVar[bool] = True  # False if its loss degrades the target itself.
@@ -23,11 +24,13 @@ class NetworkMethod(Method):
     official: ClassVar[tuple[str, str] | None] = None  # how the official files' names start, and their training data
     only_inference: ClassVar[tuple[str, ...]] = ()  # settings that training does not depend on
 
+    # What it trains on: the dataset's pairs, its targets reduced by bicubic, or its tele views.
     pairs: Pairs = "dataset"
     weights: Path | dict[int, Path] | None = None  # a file, or one for each scale, instead of training
     trained_on: str = ""  # what those weights were trained on
 
     def effective(self) -> Self:
+        """Fills in `trained_on` where the given weights are named as the official files are."""
         if self.official and not self.trained_on and any(f.name.startswith(self.official[0]) for f in self._files()):
             return self.but(trained_on=self.official[1])
         return self
@@ -42,9 +45,11 @@ class NetworkMethod(Method):
         return None
 
     def multiple(self, scale: int) -> int:
+        """The number by which the input's sides must be divisible."""
         return 1
 
     def needs(self) -> tuple[str, ...]:
+        """The pretrained backbones that its training loads."""
         return ()
 
     def training_code(self) -> tuple[str, ...]:
@@ -52,13 +57,16 @@ class NetworkMethod(Method):
         return ()
 
     def contract(self, scale: int, data: Domain) -> Contract:
+        """Made of `domains`, `halo`, `multiple`, `tiling` and `tele`."""
         return Contract(*self.domains, self.halo(scale), self.multiple(scale), self.tiling, self.tele)
 
     def refusal(self, scale: int) -> str:
+        """It also refuses a scale that its given weights lack."""
         lacking = isinstance(self.weights, dict) and scale not in self.weights
         return "the method has no weights for this scale" if lacking else super().refusal(scale)
 
     def parts(self, scale: int) -> dict[str, PartSpec]:
+        """One part, which is called `network`."""
         if not hasattr(self, "part"):
             raise UserError(f"{self.facts.name} names no `part`: see docs/your-method.md.")
         return {"network": self.spec(self.part, scale)}
@@ -88,10 +96,12 @@ class NetworkMethod(Method):
         return "" if self.weights or self.start_from else size_of(self, self.sizes)
 
     def origin(self) -> str:
+        """The names of the given files, with what they were trained on."""
         names = ", ".join(dict.fromkeys(file.name for file in self._files()))
         return names and f"{names} ({self.trained_on or 'training data not stated'})"
 
     def departures(self) -> list[str]:
+        """How a training here differs from the published one. Given weights have none."""
         if self.weights:
             return []
         found = ["started as an interpolator"] if getattr(self, "warm_start", False) else []

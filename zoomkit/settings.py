@@ -69,6 +69,7 @@ def _last_name(path: str) -> str:
 class Settings(BaseModel):
     """Frozen and typed. An unknown key is refused, with the nearest valid one."""
 
+    # Pydantic's own settings. Infinite numbers and NaN are refused too.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -94,6 +95,7 @@ class Settings(BaseModel):
         return to_jsonable_python(walk(self.model_dump(**dump_options)))
 
     def public(self) -> dict[str, Any]:
+        """The values as shared files give them, with files' names for their paths."""
         return without_folders(self.with_files_as(lambda path: path.name))
 
     def but(self, **changes: Any) -> Self:

@@ -48,6 +48,7 @@ class Run:
 
     @property
     def profile(self) -> str:
+        """The profile under which it ran: `smoke`, `quick` or `paper`."""
         return self._kept.manifest.profile
 
     @property

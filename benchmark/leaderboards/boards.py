@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from benchmark.config.style import TableStyle
 from benchmark.datasets.catalogue import REGIONS
+from benchmark.leaderboards import papers
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
 from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
 from benchmark.reporting.layout import Block, Stub, build_table
-from benchmark.reporting.reported import reported_tables
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.wording.clauses import Clause, counted, sentences
 from benchmark.reporting.wording.provenance import ENSEMBLE
@@ -29,10 +29,6 @@ from zoomkit.errors import UserError
 _LEAD = (
     "Rows are ranked together only when their test pairs, scale, protocol and kind of training agree. What was trained "
     "under the profile quick is no verdict on any paper."
-)
-_REPORTED = "Reported by the papers"
-_NOT_OURS = (
-    "These are on other images, with other masks and training. No figure here can be compared with one on our boards."
 )
 Entered = list[tuple[str, Section]]  # each with its entry's name
 
@@ -68,17 +64,18 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
             stem += f"-{key_of(dataset)[:6]}"
         files[f"{stem}.md"] = _markdown(title, boards[title])
     links = "".join(f"- [{markdown_text(title)}]({file})\n" for title, file in zip(boards, files, strict=True))
-    described = [describe_entry(name, entry) for name, entry in entries.items()]
-    papers = {
-        f"{name}, ×{scale}": [table.alone(scale)] for name, table in reported_tables().items() for scale in table.scales
-    }
+    reported = papers.paper_sections()
+    described = [describe_entry(name, entry, reported) for name, entry in entries.items()]
+    anchors = {row.name: row.anchor for entry in reversed(described) for row in entry.rows}
     return files | {
         "entries.md": entries_markdown(described),
-        "reported.md": f"# {_REPORTED}\n\n{_NOT_OURS}\n\n" + "\n".join(to_markdown(own[0]) for own in papers.values()),
+        "reported.md": papers.papers_markdown(reported, anchors),
         "README.md": f"# Leaderboards\n\n{_LEAD} `leaderboard build` writes these files.\n\n{links}\n"
-        f"Apart from the boards:\n\n- [How each entry was made](entries.md)\n- [{_REPORTED}](reported.md)\n",
+        f"Apart from the boards:\n\n- [How each entry was made](entries.md)\n- [{papers.TITLE}](reported.md)\n",
         "index.html": render("boards.html", title="Leaderboards", lead=_LEAD, sections=boards, entries=described),
-        "reported.html": render("plain.html", title=_REPORTED, lead=_NOT_OURS, sections=papers, pictures={}),
+        "reported.html": render(
+            "reported.html", title=papers.TITLE, lead=papers.LEAD, sections=reported, anchors=anchors
+        ),
     }
 
 
@@ -175,15 +172,19 @@ def _table(
         columns.append(Column(facts, names, [section.measured(row, metric, version) for _, section, row in ranked]))
     stub, section = _stub(ranked), ranked[0].section
     table = build_table(title, TableStyle(), lambda scales: stub, [Block("", section.scale, columns)])
-    labels = [shown.row.label for shown in ranked]
-    names = [f"{row.label} (entry {entry})" if labels.count(row.label) > 1 else row.label for entry, _, row in ranked]
+    names = [name.text for name in stub.names]
     clauses = (
         Clause(name, text)
         for name, shown, seeds in zip(names, ranked, stub.seeds, strict=True)
         for text in _row_facts(shown.row, None if "Seeds" in table.facts else seeds, entries[shown.entry])
     )
     of_rows, marks = sentences(clauses, names), brief_marks(table.rows, stub.names)
-    short = [f"{counted(len(section.images), 'image')}.", *of_rows, marks, "A name leads to its entry and departures."]
+    short = [
+        f"{counted(len(section.images), 'image')}.",
+        *of_rows,
+        marks,
+        "A name leads to its command, sources and departures.",
+    ]
     whole = [about, *of_rows, meaning_of_marks(columns, table.rows), dashes([("", own) for own in columns], names)]
     return replace(table, caption=" ".join(filter(None, whole)), brief=" ".join(filter(None, short)))
 
@@ -197,11 +198,19 @@ def _row_facts(row: EntryRow, seeds: int | None, entry: Entry) -> Iterator[str]:
         yield ENSEMBLE
 
 
+def _read_alike(first: EntryRow, second: EntryRow) -> bool:
+    """Two entries may use one label, or call one variant "ZIC" and "ZIC: Full"."""
+    shorter, longer = sorted((first.label, second.label), key=len)
+    return shorter == longer or (first.name == second.name and longer.startswith(shorter))
+
+
 def _stub(ranked: list[_BoardRow]) -> Stub:
     names, seeds, weights = [], list[int | None](), []
     for entry, _, row in ranked:
+        is_shared = any(other != entry and _read_alike(own, row) for other, _, own in ranked)
+        label = f"{row.label} (entry {entry})" if is_shared else row.label
         flags = MAY_HAVE_SEEN_TEST if row.may_have_seen_test else ""
-        names.append(Cell(row.label, flags=flags, link=f"#{row_anchor(entry, row)}"))
+        names.append(Cell(label, flags=flags, link=f"#{row_anchor(entry, row)}"))
         seeds.append(row.seeds)
         # The ranking's title has the rest of what is known of its weights.
         weights.append((f"{row.steps:,} steps" if row.steps else row.weights) if row.training else DASH)

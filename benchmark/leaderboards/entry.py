@@ -37,6 +37,7 @@ class EntryRow(Settings):
     steps: int | None  # Of its training here, unless it goes on to learn from each input.
     has_weights: bool
     may_have_seen_test: bool
+    released_sha256: str = ""  # Of the file as its authors released it, if the row is a published model.
 
     @property
     def seeds(self) -> int | None:
@@ -201,6 +202,7 @@ def _row(
     return EntryRow(
         training=_kind(manifest, variant, trained),
         is_given=is_given,
+        released_sha256=variant.release.sha256.get(group.scale, "") if variant.release else "",
         steps=trained.steps if trained and not is_given and not variant.fits_each_image else None,
         name=variant.name,
         label=label,

@@ -3,19 +3,21 @@
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import Literal
 
 from benchmark.reporting.columns import Column, dashes, flag_notes
 from benchmark.reporting.describe import flags, size, weights
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table, heading, printed
 from benchmark.reporting.wording.captions import caption
+from benchmark.reporting.wording.clauses import listed
 from benchmark.results.manifest import Manifest
 from benchmark.results.summary import Group
 from benchmark.yaml_files import read_yaml, validate
 from zoomkit.errors import UserError, unknown
 from zoomkit.settings import Settings
 
-_LOWER_IS_BETTER = ("LPIPS", "NIQE", "PI", "BRISQUE")
+_LOWER_IS_BETTER = ("LPIPS", "NIQE", "PI", "BRISQUE", "DISTS", "FID")
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package in a wheel; beside it in a checkout.
 REPORTED = _PACKAGE / "reported" if (_PACKAGE / "reported").is_dir() else _PACKAGE.parent / "leaderboards" / "reported"
@@ -25,6 +27,13 @@ class ReportedGroup(Settings):
     data: str
     scale: int
     headings: tuple[str, ...]
+    kind: Literal["scores", "seconds"] = "scores"
+
+    @property
+    def shown_headings(self) -> list[str]:
+        if self.kind == "seconds":
+            return [f"{stage} (s) ↓" for stage in self.headings]
+        return [f"{metric} {'↓' if metric in _LOWER_IS_BETTER else '↑'}" for metric in self.headings]
 
 
 class ReportedRow(Settings):
@@ -35,6 +44,7 @@ class ReportedRow(Settings):
 
 class ReportedTable(Settings):
     source: str = ""  # set from its file's citation
+    paper: str = ""  # Set from its file too.
     number: int
     note: str
     groups: tuple[ReportedGroup, ...]
@@ -44,14 +54,14 @@ class ReportedTable(Settings):
     def scales(self) -> list[int]:
         return list(dict.fromkeys(group.scale for group in self.groups))
 
+    def title(self, scale: int) -> str:
+        data = [group.data for group in self.groups if group.scale == scale and group.kind == "scores"]
+        return f"{self.paper}, Table {self.number}: {listed(data)}, ×{scale}"
+
     def alone(self, scale: int) -> Table:
         kept = [group.scale == scale for group in self.groups for _ in group.headings]
         said = f"Reported figures are from Table {self.number} of {self.source}, and were not measured here."
-        groups = [
-            (f"Reported: {g.data} ×{scale}", list(map(_with_arrow, g.headings)))
-            for g in self.groups
-            if g.scale == scale
-        ]
+        groups = [(f"Reported: {g.data} ×{scale}", g.shown_headings) for g in self.groups if g.scale == scale]
         rows = [
             [Cell(row.label), *(Cell(DASH if text == "-" else text) for text in compress(row.values, kept))]
             for row in self.rows
@@ -59,11 +69,8 @@ class ReportedTable(Settings):
         return Table("reported", f"{said} {self.note}", ["Method"], groups, rows)
 
 
-def _with_arrow(metric: str) -> str:
-    return f"{metric} {'↓' if metric in _LOWER_IS_BETTER else '↑'}"
-
-
 class _File(Settings):
+    paper: str  # Its short name, for headings.
     citation: str
     tables: tuple[ReportedTable, ...]
 
@@ -73,7 +80,11 @@ def reported_tables() -> dict[str, ReportedTable]:
         path.stem: validate(_File, read_yaml(path, as_text=True), path.name)
         for path in sorted(REPORTED.glob("[!.]*.yaml"))
     }
-    return {f"{name}-{t.number}": t.but(source=file.citation) for name, file in files.items() for t in file.tables}
+    return {
+        f"{name}-{t.number}": t.but(source=file.citation, paper=file.paper)
+        for name, file in files.items()
+        for t in file.tables
+    }
 
 
 def beside_measured(manifest: Manifest, rankings: list[Ranking]) -> list[Table]:

@@ -1,3 +1,4 @@
+paper: ZeDuSR's supplement
 citation: the supplement to Xu, Yao and Xiong, Zero-Shot Dual-Lens Super-Resolution, CVPR 2023
 tables:
   - number: 1
@@ -12,8 +13,8 @@ tables:
     note: Times are seconds on an RTX 3090 Ti. The 29.97 is as printed, though its SSIM suggests 30.97.
     groups:
       - {data: HCI_new isotropic, scale: 2, headings: [PSNR, SSIM]}
-      - {data: anisotropic, scale: 2, headings: [PSNR, SSIM]}
-      - {data: time, scale: 2, headings: [Stage 1, Stage 2]}
+      - {data: HCI_new anisotropic, scale: 2, headings: [PSNR, SSIM]}
+      - {data: time, scale: 2, headings: [Stage 1, Stage 2], kind: seconds}
     rows:
       - {label: KernelGAN (VDSR), ours: kernelgan/full, values: ["-", "-", 29.78, 0.8042, 29, 87]}
       - {label: ZeDuSR (RCAN), ours: zedusr/full, values: [31.01, 0.8529, 30.02, 0.8146, 31, 605]}

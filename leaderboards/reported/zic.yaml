@@ -1,3 +1,4 @@
+paper: The ZIC paper
 citation: Tang, Yang, Zeng, Tan and Liu, Learning to Zoom Inside Camera Imaging Pipeline, CVPR 2022
 tables:
   - number: 1

@@ -13,18 +13,19 @@ from zoomkit.settings import Domain
 class Bicubic(nn.Module):
     """(B, C, h, w) to (B, C, sh, sw). For RGB this is MATLAB's `imresize`."""
 
-    REACH = 2
-    filters: Tensor
+    REACH = 2  # The input samples that it reads on each side of one.
+    filters: Tensor  # One for each plane and each position within an enlarged sample.
 
     def __init__(self, domain: Domain, scale: int) -> None:
         super().__init__()
-        self.scale = scale
+        self.scale = scale  # The factor by which it enlarges.
         positions = (np.arange(scale) - bayer.phases(domain, scale)[..., None]) / scale  # (C, 2, s)
         taps = cubic(np.arange(-self.REACH, self.REACH + 1) - positions[..., None])
         filters = np.einsum("cai,cbj->cabij", taps[:, 0], taps[:, 1])
         self.register_buffer("filters", torch.tensor(filters).float().flatten(0, 2)[:, None], persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Enlarges each plane, with its edges mirrored."""
         padded = pad_mirrored(x, self.REACH, self.REACH, self.REACH, self.REACH)
         return F.pixel_shuffle(F.conv2d(padded, self.filters, groups=x.shape[1]), self.scale)
 

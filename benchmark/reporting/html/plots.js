@@ -94,10 +94,11 @@ function drawLines(parent, title, lines, across, up) {
   const x = scale(points.map((point) => point[0]), 52, 295), y = scale(points.map((point) => point[1]), 148, 4);
   const svg = frame(parent, title, 300, 180, x, y, across, up);
   Object.entries(lines).forEach(([name, line], index) => {
-    const colour = COLOURS[index % COLOURS.length];
-    svg.append(make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour }));
+    // Once the colours are used up, dashes tell the lines apart.
+    const colour = COLOURS[index % COLOURS.length], dashes = index < COLOURS.length ? {} : { "stroke-dasharray": "4 3" };
+    svg.append(make("polyline", { points: line.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: colour, ...dashes }));
     if (line.length < 8) svg.append(...line.map(([a, b]) => make("circle", { cx: x(a), cy: y(b), r: 2, fill: colour })));
-    key.append(make("span", {}, make("i", { style: `background: ${colour}` }), name));
+    key.append(make("span", {}, make("i", { style: `border-top: 3px ${index < COLOURS.length ? "solid" : "dotted"} ${colour}` }), name));
   });
   svg.after(key);
 }

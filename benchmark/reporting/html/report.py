@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,18 @@ from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import heading, printed
 from benchmark.reporting.views import Tables
 from benchmark.reporting.wording.captions import conditions, no_verdict
-from benchmark.results.manifest import Manifest
+from benchmark.results.manifest import Manifest, VariantInfo
 from benchmark.store import write_text
 
 FILE = "report.html"
 _PICTURE_BYTES = 18_000_000  # a third more once encoded
+
+# The symbols that built-in methods put in labels, claims and grids, after the methods that use them.
+_SYMBOLS = {
+    ("zic", "zic+"): "In ZIC, d_x is the number of basis images that the network proposes, and d_k the number of basis "
+    "blur kernels. A least-squares solve mixes them to fit the input. With d_x = 0 there is no solve, and with d_k = 0 "
+    "the kernel is predicted outright."
+}
 
 
 def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
@@ -41,12 +48,18 @@ def write_report(manifest: Manifest, tables: Tables, folder: Path) -> None:
         lead=lead,
         tables=tables,
         data=data,
+        symbols=_symbols(manifest.variants),
+        grid_symbols=_symbols([row for row in manifest.variants if row.cell]),
         left_out=len(manifest.samples) - len(samples),
         training_pairs=_training_pairs(manifest, folder),
         scenes=list(scene_tables(first)),
         grid_conditions=conditions(Ranking.of_variants(manifest, [row for row in manifest.variants if row.cell])),
     )
     write_text(folder / FILE, page)
+
+
+def _symbols(rows: Sequence[VariantInfo]) -> str:
+    return " ".join(text for methods, text in _SYMBOLS.items() if any(row.method in methods for row in rows))
 
 
 def data_uri(path: Path) -> str:

@@ -36,42 +36,13 @@ function place() {
   for (const axis of "xy") view[axis] = Math.min(Math.max(view[axis], half), 1 - half);
   const transform = `scale(${view.zoom}) translate(${100 * (half - view.x)}%, ${100 * (half - view.y)}%)`;
   for (const canvas of document.querySelectorAll(".pane canvas")) canvas.style.transform = transform;
+  $("viewer").classList.toggle("zoomed", view.zoom > 1);
+  followView();
+}
+
+function divide() {
   $("before").style.clipPath = `inset(0 ${100 - $("slider").value}% 0 0)`;
   $("divider").style.left = `${$("slider").value}%`;
-  $("viewer").classList.toggle("zoomed", view.zoom > 1);
-  const { box, scale } = data.samples[$("sample").value], side = scale * (box.right - box.left);
-  setBox(scale * box.left + side * (view.x - half), scale * box.top + side * (view.y - half), side / view.zoom);
-}
-
-// The box for a paper's figure, in the target's pixels.
-function setBox(left, top, side) {
-  const { size, scale } = data.samples[$("sample").value], [height, width] = size.map((length) => scale * length);
-  side = Math.max(Math.round(Math.min(side, height, width)), 1);
-  [left, top] = [[left, width], [top, height]].map(([at, length]) => Math.round(Math.min(Math.max(at, 0), length - side)));
-  [$("box-left").value, $("box-top").value, $("box-side").value] = [left, top, side];
-  const style = `top: ${(100 * top) / height}%; left: ${(100 * left) / width}%; height: ${(100 * side) / height}%; width: ${(100 * side) / width}%`;
-  document.querySelector(".overview .chosen").style = $("chooser").open ? style : "display: none";
-}
-
-const chosenBox = () => ["left", "top", "side"].map((name) => +$(`box-${name}`).value);
-const chosenScenes = new Map();
-
-function writeStyle() {
-  const rows = [...$("shown-rows").querySelectorAll(":checked")].map((each) => each.value), scenes = [...chosenScenes.values()];
-  $("style").value = [
-    "kind: crops",
-    `scales: ${data.samples[$("sample").value].scale}`,
-    `rows: ${JSON.stringify(rows)}`,
-    scenes.length ? "scenes:" : "",
-    ...scenes.map((scene) => `  - ${JSON.stringify(scene)}`),
-  ].join("\n");
-}
-
-function addBox() {
-  const { image, dataset } = data.samples[$("sample").value], [left, top, side] = chosenBox(), key = `${dataset}/${image}`;
-  if (!chosenScenes.has(key)) chosenScenes.set(key, { image, dataset, boxes: [] });
-  chosenScenes.get(key).boxes = [...chosenScenes.get(key).boxes, [left, top, side, side]].slice(-4);
-  writeStyle();
 }
 
 function overview(sample) {
@@ -80,8 +51,8 @@ function overview(sample) {
     height: ${(100 * (box.bottom - box.top)) / height}%; width: ${(100 * (box.right - box.left)) / width}%` });
   const picture = make("img", { src: data.pictures[sample.overview] ?? "data:,", alt: "" });
   picture.onclick = ({ offsetX, offsetY }) => {
-    const side = chosenBox()[2], unit = (sample.scale * width) / picture.clientWidth;
-    setBox(unit * offsetX - side / 2, unit * offsetY - side / 2, side);
+    const unit = (sample.scale * width) / picture.clientWidth;
+    centreBox(unit * offsetX, unit * offsetY);
   };
   const boxes = [outline(sample.box, ""), make("i", { class: "chosen" }), ...Object.values(sample.outlines).map((box) => outline(box, "outlined"))];
   return make("div", {}, make("div", { class: "overview" }, picture, ...boxes), ["The crop", ...Object.keys(sample.outlines)].join(" and "));
@@ -136,8 +107,10 @@ async function show(index, right) {
     const image = await load(file);
     if (image) loaded.set(key, { label, image, compared });
   }
+  const whole = await load(sample.overview);
   if (turn !== showing) return;  // another image was chosen meanwhile
   layers = loaded;
+  chooseOn(sample, whole, (layers.get("target") ?? layers.get("input")).image);
   $("sample").value = index;
   $("mode").disabled = !layers.has("target");  // Without a target there are no errors to show.
   if ($("mode").disabled) $("mode").value = "picture";
@@ -155,7 +128,18 @@ if (data.samples.length) {
   $("sample").append(...data.samples.map((each, value) => make("option", { value }, `${each.image} ×${each.scale}, ${each.dataset}`)));
   $("sample").onchange = () => show($("sample").value);
   $("mode").onchange = $("left").onchange = $("right").onchange = redraw;
-  $("slider").oninput = place;
+  $("slider").oninput = divide;
+  $("divider").onpointerdown = (event) => {
+    event.preventDefault();
+    $("divider").setPointerCapture(event.pointerId);
+  };
+  $("divider").onpointermove = (event) => {
+    if (!$("divider").hasPointerCapture(event.pointerId)) return;
+    event.stopPropagation();  // The pictures stay where they are.
+    const { left, width } = $("compare").getBoundingClientRect();
+    $("slider").value = (100 * (event.clientX - left)) / width;
+    divide();
+  };
   $("zoom").oninput = () => { view.zoom = +$("zoom").value; place(); };
   $("viewer").onpointermove = (event) => {
     const pane = event.target.closest(".pane");
@@ -173,19 +157,17 @@ if (data.samples.length) {
     Object.assign(view, { zoom: +$("zoom").value, x: view.x + across / 8 / view.zoom, y: view.y + down / 8 / view.zoom });
     place();
   };
-  $("shown-rows").append(...data.cards.map(({ name, label }) => make("label", {}, make("input", { type: "checkbox", value: name, checked: "" }), label)));
-  $("shown-rows").onchange = writeStyle;
-  $("chooser").ontoggle = $("box-left").onchange = $("box-top").onchange = $("box-side").onchange = () => setBox(...chosenBox());
-  $("add").onclick = addBox;
+  startChooser();
+  divide();
   show(0);
 }
 
 for (const { anchor, name, worst } of data.cards) {
-  for (const { dataset, scale, image, before, after } of worst) {
+  for (const { dataset, scale, scene, image, before, after } of worst) {
     const named = (each) => each.image === image || each.image === image.replace(/#\d+$/, "");
     const index = data.samples.findIndex((each) => each.dataset === dataset && each.scale === scale && named(each));
     const open = async () => { await show(index, name); $("compare").focus({ preventScroll: true }); };
-    const link = index < 0 ? image : Object.assign(make("a", { href: "#viewer" }, image), { onclick: open });
+    const link = index < 0 ? scene : Object.assign(make("a", { href: "#viewer" }, scene), { onclick: open });
     $(anchor).querySelector(".worst").append(make("li", {}, before, link, after));
   }
 }

@@ -11,7 +11,7 @@ import numpy as np
 from benchmark.datasets.pairs import StoredPair, StoredPicture
 from benchmark.results.manifest import Manifest, Sample, VariantInfo
 from benchmark.results.summary import Summary
-from benchmark.results.worst import worst_images
+from benchmark.results.worst import worst_scenes
 from benchmark.running.keys import sample_key
 from benchmark.running.lookup import Lookup
 from benchmark.running.plan import Case
@@ -40,7 +40,7 @@ def gather_samples(outcome: Outcome, cases: list[tuple[Case, bool | None]], mani
             groups[case.dataset.title, case.source.scale][case.pair].append((case, seen))
     summary, worst_of = Summary(manifest), defaultdict[str, list[str]](list)
     for group in summary.groups:
-        for worst in worst_images(summary, manifest.rows(), group) if group.is_leading else ():
+        for worst in worst_scenes(summary, manifest.rows(), group) if group.is_leading else ():
             worst_of[lookup.store.get("scores", worst.record, ScoreRecord).pair].append(worst.row)
     for by_pair in groups.values():
         ordered = sorted(by_pair.values(), key=lambda own: (own[0][0].source.sensor, own[0][0].source.name))

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -9,7 +10,9 @@ from helpers import ROOT, photo_folder, read_scores, save, texture, write_experi
 from manifests import manifest_of, normal_scores, rescored
 
 from benchmark.leaderboards.boards import build, read_entries
+from benchmark.leaderboards.entry import entry_of
 from benchmark.reporting.reported import reported_tables
+from benchmark.results.manifest import Release
 
 QUICK = "--wandb", "disabled", "--metrics=psnr,ssim", "--train.steps=2", "--simulation.training_pairs=1"
 
@@ -143,3 +146,36 @@ def test_a_metric_that_an_entry_lacks_is_a_dash_with_the_reason(cli):
     text = Path("leaderboards/boards/d-rgb.md").read_text()
     assert f"**{scores[2].mean():.2f}** | – |" in text
     assert "A dash for Best: its entry lacks this metric." in text
+
+
+def test_one_variant_from_two_entries_is_told_apart():
+    scores = normal_scores([0, 1], 8, 1)
+    full, plain = manifest_of(scores[:1], labels=["ZIC: Full"]), manifest_of(scores[1:], labels=["ZIC"])
+    board = build({"a": entry_of(full), "b": entry_of(plain)})["d-rgb.md"]
+    assert re.findall(r"\[(.*?)\]", board) == ["ZIC (entry b)", "ZIC: Full (entry a)"]
+
+
+@pytest.mark.parametrize(("split", "said"), [("official", "testsets/Set5/HR"), ("fixed", "data that you supply")])
+def test_a_row_says_where_its_data_and_weights_come_from(split, said):
+    manifest = manifest_of(normal_scores([0], 8, 1))
+    digest = "58d822beb3a1bf1d3e5dc91371a5686debda6bdbf246a4484805bda37cb18c06"
+    release = Release(model="dctlsa", licence="", sha256={4: digest}, trained_on_confirmed=False)
+    manifest = manifest.but(
+        variants=(manifest.variants[0].but(origin="X4.pt", release=release),),
+        datasets=(manifest.datasets[0].but(shown_name="Set5", split_origin=split),),
+    )
+    files = build({"a": entry_of(manifest)})
+    for page in ("entries.md", "index.html"):
+        assert said in files[page]
+        assert re.search(r"zengkun301/DCTLSA/\w+/pretrained/X4.pt", files[page])
+
+
+def test_reported_figures_have_titles_true_arrows_and_links_both_ways():
+    files = {path.name: path.read_text("utf-8") for path in (ROOT / "leaderboards/boards").glob("[!.]*")}
+    for ours, theirs in (("index.html", "reported.html"), ("entries.md", "reported.md")):
+        assert "The ZIC paper, Table 1: RealSR and SR-RAW, ×2" in files[theirs]
+        assert set(re.findall(r"Stage \d \(s\) (.)", files[theirs])) == {"↓"}
+        for source, target in ((ours, theirs), (theirs, ours)):
+            anchors = set(re.findall(rf"{target}#([\w-]+)", files[source]))
+            assert anchors
+            assert anchors <= set(re.findall(r'id="(.*?)"', files[target]))
