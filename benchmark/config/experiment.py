@@ -221,7 +221,7 @@ class Experiment(Settings):
         if self.lenses == 1:
             return SingleLens(self.simulation, recipe, self.degradation_seed)
         if recipe:
-            raise UserError("two lenses have a degradation of their own: set `dual_lens.degradation` in its place.")
+            raise UserError("two lenses have a degradation of their own: set `dual_lens.degradations` in its place.")
         return DualLens(self.dual_lens, self.simulation)
 
     @property

@@ -15,7 +15,7 @@ ENTERED = {name: shlex.split(entry.command)[3:] for name, entry in read_entries(
 OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values()}
 COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
 COMMANDS["pyiqa"] += ["--data=photos", "--method=edsr"]  # DISTS would take minutes on its own data.
-COMMANDS["real-world"] += ["--data=./RealSRVal_crop128", "--metrics=psnr,ssim,niqe"]
+COMMANDS["real-world"] += ["--data=./RealSR_crop128", "--metrics=psnr,ssim,niqe"]
 COMMANDS["ntire"] += ["--data=./Set5"]
 COMMANDS["published"] += ["--data=./Set5", "--methods=bicubic,span,smfanet"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
@@ -52,7 +52,7 @@ def test_it_runs_and_its_tables_compile(cli, real, mirror, pdflatex, vgg16, name
     assert result.code == 0, result.err
     folder = Path("runs", command[1])
     assert cli("tables", "--reported").code == 0
-    assert "smoke" in compile_paper(folder)
+    assert ("smoke" in compile_paper(folder)) == (name not in MODELS)  # No profile changes a published model.
     if command[1] != "kernels":
         rows = read_scores(folder)
         scored = {(row["method"], row["variant"]) for row in rows if row["value"]}
