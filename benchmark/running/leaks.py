@@ -37,13 +37,16 @@ def check_trainings(plan: Plan, pairs: Prepared, store: Store) -> None:
         if found := leaks_between(_files(seen), _files(scored), store):
             first, *others = sorted(found, key=lambda digest: seen[digest].name)
             partner, likeness = found[first]
+            # Copies of a file are one pair, so in a transfer both sides may have taken the same one of them.
+            copies = (own for own, pair in plan.data.keys.items() if pair == plan.data.keys[scored[partner]])
+            other = next((own for own in (scored[partner], *copies) if own != seen[first]), scored[partner])
             use = "training" if plan.data.keys[seen[first]] in task.training else "validation"
             names = [seen[digest].capture.target.name for digest in others]
             more = f" Scored pictures are also shown by {first_few(names, _MOST_NAMED)}." if others else ""
             # In a transfer, one sensor's scored pictures may be what the models for another are trained on.
             remedy = "" if seen[first].split == split else ", or pass --leaks=leave-out to train without such scenes"
             raise UserError(
-                f"{seen[first].capture.target} and {scored[partner].capture.target} {likeness.value}, "
+                f"{seen[first].capture.target} and {other.capture.target} {likeness.value}, "
                 f"in {use} and in {split}: remove one{remedy}.{more}"
             )
 

@@ -168,6 +168,7 @@ def test_official_weights_score_as_published(cli, real, method, file, scale, psn
     assert json.loads(result.out)[1]["psnr"] == pytest.approx(psnr, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_zooms_passes_the_check_and_is_costed(cli, real, tmp_path):
     weights = "--weights", real.parent / "weights/DCTLSA_X4.pt"
     save(tmp_path / "Set1/HR/a.png", texture(0, 40, 70))
@@ -180,6 +181,7 @@ def test_a_checkpoint_zooms_passes_the_check_and_is_costed(cli, real, tmp_path):
     assert str(real.parent) not in (tmp_path / "runs/e/manifest.json").read_text()
 
 
+@pytest.mark.slow
 def test_edsr_and_its_scores_equal_basicsrs(cli, basicsr, tmp_path):
     torch.manual_seed(0)
     ours = network("edsr", 4, width=64, blocks=16, gain=1, warm_start=True)

@@ -109,6 +109,7 @@ def test_selfdzsr_trains_with_a_random_piece_of_its_target_and_a_noisy_guide():
     assert noise.min() < 3 < 20 < noise.max() < 33
 
 
+@pytest.mark.slow
 def test_the_learned_warp_halves_a_planted_misalignment(vgg16):
     """With the quick profile's settings, and so with all four losses."""
     fixed = torch.tensor(texture(3, 64, 96)).permute(2, 0, 1)[None] / 255

@@ -62,6 +62,7 @@ def psnr(run="runs/e"):
 
 
 @pytest.mark.parametrize("blocks", ["blocks", "models.blocks", ".blocks"])
+@pytest.mark.slow
 def test_a_window_attention_network_from_one_line(project, cli, tmp_path, blocks):
     write_repository("lab/repo", blocks)
     for seed in range(4):

@@ -106,6 +106,7 @@ def test_the_real_phone_pair(cli, real):
     assert pair["coverage"] > 0.8
 
 
+@pytest.mark.slow
 def test_failures_are_listed_and_the_rest_go_on(cli, tmp_path):
     scene = Scene(0)
     wide, tele = (

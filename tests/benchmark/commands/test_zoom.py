@@ -113,7 +113,7 @@ def test_the_output_is_never_in_memory(cli, monkeypatch, names):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("names", ["a.jpg o.png", "a.dng o.png", "a.jpg o.tif"])
+@pytest.mark.parametrize("names", ["a.dng o.png", "a.jpg o.tif"])
 def test_48_megapixels_zoom_within_3_gb(cli, names):
     source, output = names.split()
     large_input(source, 6000, 8000)

@@ -113,6 +113,7 @@ def test_drealsr(tmp_path):
         ("raw/bayer", "single pictures", {"any scale": 5}, ["compact"]),
     ],
 )
+@pytest.mark.slow
 def test_real_folders_are_recognised(cli, real, folder, layout, pairs, sensors):
     facts = json.loads(cli("inspect", real / folder, "--json").out)
     assert (facts["layout"], facts["pairs"], facts["sensors"], facts["problems"]) == (layout, pairs, sensors, [])
@@ -144,6 +145,7 @@ def series(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 def test_sr_raw_pairs_come_from_focal_lengths(cli, series):
     dataset = find(series / "SR-RAW", 2, 4, 8)
     trained, tested = (

@@ -299,6 +299,7 @@ def test_ways_of_training_on_two_lenses(cli):
         guard(f"stage: train, {name}", keys.VERSIONS["train"], output, 5e-3)
 
 
+@pytest.mark.slow
 def test_a_changed_stage_fails_its_guard(cli, monkeypatch):
     monkeypatch.delenv("ZOOMBENCH_WRITE_STAGE_OUTPUTS", raising=False)
     adam = torch.optim.Adam

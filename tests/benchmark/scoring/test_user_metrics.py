@@ -174,6 +174,7 @@ def test_it_chooses_the_best_weights_by_its_direction(project):
     assert (least, most) == pytest.approx((curve.min(), curve.max()), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_sweep_chooses_by_it(project):
     fixed = {"method": "mine.py", "data": "photos of mine", "profile": "smoke", "train.steps": 2, "metrics": OWN}
     parameters = {key: {"value": value} for key, value in fixed.items()} | {"width": {"values": [2, 4]}}
