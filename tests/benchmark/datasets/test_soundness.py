@@ -40,13 +40,7 @@ def test_shake_at_x4_is_left_out(tmp_path):
 def test_published_pairs_are_all_kept(cli, real, name, count):
     pairs = json.loads(cli("prepare", real / "pairs" / name, "--json", "--jobs", 1).out)["pairs"]
     assert [pair["status"] for pair in pairs] == ["ok"] * count
-    result = cli(
-        "run",
-        write_experiment("e.yaml", {"method": "bicubic"}, metrics="psnr"),
-        *SMOKE,
-        "--data",
-        real / "pairs" / name,
-    )
+    result = cli("run", write_experiment("e.yaml", {"method": "bicubic"}), *SMOKE, "--data", real / "pairs" / name)
     assert (result.code, "left out" in result.err) == (0, False)
 
 
