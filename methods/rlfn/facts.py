@@ -3,7 +3,6 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from methods.facts import Facts, Paper
-from methods.losses.facts import PLAIN_L1
 from methods.network import NetworkWithLoss
 
 
@@ -37,5 +36,4 @@ class Rlfn(NetworkWithLoss):
         return 32
 
     def departures(self) -> list[str]:
-        stages = "one stage of training, on L1 alone" if self.loss == PLAIN_L1 else "one stage of training"
-        return [] if self.weights else [*super().departures(), stages]
+        return [] if self.weights else [*super().departures(), "not trained with the authors' stages and losses"]

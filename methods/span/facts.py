@@ -3,7 +3,6 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from methods.facts import Facts, Paper
-from methods.losses.facts import PLAIN_L1
 from methods.network import NetworkWithLoss
 
 
@@ -36,5 +35,4 @@ class Span(NetworkWithLoss):
         return 21  # The longest path has so many 3x3 layers.
 
     def departures(self) -> list[str]:
-        stages = "one stage of training, on L1 alone" if self.loss == PLAIN_L1 else "one stage of training"
-        return [] if self.weights else [*super().departures(), stages]
+        return [] if self.weights else [*super().departures(), "not trained with the authors' stages and losses"]
