@@ -15,6 +15,8 @@ from wandb_doubles import wandb_records
 from benchmark import api
 from benchmark.results import runs
 
+pytestmark = pytest.mark.slow
+
 PHOTO = "photos of mine/scene0.png"
 
 
@@ -74,7 +76,6 @@ def test_a_typo_and_clean_lose_no_weights(project, cli):
     assert (project.scores(), stamps("runs", "parts")) == (good, before)
 
 
-@pytest.mark.slow
 def test_dropping_runs_is_a_request_of_its_own(project, cli):
     for steps in (1, 2, 3, 4):
         project.run(f"--train.steps={steps}")
@@ -167,7 +168,6 @@ def test_a_run_that_was_moved_deeper_keeps_its_weights(project, cli, place):
     assert zoomed(cli, Path("runs", place))[1] == picture
 
 
-@pytest.mark.slow
 def test_clean_keeps_the_runs_that_a_kept_run_starts_from(project, cli):
     project.run("--train.steps=1")
     project.run()
@@ -179,7 +179,6 @@ def test_clean_keeps_the_runs_that_a_kept_run_starts_from(project, cli):
 
 
 @pytest.mark.parametrize("again", [(), ("--drop", "e@1"), ("--keep-last", 1)])
-@pytest.mark.slow
 def test_the_next_clean_finishes_one_that_was_killed(project, cli, again):
     project.run()
     project.run("--train.steps=1")

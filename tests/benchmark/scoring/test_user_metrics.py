@@ -14,6 +14,8 @@ from user_method import MINE, edit
 
 import zoombench
 
+pytestmark = pytest.mark.slow
+
 METRIC = """
 from norms import size
 
@@ -174,7 +176,6 @@ def test_it_chooses_the_best_weights_by_its_direction(project):
     assert (least, most) == pytest.approx((curve.min(), curve.max()), rel=1e-3)
 
 
-@pytest.mark.slow
 def test_a_sweep_chooses_by_it(project):
     fixed = {"method": "mine.py", "data": "photos of mine", "profile": "smoke", "train.steps": 2, "metrics": OWN}
     parameters = {key: {"value": value} for key, value in fixed.items()} | {"width": {"values": [2, 4]}}
@@ -190,7 +191,6 @@ def test_a_sweep_chooses_by_it(project):
     assert best["metrics"] == [f"../../{OWN}"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("budget", [10, 0])
 def test_workers_give_the_same_scores(project, budget):
     project.experiment(BICUBIC, predictions_gb=budget)
