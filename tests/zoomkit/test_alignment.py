@@ -25,6 +25,7 @@ def capture(linear, domain, rng, noise=0.003):
 
 @pytest.mark.parametrize("domain", ["raw", "rgb"])
 @pytest.mark.parametrize(("seed", "scale", "zoom"), [(0, 2, 1.7), (1, 2, 2.4), (2, 3, 2.9), (3, 4, 3.75), (4, 4, 4.5)])
+@pytest.mark.slow
 def test_planted_warps_are_recovered_and_a_moved_object_is_masked(domain, seed, scale, zoom):
     rng = np.random.default_rng(seed)
     size = (int(60 * zoom) * 2, int(80 * zoom) * 2)

@@ -10,6 +10,8 @@ from safetensors.torch import load_file
 
 from zoomkit.settings import without_folders
 
+pytestmark = pytest.mark.slow
+
 NET = """
 from torch import nn
 

@@ -276,6 +276,7 @@ def trained_weights(cli, rows, **keys):
     return {name: sketch(*torch.load(f"runs/_store/parts/{key}/weights.pt").values()) for name, key in keys.items()}
 
 
+@pytest.mark.slow
 def test_ways_of_training(cli):
     for seed, split in enumerate(("train", "train", "val", "test")):
         write_pair(f"pairs/{split}/LR/{seed}.png", f"pairs/{split}/HR/{seed}.png", seed, 2, size=(48, 64))
@@ -287,6 +288,7 @@ def test_ways_of_training(cli):
         guard(f"stage: train, {name}", version, output)
 
 
+@pytest.mark.slow
 def test_ways_of_training_on_two_lenses(cli):
     for index in range(3):
         save(Path("mine", f"scene{index}.png"), texture(index, 192, 224))

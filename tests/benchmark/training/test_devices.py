@@ -21,13 +21,14 @@ from benchmark.training import crops
 from methods.catalogue import BUILT_IN, find_method
 from methods.interface import Batch, Input
 
+pytestmark = pytest.mark.slow
+
 GIB = 2**30
 NEED_FILES = ("spandrel", "basicsr", "external", "module")
 FIT_EACH_IMAGE = ("zssr", "kernelgan", "zedusr")
 WITH_TELE = ("zedusr", "dcsr", "selfdzsr")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in NEED_FILES])
 def test_every_method_keeps_cudas_rules(project, monkeypatch, vgg16, name):
     train = {"steps": 2, "ema": 0.5, "accumulate": 2, "precision": "float32"}
@@ -163,7 +164,6 @@ def test_an_output_on_another_scale_stops_the_run(project, scaled, words):
     project.cli("run", "e.yaml", *SMOKE).refused(words, "0 to 1")
 
 
-@pytest.mark.slow
 def test_the_check_of_a_gpu_runs_at_smoke_size(vgg16):
     printed = subprocess.check_output([sys.executable, ROOT / "scripts/speed/gpu.py", "smoke", "edsr"], text=True)
     assert all(words in printed for words in ("edsr: ok", "ms a step", "lpips within"))

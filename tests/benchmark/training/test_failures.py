@@ -10,6 +10,8 @@ from study import module, write_callback, write_network
 from training_hooks import stopping
 from user_method import edit
 
+pytestmark = pytest.mark.slow
+
 AT_A_STEPS_END = "on_train_batch_end(self, trainer, part, outputs, batch, index)"
 
 

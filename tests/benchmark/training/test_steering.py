@@ -15,7 +15,7 @@ from user_method import MINE, edit
 from baselines.edsr import Edsr
 from benchmark.training.callbacks import SeededSteps
 
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("project")]
 
 
 def mean_score(run, metric="psnr", **where):
@@ -143,7 +143,6 @@ def test_what_the_first_weights_saw_is_not_scored(project):
         result.refused("trained on scene0")
 
 
-@pytest.mark.slow
 def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real):
     """On the middles of a few crops, since the whole ones would take ten minutes."""
     official, scenes = str(real.parent / "weights/VDSR_Official.mat"), {"train": [], "test": []}
