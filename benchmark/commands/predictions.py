@@ -1,4 +1,4 @@
-"""The pictures that a run scored, from the store, or made again if they were not kept."""
+"""The pictures that a run predicted, from the store, or made again if they were not kept."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ import numpy as np
 
 from benchmark.commands.trained import Wanted, model_in
 from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole, pixels_digest
-from benchmark.results.manifest import Manifest, Series
+from benchmark.results.manifest import Manifest, Series, Unscored
 from benchmark.results.runs import KeptRun
 from benchmark.stages.predicting.predict import zoom_seeded
 from benchmark.stages.score import stored_prediction
 from benchmark.stages.tasks import has_pixels
+from benchmark.store import Store
 from benchmark.store.records import PredictionRecord, ScoreRecord
 from methods.interface import Zoomer
 from zoomkit.errors import UserError
@@ -23,20 +24,33 @@ from zoomkit.imaging.picture import Picture, quantise, to_unit
 class ScoredImage:
     series: Series
     image: str
-    score: str  # The key of one of its scores.
+    score: str | Unscored  # The key of one of its scores, if it has any.
+
+    def origin(self, store: Store) -> ScoreRecord | Unscored | None:
+        """Returns what names its pair, its prediction and its pixels. None if the store has lost that."""
+        return store.read("scores", self.score, ScoreRecord) if isinstance(self.score, str) else self.score
 
 
 def scored_images(manifest: Manifest) -> Iterator[ScoredImage]:
     """Each model's images, once. One that a protocol scores in windows has a numbered name for each window."""
     seen = set()
     for series in manifest.scores:
-        model = series.dataset, series.scale, series.method, series.variant, series.seed, series.train_data
+        model = _model_of(series)
         windows = Counter(zip(series.scenes, series.records, strict=True))
         for scene, name, key in zip(series.scenes, series.images, series.records, strict=True):
             image = name.rpartition("#")[0] if windows[scene, key] > 1 and "#" in name else name
             if key and (model, image) not in seen:
                 seen.add((model, image))
                 yield ScoredImage(series, image, key)
+    for series in manifest.scores:
+        for unscored in series.unscored:
+            if (which := (_model_of(series), unscored.image)) not in seen:
+                seen.add(which)
+                yield ScoredImage(series, unscored.image, unscored)
+
+
+def _model_of(series: Series) -> tuple[object, ...]:
+    return series.dataset, series.scale, series.method, series.variant, *series.model
 
 
 @dataclass
@@ -46,7 +60,7 @@ class Predictions:
 
     def picture(self, scored: ScoredImage) -> Picture:
         store = self.run.store
-        score = store.read("scores", scored.score, ScoreRecord)
+        score = scored.origin(store)
         record = store.read("predictions", score.prediction, PredictionRecord) if score else None
         if not score or not record:
             raise UserError(f"{store.out / '_store'} lacks the predictions of {self.run.name}: run it again.")
@@ -54,7 +68,7 @@ class Predictions:
             return self._made_again(scored, score, record)
         return stored_prediction(store, score.prediction).load()
 
-    def _made_again(self, scored: ScoredImage, score: ScoreRecord, record: PredictionRecord) -> Picture:
+    def _made_again(self, scored: ScoredImage, score: ScoreRecord | Unscored, record: PredictionRecord) -> Picture:
         series, store, key = scored.series, self.run.store, score.pair
         gone = f"{series.method}/{series.variant} on {scored.image} of {self.run.name} was not kept, or was cleaned"
         made = store.read("pairs", key, PairRecord)

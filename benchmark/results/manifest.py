@@ -169,6 +169,15 @@ class Sample(Settings):
         return [file for file in dict.fromkeys(every) if file]
 
 
+class Unscored(Settings):
+    """Where to find a prediction that has no score, whose record would otherwise say so."""
+
+    image: str
+    pair: str
+    prediction: str
+    sha256: str  # Of its pixels.
+
+
 class Series(Measured):
     """A run's values of one model and metric, on the images of one sensor."""
 
@@ -182,6 +191,7 @@ class Series(Measured):
     native: bool = False  # In a transfer, whether this is the model that was trained for this very sensor.
     failed: bool = False  # Whether a value is missing because a task failed.
     tone_gain: float | None = None  # the mean that rgb-matched adds to a PSNR, where the experiment checks tone
+    unscored: tuple[Unscored, ...] = ()  # Only of data without targets, for which there may be no metric to be had.
     # One item for each image, like its scenes and values:
     images: tuple[str, ...]
     coverages: tuple[float | None, ...]

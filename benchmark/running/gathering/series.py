@@ -6,7 +6,7 @@ from statistics import fmean
 
 from benchmark.datasets.dataset import Source
 from benchmark.results.basis import PairSet
-from benchmark.results.manifest import Series
+from benchmark.results.manifest import Series, Unscored
 from benchmark.running.gathering.sets import with_set_scores
 from benchmark.running.plan import Case
 from benchmark.running.runner import Outcome
@@ -67,7 +67,7 @@ def _series(
         return key, lookup.store.read("scores", key, ScoreRecord) if key else None
 
     rows: list[tuple[str, str, float | None, float | None, str | None]] = []
-    gains, reason, failed = [], "", False
+    gains, unscored, reason, failed = [], [], "", False
     for case in cases:
         (key, record), source = find(case), case.source
         if record is None or record.reason:
@@ -75,6 +75,10 @@ def _series(
             failed = failed or failure is not None
             reason = reason or (record.reason if record else _reason(outcome, case, metric, failure))
             rows.append((source.scene, source.name, None, None, None))
+            if not case.dataset.has_targets and not failure and (made := lookup.prediction(case.prediction)):
+                unscored.append(
+                    Unscored(image=source.name, pair=case.pair, prediction=made.key, sha256=made.record.sha256)
+                )
             continue
         if record.versions not in versions:
             versions.append(record.versions)
@@ -103,6 +107,7 @@ def _series(
         reason=reason,
         failed=failed,
         tone_gain=fmean(gains) if gains else None,
+        unscored=tuple(unscored),
         scenes=scenes,
         images=images,
         values=values,
