@@ -22,7 +22,7 @@ class Answers(Settings):
     person: str  # A random name, which the page draws when someone begins.
     order: NonNegativeInt
     choices: tuple[Literal["A", "B"], ...]
-    revision: NonNegativeInt  # It grows with every choice, so it tells the later of two files of one person.
+    revision: NonNegativeInt  # It grows with every change, so it tells the later of two files of one person.
 
 
 @dataclass
@@ -57,14 +57,19 @@ def read_answers(paths: Sequence[Path], keys: Mapping[str, Key]) -> Returns:
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    """A file that is named twice is read once. A folder's hidden files belong to the operating system."""
+    """A file that is named twice is read once. What a folder hides, such as its trash, is not the user's."""
     files: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist: give the files of answers, or their folder.")
-        found = sorted(filter(Path.is_file, path.rglob("[!.]*"))) if path.is_dir() else [path]
+        found = _visible_files(path) if path.is_dir() else [path]
         files |= {file.resolve(): file for file in found}
     return list(files.values())
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    files = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [file for file in files if not any(name.startswith(".") for name in file.relative_to(folder).parts)]
 
 
 def _read(path: Path) -> Answers | None:

@@ -33,31 +33,36 @@ def shuffled_sheet(comparisons: Sequence[Pair], rng: np.random.Generator) -> tup
     return tuple(rows[shuffle].tolist()), [(first, second) for first, second in places.tolist()]
 
 
-def balanced_orders(places: Sequence[Sequence[Pair]], rng: np.random.Generator) -> list[tuple[Trial, ...]]:
+def balanced_orders(
+    comparisons: Sequence[Pair], places: Sequence[Sequence[Pair]], rng: np.random.Generator
+) -> list[tuple[Trial, ...]]:
     """From the places of each scene's comparisons. Each order has a twin that is reversed, with the sides swapped.
 
     So over all the orders, every pair is shown equally often each way round, and as often early as late.
     """
     orders = []
     for _ in range(ORDERS // 2):
-        order = _order(places, rng)
+        order = _order(comparisons, places, rng)
         orders += [order, tuple(Trial(scene, b, a) for scene, a, b in reversed(order))]
     return orders
 
 
-def _order(places: Sequence[Sequence[Pair]], rng: np.random.Generator) -> tuple[Trial, ...]:
+def _order(
+    comparisons: Sequence[Pair], places: Sequence[Sequence[Pair]], rng: np.random.Generator
+) -> tuple[Trial, ...]:
     """Each round shows every scene once, and the comparisons rotate through the rounds as in a Latin square."""
-    scenes, comparisons = len(places), len(places[0])
-    # Each comparison is swapped on half of the scenes. If their number is odd, chance decides the last.
-    is_swapped = [(rng.permutation(scenes) + rng.integers(2)) % 2 for _ in range(comparisons)]
-    starts, rotation = rng.permutation(scenes), rng.permutation(comparisons)
+    scenes, rounds, coin = len(places), len(comparisons), rng.integers(2)
+    # Each comparison is swapped on half of the scenes. If their number is odd, a row gets the spare one against every
+    # second rival, so that its sides are balanced over all its rivals too.
+    is_swapped = [(rng.permutation(scenes) + first + second + coin) % 2 for first, second in comparisons]
+    starts, rotation = rng.permutation(scenes), rng.permutation(rounds)
     trials: list[Trial] = []
-    for turn in range(comparisons):
+    for turn in range(rounds):
         shown = rng.permutation(scenes).tolist()
         if trials and trials[-1].scene == shown[0]:
             shown.reverse()
         for scene in shown:
-            comparison = rotation[(starts[scene] + turn) % comparisons]
+            comparison = rotation[(starts[scene] + turn) % rounds]
             first, second = places[scene][comparison]
             trials.append(Trial(scene, second, first) if is_swapped[comparison][scene] else Trial(scene, first, second))
     return tuple(trials)

@@ -13,6 +13,11 @@ FEWEST_PEOPLE = FEWEST_SCENES
 _UNDECIDED = 0.25
 
 
+def unanimous_bound(people: int, scenes: int) -> float:
+    """Clopper and Pearson's exact lower bound, if the fewer of the two were all that varied and they all agreed."""
+    return float((LEVEL / 2) ** (1 / min(people, scenes)))
+
+
 def share_interval(shares: np.ndarray) -> Interval | None:
     """For the mean of (people, scenes) in [0, 1], with both drawn at random. None if there are too few of either.
 
@@ -23,6 +28,9 @@ def share_interval(shares: np.ndarray) -> Interval | None:
     if people < FEWEST_PEOPLE or scenes < FEWEST_SCENES:
         return None
     mean, by_person, by_scene = float(shares.mean()), shares.mean(axis=1), shares.mean(axis=0)
+    surest = unanimous_bound(people, scenes)
+    if mean in (0, 1):
+        return Interval(surest, 1) if mean else Interval(0, 1 - surest)
     residuals = shares - by_person[:, None] - by_scene + mean
     noise = np.square(residuals).sum() / ((people - 1) * (scenes - 1)) / shares.size
     of_people, of_scenes = by_person.var(ddof=1) / people, by_scene.var(ddof=1) / scenes
@@ -36,4 +44,5 @@ def share_interval(shares: np.ndarray) -> Interval | None:
     # Satterthwaite's degrees of freedom cover too seldom with five scenes, so these are the fewest that could apply.
     pull = float(stdtrit(fewest - 1, 1 - LEVEL / 2)) ** 2 / choices
     middle, margin = mean + pull / 2, sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    return Interval(max((middle - margin) / (1 + pull), 0), min((middle + margin) / (1 + pull), 1))
+    # Choices with some dissent are never stronger evidence than unanimous ones would have been.
+    return Interval(min((middle - margin) / (1 + pull), surest), max((middle + margin) / (1 + pull), 1 - surest))

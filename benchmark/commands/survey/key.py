@@ -23,7 +23,6 @@ class Trial(NamedTuple):
 class SurveyRow(Settings):
     name: str
     label: str
-    seeds: int  # How many the run has of this row, or 1 if no seed affects it. The first is shown.
 
 
 class SurveyScene(Settings):
@@ -37,6 +36,8 @@ class Key(Record):
     run: str
     dataset: str
     scale: int
+    split: str
+    about_rows: str  # What the caption must say of them. It is kept here, since the run may be gone by then.
     question: str
     seed: int
     rows: tuple[SurveyRow, ...]

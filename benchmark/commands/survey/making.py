@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmark.commands.predictions import Predictions, ScoredImage
 from benchmark.commands.survey.choosing import Candidates
+from benchmark.commands.survey.describing import about_rows, told_apart
 from benchmark.commands.survey.design import balanced_orders, comparisons_of, shuffled_sheet
 from benchmark.commands.survey.key import Key, SurveyRow, SurveyScene, surveys_folder
 from benchmark.datasets.pairs import PairRecord, StoredPair, is_whole
@@ -16,10 +17,8 @@ from benchmark.reporting.html.pages import render
 from benchmark.results.manifest import VariantInfo
 from benchmark.results.runs import KeptRun
 from benchmark.results.statistics import FEWEST_SCENES
-from benchmark.results.summary import Summary
 from benchmark.stages.keeping import most_detailed
 from benchmark.store import key_of, write_text
-from benchmark.store.records import ScoreRecord
 from benchmark.terminal import say, working
 from zoomkit.errors import UserError
 from zoomkit.imaging.images import encode_png
@@ -70,7 +69,7 @@ def _rows(candidates: Candidates, request: Request) -> tuple[list[VariantInfo], 
     rows = list({row.name: row for row in first + named}.values())
     if len(rows) < 2:
         raise UserError(f"a survey compares two rows or more: give --rows from {', '.join(candidates.by_row)}.")
-    return rows, 0 if first else None
+    return told_apart(rows), 0 if first else None
 
 
 def _design(run: KeptRun, candidates: Candidates, request: Request) -> tuple[Key, list[list[ScoredImage]]]:
@@ -96,23 +95,17 @@ def _design(run: KeptRun, candidates: Candidates, request: Request) -> tuple[Key
     scenes = [
         SurveyScene(image=image, box=box, sheet=sheet) for image, box, sheet in zip(images, boxes, sheets, strict=True)
     ]
-    orders, labels = balanced_orders(places, rng), [row.label for row in rows]
-    summary = Summary(run.manifest)
+    orders = balanced_orders(comparisons, places, rng)
     key = Key(
         survey=key_of(*secret, scenes, orders, request.question)[:10],
         run=run.name,
         dataset=candidates.dataset.shown_name,
         scale=candidates.scale,
+        split=run.manifest.split,
+        about_rows=about_rows(candidates, rows),
         question=request.question,
         seed=request.seed,
-        rows=tuple(
-            SurveyRow(
-                name=row.name,
-                label=row.label if labels.count(row.label) == 1 else f"{row.label} ({row.name})",
-                seeds=summary.seeds(row) or 1,
-            )
-            for row in rows
-        ),
+        rows=tuple(SurveyRow(name=row.name, label=row.label) for row in rows),
         comparisons=tuple(comparisons),
         scenes=tuple(scenes),
         scenes_in_run=len(available),
@@ -123,7 +116,7 @@ def _design(run: KeptRun, candidates: Candidates, request: Request) -> tuple[Key
 
 def _box(run: KeptRun, scored: ScoredImage, size: int) -> Box:
     """The most detailed part of the target, or of the input if there is no target."""
-    score = run.store.read("scores", scored.score, ScoreRecord)
+    score = scored.origin(run.store)
     record = run.store.read("pairs", score.pair, PairRecord) if score else None
     if not score or not record or not is_whole(run.store, score.pair, record):
         raise UserError(f"{run.store.out / '_store'} lacks the pixels of {scored.image}: run the experiment again.")

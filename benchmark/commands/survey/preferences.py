@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.commands.survey.answers import Answers, read_answers, wins_of
-from benchmark.commands.survey.intervals import FEWEST_PEOPLE, share_interval
+from benchmark.commands.survey.intervals import FEWEST_PEOPLE, share_interval, unanimous_bound
 from benchmark.commands.survey.key import Key, keys_in, surveys_folder
 from benchmark.reporting.formats.latex import floats_of
 from benchmark.reporting.formats.preview import write_preview
 from benchmark.reporting.paper.writing import RENDERERS
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.views import announce
+from benchmark.reporting.wording.clauses import counted
 from benchmark.results.runs import KeptRun
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL
 from benchmark.store import write_text
@@ -69,19 +70,22 @@ def _caption(key: Key, people: int) -> str:
     sides = sorted({scene.box.shape[0] for scene in key.scenes})
     size = f"{sides[0]} to {sides[-1]}" if sides[1:] else str(sides[0])
     who = "One person" if people == 1 else f"Each of {people} people"
-    where = "one scene" if scenes == 1 else f"{scenes} scenes"
+    where = counted(scenes, "scene" if key.split == "test" else "validation scene")
     if scenes < key.scenes_in_run:
         where += f" drawn at random from {key.scenes_in_run}"
+    stop = "" if key.question.endswith((".", "?", "!")) else "."
     sentences = [
         f"Blind study of pairs on {key.dataset} ×{key.scale}.",
-        f"{who} judged every pair on {where}, in a forced choice between crops {size} pixels square.",
-        f"The question was “{key.question}”",
+        f"{who} judged every pair on {where}, in a forced choice between two crops.",
+        f"The crops were {size} pixels square, and were picked for the scene's detail.",
+        f"The question was “{key.question}”{stop}",
         "Preferred is the method's share of the choices, and it wins a scene with more than half of them.",
     ]
     if people >= FEWEST_PEOPLE and scenes >= FEWEST_SCENES:
         sentences.append(f"Intervals are over people and scenes, at {_CONFIDENCE} for each line by itself.")
+        if unanimous_bound(people, scenes) < 0.5:
+            fewest = f"{scenes} scenes" if scenes <= people else f"{people} people"
+            sentences.append(f"With only {fewest}, no interval can exclude 50%.")
     else:
         sentences.append(f"A dash: an interval needs {FEWEST_PEOPLE} people and {FEWEST_SCENES} scenes.")
-    if seeded := [row.label for row in key.rows if row.seeds > 1]:
-        sentences.append(f"Only the first seed was shown of {', '.join(seeded)}.")
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, key.about_rows]))

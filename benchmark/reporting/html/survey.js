@@ -1,59 +1,93 @@
 "use strict";
 const element = (id) => document.getElementById(id);
 const study = JSON.parse(element("study").textContent);
-const STORAGE = `survey-${study.survey}`;
+const STORAGE = `survey-${study.survey}-`;
 const PAIRS = study.orders[0].length;
 // A blank between pairs shows that the pair has changed, and keeps a double tap from answering two.
 const BLANK_MS = 300;
 // In CSS pixels: the page's margin and the gap between pictures, and a button with its gap.
 const GAP = 8, BUTTON = 52;
 
-let answers = stored();  // It is null until someone begins.
+// Everyone who has begun in this browser, as {answers, begun, isSaved}. Nobody's answers are ever deleted.
+const sittings = new Map();
+let person = null;  // Whose turn it is in this tab.
 let shown = null;  // The pair on the screen. No choice is taken while it is null.
 let turn = 0;
+
+const ownAnswers = () => sittings.get(person)?.answers;
+// The spaces let a mail program wrap the text without breaking it.
+const asText = (answers) => JSON.stringify(answers).replace(/,/g, ", ");
 
 function complain(text) {
   element("problem").textContent = text;
   element("problem").hidden = false;
 }
 
-function stored() {
+function learn(sitting) {
+  const {survey, person: name, revision} = sitting.answers;
+  if (survey === study.survey && revision >= (sittings.get(name)?.answers.revision ?? 0)) sittings.set(name, sitting);
+}
+
+function readStorage() {
   try {
-    return JSON.parse(localStorage.getItem(STORAGE));
+    for (const key of Object.keys(localStorage)) {
+      if (key.startsWith(STORAGE)) learn(JSON.parse(localStorage.getItem(key)));
+    }
   } catch {
-    return null;
+    // A browser that refuses storage is complained of when there is something to store.
   }
 }
 
-function update(changed) {
-  answers = changed;
-  try {
-    localStorage.setItem(STORAGE, JSON.stringify(answers));
-  } catch {
-    complain("This browser does not let the page remember your answers. Do not close or reload it before you have saved them.");
-  }
+// A tab's history outlasts a reload even where storage is refused, and a new tab does not inherit it.
+function turnTo(name) {
+  person = name;
   show();
+  history.replaceState({person, sittings: [...sittings.values()]}, "");
+}
+
+function store(sitting) {
+  learn(sitting);
+  try {
+    localStorage.setItem(STORAGE + sitting.answers.person, JSON.stringify(sitting));
+  } catch {
+    complain("This browser will forget your answers when the page is closed. Keep it open until you have saved them.");
+  }
+  turnTo(sitting.answers.person);
 }
 
 function begin() {
-  const [order, ...name] = crypto.getRandomValues(new Uint32Array(3));
-  const person = name.map((part) => part.toString(16).padStart(8, "0")).join("");
-  update({survey: study.survey, person, order: order % study.orders.length, choices: [], revision: 0});
+  const [order, ...parts] = crypto.getRandomValues(new Uint32Array(3));
+  const name = parts.map((part) => part.toString(16).padStart(8, "0")).join("");
+  const answers = {survey: study.survey, person: name, order: order % study.orders.length, choices: [], revision: 0};
+  store({answers, begun: Date.now(), isSaved: false});
+}
+
+function revise(choices) {
+  const sitting = sittings.get(person);
+  store({...sitting, answers: {...sitting.answers, choices, revision: sitting.answers.revision + 1}, isSaved: false});
 }
 
 function choose(side) {
-  if (shown) update({...answers, choices: [...answers.choices, side], revision: answers.revision + 1});
+  if (shown) revise([...ownAnswers().choices, side]);
 }
 
 function back() {
-  if (answers?.choices.length) update({...answers, choices: answers.choices.slice(0, -1)});
+  if (ownAnswers().choices.length) revise(ownAnswers().choices.slice(0, -1));
 }
 
 function save() {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([JSON.stringify(answers)], {type: "application/json"}));
-  link.download = `answers-${answers.person}.json`;
+  link.href = URL.createObjectURL(new Blob([asText(ownAnswers())], {type: "application/json"}));
+  link.download = `answers-${person}.json`;
   link.click();
+  store({...sittings.get(person), isSaved: true});
+}
+
+// The same study may have gone on in another tab.
+function catchUp() {
+  const before = ownAnswers()?.revision;
+  readStorage();
+  if (!ownAnswers() || ownAnswers().revision !== before) show();
 }
 
 function showSection(id) {
@@ -64,14 +98,34 @@ function showSection(id) {
   }
 }
 
+function buttonFor({answers, begun}) {
+  const button = document.createElement("button");
+  const when = new Date(begun).toLocaleString("en", {dateStyle: "medium", timeStyle: "short"});
+  button.textContent = `Go on from ${answers.choices.length} of ${PAIRS} answered (begun ${when})`;
+  button.onclick = () => turnTo(answers.person);
+  return button;
+}
+
+function showWelcome() {
+  const latestFirst = [...sittings.values()].sort((one, other) => other.begun - one.begun);
+  for (const [id, isSaved] of [["unsaved", false], ["saved", true]]) {
+    const buttons = latestFirst.filter((sitting) => sitting.isSaved === isSaved).map(buttonFor);
+    element(id).hidden = !buttons.length;
+    element(id).querySelector("div").replaceChildren(...buttons);
+  }
+  element("begin").textContent = sittings.size ? "Begin as a new person" : "Begin";
+  showSection("welcome");
+}
+
 async function show() {
-  const ownTurn = ++turn;
+  const ownTurn = ++turn, answers = ownAnswers();
   shown = null;
   element("pair").classList.add("waiting");
-  if (!answers) return showSection("welcome");
+  if (!answers) return showWelcome();
   const done = answers.choices.length;
   if (done >= PAIRS) {
-    element("text").value = JSON.stringify(answers);
+    element("text").value = asText(answers);
+    element("file").textContent = sittings.get(person).isSaved ? `Look for answers-${person}.json in your downloads.` : "";
     return showSection("end");
   }
   showSection("trial");
@@ -121,22 +175,21 @@ element("A").onclick = () => choose("A");
 element("B").onclick = () => choose("B");
 element("back").onclick = element("revise").onclick = back;
 element("save").onclick = save;
-element("next-person").onclick = () => {
-  if (confirm("This clears the answers from this browser. Have they been saved?")) update(null);
-};
+element("pause").onclick = element("next-person").onclick = () => turnTo(null);
 addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey || element("trial").hidden) return;
-  const side = {a: "A", arrowleft: "A", b: "B", arrowright: "B"}[event.key.toLowerCase()];
+  // Where the pictures are wider than the window, the arrows are needed to scroll.
+  const isTooWide = document.documentElement.scrollWidth > document.documentElement.clientWidth;
+  const side = {a: "A", b: "B", ...(isTooWide ? {} : {arrowleft: "A", arrowright: "B"})}[event.key.toLowerCase()];
   if (side || event.key === "Backspace" || (event.repeat && event.key === "Enter")) event.preventDefault();
   if (event.repeat) return;  // A key that is held down must not answer pairs unseen.
   if (side) choose(side);
   if (event.key === "Backspace") back();
 });
 addEventListener("resize", draw);
-// The same study may be open in another tab.
-addEventListener("storage", (event) => {
-  if (event.key !== STORAGE) return;
-  answers = stored();
-  show();
-});
+addEventListener("storage", catchUp);
+addEventListener("pageshow", catchUp);  // A page that the browser had put away has missed the events of storage.
+history.state?.sittings.forEach(learn);
+person = history.state?.person;
+readStorage();
 show();

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from latex import compile_paper
 from scipy.special import ndtr
+from scipy.stats import binomtest
 
 from benchmark.commands.survey.answers import Answers, read_answers
 from benchmark.commands.survey.design import balanced_orders, comparisons_of, shuffled_sheet
@@ -25,13 +26,15 @@ def key_with(rows, scenes, against=None):
         run="e@1",
         dataset="d_1",
         scale=4,
+        split="test",
+        about_rows="M&1: the first of 2 seeds.",
         question="Which is 100% sharp?",
         seed=0,
-        rows=[SurveyRow(name=f"m{row}/full", label=f"M&{row}", seeds=1 + row % 2) for row in range(rows)],
+        rows=[SurveyRow(name=f"m{row}/full", label=f"M&{row}") for row in range(rows)],
         comparisons=comparisons,
         scenes=[SurveyScene(image="i", box=Box(0, 0, 64, 64), sheet=sheet) for sheet in sheets],
         scenes_in_run=50,
-        orders=balanced_orders(places, rng),
+        orders=balanced_orders(comparisons, places, rng),
     )
 
 
@@ -45,7 +48,9 @@ def simulated(key, person, prefers_a):
     return Answers(survey=key.survey, person=str(person), order=order, choices=choices, revision=len(choices))
 
 
-@pytest.mark.parametrize(("rows", "scenes", "against"), [(2, 7, None), (4, 10, None), (4, 5, 0), (3, 2, 0)])
+@pytest.mark.parametrize(
+    ("rows", "scenes", "against"), [(2, 7, None), (4, 10, None), (5, 3, None), (4, 5, 0), (3, 2, 0)]
+)
 def test_orders_and_sides_are_balanced(rows, scenes, against):
     key = key_with(rows, scenes, against)
     for order in key.orders:
@@ -53,6 +58,8 @@ def test_orders_and_sides_are_balanced(rows, scenes, against):
         assert asked == [(scene, *pair) for scene in range(scenes) for pair in key.comparisons]
         sides = Counter(rows_of(key, trial) for trial in order)
         assert all(abs(sides[a, b] - sides[b, a]) == scenes % 2 for a, b in key.comparisons)
+        for row in range(rows):
+            assert abs(sum(count * ((a == row) - (b == row)) for (a, b), count in sides.items())) <= 1
         assert all(before.scene != after.scene for before, after in pairwise(order))
         # No place stands out by how often it is used.
         assert len(set(Counter((scene, place) for scene, *two in order for place in two).values())) == 1
@@ -84,13 +91,24 @@ def test_intervals_cover_a_known_preference(people, scenes, lead, between_people
     coverage = np.mean((low <= truth) & (truth <= high))
     assert coverage >= 0.936  # This is 95% less two standard errors of the simulation.
     # An interval could also cover by being far wider than the estimates' true spread asks.
-    assert np.mean(high - low) < 1.5 * 2 * 1.96 * shares.mean(axis=(1, 2)).std()
+    # Near unanimity it must be wider, since a dissenting scene may not have been drawn.
+    assert np.mean(high - low) < (1.7 if truth > 0.9 else 1.3) * 2 * 1.96 * shares.mean(axis=(1, 2)).std()
 
 
 def test_unanimity_on_few_scenes_is_not_certainty():
     few, many = share_interval(np.ones((30, 5))), share_interval(np.ones((30, 30)))
     assert 0.4 < few.low < 0.7 < many.low < 0.95 and few.high == pytest.approx(1)
     assert share_interval(np.ones((4, 30))) is share_interval(np.ones((30, 4))) is None
+
+
+@pytest.mark.parametrize("shape", [(5, 6), (30, 6), (12, 20)])
+def test_dissent_is_never_stronger_evidence_than_unanimity(shape):
+    rng, exact = np.random.default_rng(0), binomtest(min(shape), min(shape)).proportion_ci().low
+    assert share_interval(np.ones(shape)).low == pytest.approx(exact)
+    assert share_interval(np.zeros(shape)).high == pytest.approx(1 - exact)
+    for shares in (rng.random((50, *shape)) > 0.05).astype(float):
+        found, mirrored = share_interval(shares), share_interval(1 - shares)
+        assert found.low <= exact + 1e-9 and found.low == pytest.approx(1 - mirrored.high)
 
 
 def test_the_table_recovers_preferences_and_compiles(tmp_path, pdflatex):
@@ -104,7 +122,7 @@ def test_the_table_recovers_preferences_and_compiles(tmp_path, pdflatex):
         assert low < 100 * truth < high < low + 15
     (tmp_path / "preferences.tex").write_text(to_latex(table))
     text = " ".join(compile_paper(tmp_path).split())
-    assert "30 people" in text and "20 scenes drawn at random from 50" in text and "shown of M&1." in text
+    assert "30 people" in text and "20 scenes drawn at random from 50" in text and "M&1: the first" in text
 
 
 def test_someone_who_always_presses_a_favours_no_row():
@@ -113,6 +131,14 @@ def test_someone_who_always_presses_a_favours_no_row():
     assert [[cell.text for cell in line[1:4]] for line in table.rows] == [
         [rival, "50.0", "–"] for rival in ("M&1", "M&2", "all others")
     ]
+
+
+def test_the_caption_says_what_the_study_was_and_cannot_show():
+    key = key_with(2, 5).but(split="val", question="Pick the sharper")
+    caption = preference_table(key, [simulated(key, 0, lambda a, b: True)]).caption
+    assert "on 5 validation scenes" in caption and "“Pick the sharper”. Preferred" in caption
+    people = [simulated(key, person, lambda a, b: a > b) for person in range(9)]
+    assert "With only 5 scenes, no interval can exclude 50%." in preference_table(key, people).caption
 
 
 def test_files_that_do_not_count_are_named(tmp_path):
@@ -134,6 +160,9 @@ def test_files_that_do_not_count_are_named(tmp_path):
     (tmp_path / "i cut.json").write_text(one.model_dump_json()[:40])
     (tmp_path / "j.png").write_bytes(b"\x89PNG\xff")
     (tmp_path / ".DS_Store").write_bytes(b"\0")
+    (tmp_path / "._a.json").write_bytes(b"\0")
+    (tmp_path / ".Trash").mkdir()
+    (tmp_path / ".Trash/withdrawn.json").write_text(one.but(person="z").model_dump_json())
     returns = read_answers([tmp_path, tmp_path / "a.json"], {"s": key})
     assert returns.counted == {"s": [one, two]}
     words = "duplicate", "earlier", "4 of 6", "'other'", "not fit", "disagree", "disagree", "damaged", "damaged"

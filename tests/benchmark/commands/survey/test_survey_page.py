@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browser import QUIET
 from helpers import SMOKE, save, texture, write_experiment, write_pair
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -16,7 +17,6 @@ from playwright.sync_api import expect, sync_playwright
 import zoombench
 
 pytestmark = pytest.mark.slow
-QUIET = ["--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 DESKTOP = {"viewport": {"width": 1280, "height": 720}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "device_scale_factor": 3, "is_mobile": True, "has_touch": True}
 QUESTION = "Which is <b>sharper</b>?"
@@ -98,8 +98,9 @@ def test_a_survey_is_completed_and_read_back(finished, cli, needs, tmp_path):
                 page.wait_for_selector("#pair:not(.waiting)")
                 for canvas in page.locator("canvas").all():
                     expect(canvas).to_be_in_viewport(ratio=1)
-                is_sharp = row_on_screen(page.locator("canvas").first, crops) == "external"
-                press(*(("#A", "ArrowLeft") if is_sharp else ("#B", "b")))
+                first, second = (row_on_screen(canvas, crops) for canvas in page.locator("canvas").all())
+                assert first != second
+                press(*(("#A", "ArrowLeft") if first == "external" else ("#B", "b")))
             with page.expect_download() as download:
                 press("#save", "Tab", "Enter")
             download.value.save_as(f"returned/{name}.json")
