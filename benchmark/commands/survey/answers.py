@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, ValidationError
 
 from benchmark.commands.survey.key import Key
 from zoomkit.errors import UserError
@@ -37,8 +37,8 @@ def read_answers(paths: Sequence[Path], keys: Mapping[str, Key]) -> Returns:
     returns = Returns()
     by_person: dict[tuple[str, str], dict[Path, Answers]] = defaultdict(dict)
     for path in _files(paths):
-        if not (answers := _read(path)):
-            returns.left_out[path] = "it is damaged, or is not a file of answers"
+        if isinstance(answers := _read(path), str):
+            returns.left_out[path] = answers
         elif fault := _fault(answers, keys):
             returns.left_out[path] = fault
         else:
@@ -72,13 +72,17 @@ def _visible_files(folder: Path) -> list[Path]:
     return [file for file in files if not any(name.startswith(".") for name in file.relative_to(folder).parts)]
 
 
-def _read(path: Path) -> Answers | None:
+def _read(path: Path) -> Answers | str:
+    """Returns the answers, or why the file has none."""
     if path.stat().st_size > _MOST_BYTES:
-        return None
+        return "it is far too large for a file of answers"
     try:
         return Answers.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        place = error.errors()[0]["loc"]
+        return f"its {place[0]!r} is missing or damaged" if place else "it is JSON, but not a file of answers"
     except (ValueError, RecursionError):
-        return None
+        return "it is damaged or is not JSON, and should hold only the page's text from { to }"
 
 
 def _fault(answers: Answers, keys: Mapping[str, Key]) -> str | None:

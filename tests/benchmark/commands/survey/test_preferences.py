@@ -159,12 +159,13 @@ def test_files_that_do_not_count_are_named(tmp_path):
     (tmp_path / "Zoë.TXT").write_text(two.model_dump_json() + "\r\n", "utf-8-sig")
     (tmp_path / "i cut.json").write_text(one.model_dump_json()[:40])
     (tmp_path / "j.png").write_bytes(b"\x89PNG\xff")
+    (tmp_path / "k.json").write_text(one.model_dump_json().replace('"A"', '"C"'))
     (tmp_path / ".DS_Store").write_bytes(b"\0")
     (tmp_path / "._a.json").write_bytes(b"\0")
     (tmp_path / ".Trash").mkdir()
     (tmp_path / ".Trash/withdrawn.json").write_text(one.but(person="z").model_dump_json())
     returns = read_answers([tmp_path, tmp_path / "a.json"], {"s": key})
     assert returns.counted == {"s": [one, two]}
-    words = "duplicate", "earlier", "4 of 6", "'other'", "not fit", "disagree", "disagree", "damaged", "damaged"
+    words = "duplicate", "earlier", "4 of 6", "'other'", "not fit", "disagree", "disagree", "JSON", "JSON", "choices"
     for (_, reason), word in zip(sorted(returns.left_out.items()), words, strict=True):
         assert word in reason
