@@ -15,6 +15,7 @@ _DISTANCES = {"l1": "l1", "l2": "l2", "fro": "frobenius"}
 _GAN_KINDS = {"vanilla": "plain", "lsgan": "least-squares", "hinge": "hinge"}
 _RELATIVISTIC_KINDS = {"vanilla": "relativistic", "lsgan": "relativistic-least-squares"}
 _VGG_CRITICS = {"VGGStyleDiscriminator": 128, "VGGStyleDiscriminator128": 128, "VGGStyleDiscriminator256": 256}
+_UNET_CRITIC = "UNetDiscriminatorSN"
 _OWN_TERM = "add your own term to `loss` (docs/losses.md)"
 
 
@@ -110,15 +111,18 @@ def _gan(options: Section, model: ModelType) -> Values:
 def _critic(network: Section) -> Values:
     """Fresh passes make spectral norm take the same steps as in BasicSR."""
     name = registered_name(network)
+    own = own_class(name, network.file)
+    if own and name in (*_VGG_CRITICS, _UNET_CRITIC):
+        network.note("type", f"The published {name} is used. If you changed it, give `critic: {own}` with its `args`")
     if name in _VGG_CRITICS:
         network.expect("num_in_ch", 3, "the critic sees RGB")
         size = network.get("input_size", int, _VGG_CRITICS[name])
         return {"critic": "vgg", "width": network.get("num_feat", PositiveInt), "size": size}
-    if name == "UNetDiscriminatorSN":
+    if name == _UNET_CRITIC:
         network.expect("num_in_ch", 3, "the critic sees RGB")
         width, skips = network.get("num_feat", PositiveInt, 64), network.get("skip_connection", bool, True)
         return {"critic": "unet", "width": width, "skips": skips, "fresh_passes": True}
-    if not (own := own_class(name, network.file)):
+    if not own:
         network.refuse("type", f"no {name} was found in an archs folder nearby: correct the file in `critic`")
     return {"critic": own or f"FILE.py:{name}", "args": network.rest(), "fresh_passes": True}
 

@@ -30,14 +30,19 @@ def network_settings(options: Section, is_training: bool) -> Values:
 def own_class(name: str, options_file: Path) -> str:
     """Returns `FILE.py:name` if the repository of the options, or the working folder, defines that network.
 
-    As in BasicSR, such files are called `archs/*_arch.py`. They are only read here, and never run.
+    As in BasicSR, such files are called `archs/*_arch.py`. They are only read here, and never run. Another network's
+    file may hold a changed copy of the class, so the one that is registered comes first, even if it is BasicSR's.
     """
     above = options_file.absolute().parents
     roots = [*(folder.parent for folder in above if folder.name.lower() == "options"), Path.cwd()]
-    definition = re.compile(rb"^(class|def) +" + re.escape(name.encode()) + rb"\b", re.MULTILINE)
-    for root in roots:
-        for file in sorted((*root.glob("archs/[!.]*_arch.py"), *root.glob("[!.]*/archs/[!.]*_arch.py"))):
-            if definition.search(file.read_bytes()):
+    places = "archs/[!.]*_arch.py", "[!.]*/archs/[!.]*_arch.py"
+    files = [file for root in roots for file in sorted(file for place in places for file in root.glob(place))]
+    word = re.escape(name.encode())
+    defined = rb"^(class|def) +" + word + rb"\b"
+    registered = rb"^@.*\n(#.*\n|\r?\n)*" + defined + rb"|\.register\(" + word + rb"\b"  # By a decorator or a call.
+    for pattern in [registered] if name in _IN_BASICSR else [registered, defined]:
+        for file in files:
+            if re.search(pattern, file.read_bytes(), re.MULTILINE):
                 return f"{relative_path(str(file), Path.cwd())}:{name}"
     return ""
 

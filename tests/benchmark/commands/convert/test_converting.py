@@ -141,3 +141,18 @@ def test_a_repositorys_own_network_is_found_and_not_run():
 def test_a_faulty_file_is_refused_by_its_key(changes, words):
     with pytest.raises(UserError, match=words):
         converted(changes=changes)
+
+
+def test_a_copy_of_a_class_is_not_taken_for_the_registered_one():
+    Path("archs").mkdir()
+    Path("archs/a_arch.py").write_text("class EDSR(Module): ...\n@REGISTRY.register()\nclass A(Module): ...")
+    assert method_of().network == ""
+    Path("archs/b_arch.py").write_bytes(b"@ARCH_REGISTRY.register()\r\n# Changed.\r\nclass EDSR(Module): ...")
+    assert method_of().network == f"{Path('archs/b_arch.py').absolute()}:EDSR"
+
+
+def test_a_repositorys_critic_that_ours_replaces_is_named():
+    Path("archs").mkdir()
+    Path("archs/d_arch.py").write_text("@ARCH_REGISTRY.register()\nclass UNetDiscriminatorSN(Module): ...")
+    assert method_of("real-esrgan").loss.gan.critic == "unet"
+    assert "d_arch.py:UNetDiscriminatorSN" in Path("e.yaml").read_text()
