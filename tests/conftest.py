@@ -68,13 +68,23 @@ def real():
 
 
 @pytest.fixture(scope="session")
-def golden(real):
+def real_file(real):
+    """Call it with the place of a file that lies beside `data/`, such as `weights/IMDN_x4.pth`."""
+
+    def find(place):
+        if not (path := real.parent / place).is_file():
+            lacking(f"ZOOMBENCH_TEST_DATA has no {place}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def golden(real_file):
     """Call it with a name, such as `edsr`, for the outputs of that official network."""
     from golden import Golden
 
-    if not (folder := real.parent / "reference/golden").is_dir():
-        lacking("ZOOMBENCH_TEST_DATA has no reference/golden/")
-    return lambda name: Golden.read(folder / f"{name}.npz")
+    return lambda name: Golden.read(real_file(f"reference/golden/{name}.npz"))
 
 
 @pytest.fixture(scope="session")

@@ -162,15 +162,15 @@ def test_halos_cover_the_field_of_view(name, scale, settings):
         ("spandrel", "team34_craft.pth", 4, 32.39),
     ],
 )
-def test_official_weights_score_as_published(cli, real, method, file, scale, psnr):
+def test_official_weights_score_as_published(cli, real, real_file, method, file, scale, psnr):
     write_experiment("e.yaml", {"method": "bicubic"}, protocol="classic", scales=scale, data=str(real / "classic/Set5"))
-    result = cli("run", "e.yaml", *SMOKE, "--method", method, "--weights", real.parent / "weights" / file, "--json")
+    result = cli("run", "e.yaml", *SMOKE, "--method", method, "--weights", real_file(f"weights/{file}"), "--json")
     assert json.loads(result.out)[1]["psnr"] == pytest.approx(psnr, abs=0.02)
 
 
 @pytest.mark.slow
-def test_a_checkpoint_zooms_passes_the_check_and_is_costed(cli, real, tmp_path):
-    weights = "--weights", real.parent / "weights/DCTLSA_X4.pt"
+def test_a_checkpoint_zooms_passes_the_check_and_is_costed(cli, real_file, tmp_path):
+    weights = "--weights", real_file("weights/DCTLSA_X4.pt")
     save(tmp_path / "Set1/HR/a.png", texture(0, 40, 70))
     assert cli("zoom", "Set1/HR/a.png", "b.png", "--method", "spandrel", *weights).code == 0
     assert read_picture(tmp_path / "b.png").size == (160, 280)
@@ -178,7 +178,7 @@ def test_a_checkpoint_zooms_passes_the_check_and_is_costed(cli, real, tmp_path):
     assert cli("run", "e.yaml", *SMOKE, "--method", "spandrel", *weights).code == 0
     table = (tmp_path / "runs/e/table.md").read_text()
     assert "DCTLSA\\_X4.pt (training data not stated)" in table
-    assert str(real.parent) not in (tmp_path / "runs/e/manifest.json").read_text()
+    assert str(weights[1].parent) not in (tmp_path / "runs/e/manifest.json").read_text()
 
 
 @pytest.mark.slow
@@ -274,7 +274,7 @@ def matlab(tensor):
     return tensor.permute(2, 3, 1, 0).numpy() if tensor.ndim == 4 else tensor.numpy()
 
 
-def test_matlab_files_load_whole(tmp_path, real):
+def test_matlab_files_load_whole(tmp_path, real_file):
     """A file in LapSRN's layout, made from our own network, and SRMD's real axes."""
 
     def loaded(name, scale, weights, part="network", **settings):
@@ -290,7 +290,7 @@ def test_matlab_files_load_whole(tmp_path, real):
 
     state = network("srmd", 2, max_noise=0).model.state_dict(prefix="model.")
     torch.save(state, tmp_path / "s.pth")
-    found = loaded("srmd", 2, tmp_path / "s.pth", pca=real.parent / "weights/srmd_pca_matlab.mat")
+    found = loaded("srmd", 2, tmp_path / "s.pth", pca=real_file("weights/srmd_pca_matlab.mat"))
     assert same(state, found)
     assert torch.allclose(found["projection"] @ found["projection"].T, torch.eye(15), atol=1e-4)
 

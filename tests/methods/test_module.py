@@ -171,8 +171,8 @@ def test_measurements_agree_with_the_layers(layers, multiple, halo):
 
 
 @pytest.mark.slow
-def test_module_gives_spandrels_figures(project, cli, real):
-    weights = str(real.parent / "weights/DCTLSA_X4.pt")
+def test_module_gives_spandrels_figures(project, cli, real, real_file):
+    weights = str(real_file("weights/DCTLSA_X4.pt"))
     rows = [
         {"method": "spandrel", "settings": {"weights": weights}},
         {"method": "module", "settings": {"weights": weights, "network": "spandrel.architectures.DCTLSA:DCTLSA"}},

@@ -45,9 +45,9 @@ class Net(nn.ModuleDict):
 """
 
 
-def test_rlfn_from_0_to_1_is_noticed_in_a_run_and_in_zoom(project, cli, real):
+def test_rlfn_from_0_to_1_is_noticed_in_a_run_and_in_zoom(project, cli, real_file):
     Path("rlfn.py").write_text(RLFN)
-    weights = str(real.parent / "weights/rlfn_ntire_x4.pth")
+    weights = str(real_file("weights/rlfn_ntire_x4.pth"))
     for white in (1, 255):
         settings = {"network": "rlfn.py:Net", "weights": weights, "range": white}
         write_experiment("e.yaml", {"method": "module", "settings": settings}, data=str(photo_folder(Path("p"))))

@@ -38,9 +38,9 @@ def test_the_catalogue_is_complete_at_every_scale():
     assert all(entry.citation.year and entry.licence for entry in dataset_catalogue().values())
 
 
-def test_the_addresses_are_the_reference_ones(real):
+def test_the_addresses_are_the_reference_ones(real_file):
     catalogue = dataset_catalogue()
-    with (real.parent / "reference/downloads.csv").open(encoding="utf-8") as file:
+    with real_file("reference/downloads.csv").open(encoding="utf-8") as file:
         listed = {tuple(row) for row in csv.reader(file) if row[0].lower() in catalogue}
     ours = {(own.name, f.url, str(f.size), f.sha256) for own in catalogue.values() for f in own.files}
     assert ours == listed

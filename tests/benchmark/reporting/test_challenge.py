@@ -71,13 +71,13 @@ def styled(cli, style="ntire"):
 
 
 @pytest.mark.slow
-def test_the_baselines_have_their_published_costs_and_only_their_data_a_threshold(cli, real, monkeypatch):
+def test_the_baselines_have_their_published_costs_and_only_their_data_a_threshold(cli, real_file, monkeypatch):
     names = ["000001", "000002", "0801"]
     assert set(names) < VALIDATION_IMAGES
     write_validation_set(names)
     files = {"span": "team00_SPAN.pth", "rlfn": "rlfn_ntire_x4.pth"}
     rows = [
-        {"method": name, "settings": {"weights": str(real.parent / "weights" / file)}} for name, file in files.items()
+        {"method": name, "settings": {"weights": str(real_file(f"weights/{file}"))}} for name, file in files.items()
     ]
     keys = {"data": "data", "protocol": "ntire", "costs": True}
     write_experiment("e.yaml", rows[0], **keys)

@@ -143,9 +143,9 @@ def test_what_the_first_weights_saw_is_not_scored(project):
         result.refused("trained on scene0")
 
 
-def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real):
+def test_vdsr_fine_tuned_on_canon_beats_its_official_weights_on_nikon(cli, real, real_file):
     """On the middles of a few crops, since the whole ones would take ten minutes."""
-    official, scenes = str(real.parent / "weights/VDSR_Official.mat"), {"train": [], "test": []}
+    official, scenes = str(real_file("weights/VDSR_Official.mat")), {"train": [], "test": []}
     for split, camera, count in (("train", "Canon", 16), ("test", "Nikon", 6)):
         for path in sorted(real.glob(f"pairs/RealSR_crop128/test_HR/{camera}*.png"))[:count]:
             scenes[split].append(path.name.removesuffix("_LR4.png"))
