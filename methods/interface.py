@@ -71,9 +71,10 @@ class Batch:
     """Training crops. Confidence (B, 1, H, W) is on the target's grid, and 0 where the pair is misaligned."""
 
     input: Input  # The crops to enlarge.
-    target: Tensor  # (B, C, H, W): what they should become.
+    target: Tensor  # (B, C, H, W): what they should become. It is sharpened if the degradation's recipe says so.
     confidence: Tensor  # (B, 1, H, W): how much each pixel of the target should count.
-    sharpened: Tensor | None = None  # The target after unsharp masking, if the degradation's recipe has one.
+    sharpened: Tensor | None = None  # The target after unsharp masking, if the recipe has that step.
+    plain: Tensor | None = None  # The target before that step, if the recipe has it.
 
     def to(self, device: torch.device) -> "Batch":
         """The same batch on that device."""
@@ -94,8 +95,8 @@ class Batch:
         return self._each(Tensor.pin_memory)
 
     def _each(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        sharpened = None if self.sharpened is None else change(self.sharpened)
-        return Batch(self.input.each(change), change(self.target), change(self.confidence), sharpened)
+        sharpened, plain = (None if each is None else change(each) for each in (self.sharpened, self.plain))
+        return Batch(self.input.each(change), change(self.target), change(self.confidence), sharpened, plain)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
@@ -39,7 +40,8 @@ class NetworkPart(Part, Generic[SettingsT]):
         self.network = inherited.get_submodule("network") if inherited else self.build()
         if self.channels_last:
             self.network.to(memory_format=torch.channels_last)
-        self._chosen, self._critic_seed = self.chosen_loss(), (torch.initial_seed() + 1) % 2**32
+        self._chosen = self.chosen_loss().under(spec.degradation)
+        self._critic_seed = (torch.initial_seed() + 1) % 2**32
         self._objectives: dict[torch.device, Objective] = {}  # Only a training needs one, and builds it.
         self._terms: dict[str, Tensor] = {}  # Those of the latest loss.
         self._step_means: dict[str, Tensor] = {}
@@ -71,7 +73,8 @@ class NetworkPart(Part, Generic[SettingsT]):
     def _compare(self, prediction: Tensor, batch: Batch) -> dict[str, Tensor]:
         if (device := batch.target.device) not in self._objectives:
             self._objectives[device] = Objective(self._chosen, self.spec.domain_out, device)
-        return {f"train/loss/{name}": term for name, term in self._objectives[device](prediction, batch).items()}
+        terms = self._objectives[device](prediction, _with_plain_target(batch))
+        return {f"train/loss/{name}": term for name, term in terms.items()}
 
     def training_step(self, batch: Batch, index: int) -> Any:
         """One step on the chosen loss, and one of the critic's if there is a critic."""
@@ -87,7 +90,7 @@ class NetworkPart(Part, Generic[SettingsT]):
         network_learns = step > gan.warmup_steps and step % gan.interval == 0
         with torch.set_grad_enabled(network_learns):
             prediction = self.predict_crops(batch.input)
-        verdict = judge(gan, self.critic, prediction, batch)
+        verdict = judge(gan, self.critic, prediction, _with_plain_target(batch))
         self.descend(verdict.critic_loss, 1)
         logged = {
             "train/critic": verdict.critic_loss,
@@ -163,6 +166,11 @@ class NetworkPart(Part, Generic[SettingsT]):
         if (self.spec.weights or self.spec.exported) and _shapes(given) != _shapes(self.network.state_dict()):
             self.fit_to(given)
         return super().load_state_dict(state_dict, strict, assign)
+
+
+def _with_plain_target(batch: Batch) -> Batch:
+    """Each term of a `Loss` chooses between the plain and the sharpened target by itself."""
+    return batch if batch.plain is None else replace(batch, target=batch.plain)
 
 
 def _shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:

@@ -14,6 +14,7 @@ from benchmark.yaml_files import read_yaml, shipped, validate
 from methods.exported import ModelCard, parts_of, read_card
 from methods.facts import Method, Training, without_code_folders
 from methods.losses.facts import Loss
+from methods.network import NetworkWithLoss
 from methods.retired.facts import RETIRED
 from methods.schedules import unused_keys, without_unused
 from zoomkit.errors import UserError, unknown
@@ -87,12 +88,24 @@ def build_method(kind: type[Method], recipe: Recipe, settings: Values, origin: s
         validate(Training, train, origin, name, "train")
     if lacking := method.missing_setting():
         raise UserError(lacking)
+    if recipe.profile != "smoke":  # Its few steps only try the plumbing.
+        _refuse_idle_network(method, origin)
     wish = Wish.of(kind, recipe.degradation, recipe.train, recipe.additions, settings)
     if not wish.own and not any(wish.shared):
         return method
     return wish.apply(
         method, [spec for at in runnable_scales(method)[:1] for spec in method.parts(at).values()], origin
     )
+
+
+def _refuse_idle_network(method: Method, origin: str) -> None:
+    """Its first weights would be scored, under a caption which says that they were trained."""
+    gan = method.loss.gan if isinstance(method, NetworkWithLoss) and not method.weights else None
+    if gan and gan.first_network_step > method.train.steps:
+        raise UserError(
+            f"{origin}: {method.facts.name} would first learn in step {gan.first_network_step:,} of "
+            f"{method.train.steps:,}: lower the GAN's `warmup_steps` or `interval`, or raise `train.steps`."
+        )
 
 
 def _amended(kind: type[Method], values: Values) -> Values:

@@ -31,7 +31,7 @@ def with_degraded_inputs(batch: Batch, crops: Crops, index: int) -> Batch:
     if not (isinstance(recipe, RealEsrgan) and recipe.gt_usm):
         return batch
     plain, sharp = batch.target, _cut(sources, middles, scale)
-    return replace(batch, target=sharp if recipe.gan_gt_usm else plain, sharpened=sharp if recipe.l1_gt_usm else plain)
+    return replace(batch, target=sharp if recipe.l1_gt_usm else plain, sharpened=sharp, plain=plain)
 
 
 def _cut(images: Tensor, boxes: list[Box], factor: int) -> Tensor:

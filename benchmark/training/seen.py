@@ -17,9 +17,8 @@ def first_pairs(crops: Crops) -> np.ndarray:
     # An image's draw depends on its place in the step, and not on how many follow it or on which device has it.
     spec = crops.spec.but(train=crops.train.but(batch=count, accumulate=1))
     batch = Batches(Crops(crops.pairs, spec, crops.seed, 1, earlier_steps=crops.earlier_steps))[0]
-    targets, sensors = batch.target if batch.sharpened is None else batch.sharpened, batch.input.sensors
-    columns = []
-    for low, high, sensor in zip(batch.input.pixels, targets, sensors or [None] * count, strict=True):
+    sensors, columns = batch.input.sensors, []
+    for low, high, sensor in zip(batch.input.pixels, batch.target, sensors or [None] * count, strict=True):
         enlarged = _shown(low, sensor).repeat(spec.scale, axis=1).repeat(spec.scale, axis=2)
         panels = [
             np.pad(each, ((0, 0), (0, _GAP), (0, _GAP)), constant_values=1) for each in (enlarged, _shown(high, sensor))

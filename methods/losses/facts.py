@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from methods.facts import CodeName
+from zoomkit.degradations.recipes import Degradation, RealEsrgan
 from zoomkit.errors import unknown
 from zoomkit.settings import Settings
 
@@ -182,6 +183,11 @@ class Gan(Term):
             raise ValueError("the hinge loss has no labels: leave them out.")
         return self
 
+    @property
+    def first_network_step(self) -> int:
+        """The number of the first step in which the network learns."""
+        return (self.warmup_steps // self.interval + 1) * self.interval
+
     def optimiser_changes(self) -> dict[str, float]:
         """Returns how the critic's `train` differs from the network's."""
         return self.model_dump(include={"lr", "beta1", "beta2", "weight_decay"}, exclude_none=True)
@@ -267,6 +273,18 @@ class Loss(Settings):
     @property
     def terms(self) -> dict[str, Term]:
         return {name: term for name, term in self if isinstance(term, Term)} | dict(self.own)
+
+    def under(self, recipe: Degradation | None) -> Self:
+        """Returns it with the recipe's choice of target in each term that has not made its own."""
+        if not isinstance(recipe, RealEsrgan):
+            return self
+
+        def aimed(term: Term) -> Term:
+            is_sharpened = recipe.gan_gt_usm if isinstance(term, Gan) else recipe.l1_gt_usm
+            return term if "target" in term.chosen() else term.but(target="sharpened" if is_sharpened else "plain")
+
+        built_in = {name: aimed(term) for name, term in self if isinstance(term, Term)}
+        return self.but(**built_in, own={name: aimed(term) for name, term in self.own.items()})
 
     def needs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for term in self.terms.values() for name in term.needs()))

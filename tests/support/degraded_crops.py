@@ -31,7 +31,7 @@ def spec_for(degradation, scale=4, **train):
 
 def our_batches(pairs, batch, patch, count):
     batches = Batches(Crops(pairs, spec_for("real-esrgan", batch=batch, patch=patch), 0, count))
-    return ((each.input.pixels, each.target) for each in map(batches.__getitem__, range(count)))
+    return ((each.input.pixels, each.plain) for each in map(batches.__getitem__, range(count)))
 
 
 class BasicSrPipeline:

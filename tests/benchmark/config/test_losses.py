@@ -97,3 +97,12 @@ def test_a_stand_in_is_said():
     loss = Loss.model_validate({"l1": 1, "perceptual": {"network": "vgg16", "layers": "conv5_4"}, "gan": 0.1})
     expected = "L1 + perceptual (VGG-16 in place of VGG-19, conv5_3) + 0.1 GAN (plain, U-Net critic)"
     assert (loss.description(), loss.needs()) == (expected, ("vgg16",))
+
+
+@pytest.mark.parametrize("gan", [{"warmup_steps": 10}, {"interval": 11}, {"warmup_steps": 8, "interval": 4}])
+def test_a_gan_whose_network_would_never_learn_is_only_a_trial(gan):
+    experiment = row({"loss": {"l1": 1, "gan": gan}})
+    with pytest.raises(UserError, match=r"would first learn in step 1[12] of 10"):
+        load_config(experiment | {"train": {"steps": 10}}, "quick")
+    load_config(experiment | {"train": {"steps": 12}}, "quick")
+    load_config(experiment, "smoke")

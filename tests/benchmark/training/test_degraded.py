@@ -10,13 +10,16 @@ from scipy import stats
 from training_hooks import only_weights, stopping
 
 from benchmark.datasets.pairs import temporary_store
+from benchmark.stages.parts import build_part
 from benchmark.training.batches import Batches
 from benchmark.training.crops import Crops
 from benchmark.training.seen import first_pairs
+from methods.edsr.facts import Edsr
 from zoomkit.degradations import jpeg, ntire_raw, operations, real_esrgan
 from zoomkit.imaging.picture import quantise
 from zoomkit.seeds import seeded
 
+TURNED = {"l1_gt_usm": False, "percep_gt_usm": False, "gan_gt_usm": True}
 MEAN = """
 import torch
 def mean(target, scale, rng):
@@ -62,13 +65,37 @@ def test_which_targets_are_sharpened(pairs):
         return Batches(Crops(pairs, spec_for({"name": "real-esrgan", **changes}, batch=2, patch=16), 0, 1))[0]
 
     usual, plain = batch(), batch(gt_usm=False)
-    turned = batch(l1_gt_usm=False, percep_gt_usm=False, gan_gt_usm=True)
-    assert plain.sharpened is None and torch.equal(plain.target, usual.target)
-    assert 0 < (usual.sharpened - usual.target).abs().mean() < 0.03
-    assert usual.sharpened.diff().abs().mean() > usual.target.diff().abs().mean()
-    assert torch.equal(turned.target, usual.sharpened) and torch.equal(turned.sharpened, usual.target)
+    assert plain.sharpened is None and torch.equal(plain.target, usual.plain)
+    assert 0 < (usual.sharpened - usual.plain).abs().mean() < 0.03
+    assert usual.sharpened.diff().abs().mean() > usual.plain.diff().abs().mean()
+    # A part with a loss of its own reads `target`, and must learn what the other rows learn.
+    assert torch.equal(usual.target, usual.sharpened)
+    assert torch.equal(batch(**TURNED).target, usual.plain)
     seen = first_pairs(Crops(pairs, spec_for("real-esrgan", batch=2, patch=16), 0, 1))
     assert np.array_equal(seen[:, :64:4, :64:4], quantise(usual.input.pixels[0].numpy(), np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("switches", "l1", "gan", "expected"),
+    [
+        ({}, {}, {}, ("sharpened", "plain")),
+        ({}, {"target": "plain"}, {"target": "sharpened"}, ("plain", "sharpened")),
+        (TURNED, {}, {}, ("plain", "sharpened")),
+        (TURNED, {"target": "plain"}, {"target": "sharpened"}, ("plain", "sharpened")),
+    ],
+)
+def test_a_terms_own_target_comes_before_the_recipes(pairs, switches, l1, gan, expected):
+    train = spec_for({"name": "real-esrgan", **switches}, batch=2, patch=16).train
+    method = Edsr(width=4, blocks=1, loss={"l1": l1, "gan": gan | {"width": 1}}, train=train)
+    part = build_part(spec := method.parts(4)["network"], {})
+    (batch,), judged, logged = Batches(Crops(pairs, spec, 0, 1))[0].pieces(1), [], {}
+    part.setup("fit")
+    part.critic.register_forward_pre_hook(lambda critic, images: judged.append(images[0]))
+    vars(part).update(descend=lambda *arguments: None, log_dict=lambda values, **options: logged.update(values))
+    part.training_step(batch, 0)
+    for_pixels, for_critic = (getattr(batch, name) for name in expected)
+    torch.testing.assert_close(logged["train/loss/l1"], (part(batch.input) - for_pixels).abs().mean())
+    assert torch.equal(judged[-1], for_critic)
 
 
 @pytest.mark.parametrize("name", ["real-esrgan", "bsrgan", {"name": "ntire-raw", "kernels": "gaussian"}], ids=str)
