@@ -35,6 +35,7 @@ class ModelCard(Settings):
     is_bare_network: bool = False
     pairs: tuple[str, ...] = ()  # Sketches of the training pairs, for the check against leaks.
     chosen_on: tuple[str, ...] = ()  # Those of the validation pairs, if the weights were chosen by them.
+    lent: tuple[str, ...] = ()  # The identities of test pairs that a transfer trained it on, and does not score it on.
     unchecked_on: str | None = None  # The part of `trained_on` of which there are no sketches, if the file says.
 
     @property

@@ -251,6 +251,9 @@ class _Planner:
             if variant.tables and MAIN not in variant.tables:  # Side tables ablate, which takes a target.
                 scenes = self.plan.side_scenes(dataset)
                 tested = [source for source in tested if dataset.has_targets and (not scenes or source.scene in scenes)]
+            if self.plan.config.experiment.train_on == "sensor" and isinstance(variant, Variant) and variant.card:
+                lent = set(variant.card.lent)
+                tested = [source for source in tested if self.plan.data.identities[source] not in lent]
             if tested and variant.only_on in (None, dataset.domain):
                 protocol = self.plan.protocol(dataset)
                 if dataset.refusal("rgb" if protocol.renders else "raw"):

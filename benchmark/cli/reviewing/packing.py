@@ -18,9 +18,10 @@ def pack(
     run: Annotated[str, typer.Argument(help="An experiment's name or folder, perhaps with @N.")],
     to: Annotated[Path, typer.Option(help="A new or empty folder.")],
     out: Out = RUNS,
-    allow: Annotated[list[str] | None, typer.Option(help="A name of yours that may stay. May be repeated.")] = None,
+    allow: Annotated[list[str] | None, typer.Option(help="A name that may stay. May be repeated.")] = None,
 ) -> None:
     """Write a small, anonymous package from which a reviewer can measure a run again."""
+    from benchmark.commands.pack.contents import fingerprint_of
     from benchmark.commands.pack.writing import write_pack
     from benchmark.results.runs import find_run
 
@@ -28,6 +29,7 @@ def pack(
     written = write_pack(find_run(run, out), to, allow or ())
     for row in written.rows:
         results.print(f"{row.label}{'' if row.runs_as else ' cannot be verified'}: {row.note}.", soft_wrap=True)
+    results.print(f"Its fingerprint is {fingerprint_of(to)}.", soft_wrap=True)
     size = size_in_words(sum((to / place).stat().st_size for place in written.files))
     say(f"The pack is in {to} ({size}). Read it, and try `verify` on it, before you send it.")
 
@@ -38,9 +40,11 @@ def print_verification(folder: Path, data: list[str], device: str, json: bool) -
 
     found = verify_pack(folder, [Path(path).expanduser() for path in data], device)
     if json:
-        not_checked = [{"row": row.label, "reason": row.note} for row in found.not_verified]
+        not_checked = [{"row": label, "reason": reason} for label, reason in found.unverified_rows]
+        not_checked += [{"file": place, "reason": reason} for place, reason in found.unverified_files.items()]
         figures = [asdict(figure) | {"passes": not figure.differing} for figure in found.figures]
-        print_json({"passes": found.passes, "faults": found.faults, "figures": figures, "not_checked": not_checked})
+        verdict = {"passes": found.passes, "fingerprint": found.fingerprint, "faults": found.faults}
+        print_json(verdict | {"figures": figures, "not_checked": not_checked})
     else:
         for line in _lines(found):
             results.print(line, soft_wrap=True)
@@ -57,10 +61,15 @@ def _lines(found: "PackVerification") -> Iterator[str]:
             yield f"{start} DIFFERS from the packed {packed} in {count} ({figure.differing[0]})"
         else:
             yield f"{start} agrees with the packed {packed}"
-    yield from (f"Not verified: {row.label}, because {row.note}." for row in found.not_verified)
+    unverified = [*found.unverified_rows, *found.unverified_files.items()]
+    yield from (f"Not verified: {what}, because {reason}." for what, reason in unverified)
     if found.passes:
-        rest = ", but for the rows that were not verified" if found.not_verified else ""
-        yield f"The pack passes{rest}: {sum(figure.scores for figure in found.figures)} scores were measured again."
+        rest = ", but for what was not verified" if unverified else ""
+        yield f"Its fingerprint is {found.fingerprint}."
+        yield (
+            f"The pack passes{rest}: {sum(figure.scores for figure in found.figures)} scores were measured again, "
+            f"and {found.tables} files of scores and tables follow from them."
+        )
     else:
         yield from found.remarks
         yield "The pack fails." if found.figures else "The pack fails, and nothing was measured."

@@ -1,5 +1,6 @@
 """`export --what weights` and `--what predictions`: what a kept run trained and scored, as named files."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def export_weights(run: KeptRun, folder: Path) -> int:
     return count
 
 
-def write_model(trained: TrainedModel, path: Path) -> None:
+def write_model(trained: TrainedModel, path: Path, lent: Collection[str] = ()) -> None:
     """A model that is one network keeps that network's own names for its tensors, and has no others."""
     trained.check_weights()
     row, model, network = trained.row, trained.model, bare_network(trained)
@@ -66,6 +67,7 @@ def write_model(trained: TrainedModel, path: Path) -> None:
         retired=trained.retired is not None,
         pairs=seen.pairs,
         chosen_on=seen.chosen_on,
+        lent=tuple(lent),
         unchecked_on=row.unchecked_training,
     )
     with atomic(path) as scratch:

@@ -1,36 +1,40 @@
-"""Finding what would tell who made a pack, which is absolute paths and the user's names, and taking it out."""
+"""Finding what would tell who made a pack, which is absolute paths and the names of the user and the machine, and taking it out."""
 
 import ast
 import getpass
 import re
+import socket
 import subprocess
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-# These accounts are nobody's name, and code is full of such words.
-_SHARED_ACCOUNTS = {"root", "user", "admin", "home", "ubuntu", "runner", "test", "work", "data", "app", "dev", "tmp"}
-_USUAL_ROOTS = ("home", "Users", "root", "mnt", "media", "data", "scratch", "tmp", "var", "opt", "content", "Volumes")
+from benchmark.commands.pack.texts import pieces_of
+
+# These are the names of nobody and of no machine, and code is full of such words.
+_ORDINARY = {
+    *("root", "user", "admin", "home", "ubuntu", "runner", "test", "work", "data", "app", "dev", "tmp"),
+    *("localhost", "localhost.localdomain", "debian", "fedora", "server", "desktop", "main", "gpu", "cpu", "node"),
+}
+_USUAL_ROOTS = (
+    *("home", "Users", "root", "mnt", "media", "data", "scratch", "tmp", "var", "opt", "content", "Volumes", "private"),
+    *("gpfs", "lustre", "nfs", "afs", "net", "cluster", "global", "export", "project", "projects", "work", "workspace"),
+    *("storage", "raid", "ssd", "hdd", "disk", "srv", "share", "shared", "kaggle"),
+)
 _NAME = r"""[^\s\x00-\x1f\x7f/\\,;:'"`()\[\]{}<>|\ufffd]+"""
 _SHORTEST_IN_BINARY = 6  # Shorter words occur by chance among the bytes of tensors.
 
 
 def own_names() -> set[str]:
-    """Returns the user's login, and their name and address in Git."""
-    names = {Path.home().name}
+    """Returns the user's login, their name and address in Git, and the machine's name."""
+    host = socket.gethostname()
+    names = {Path.home().name, host, host.partition(".")[0]}
     with suppress(OSError, KeyError):
         names.add(getpass.getuser())
     for key in ("user.name", "user.email"):
         with suppress(OSError):
             names.add(subprocess.run(["git", "config", key], capture_output=True, encoding="utf-8").stdout.strip())
-    return {name for name in names if len(name) > 2 and name.lower() not in _SHARED_ACCOUNTS}
-
-
-def as_text(content: bytes) -> str | None:
-    with suppress(UnicodeDecodeError):
-        return None if b"\0" in content else content.decode()
-    return None
+    return {name for name in names if len(name) > 2 and name.lower() not in _ORDINARY and not name.isdigit()}
 
 
 class Traces:
@@ -40,22 +44,34 @@ class Traces:
         self.names = sorted(names, key=len, reverse=True)
         here = (path.name for path in Path("/").iterdir() if path.name not in ("dev", "proc", "sys"))
         self._roots = sorted({*_USUAL_ROOTS, *here})
-        start = rf"(?:file://)?/(?:{'|'.join(map(re.escape, self._roots))})\d*|[A-Za-z]:(?=[/\\]+\w\w+[/\\])"
-        self._path = re.compile(rf"(?<![\w/.}}!~)\]-])(?:{start})(?:(?:/|\\{{1,2}}){_NAME})+")
+        start = rf"(?:file://)?/(?:{'|'.join(map(re.escape, self._roots))})\d*|[A-Za-z]:(?=[/\\]+\w[\w ]+[/\\])"
+        slash = r"(?:/|\\{1,2})"
+        # A path may have spaces if it fills a pair of quotes, and otherwise only in the name of a home folder.
+        quoted = rf"""(?<=['"])(?:{start})(?:{slash}{_NAME}(?: {_NAME})*)+(?=/?['"])"""
+        home = rf"(?:(?<=Users)|{slash}Users){slash}{_NAME} {_NAME}(?={slash})"
+        self._path = re.compile(rf"{quoted}|(?<![\w/.}}!~)\]-])(?:{start})(?:{home}|{slash}{_NAME})+")
         self._name = _any_word(self.names)
 
     def in_file(self, content: bytes, packed: Collection[str] = ()) -> str:
         """Returns the first trace, or nothing. `packed` is as for `without_paths`."""
-        if (text := as_text(content)) is not None:
-            paths = (path for path in self._path.finditer(text) if not _is_part_of(path[0], packed))
-            found = next(paths, None) or self._name.search(text)
-            return found[0] if found else ""
+        traces = (
+            self._in_text(piece, packed) if isinstance(piece, str) else self._in_bytes(piece)
+            for piece in pieces_of(content)
+        )
+        return next(filter(None, traces), "")
+
+    def _in_text(self, text: str, packed: Collection[str]) -> str:
+        paths = (path for path in self._path.finditer(text) if not _is_part_of(path[0], packed))
+        found = next(paths, None) or self._name.search(text)
+        return found[0] if found else ""
+
+    def _in_bytes(self, content: bytes) -> str:
         roots = "|".join(re.escape(root) for root in self._roots)
         names = _any_word([name for name in self.names if len(name) >= _SHORTEST_IN_BINARY]).pattern
-        # A pickle may put one letter before a path, as its length. After two, it is the end of a relative one.
+        # A format may put one letter before a path, as its length. After two, it is the end of a relative one.
         path = rf"(?<!\w\w)/(?:{roots})/[\w.-]{{2,}}[\w./-]*|:\\+(?:Users|\w{{3,}}\\+\w{{3}})[\w.\\-]*"
         # Only runs of printable bytes are searched, since that is far quicker.
-        runs = b"\n".join(run for part in _inflated(content) for run in re.findall(rb"[ -~]{6,}", part))
+        runs = b"\n".join(re.findall(rb"[ -~]{6,}", content))
         found = re.search(f"{path}|{names}", runs.decode(), re.IGNORECASE)
         return found[0] if found else ""
 
@@ -92,14 +108,3 @@ def _is_part_of(path: str, places: Collection[str]) -> bool:
 def _any_word(words: Collection[str]) -> re.Pattern[str]:
     choices = "|".join(map(re.escape, words)) or "(?!)"
     return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)
-
-
-def _inflated(content: bytes) -> Iterator[bytes]:
-    """Yields the bytes, and the variables of a MATLAB file, each of which is compressed by itself."""
-    yield content
-    start = 128 if content.startswith(b"MATLAB 5") else len(content)
-    while start < len(content):
-        end = start + 8 + int.from_bytes(content[start + 4 : start + 8], "little")
-        with suppress(zlib.error):
-            yield zlib.decompress(content[start + 8 : end])
-        start = end

@@ -1,10 +1,13 @@
 """What a pack says of itself, in `pack.json`."""
 
+import hashlib
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
+from benchmark.config.style import TableStyle
+from benchmark.results.manifest import Manifest
 from benchmark.running.data import Data
 from benchmark.store import Record, read_values
 from zoomkit.errors import UserError
@@ -12,7 +15,11 @@ from zoomkit.settings import Settings
 
 FILE = "pack.json"
 EXPERIMENT = "experiment.yaml"
-SCORES = "results/scores.csv"
+RESULTS = "results"
+RUN = f"{RESULTS}/run.json"  # The run's manifest, from which the scores and tables are made.
+SCORES = f"{RESULTS}/scores.csv"
+FOLDERS = ("code", "files", "weights", RESULTS)
+CODE = (".py", ".pyc", ".so", ".pyd")
 DATA = "data"  # The experiment looks in this folder for data that has no name in the catalogue.
 
 
@@ -48,17 +55,19 @@ class PackedDataset(Settings):
 class Pack(Record):
     experiment: str
     profile: str
-    is_transfer: bool
-    rows: tuple[PackedRow, ...]
+    rows: Annotated[tuple[PackedRow, ...], Field(min_length=1)]
     datasets: tuple[PackedDataset, ...]
     versions: dict[str, str]
     hardware: str
+    tables_by: str  # A digest of our code that wrote the tables.
+    styles: dict[str, TableStyle] = {}  # Of the tables for a paper, by their files' names.
     python_path: tuple[Place, ...] = ()  # For code that is named as `module:Class`.
     files: dict[Place, str] = {}  # The SHA-256 of every other file.
 
     @property
     def code(self) -> list[str]:
-        return [place for place in self.files if place.lower().endswith((".py", ".pyc", ".so", ".pyd"))]
+        """Python imports from an archive on its path too."""
+        return [place for place in self.files if place.lower().endswith(CODE) or place in self.python_path]
 
 
 def hashes_of(data: Data, split: str) -> tuple[PackedDataset, ...]:
@@ -73,5 +82,17 @@ def hashes_of(data: Data, split: str) -> tuple[PackedDataset, ...]:
 def read_pack(folder: Path) -> Pack:
     try:
         return Pack.model_validate(read_values(folder / FILE))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         raise UserError(f"{folder / FILE} is missing or damaged: name the folder that `pack` wrote.") from None
+
+
+def read_run(folder: Path) -> Manifest:
+    try:
+        return Manifest.model_validate(read_values(folder / RUN))
+    except ValueError:
+        raise UserError(f"the pack's {RUN} is damaged: ask for the pack again.") from None
+
+
+def fingerprint_of(folder: Path) -> str:
+    """Whoever changes a file must change its hash in the listing, and so changes this."""
+    return hashlib.sha256((folder / FILE).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:32]

@@ -17,7 +17,7 @@ from zoomkit.errors import UserError
 
 # Each row has its own settings in full, and the rest serve only a training or its author's machine.
 _LEFT_OUT = {
-    *("rows", "grid", "methods", "settings", "profiles", "train", "train_data", "train_on", "leaks", "tracking"),
+    *("rows", "grid", "methods", "settings", "profiles", "train", "train_data", "leaks", "tracking"),
     *("loaders", "checkpoint_seconds", "study"),
 }
 
@@ -29,6 +29,12 @@ def packed_experiment(plan: Plan, rows: Rows, packed: Sequence[PackedRow]) -> Va
     scored = [dataset for dataset in plan.data.datasets if any(case.dataset is dataset for case in plan.cases)]
     if len(protocols := {plan.protocol(dataset).name for dataset in scored}) == 1:
         values["protocol"] = protocols.pop()  # A folder does not bring the protocol that a dataset's name does.
+    if len({(case.dataset.title, case.source.sensor) for case in plan.cases}) < 2:
+        values["train_on"] = "all"  # Without its training data, one sensor makes no transfer.
+    if experiment.style and any(
+        row.run for each in (*experiment.style.tables, *experiment.style.figures) for row in each.rows
+    ):
+        values["style"] = None  # It names other runs by their folders.
     if not any(dataset.degradation for dataset in scored):
         values |= {"degradation": None, "degradation_seed": 0}
     name = values["degradation"].get("name") if isinstance(values["degradation"], dict) else values["degradation"]
@@ -55,19 +61,25 @@ def _placeholder(item: DataItem) -> str | Values:
     }
 
 
+def places_of_data(values: Values) -> dict[int, str]:
+    """Returns where the experiment looks for each dataset that has no name in the catalogue, by its index."""
+    places = (f"{DATA}/{file_name(item['name'])}" if isinstance(item, dict) else item for item in values["data"])
+    return {index: place for index, place in enumerate(places) if place.startswith(f"{DATA}/")}
+
+
 def with_data(values: Values, given: Sequence[Path], pack: Path) -> Values:
     """Returns the keys that read the receiver's data. A folder stands for the dataset of its name, or else the next."""
     items = values["data"]
     names = [item["name"] if isinstance(item, dict) else Path(item).name for item in items]
-    local = [index for index, item in enumerate(items) if isinstance(item, dict) or item.startswith(f"{DATA}/")]
+    local = places_of_data(values)
     chosen: dict[int, Path] = {}
     for path in sorted(given, key=lambda path: dataset_name(path) not in names):
         free = [index for index in (*local, *range(len(items))) if index not in chosen]
         if not free:
             raise UserError(f"the pack has only {', '.join(names)}: pass --data once for each.")
         chosen[next((index for index in free if names[index] == dataset_name(path)), free[0])] = path
-    for index in local:
-        if index not in chosen and not chosen.setdefault(index, pack / DATA / file_name(names[index])).exists():
+    for index, place in local.items():
+        if index not in chosen and not chosen.setdefault(index, pack / place).exists():
             raise UserError(f"a pack holds no data: pass the folder of {names[index]} as --data.")
     data = [_at(item, chosen[index]) if index in chosen else item for index, item in enumerate(items)]
     if not isinstance(split_files := values.get("split_file"), dict):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from benchmark.commands.pack.anonymity import Traces, as_text
+from benchmark.commands.pack.anonymity import Traces
+from benchmark.commands.pack.texts import as_text
 from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on, published_as
 from benchmark.datasets.degrading.degradations import files_behind, load_degradation, names_a_file
 from benchmark.running.lookup import Lookup
@@ -23,6 +24,7 @@ from methods.provenance.places import files_of, folder_found_in, is_installed, i
 from zoomkit.degradations.recipes import Degradation, OwnFunction
 from zoomkit.digests import sha256_of
 from zoomkit.errors import UserError
+from zoomkit.imaging.files import PICTURE_SUFFIXES
 
 YAML = (".yaml", ".yml")
 
@@ -34,6 +36,7 @@ class Files:
     folder: Path
     traces: Traces
     data: set[str]  # The SHA-256s of the datasets' files, which no pack may hold.
+    data_folders: set[Path]  # Those in which these files lie, perhaps beside others that the run did not use.
     places: dict[Path, str] = field(default_factory=dict)  # Of the files that were copied.
     python_path: list[str] = field(default_factory=list)
 
@@ -83,7 +86,11 @@ class Files:
     def copy(self, path: Path, place: str) -> None:
         if not path.is_file():
             return
-        if sha256_of(path) in self.data or ((model := published_as(path)) and not may_pass_on(model)):
+        if any(name.startswith(".") for name in place.split("/")):
+            say(f"{path.name} is a hidden file, which may hold passwords or names, so it is left out.")
+            return
+        is_among_data = path.suffix.lower() in PICTURE_SUFFIXES and path.resolve().parent in self.data_folders
+        if is_among_data or sha256_of(path) in self.data or ((model := published_as(path)) and not may_pass_on(model)):
             say(f"{path.name} is data or weights that may not be passed on, so whatever reads it will not verify.")
             return
         content = path.read_bytes()

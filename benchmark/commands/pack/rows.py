@@ -16,6 +16,7 @@ from benchmark.config.rows.model_rows import free_settings
 from benchmark.config.variants import AnyVariant, ExternalVariant, Variant
 from benchmark.results.manifest import Model, VariantInfo
 from benchmark.results.runs import KeptRun
+from benchmark.running.plan import Plan
 from benchmark.store import file_name
 from methods.catalogue import BUILT_IN
 from zoomkit.settings import without_folders
@@ -25,6 +26,7 @@ from zoomkit.settings import without_folders
 class Rows:
     run: KeptRun
     files: Files
+    plan: Plan
     written: dict[str, Values] = field(default_factory=dict)  # The experiment's rows, by their names.
 
     def add(self, variant: AnyVariant, info: VariantInfo) -> Iterator[PackedRow]:
@@ -45,14 +47,21 @@ class Rows:
 
     def _trained(self, variant: Variant, info: VariantInfo, row: PackedRow, models: list[Model]) -> PackedRow:
         folder = self.files.free_place("weights", file_name(f"{info.method}-{info.variant}").replace(" ", "_"))
+        lent = self._lent(row.train_data)
         for model in models:
             path = self.files.folder / folder / f"x{model.scale}-seed{model.seed}.safetensors"
-            write_model(TrainedModel(self.run, self.run.manifest, info, model), path)
+            write_model(TrainedModel(self.run, self.run.manifest, info, model), path, lent)
             path.with_suffix(".pth").unlink(missing_ok=True)
         note = f"trained in the run, with its weights in {folder}"
         if variant.model:
             note += f". They began as those of {_credit(variant.model)}"
         return self._write(variant, row.but(note=note), self._beside_exported(variant) | {"weights": folder})
+
+    def _lent(self, title: str) -> list[str]:
+        """Returns the test pairs that a transfer's training set took from a dataset that has no others."""
+        sets = {id(case.training_set): case.training_set for case in self.plan.cases}
+        sources = (source for own in sets.values() if own.title == title for source in (*own.training, *own.validation))
+        return sorted({self.plan.data.identities[source] for source in sources if source.split == "test"})
 
     def _given(self, variant: Variant, row: PackedRow, scales: set[int]) -> PackedRow:
         if variant.exported:

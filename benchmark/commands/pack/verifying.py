@@ -1,55 +1,54 @@
-"""`verify PACK`: measuring a pack's rows afresh, and holding every image's scores to the packed ones."""
+"""`verify PACK`: checking a pack's files and tables, and measuring its rows afresh."""
 
-import csv
-import io
-import math
-import shutil
+import hashlib
+import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from benchmark import api
-from benchmark.commands.pack.contents import EXPERIMENT, SCORES, Pack, PackedRow, hashes_of, read_pack
+from benchmark.commands.pack.comparing import Figure, compare
+from benchmark.commands.pack.contents import (
+    CODE,
+    EXPERIMENT,
+    FOLDERS,
+    RUN,
+    SCORES,
+    Pack,
+    fingerprint_of,
+    hashes_of,
+    read_pack,
+    read_run,
+)
 from benchmark.commands.pack.experiment import with_data
+from benchmark.commands.pack.results import check_tables
+from benchmark.config.experiment import Values
 from benchmark.config.loading import load_config
-from benchmark.reporting.formats.plain import to_csv
 from benchmark.results.manifest import Manifest
-from benchmark.results.scores import score_frame
 from benchmark.running.data import Data, find_datasets, plan_data
 from benchmark.store import Store
 from benchmark.terminal import say
 from benchmark.yaml_files import read_yaml
-from zoomkit.digests import sha256_of
 from zoomkit.errors import UserError
+from zoomkit.imaging.files import HIDDEN
 
-Line = dict[str, str]  # Of `scores.csv`.
-_FIGURE = ("dataset", "scale", "region", "metric")
-
-
-@dataclass(frozen=True)
-class Figure:
-    """One row's scores in one column. The two means are over all its images and seeds."""
-
-    row: str
-    place: str
-    metric: str
-    digits: int
-    packed: float
-    measured: float
-    scores: int
-    differing: tuple[str, ...]  # In words, each score that differs.
+# As in `module:Class`, `file.py` or `file.py:Class`.
+_NAMES_CODE = re.compile(r"[\w.]+:[^\W\d][\w.]*|.*\.py(:.*)?", re.IGNORECASE)
+# Unlike what a file manager or LaTeX leaves in a folder, these could pass for the pack's code, weights or tables.
+_ADDED_KINDS = (*CODE, ".safetensors", ".pth", ".pt", ".tex", ".md", ".csv")
 
 
 @dataclass(frozen=True)
 class PackVerification:
-    faults: list[str]  # Files and data that are not the packed ones. With any, nothing is measured.
+    fingerprint: str
+    faults: list[str]  # Files, tables and data that are not the packed ones. With any, nothing is measured.
     figures: list[Figure] = field(default_factory=list)
-    not_verified: list[PackedRow] = field(default_factory=list)
+    tables: int = 0  # How many files of scores and tables follow from the packed run.
+    unverified_rows: list[tuple[str, str]] = field(default_factory=list)  # Each label with its reason.
+    unverified_files: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)  # What may explain a difference.
 
     @property
@@ -60,38 +59,89 @@ class PackVerification:
 def verify_pack(folder: Path, data: Sequence[Path] = (), device: str = "auto") -> PackVerification:
     """It works on a copy of the listed files, so no other file in the pack is run, and nothing there changes."""
     folder = folder.absolute()
-    pack = read_pack(folder)
-    if faults := list(_altered(pack, folder)):
-        return PackVerification(faults)
-    if not any(row.runs_as for row in pack.rows):
-        raise UserError(f"no row of this pack can be measured again: {pack.rows[0].label}: {pack.rows[0].note}.")
-    written = read_yaml(folder / EXPERIMENT)
-    written |= with_data(written, data, folder) | {"costs": False}
-    if pack.code:
-        say(f"This pack brings code, which will now be run with your rights: {', '.join(pack.code)}.")
-    with TemporaryDirectory(prefix="zoombench-verify-") as scratch, _inside_copy(pack, folder, Path(scratch, "pack")):
-        config, store = load_config(written, pack.profile, name="verify"), Store(Path(scratch, "runs"))
-        names, faults = _match_data(pack, plan_data(find_datasets(config, store), store), config.experiment.split)
-        if faults:
-            return PackVerification(faults)
-        manifest = api.run(config, store, api.Options(jobs=1, device=device, show=False, views=False)).run.manifest
-    figures = list(_compare(pack, (folder / SCORES).read_text("utf-8"), manifest, names))
-    return PackVerification([], figures, [row for row in pack.rows if not row.runs_as], _remarks(pack, manifest))
+    pack, fingerprint = read_pack(folder), fingerprint_of(folder)
+    with TemporaryDirectory(prefix="zoombench-verify-") as scratch:
+        copy = Path(scratch, "pack")
+        if faults := [*_copy_listed(pack, folder, copy), *_unlisted(pack, folder)]:
+            return PackVerification(fingerprint, faults)
+        packed = read_run(copy)
+        if (tables := check_tables(pack, packed, copy)).faults:
+            return PackVerification(fingerprint, tables.faults)
+        if not any(row.runs_as for row in pack.rows):
+            raise UserError(f"no row of this pack can be measured again: {pack.rows[0].label}: {pack.rows[0].note}.")
+        written = read_yaml(copy / EXPERIMENT)
+        located = with_data(written, data, folder)
+        _announce_code(pack, written)
+        with _inside(pack, copy):
+            config = load_config(written | located | {"costs": False}, pack.profile, name="verify")
+            store = Store(Path(scratch, "runs"))
+            names, faults = _match_data(pack, plan_data(find_datasets(config, store), store), config.experiment.split)
+            if faults:
+                return PackVerification(fingerprint, faults)
+            measured = api.run(config, store, api.Options(jobs=1, device=device, show=False, views=False)).run.manifest
+    return PackVerification(
+        fingerprint,
+        faults=[],
+        figures=list(compare(pack, packed, measured, names)),
+        tables=tables.agreeing,
+        unverified_rows=[(row.label, row.note) for row in pack.rows if not row.runs_as],
+        unverified_files=tables.doubts,
+        remarks=_remarks(pack, measured),
+    )
 
 
-def _altered(pack: Pack, folder: Path) -> Iterator[str]:
-    for place in dict.fromkeys((EXPERIMENT, SCORES, *pack.files)):
+def _copy_listed(pack: Pack, folder: Path, copy: Path) -> Iterator[str]:
+    """Copies the files that are as they were packed, and says what became of each other one."""
+    for place in dict.fromkeys((EXPERIMENT, RUN, SCORES, *pack.files)):
         if not (folder / place).is_file():
             yield f"{place} is missing."
-        elif sha256_of(folder / place) != pack.files.get(place):
+            continue
+        forms = _with_any_line_ends((folder / place).read_bytes())
+        content = next((form for form in forms if hashlib.sha256(form).hexdigest() == pack.files.get(place)), None)
+        if content is None:
             yield f"{place} has changed since it was packed."
+        else:
+            (copy / place).parent.mkdir(parents=True, exist_ok=True)
+            (copy / place).write_bytes(content)
+
+
+def _with_any_line_ends(content: bytes) -> Iterator[bytes]:
+    """Git changes a text's line ends on its way to or from Windows."""
+    yield content
+    yield (plain := content.replace(b"\r\n", b"\n"))
+    yield plain.replace(b"\n", b"\r\n")
+
+
+def _unlisted(pack: Pack, folder: Path) -> Iterator[str]:
+    """A reader would take such a file for part of what was verified, and `run` would use it."""
+    for path in sorted(path for name in FOLDERS for path in (folder / name).rglob("*") if path.is_file()):
+        place = path.relative_to(folder)
+        is_stray = any(part.startswith((*HIDDEN, "__pycache__")) for part in place.parts)
+        if not is_stray and path.suffix.lower() in _ADDED_KINDS and place.as_posix() not in pack.files:
+            yield f"{place.as_posix()} was added since it was packed."
+
+
+def _announce_code(pack: Pack, experiment: Values) -> None:
+    """An experiment can call any function that is installed here, with arguments of its own choice."""
+    named = filter(_NAMES_CODE.fullmatch, _texts_in(experiment))
+    others = [name for name in dict.fromkeys(named) if not name.startswith(tuple(pack.code))]
+    if pack.code:
+        say(f"This pack brings code, which will now be run with your rights: {', '.join(pack.code)}.")
+    if others:
+        say(f"This pack's experiment names code, which will now be run with your rights: {', '.join(others)}.")
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    """A key may name code too, as a loss's does, and a list may be one text with commas."""
+    if isinstance(value, dict | list):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _texts_in(item)
+    elif isinstance(value, str):
+        yield from map(str.strip, value.split(","))
 
 
 @contextmanager
-def _inside_copy(pack: Pack, folder: Path, copy: Path) -> Iterator[None]:
-    for place in pack.files:
-        (copy / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / place, copy / place)
+def _inside(pack: Pack, copy: Path) -> Iterator[None]:
     before = list(sys.path)
     sys.path[:0] = [str(copy / place) for place in pack.python_path]
     try:
@@ -102,61 +152,18 @@ def _inside_copy(pack: Pack, folder: Path, copy: Path) -> Iterator[None]:
 
 
 def _match_data(pack: Pack, data: Data, split: str) -> tuple[dict[str, str], list[str]]:
-    """Returns each packed dataset's name here, which follows its folder's, and what differs in their files."""
+    """Returns the packed name for each dataset's name here, which follows its folder's, and what differs in files."""
     here, names, faults = hashes_of(data, split), {}, []
     for packed in (dataset for dataset in pack.datasets if dataset.scored):
-        found = max(here, key=lambda own: (len(own.digests & packed.digests), own.name == packed.name))
-        names[packed.name] = found.name
+        found = max(
+            here,
+            key=lambda own: (own.scored == packed.scored, len(own.digests & packed.digests), own.name == packed.name),
+        )
+        names[found.name] = packed.name
         pairs = packed.scored.keys() | found.scored.keys()
         if other := sorted(name for name in pairs if packed.scored.get(name) != found.scored.get(name)):
             faults.append(f"{packed.name} is not the packed data: it differs in {len(other)} pairs, as in {other[0]}.")
     return names, faults
-
-
-def _lines(text: str) -> list[Line]:
-    return list(csv.DictReader(io.StringIO(text)))
-
-
-def _compare(pack: Pack, scores: str, manifest: Manifest, datasets: dict[str, str]) -> Iterator[Figure]:
-    """The new scores get the packed names and pass through the same writer, so that both are spelled alike."""
-    frame = score_frame(manifest)
-    frame["dataset"] = frame["dataset"].replace({here: packed for packed, here in datasets.items()})
-    names = frame["method"] + "/" + frame["variant"]
-    measured: dict[tuple[str, ...], float] = {}
-    labels: dict[tuple[str, ...], str] = {}
-    for row in pack.rows:
-        method, _, variant = row.name.partition("/")
-        renamed = {"method": method, "variant": variant, "train_data": row.train_data}
-        (spelled,) = _lines(to_csv(frame.head(1).assign(**renamed)))
-        labels[_row_of(spelled, pack)] = row.label if row.runs_as else ""
-        for line in _lines(to_csv(frame[names == row.runs_as].assign(**renamed))):
-            measured[_key_of(line, pack)] = float(line["value"] or "nan")
-    columns: dict[tuple, list[Line]] = defaultdict(list)
-    for line in _lines(scores):
-        # A row that the pack does not list is measured by nothing, and so fails.
-        if line["value"] and labels.get(_row_of(line, pack)) != "":
-            columns[_row_of(line, pack), *(line[name] for name in _FIGURE)].append(line)
-    for (name, dataset, scale, region, metric), lines in columns.items():
-        digits = manifest.facts_of(metric).digits if manifest.has_facts(metric) else 4
-        then = [float(line["value"]) for line in lines]
-        now = [measured.get(_key_of(line, pack), math.nan) for line in lines]
-        differing = tuple(
-            f"{line['image']}, seed {line['seed']}: {new:.{digits + 1}f}, packed as {old:.{digits + 1}f}"
-            for line, old, new in zip(lines, then, now, strict=True)
-            if not math.isclose(old, new, rel_tol=0, abs_tol=10**-digits)
-        )
-        place = f"{dataset} x{scale}" + ("" if region == "all" else f" {region}")
-        yield Figure(
-            labels.get(name, "/".join(name)), place, metric, digits, fmean(then), fmean(now), len(lines), differing
-        )
-
-
-def _row_of(line: Line, pack: Pack) -> tuple[str, ...]:
-    return line["method"], line["variant"], line["train_data"] if pack.is_transfer else ""
-
-
-def _key_of(line: Line, pack: Pack) -> tuple[str, ...]:
-    return *_row_of(line, pack), *(line[name] for name in (*_FIGURE, "protocol", "seed", "image"))
 
 
 def _remarks(pack: Pack, manifest: Manifest) -> list[str]:

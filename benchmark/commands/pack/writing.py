@@ -8,19 +8,20 @@ import yaml
 from benchmark import api
 from benchmark.commands.export.destination import new_folder
 from benchmark.commands.pack.anonymity import Traces, own_names
-from benchmark.commands.pack.contents import EXPERIMENT, FILE, SCORES, Pack, hashes_of
-from benchmark.commands.pack.experiment import packed_experiment
+from benchmark.commands.pack.contents import EXPERIMENT, FILE, RESULTS, RUN, Pack, hashes_of
+from benchmark.commands.pack.experiment import packed_experiment, places_of_data
 from benchmark.commands.pack.files import Files
+from benchmark.commands.pack.results import anonymous, own_styles, reporting_digest, results_of
 from benchmark.commands.pack.rows import Rows
-from benchmark.reporting.formats.plain import markdown_text, to_csv
-from benchmark.results.runs import KeptRun, own_files
-from benchmark.results.scores import score_frame
+from benchmark.reporting.formats.bibliography import to_bibtex
+from benchmark.reporting.formats.plain import markdown_text
+from benchmark.results.runs import KeptRun
 from benchmark.running.lookup import Lookup
 from benchmark.running.saved_plans import config_of
 from zoomkit.digests import sha256_of
 from zoomkit.errors import UserError
 
-_TABLES = (".tex", ".md", ".csv", ".bib")  # Figures and the report show the data, and so stay behind.
+_BIBLIOGRAPHY = f"{RESULTS}/references.bib"
 
 
 def write_pack(run: KeptRun, destination: Path, allowed: Collection[str] = ()) -> Pack:
@@ -29,31 +30,33 @@ def write_pack(run: KeptRun, destination: Path, allowed: Collection[str] = ()) -
     _refuse_if_changed(run, lookup)
     plan, names = lookup.plan, {name for name in own_names() if name.lower() not in map(str.lower, allowed)}
     with new_folder(destination) as folder:
-        files = Files(folder, Traces(names), {one for own in plan.data.digests.values() for one in own})
+        digests = {digest for own in plan.data.digests.values() for digest in own}
+        holding = {file.parent for source in plan.data.digests for file in source.files}
+        files = Files(folder, Traces(names), digests, {path.resolve() for path in holding})
         files.add_code(lookup)
-        rows, variants = Rows(run, files), {variant.full_name: variant for variant in plan.config.variants}
+        rows, variants = Rows(run, files, plan), {variant.full_name: variant for variant in plan.config.variants}
         packed = [row for info in manifest.variants for row in rows.add(variants[info.name], info)]
-        for place, values in (
-            (EXPERIMENT, packed_experiment(plan, rows, packed)),
-            ("results/experiment-as-run.yaml", manifest.config),
-        ):
+        experiment = packed_experiment(plan, rows, packed)
+        for place, values in ((EXPERIMENT, experiment), (f"{RESULTS}/experiment-as-run.yaml", manifest.config)):
             files.write(place, yaml.safe_dump(values, sort_keys=False, allow_unicode=True).encode())
-        files.write(SCORES, to_csv(score_frame(manifest)).encode())
-        for path in own_files(run.folder):
-            place = f"results/{path.relative_to(run.folder).as_posix()}"
-            if path.suffix in _TABLES and place != SCORES:
-                files.write(place, path.read_bytes())
+        # The run's own tables may have been edited, and its figures and report show the data.
+        shared, styles = anonymous(manifest), own_styles(run)
+        texts = results_of(shared, styles, reported=(run.folder / "reported.tex").exists())
+        texts |= {RUN: shared.model_dump_json(), _BIBLIOGRAPHY: to_bibtex((*manifest.variants, *manifest.datasets))}
+        for place, text in texts.items():
+            files.write(place, text.encode())
         pack = Pack(
             experiment=manifest.experiment,
             profile=manifest.profile,
-            is_transfer=manifest.transfer,
             rows=tuple(packed),
             datasets=hashes_of(plan.data, manifest.split),
             versions=manifest.versions,
             hardware=manifest.hardware,
+            tables_by=reporting_digest(),
+            styles=styles,
             python_path=tuple(files.python_path),
         )
-        files.write("README.md", _readme(pack).encode())
+        files.write("README.md", _readme(pack, places_of_data(experiment).values()).encode())
         pack = pack.but(files={place: sha256_of(folder / place) for place in _places(folder)})
         files.write(FILE, pack.model_dump_json(indent=1).encode())
         _refuse_traces(files)
@@ -87,7 +90,7 @@ def _refuse_traces(files: Files) -> None:
     packed = [f"/{place}" for place in _places(files.folder)]
     for place in _places(files.folder):
         content = (files.folder / place).read_bytes()
-        traces = Traces(()) if place == "results/references.bib" else files.traces  # To cite an author tells nothing.
+        traces = Traces(()) if place == _BIBLIOGRAPHY else files.traces  # To cite an author tells nothing.
         if trace := traces.in_file(place.encode()) or traces.in_file(content, packed):
             raise UserError(
                 f"the pack would not be anonymous, because its {place} holds '{trace}': "
@@ -96,7 +99,7 @@ def _refuse_traces(files: Files) -> None:
             )
 
 
-def _readme(pack: Pack) -> str:
+def _readme(pack: Pack, data: Collection[str]) -> str:
     datasets = ", ".join(dataset.name for dataset in pack.datasets if dataset.scored)
     lines = [
         f"# {markdown_text(pack.experiment)}",
@@ -104,12 +107,16 @@ def _readme(pack: Pack) -> str:
         "A run of zoombench. Its scores and tables are in `results`. It holds no data:",
         f"`{FILE}` has the hashes of {markdown_text(datasets)}, and the libraries' versions.",
         "",
+        *(
+            [f"Put your copy of the data, or a link to it, at {' and '.join(map(markdown_text, data))}.", ""]
+            if data
+            else []
+        ),
         "From this folder, the first command measures the scores again, and the second adds a row and a metric.",
         "Neither repeats a training on the data. Both run any code in this folder, so read that first.",
-        "Leave out `--data` for a dataset that zoombench knows by name.",
         "",
-        "    zoombench verify . --data FOLDER",
-        f"    zoombench run {EXPERIMENT} --data FOLDER --model rlfn --metrics=psnr,ssim,lpips",
+        "    zoombench verify .",
+        f"    zoombench run {EXPERIMENT} --model rlfn --metrics=psnr,ssim,lpips",
         "",
         *([f"For `run`, add {' and '.join(pack.python_path)} to PYTHONPATH.", ""] if pack.python_path else []),
     ]

@@ -54,6 +54,13 @@ def _listed(folder: Path) -> dict[str, _Remembered]:
     return {}
 
 
+def table_styles(run: KeptRun) -> dict[str, TableStyle]:
+    """Returns the style of each table that the run's folder has, by the name of its files."""
+    listed = _listed(run.folder / FOLDER).items()
+    present = ((name, item) for name, item in listed if item.files and (run.folder / FOLDER / f"{name}.tex").exists())
+    return {name: item.style.tables[0] for name, item in present if item.style.tables}
+
+
 def _one_by_one(name: str, style: Style) -> dict[str, Style]:
     """Returns each table and figure as a style of its own, by the name of its files."""
     singles, style = [], style.with_one_size()

@@ -1,22 +1,32 @@
 """`pack RUN` and `verify PACK`."""
 
 import argparse
+import gzip
+import io
 import json
 import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from helpers import SMOKE, read_scores, save, texture, write_experiment, write_pair
 from own_models import publish_model
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from benchmark.commands.pack import writing
+from benchmark.commands.pack import anonymity, writing
 from benchmark.commands.pack.anonymity import Traces
-from benchmark.commands.pack.contents import Pack
+from benchmark.commands.pack.contents import Pack, read_pack, read_run
+from benchmark.commands.pack.files import Files
+from benchmark.commands.pack.results import results_of
 from benchmark.commands.pack.weights import bare_checkpoint, may_pass_on
 from benchmark.config.models import find_published
+from benchmark.scoring.catalogue import METRICS
+from benchmark.scoring.sets import Features
 from zoomkit.digests import sha256_of
 
 NETWORK = '''"""By jdoe, in /home/jdoe/project."""
@@ -55,6 +65,22 @@ def resealed(pack, place):
     (pack / "pack.json").write_text(json.dumps(values))
 
 
+def forged(pack, change):
+    """Changes the first series of scores, and all that follows from it."""
+    run = read_run(pack)
+    run = run.but(scores=(change(run.scores[0]), *run.scores[1:]))
+    texts = results_of(run, read_pack(pack).styles, False) | {"results/run.json": run.model_dump_json()}
+    for place, text in texts.items():
+        (pack / place).write_text(text, "utf-8")
+        resealed(pack, place)
+
+
+def edited(pack, place, old, new):
+    assert old in (text := (pack / place).read_text("utf-8"))
+    (pack / place).write_text(text.replace(old, new, 1), "utf-8")
+    resealed(pack, place)
+
+
 @pytest.fixture(autouse=True)
 def author(monkeypatch):
     monkeypatch.setattr(writing, "own_names", lambda: {"jdoe"})
@@ -65,6 +91,8 @@ def author(monkeypatch):
     [
         ("x = '/home/jdoe/set/a.png'  # JDoe's", "x = 'a.png'  # anonymous's"),
         (r"x = r'C:\Users\jdoe'", "x = r'~'"),
+        (r"x = r'C:\Users\Jane Doe\My Lab\a.png'", "x = r'a.png'"),
+        ("x = 1  # See /Users/Jane Doe/a.txt or /gpfs/lab/b.txt", "x = 1  # See a.txt or b.txt"),
         ("x = a /b/c + f'{d}/data/e' + '/x4/lr' + 'https://h.org/data/x'", None),
         ("__author__ = 'jdoe'", "__author__ = 'anonymous'"),
     ],
@@ -73,6 +101,43 @@ def test_code_loses_only_what_tells_its_author(text, cleaned):
     traces = Traces({"jdoe"})
     assert traces.without_names(traces.without_paths(text)) == (cleaned or text)
     assert bool(traces.in_file(text.encode())) == bool(cleaned)
+
+
+def written(write):
+    write(content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("name", ["jdoe", "José Doe"])
+@pytest.mark.parametrize(
+    "file_with",
+    [
+        lambda text: written(lambda file: torch.save({"w": torch.ones(2), "by": text}, file)),
+        lambda text: written(lambda file: torch.save({"by": text}, file, _use_new_zipfile_serialization=False)),
+        lambda text: safetensors.torch.save({"w": torch.ones(2)}, {"by": text}),
+        lambda text: written(lambda file: np.savez_compressed(file, **{text: np.ones(2)})),
+        lambda text: gzip.compress(f"by {text}".encode()),
+        lambda text: f"by {text}".encode("utf-16"),
+    ],
+)
+def test_a_name_is_found_in_any_kind_of_file(file_with, name):
+    assert Traces({name}).in_file(file_with(name)) == name
+    assert not Traces({name}).in_file(file_with("someone"))
+
+
+def test_the_machine_is_among_the_names(monkeypatch):
+    monkeypatch.setattr(anonymity.socket, "gethostname", lambda: "vision7.lab.example")
+    assert {"vision7", "vision7.lab.example"} <= anonymity.own_names()
+
+
+def test_code_brings_no_hidden_file_and_no_picture_of_the_data(tmp_path):
+    (tmp_path / ".env").write_text("KEY=1")
+    for name in ("set/unused.png", "kernel.png"):
+        save(tmp_path / name, texture(0, 16, 16))
+    files = Files(tmp_path / "pack", Traces(()), set(), {(tmp_path / "set").resolve()})
+    for name in (".env", "set/unused.png", "kernel.png"):
+        files.copy(tmp_path / name, f"code/{name}")
+    assert [path.name for path in (tmp_path / "pack/code").rglob("*")] == ["kernel.png"]
 
 
 def test_a_checkpoint_keeps_only_its_numbers(tmp_path):
@@ -100,7 +165,7 @@ def test_only_a_permissive_licence_lets_weights_be_packed(licence, may):
 
 @pytest.mark.parametrize("place", ["../a.py", "/a.py", "C:\\a.py", "a\\..\\..\\b"])
 def test_a_pack_names_no_file_outside_itself(place):
-    values = {"experiment": "e", "profile": "smoke", "is_transfer": False, "rows": [], "datasets": []}
+    values = {"experiment": "e", "profile": "smoke", "tables_by": "", "rows": [], "datasets": []}
     with pytest.raises(ValueError, match="outside the pack"):
         Pack.model_validate(values | {"versions": {}, "hardware": "", "files": {place: ""}})
 
@@ -183,9 +248,7 @@ def test_every_kind_of_row(cli, project, tmp_path, empty_mirror, monkeypatch):
     altered = cli("verify", pack, "--data", data)
     assert altered.code == 1 and f"{place} has changed" in altered.out and "brings code" not in altered.err
     resealed(pack, place)
-    scores, value = pack / "results/scores.csv", read_scores(pack / "results")[0]["value"]
-    scores.write_text(scores.read_text().replace(value, str(float(value) + 0.02), 1))
-    resealed(pack, "results/scores.csv")
+    forged(pack, lambda series: series.but(values=(series.values[0] + 0.02, *series.values[1:])))
     hidden = cli("verify", pack, "--data", data, "--json")
     differing = {(own["row"], own["metric"]): own["differing"] for own in json.loads(hidden.out)["figures"]}
     assert hidden.code == 1 and len(differing["Bicubic", "psnr"]) == 1 and len(differing["Net", "psnr"]) == 2
@@ -193,6 +256,78 @@ def test_every_kind_of_row(cli, project, tmp_path, empty_mirror, monkeypatch):
     save(data / "HR/s1.png", texture(9, 96, 96))
     other = cli("verify", pack, "--data", data)
     assert other.code == 1 and "not the packed data" in other.out
+
+
+@pytest.mark.slow
+def test_a_change_fails_even_with_new_hashes(cli, project, tmp_path):
+    for index in range(3):
+        write_pair(f"few/LR/s{index}.png", f"few/HR/s{index}.png", index, size=(48, 48))
+    style = {"name": "main", "rows": ["bicubic"], "caption": "Ours."}
+    data = [{"name": "few", "targets": "few/HR", "inputs": "few/LR"}]
+    write_experiment("paper.yaml", {"method": "bicubic"}, data=data, style=style)
+    assert cli("run", "paper.yaml", *SMOKE).code == 0
+    Path("runs/paper/table.md").write_text("Edited by its author.")
+    packed = cli("pack", "paper", "--to", "sent")
+    assert "at data/few." in Path("sent/README.md").read_text()
+    cli("pack", "paper", "--to", "few").refused("exists")
+    cli("verify", "paper.yaml").refused("name the folder")
+    mean = f"{np.mean(read_run(Path('sent')).scores[0].values):.2f}"
+
+    def verified(*changes):
+        shutil.rmtree(pack := tmp_path / "changed", ignore_errors=True)
+        shutil.copytree("sent", pack)
+        for change in changes:
+            change(pack)
+        return cli("verify", pack, "--data", "few")
+
+    def fails(words, *changes):
+        result = verified(*changes)
+        assert result.code == 1 and words in result.out, result.out + result.err
+
+    def through_windows(pack):
+        for path in filter(Path.is_file, pack.rglob("*")):
+            path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+        (pack / "results/._table.tex").write_bytes(b"\0")
+
+    def of_another_release(pack):
+        values = json.loads((pack / "pack.json").read_bytes())
+        (pack / "pack.json").write_text(json.dumps(values | {"tables_by": "other"}))
+
+    def reworded(pack):
+        edited(pack, "results/paper/main.md", "Ours.", "Mine.")
+
+    clean = verified(through_windows)
+    assert clean.code == 0 and "Not verified" not in clean.out and packed.out.splitlines()[-1] in clean.out, clean.out
+    for place in ("table.tex", "table.md", "numbers.tex", "paper/main.tex", "paper/main.csv"):
+        fails("does not follow", of_another_release, partial(edited, place=f"results/{place}", old=mean, new="99.99"))
+    fails("scores.csv does not follow", partial(edited, place="results/scores.csv", old="s0", new="s9"))
+    fails("main.md does not follow", reworded)
+    assert "Not verified: results/paper/main.md" in verified(of_another_release, reworded).out
+    fails("better.tex was added", lambda pack: (pack / "results/better.tex").write_text("99.99"))
+    fails("not among the packed", partial(forged, change=lambda series: series.where([True, False, True])))
+    named = verified(partial(edited, place="experiment.yaml", old="method: bicubic", new="method: absent:Method"))
+    assert "names code" in named.err.splitlines()[0] and "absent:Method" in named.err.splitlines()[0]
+
+
+@pytest.mark.slow
+def test_a_transfer_within_a_test_set_with_a_score_of_the_set(cli, project, monkeypatch):
+    monkeypatch.setitem(METRICS, "fid", replace(METRICS["fid"], implementation=f"{__name__}:colours", backbone=""))
+    for seed, name in enumerate(f"{camera}_00{number}" for camera in ("Canon", "Nikon") for number in range(3)):
+        write_pair(f"crops/test_LR/{name}_LR4.png", f"crops/test_HR/{name}_LR4.png", seed)
+    rows = {"method": "bicubic"}, {"method": "edsr"}
+    write_experiment("paper.yaml", *rows, data="crops", train_on="sensor", metrics="psnr,fid", train={"steps": 1})
+    ran = cli("run", "paper.yaml", *SMOKE[:4])
+    assert ran.code == 0, ran.err
+    assert cli("pack", "paper", "--to", "sent").code == 0
+    verified = cli("verify", "sent", "--data", Path("crops").rename("renamed"))
+    assert verified.code == 0 and "16 scores" in verified.out, verified.out + verified.err
+    more = cli("run", "sent/experiment.yaml", "--data", "renamed", "--wandb=disabled", "--metrics=ssim")
+    assert more.code == 0 and "Parts to train" not in more.err, more.err
+
+
+def colours(target, predictions, mask, peak):
+    """It stands in for Inception's features."""
+    return [Features(*(picture.reshape(3, -1).std(axis=1) for picture in (own, target))) for own in predictions]
 
 
 @pytest.mark.slow
