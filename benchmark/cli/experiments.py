@@ -138,11 +138,12 @@ def _means(manifest: "Manifest") -> list[dict[str, Any]]:
     for group in summary.groups:
         for variant in manifest.variants:
             means = {metric: summary.by_training(variant, group, metric) for metric in summary.metrics(group)}
+            # A cell of the grid may have only some of the metrics.
             rows += [
                 vars(group)
                 | {"method": variant.method, "variant": variant.variant, "train_data": training_set}
-                | {metric: by_training_set[training_set].value for metric, by_training_set in means.items()}
-                for training_set in means[summary.metrics(group)[0]]
+                | {metric: own[training_set].value if own else None for metric, own in means.items()}
+                for training_set in dict.fromkeys(name for own in means.values() for name in own)
             ]
     return rows
 

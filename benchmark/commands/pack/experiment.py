@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmark.commands.pack.contents import DATA, PackedRow
 from benchmark.commands.pack.files import YAML
 from benchmark.commands.pack.rows import Rows
-from benchmark.config.experiment import DataItem, Values
+from benchmark.config.experiment import DataItem, Experiment, Values
 from benchmark.config.paths import with_paths
 from benchmark.datasets.discover import dataset_name
 from benchmark.datasets.layouts.folders import Folders
@@ -31,10 +31,6 @@ def packed_experiment(plan: Plan, rows: Rows, packed: Sequence[PackedRow]) -> Va
         values["protocol"] = protocols.pop()  # A folder does not bring the protocol that a dataset's name does.
     if len({(case.dataset.title, case.source.sensor) for case in plan.cases}) < 2:
         values["train_on"] = "all"  # Without its training data, one sensor makes no transfer.
-    if experiment.style and any(
-        row.run for each in (*experiment.style.tables, *experiment.style.figures) for row in each.rows
-    ):
-        values["style"] = None  # It names other runs by their folders.
     if not any(dataset.degradation for dataset in scored):
         values |= {"degradation": None, "degradation_seed": 0}
     name = values["degradation"].get("name") if isinstance(values["degradation"], dict) else values["degradation"]
@@ -43,11 +39,25 @@ def packed_experiment(plan: Plan, rows: Rows, packed: Sequence[PackedRow]) -> Va
     if isinstance(experiment.split_file, dict):
         names = set(map(dataset_name, experiment.data))
         values["split_file"] = {name: file for name, file in experiment.split_file.items() if name in names} or None
-    if any(row.runs_as != row.name for row in packed) or experiment.grid:  # These name rows as the run did.
-        renamed = {row.name: row.runs_as or None for row in packed}
-        values |= {"claims": [], "style": None, "reference": renamed.get(experiment.reference or "")}
+    values |= _naming_rows(experiment, packed)
     values |= {"data": [_placeholder(item) for item in experiment.data], "rows": list(rows.written.values())}
     return with_paths(values, rows.files.add_named)
+
+
+def _naming_rows(experiment: Experiment, packed: Sequence[PackedRow]) -> Values:
+    """Returns the keys that name rows, without what names one that the pack lacks or calls otherwise."""
+    renamed = {row.name: row.runs_as for row in packed if row.runs_as}
+    known = renamed | {"all": "all"}
+    claims = [
+        claim.but(better=known[claim.better], than=tuple(known[name] for name in claim.than)).model_dump(mode="json")
+        for claim in experiment.claims
+        if known.keys() >= {claim.better, *claim.than} and not any(row.train_data for row in packed)
+    ]
+    values: Values = {"claims": claims, "reference": renamed.get(experiment.reference or "")}
+    floats = (*experiment.style.tables, *experiment.style.figures) if experiment.style else ()
+    if any(row.runs_as != row.name for row in packed) or any(row.run for own in floats for row in own.rows):
+        values["style"] = None
+    return values
 
 
 def _placeholder(item: DataItem) -> str | Values:

@@ -79,12 +79,13 @@ def verify_pack(folder: Path, data: Sequence[Path] = (), device: str = "auto") -
             if faults:
                 return PackVerification(fingerprint, faults)
             measured = api.run(config, store, api.Options(jobs=1, device=device, show=False, views=False)).run.manifest
+    scored = {f"{series.method}/{series.variant}" for series in packed.scores if series.has_values}
     return PackVerification(
         fingerprint,
         faults=[],
         figures=list(compare(pack, packed, measured, names)),
         tables=tables.agreeing,
-        unverified_rows=[(row.label, row.note) for row in pack.rows if not row.runs_as],
+        unverified_rows=[(row.label, row.note) for row in pack.rows if not row.runs_as and row.name in scored],
         unverified_files=tables.doubts,
         remarks=_remarks(pack, measured),
     )

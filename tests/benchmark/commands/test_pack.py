@@ -264,8 +264,10 @@ def test_a_change_fails_even_with_new_hashes(cli, project, tmp_path):
         write_pair(f"few/LR/s{index}.png", f"few/HR/s{index}.png", index, size=(48, 48))
     style = {"name": "main", "rows": ["bicubic"], "caption": "Ours."}
     data = [{"name": "few", "targets": "few/HR", "inputs": "few/LR"}]
-    write_experiment("paper.yaml", {"method": "bicubic"}, data=data, style=style)
-    assert cli("run", "paper.yaml", *SMOKE).code == 0
+    claims = [{"text": "It names a row that is not run.", "better": "edsr", "than": "bicubic"}]
+    rows = {"method": "bicubic"}, {"method": "edsr"}
+    write_experiment("paper.yaml", *rows, data=data, style=style, claims=claims, reference="edsr")
+    assert cli("run", "paper.yaml", *SMOKE, "--methods=bicubic").code == 0
     Path("runs/paper/table.md").write_text("Edited by its author.")
     packed = cli("pack", "paper", "--to", "sent")
     assert "at data/few." in Path("sent/README.md").read_text()
@@ -307,6 +309,18 @@ def test_a_change_fails_even_with_new_hashes(cli, project, tmp_path):
     fails("not among the packed", partial(forged, change=lambda series: series.where([True, False, True])))
     named = verified(partial(edited, place="experiment.yaml", old="method: bicubic", new="method: absent:Method"))
     assert "names code" in named.err.splitlines()[0] and "absent:Method" in named.err.splitlines()[0]
+
+
+@pytest.mark.slow
+def test_a_grid_with_fewer_seeds_and_metrics(cli, project):
+    write_pair("few/LR/a.png", "few/HR/a.png", 0, size=(48, 48))
+    data = [{"name": "few", "targets": "few/HR", "inputs": "few/LR"}]
+    grid = {"method": "bicubic", "axes": {"self_ensemble": [True]}, "seeds": 1, "metrics": "ssim"}
+    write_experiment("paper.yaml", {"method": "bicubic"}, data=data, grid=grid, seeds=2)
+    row, cell = json.loads(cli("run", "paper.yaml", *SMOKE, "--json").out)
+    assert cell["psnr"] is None and cell["ssim"] == pytest.approx(row["ssim"], abs=1e-3)
+    assert cli("pack", "paper", "--to", "sent").code == 0
+    assert "passes: 5 scores" in cli("verify", "sent", "--data", "few").out
 
 
 @pytest.mark.slow
