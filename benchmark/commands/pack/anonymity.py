@@ -1,4 +1,4 @@
-"""Finding what would tell who made a pack, which is absolute paths and the names of the user and the machine, and taking it out."""
+"""Finding and taking out what would tell who made a pack: absolute paths, and the names of user and machine."""
 
 import ast
 import getpass

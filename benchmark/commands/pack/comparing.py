@@ -62,7 +62,8 @@ def compare(pack: Pack, packed: Manifest, measured: Manifest, datasets: Mapping[
         if any(value is not None for _, _, value in old):
             label = rows[column.row].label if column.row in rows else column.row[0]
             digits = measured.facts_of(column.metric).digits if measured.has_facts(column.metric) else 4
-            yield _figure(label, column, digits, old, new, of_set)
+            shown = column._replace(dataset=packed.dataset(column.dataset).shown_name)
+            yield _figure(label, shown, digits, old, new, of_set)
 
 
 def _column(series: Series, row: tuple[str, str], dataset: str, is_transfer: bool) -> _Column:

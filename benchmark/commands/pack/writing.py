@@ -15,6 +15,7 @@ from benchmark.commands.pack.results import anonymous, own_styles, reporting_dig
 from benchmark.commands.pack.rows import Rows
 from benchmark.reporting.formats.bibliography import to_bibtex
 from benchmark.reporting.formats.plain import markdown_text
+from benchmark.results.manifest import Manifest
 from benchmark.results.runs import KeptRun
 from benchmark.running.lookup import Lookup
 from benchmark.running.saved_plans import config_of
@@ -56,7 +57,7 @@ def write_pack(run: KeptRun, destination: Path, allowed: Collection[str] = ()) -
             styles=styles,
             python_path=tuple(files.python_path),
         )
-        files.write("README.md", _readme(pack, places_of_data(experiment).values()).encode())
+        files.write("README.md", _readme(pack, manifest, places_of_data(experiment).values()).encode())
         pack = pack.but(files={place: sha256_of(folder / place) for place in _places(folder)})
         files.write(FILE, pack.model_dump_json(indent=1).encode())
         _refuse_traces(files)
@@ -99,8 +100,8 @@ def _refuse_traces(files: Files) -> None:
             )
 
 
-def _readme(pack: Pack, data: Collection[str]) -> str:
-    datasets = ", ".join(dataset.name for dataset in pack.datasets if dataset.scored)
+def _readme(pack: Pack, manifest: Manifest, data: Collection[str]) -> str:
+    datasets = ", ".join(manifest.dataset(dataset.name).shown_name for dataset in pack.datasets if dataset.scored)
     lines = [
         f"# {markdown_text(pack.experiment)}",
         "",

@@ -76,7 +76,8 @@ def forged(pack, change):
 
 
 def edited(pack, place, old, new):
-    assert old in (text := (pack / place).read_text("utf-8"))
+    text = (pack / place).read_text("utf-8")
+    assert old in text
     (pack / place).write_text(text.replace(old, new, 1), "utf-8")
     resealed(pack, place)
 
