@@ -8,8 +8,8 @@ from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.score_tables import MOST_COLUMNS
 from benchmark.reporting.table import DASH, Cell, Table, heading, numbered, with_unit
 from benchmark.reporting.wording.captions import conditions
-from benchmark.reporting.wording.clauses import counted, named_among
-from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
+from benchmark.reporting.wording.clauses import counted, listed, named_among
+from benchmark.results.statistics import FAR, FEWEST_SCENES, LEVEL, Difference, Interval, Verdict
 from benchmark.scoring.catalogue import MetricFacts
 
 Standing = Literal["better", "worse", "negligible", "undecided"]
@@ -60,6 +60,10 @@ class Gap:
         return self.scenes in (self.difference.above, self.difference.below)
 
     @property
+    def is_large(self) -> bool:
+        return 0 < FAR * self.smallest < abs(self.lead)
+
+    @property
     def all_scenes(self) -> str:
         return {1: "the only scene", 2: "both scenes"}.get(self.scenes, f"all {self.scenes:,} scenes")
 
@@ -94,7 +98,7 @@ def gaps_from(column: Column, reference: int) -> dict[int, Gap]:
 
 def smallest_in_words(columns: list[Column]) -> str:
     sizes = {column.metric: with_unit(f"{column.smallest:g}", column.metric) for column in columns}
-    return ", ".join(f"{size} in {metric.heading}" for metric, size in sizes.items())
+    return listed([f"{size} in {metric.heading}" for metric, size in sizes.items()])
 
 
 def difference_tables(ranking: Ranking) -> list[Table]:

@@ -11,7 +11,7 @@ from math import hypot, sqrt
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import bdtr, stdtrit
 
 from benchmark.results.basis import Measured
 
@@ -19,7 +19,7 @@ LEVEL = 0.05
 FEWEST_SCENES = 5  # with fewer, nothing would show that the differences are near normal
 FEWEST_SCENES_FOR_TIES = 10  # With fewer, nearly every row would have the mark.
 MOST_ROWS = 300
-_FAR = 10  # So many times the smallest difference that matters is far, which is 0.5 dB.
+FAR = 10  # So many times the smallest difference that matters is far, which is 0.5 dB.
 _POWER = 0.84  # Standard errors to spare, with which four runs in five would decide.
 _MOST_SCENES, _MOST_SEEDS = 10_000, 100
 Verdict = Literal["above", "below", "negligible", "undecided"]
@@ -105,6 +105,11 @@ class Difference:
         return replace(self, mean=-self.mean, above=self.below, below=self.above)
 
     @property
+    def is_lopsided(self) -> bool:
+        """Whether one row wins more scenes than a coin would, by the sign test. It chooses words, and no verdict."""
+        return bool(2 * bdtr(min(self.above, self.below), self.above + self.below, 0.5) < LEVEL)
+
+    @property
     def limiting_seeds(self) -> int | None:
         """The number of seeds, if they widen its interval more than the scenes do."""
         if self.scenes.count < FEWEST_SCENES:
@@ -181,21 +186,25 @@ class Comparison:
         """Yields the rows below the `best` that may be as good, down to the first that is surely behind another.
 
         A row further down could pass its own test only by being noisier, and its mark would then skip a better row.
+        So any one test can take the mark from the truly best row. Those against the leader have the usual level, and
+        those between other rows, of which there are far more, have a stricter one.
         """
         sign = 1 if higher_is_better else -1
         ordered = sorted(self._rows, key=lambda row: -sign * self._rows[row].mean) if self.marks_ties else []
+        levels = {row: self.level / self.count if place else self.level for place, row in enumerate(ordered)}
         for row in ordered:
             if row in best:
                 continue
             ahead = (other for other in ordered if sign * self._means[other] > sign * self._means[row])
-            if any(self._is_surely_behind(row, other, sign, smallest) for other in ahead):
+            if any(self._is_surely_behind(row, other, sign, smallest, levels[other]) for other in ahead):
                 return
             yield row
 
-    def _is_surely_behind(self, row: int, other: int, sign: int, smallest: float) -> bool:
+    def _is_surely_behind(self, row: int, other: int, sign: int, smallest: float, level: float) -> bool:
         """A row whose every seed is far behind all the other's, on every scene, is no tie however they vary."""
         own, theirs = sign * self._rows[row].by_seed, sign * self._rows[other].by_seed
-        if (theirs.min(axis=0) - own.max(axis=0)).min() > _FAR * smallest:
+        if (theirs.min(axis=0) - own.max(axis=0)).min() > FAR * smallest:
             return True
-        interval = Difference.of(theirs, own).interval(self.level)
-        return interval is not None and interval.verdict(smallest) == "above"
+        # A gap that is negligible at the usual level must not come to matter because its interval was widened.
+        intervals = map(Difference.of(theirs, own).interval, (level, self.level))
+        return all(interval and interval.verdict(smallest) == "above" for interval in intervals)

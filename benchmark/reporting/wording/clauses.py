@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from benchmark.reporting.formats.latex import joined
 
-_FEW = 3  # So many are always named one by one.
-
 
 class Clause(NamedTuple):
     subject: str  # One row or dataset, by the name that its table prints.
@@ -33,17 +31,18 @@ def sentences(clauses: Iterable[Clause], everyone: Collection[str], all_of_them:
 
 
 def named_among(named: Sequence[str], everyone: Collection[str], all_of_them: str = "All rows") -> str:
-    """Names them, or their exceptions if that is much shorter."""
+    """Names them, or their exceptions if those are fewer and that is shorter."""
     among = set(named)
     others = [name for name in dict.fromkeys(everyone) if name not in among]
     if not others and len(named) > 1:
         return all_of_them
-    if len(named) > _FEW and 2 * len(others) <= len(named) and all_of_them:
-        return joined([f"{all_of_them} but", listed(list(map(_quoted, others)))], " ")
-    return listed(list(map(_quoted, named)))
+    one_by_one = listed(list(map(quoted, named)))
+    if not all_of_them or not 0 < len(others) < len(named):
+        return one_by_one
+    return min(one_by_one, joined([f"{all_of_them} but", listed(list(map(quoted, others)))], " "), key=len)
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     """A name such as "ZIC, d_x = 0" would otherwise read as two, or end the list."""
     return joined(["“", name, "”"], "") if re.search(r"[,:;] | and ", name) else name
 

@@ -6,7 +6,7 @@ from benchmark.reporting.claims import Judgement
 from benchmark.reporting.differences import Gap, gaps_from
 from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import printed, with_unit
-from benchmark.reporting.wording.clauses import counted, listed
+from benchmark.reporting.wording.clauses import counted, listed, quoted
 from benchmark.results.statistics import FEWEST_SCENES_FOR_TIES
 from benchmark.results.summary import Group
 
@@ -24,7 +24,7 @@ def headline(ranking: Ranking, judged: list[Judgement]) -> str:
     sentences = [sentence for group in groups[:_MOST_GROUPS] for sentence in _of_group(ranking, group)]
     if groups[_MOST_GROUPS:]:
         sentences.append("The tables have the other data.")
-    if sentences and len(ranking.scored_rows) > 1 and (single := ranking.with_one_checkpoint):
+    if sentences and len(ranking.scored_rows) > 1 and (single := list(map(quoted, ranking.with_one_checkpoint))):
         sentences.append(f"For {_first_few(single)}, this speaks only of one set of weights, and not of the method.")
     if judged:
         counts = Counter(judgement.word for judgement in judged)
@@ -34,7 +34,7 @@ def headline(ranking: Ranking, judged: list[Judgement]) -> str:
 
 
 def _of_group(ranking: Ranking, group: Group) -> list[str]:
-    column, names = ranking.columns(group)[0], ranking.names
+    column, names = ranking.columns(group)[0], list(map(quoted, ranking.names))
     metric = column.metric
     means = {row: mean.value for row, mean in enumerate(column.means) if mean.value is not None}
     if not means:
@@ -72,15 +72,27 @@ def _lead(leader: str, leads: dict[str, Gap]) -> str:
         if unproven := [name for name, own in leads.items() if own.standing != "better"]:
             return f"That lead is real ({wins}), although its lead over {_first_few(unproven)} is not yet proven."
         return f"That lead is real: {wins}."
-    if gap.is_on_every_scene or gap.scenes < FEWEST_SCENES_FOR_TIES:
+    if gap.is_on_every_scene:
+        return f"{wins}, {_short_of_significance(gap)}."
+    if _lacks_evidence(gap):
         return f"{wins}, but {_too_few(gap)} to prove that lead."
     return f"That lead may be chance: {wins}."
+
+
+def _lacks_evidence(gap: Gap) -> bool:
+    """Whether an undecided gap speaks of the study's size, and gives no reason to think the rows equal."""
+    return gap.is_large or gap.difference.is_lopsided or gap.scenes < FEWEST_SCENES_FOR_TIES
 
 
 def _too_few(gap: Gap) -> str:
     seeds = gap.difference.limiting_seeds
     few = counted(seeds, "seed") if seeds and gap.interval else counted(gap.scenes, "scene")
     return f"{few} {'is' if gap.scenes == 1 else 'are'} too few"
+
+
+def _short_of_significance(gap: Gap) -> str:
+    """A row that wins every scene leaves only the test in doubt."""
+    return f"although {_too_few(gap)} to make that statistically significant"
 
 
 def _against(reference: str, gaps: list[tuple[str, Gap]]) -> list[str]:
@@ -92,11 +104,11 @@ def _against(reference: str, gaps: list[tuple[str, Gap]]) -> list[str]:
             wording = _DECIDED[gap.standing]
         elif gap.is_on_every_scene:
             side = "ahead of" if gap.lead > 0 else "behind"
-            wording = f"{{is}} {side} {{reference}} on {gap.all_scenes}, but {_too_few(gap)} to prove it"
+            wording = f"{{is}} {side} {{reference}} on {gap.all_scenes}, {_short_of_significance(gap)}"
         else:
             figures += f", ahead on {gap.wins_text}"
             wording = "cannot be told from {reference}"
-            if gap.scenes < FEWEST_SCENES_FOR_TIES:
+            if _lacks_evidence(gap):
                 wording = f"{{is}} undecided against {{reference}}, since {_too_few(gap)}"
         rows_by_wording.setdefault(wording, []).append(f"{name} ({figures})")
     sentences = []

@@ -69,12 +69,12 @@ def test_equal_methods_are_seldom_called_different(by_seed, noise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("by_seed", [0, 0.3])
-def test_the_truly_best_of_ten_rows_keeps_its_mark(by_seed):
+@pytest.mark.parametrize(("rows", "by_seed", "count"), [(10, 0, 4000), (10, 0.3, SIMULATIONS), (30, 0.3, 400)])
+def test_the_truly_best_row_keeps_its_mark(rows, by_seed, count):
     scenes, lost = tuple(map(str, range(32))), 0
-    for run in simulated([1e-9, *[0] * 9], by_seed):  # It is hardest when the others are as good.
+    for run in simulated([1e-9, *[0] * (rows - 1)], by_seed, count=count):  # It is hardest if the others are as good.
         lost += 0 not in Comparison([SceneScores(scenes, row, row.mean()) for row in run]).tied(True, 0.05)
-    assert 0 < lost <= 0.06 * SIMULATIONS
+    assert 0 < lost <= 0.05 * count
 
 
 def test_a_gain_of_a_fifth_of_a_decibel_is_found():
@@ -199,6 +199,7 @@ def test_a_black_target_is_named_and_left_out_for_every_row():
     table = Tables.of(manifest_of(scores)).scores[0]
     assert [row[-1].text for row in table.rows] == [f"{np.delete(row, 7).mean():.2f}" for row in scores]
     assert table.rows[1][-1].mark == "best"
+    assert "1 image left out for an infinite score" in table.brief
     assert "39 images at ×4, scene7 left out of every row" in table.caption
 
 
@@ -206,7 +207,7 @@ def test_too_few_scenes_give_no_interval():
     found = tables([0, 5], scenes=4, seeds=3)
     assert [cell.text for cell in found.differences[0].rows[0][2:]] == ["–", "–", "4 of 4"]
     assert "Too few scenes" in found.differences[0].caption
-    assert "M1 is ahead on all 4 scenes, but 4 scenes are too few to prove that lead." in found.headline
+    assert "M1 is ahead on all 4 scenes, although 4 scenes are too few" in found.headline
 
 
 def test_seeds_are_shown_and_widen_the_interval():
@@ -239,11 +240,21 @@ def test_a_row_that_is_far_ahead_on_five_images_is_never_worded_as_equal():
     scores = normal_scores([0], 5, 1).repeat(3, axis=0)
     scores[1] += [0.36, 0.37, 0.38, 0.39, 0.4]
     scores[2] += [0.6, 1.4, 3, 7, 8.45]
+    too_few = "although 5 scenes are too few to make that statistically significant"
     assert Tables.of(manifest_of(scores)).headline.split(". ")[1:] == [
-        "M2 is ahead on all 5 scenes, but 5 scenes are too few to prove that lead",
-        "M2 (+4.09) is ahead of M0 on all 5 scenes, but 5 scenes are too few to prove it",
+        f"M2 is ahead on all 5 scenes, {too_few}",
+        f"M2 (+4.09) is ahead of M0 on all 5 scenes, {too_few}",
         "M1 (+0.38) is really better than M0.",
     ]
+
+
+def test_a_large_gain_that_two_seeds_leave_open_is_never_worded_as_equal():
+    scores = normal_scores([0], 32, 1).repeat(3, axis=0).repeat(2, axis=1)
+    scores[1:] += np.array([[[2], [4]], [[4], [8]]])
+    scores[1:, :, 0] -= [[4], [8]]
+    headline = Tables.of(manifest_of(scores)).headline
+    assert "M2 is ahead on 31 of 32 scenes, but 2 seeds are too few to prove that lead." in headline
+    assert headline.endswith("31 of 32 scenes) are undecided against M0, since 2 seeds are too few.")
 
 
 @pytest.mark.parametrize(
@@ -252,6 +263,7 @@ def test_a_row_that_is_far_ahead_on_five_images_is_never_worded_as_equal():
         ([1, 1.1, 0.9, 1, 1], "That lead is real: M1 is ahead on all 5 scenes."),
         ([1, -0.2, 0.9, -0.1, 1], "M1 is ahead on 3 of 5 scenes, but 5 scenes are too few to prove that lead."),
         ([1, -0.8] * 10, "That lead may be chance: M1 is ahead on 10 of 20 scenes."),
+        ([0.2] * 11 + [-1], "M1 is ahead on 11 of 12 scenes, but 12 scenes are too few to prove that lead."),
         ([0.02, 0.03] * 10, "That lead is too small to matter."),
     ],
 )
@@ -285,7 +297,7 @@ def test_a_row_that_trails_on_every_scene_and_seed_is_no_tie_however_its_seeds_v
     scores = normal_scores([0], 12, 1).repeat(2, axis=0).repeat(2, axis=1)
     scores[1] -= [[2], [6]]
     assert not any(ties(scores))
-    assert "M0 is ahead on all 12 scenes, but 2 seeds are too few" in Tables.of(manifest_of(scores)).headline
+    assert "M0 is ahead on all 12 scenes, although 2 seeds are too few" in Tables.of(manifest_of(scores)).headline
 
 
 def test_images_of_one_scene_count_once():
