@@ -1,5 +1,6 @@
 """What rows cost, in the same words for every table and plot."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -7,6 +8,7 @@ from operator import attrgetter
 from benchmark.config.style import USUAL_OUTPUT
 from benchmark.reporting.copied import CopiedVariant
 from benchmark.reporting.table import DASH, count, counts, durations
+from benchmark.reporting.wording.clauses import listed
 from benchmark.results.manifest import VariantInfo
 from benchmark.store.records import CostRecord, OutputCost
 from zoomkit.errors import UserError
@@ -98,7 +100,8 @@ class Measurements:
         def texts(row: VariantInfo) -> Iterable[str]:
             for scale in sorted(scales):
                 if value := self.value(row, scale, which):
-                    yield text(value) + self.mark(row, scale, which)
+                    is_copied = isinstance(row, CopiedVariant)
+                    yield _unpadded(text(value)) if is_copied else text(value) + self.mark(row, scale, which)
 
         return [" / ".join(dict.fromkeys(texts(row))) or DASH for row in self._variants]
 
@@ -118,7 +121,7 @@ class Measurements:
             if which in shown:
                 by_size.setdefault(self.size(which), []).append(which)
         sentences = (
-            f"{' and '.join(names).capitalize()} {'is' if names in (['latency'], ['memory']) else 'are'} for {size}."
+            f"{listed(names).capitalize()} {'is' if names in (['latency'], ['memory']) else 'are'} for {size}."
             for size, names in by_size.items()
         )
         copied = (row for row in self._variants if isinstance(row, CopiedVariant))
@@ -145,6 +148,11 @@ class Measurements:
                 left_out |= dict.fromkeys(counted.uncounted)
         notes = [f"{PARTIAL} The count leaves out {' or '.join(left_out)}."] if left_out else []
         return notes + ([f"Not counted at that size: {', '.join(lacking)}."] if lacking else [])
+
+
+def _unpadded(text: str) -> str:
+    """A paper's 49.6G must not pass for 49.60G."""
+    return re.sub(r"\.?0+(?=[kMGT]$)", "", text) if "." in text else text
 
 
 def input_of(cost: CostRecord) -> str:

@@ -122,12 +122,19 @@ def count(number: float) -> str:
 
 
 def counts(column: Collection[float]) -> Callable[[float], str]:
-    """Returns the format that gives a whole column one unit, which is that of its median."""
-    middle = sorted(column)[len(column) // 2] if column else 0
+    """Returns the format that gives a whole column one unit: the largest value's, if the smallest stays readable."""
+    least, most = min(column, default=0), max(column, default=0)
     for size, unit, digits in _UNITS:
-        if middle >= size:
-            return lambda number: f"{_with_two_figures(number / size, digits)}{unit}"
-    return lambda number: f"{number:.0f}"
+        floor = size if unit == "T" else size / 1000  # Papers print 2,895G beside 24.49G.
+        if most >= size and least >= floor:
+            return lambda number: _in_unit(number / size, digits) + unit
+    return lambda number: f"{number:,.0f}"
+
+
+def _in_unit(number: float, digits: int) -> str:
+    if number >= 1000:
+        return f"{number:,.0f}"
+    return _with_two_figures(number, digits if number >= 1 else 3)
 
 
 def duration(seconds: float) -> str:

@@ -15,17 +15,8 @@ TYPED = f"{{label: Big, reported: {{source: Table 2 of Big, scores: {FIGURES}, p
 
 
 @pytest.fixture
-def style(cli):
-    """Call it with a style's text. It gives the lines of its table, or the failure."""
-    run_of(ROWS, [Data("Set5"), Data("Set14", "rgb")], scenes=12).save(Path("runs/e"))
-
-    def apply(text):
-        Path("s.yaml").write_text(text, "utf-8")
-        if (result := cli("tables", "e", "--style", "s.yaml")).code:
-            return result
-        return list(csv.reader(Path("runs/e/paper/s.csv").read_text("utf-8").splitlines()))
-
-    return apply
+def styled_run():
+    return run_of(ROWS, [Data("Set5"), Data("Set14", "rgb")], scenes=12)
 
 
 def written(suffix):
@@ -34,7 +25,7 @@ def written(suffix):
 
 def test_typed_figures_keep_their_digits_and_are_ranked_only_if_the_style_asks(style):
     table = style(f"{{rows: [m0, m1, {TYPED}], columns: parameters}}")
-    assert table[3] == ["Big §", "897.0k", "35.10", "0.897", "–", "–"]
+    assert table[3] == ["Big §", "897k", "35.10", "0.897", "–", "–"]
     assert "| 35.10 | 0.897 |" in written("md")
     assert "not measured or ranked here: Big from Table 2 of Big." in written("md")
     assert "A dash for Big§: no such figure was copied." in written("md")

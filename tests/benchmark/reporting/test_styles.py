@@ -1,6 +1,5 @@
 """Style files, figures, and numbers in prose."""
 
-import csv
 import shutil
 import subprocess
 import sys
@@ -18,19 +17,10 @@ MEANS = SCORES.mean(axis=(1, 2))
 
 
 @pytest.fixture
-def style(cli):
-    """Call it with a style's text. It gives the lines of its table, or the failure."""
+def styled_run():
     manifest = manifest_of(SCORES, ("psnr", "ssim"))
     variants = [each.but(settings={"gate": n == 1}) for n, each in enumerate(manifest.variants)]
-    manifest.but(variants=tuple(variants)).save(Path("runs/e"))
-
-    def apply(text):
-        Path("s.yaml").write_text(text, "utf-8")
-        if (result := cli("tables", "e", "--style", "s.yaml")).code:
-            return result
-        return list(csv.reader(Path("runs/e/paper/s.csv").read_text("utf-8").splitlines()))
-
-    return apply
+    return manifest.but(variants=tuple(variants))
 
 
 def test_rows_labels_decimals_and_ticks(style):

@@ -73,7 +73,7 @@ def test_each_size_is_counted_and_what_is_left_out_is_marked_everywhere(cli):
         "{tables: [{columns: [multiply-adds], output_size: [1280, 720]}], figures: [{kind: cost}]}"
     )
     assert cli("tables", "e", "--style", "s.yaml").code == 0
-    assert [row[1] for row in cells("s")] == ["8.29M*", "19914.85M", "8.29M", "–"]
+    assert [row[1] for row in cells("s")] == ["0.0083G*", "19.91G", "0.0083G", "–"]
     for name in ("paper/s.tex", "paper/s-figure.tex"):
         lines = Path("runs/e", name).read_text("utf-8").splitlines()
         printed = " ".join(line for line in lines if not line.lstrip().startswith("%"))
@@ -109,8 +109,10 @@ def test_latency_is_the_networks_own(monkeypatch):
 @pytest.mark.parametrize(
     ("make", "values", "texts"),
     [
-        (counts, [808.25e6, 29.82e9], ["0.81G", "29.82G"]),
-        (counts, [4e6, 2e9, 3e12], ["0.0040G", "2.00G", "3000.00G"]),
+        (counts, [808.25e6, 29.82e9], ["0.808G", "29.82G"]),
+        (counts, [230e6, 808e6, 8643e6], ["0.230G", "0.808G", "8.64G"]),
+        (counts, [24.49e9, 2895e9], ["24.49G", "2,895G"]),
+        (counts, [4e6, 2e9, 3e12], ["0.0040G", "2.00G", "3,000G"]),
         (durations, [0.00034, 0.02, 1.5], ["0.34 ms", "20 ms", "1500 ms"]),
     ],
 )
