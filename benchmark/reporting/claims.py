@@ -8,6 +8,7 @@ from benchmark.reporting.ranking import Ranking
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.transfer import scene_drops
 from benchmark.reporting.wording.captions import conditions, no_verdict
+from benchmark.reporting.wording.clauses import counted
 from benchmark.results.manifest import ClaimInfo, Manifest, Series, VariantInfo
 from benchmark.results.statistics import FEWEST_SCENES, LEVEL, Comparison, SceneScores
 from benchmark.results.summary import Group
@@ -82,6 +83,7 @@ def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judge
     every = Ranking.of_variants(manifest, [variant for variant in manifest.variants if variant.tables])
     every = every.on([group for group in every.groups if group.title in data] or every.groups)
     notes = [no_verdict(every), f"Data {data.pop()}." if len(data) == 1 else "", conditions(every)]
+    notes.append(_seeds_of_grid(manifest))
     notes.append(
         "The evidence is the difference from the rival that decides, with its interval over scenes and any seeds, "
         "widened so that all the verdicts hold together with 95% confidence."
@@ -91,6 +93,14 @@ def claim_tables(manifest: Manifest, rankings: list[Ranking], judged: list[Judge
     if not all(judgement.of_methods for judgement in judged):
         notes.append("A verdict on given weights, or on one seed, speaks only of those weights and not of the method.")
     return [Table(f"{manifest.experiment}-claims", " ".join(filter(None, notes)), headings, [], rows)]
+
+
+def _seeds_of_grid(manifest: Manifest) -> str:
+    """A grid may have fewer seeds than the rows, of which alone the conditions speak."""
+    if not any(claim.than == ("grid",) for claim in manifest.claims):
+        return ""
+    counts = Ranking.of_variants(manifest, [variant for variant in manifest.variants if variant.cell]).seed_counts
+    return f"The grid was trained with {counted(max(counts), 'seed')}." if counts else ""
 
 
 def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement:
@@ -123,7 +133,7 @@ def _test(claim: ClaimInfo, ranking: Ranking, group: Group) -> _Test | Judgement
     absent = [variant for variant in variants if is_against_all and variant.name not in rows]
     broken = [variant for variant in absent if _is_broken(ranking.summary.series(variant, group, claim.metric))]
     compared = (variants[rows[name]] for name in (claim.better, *names))
-    is_given = any(variant.origin and not variant.is_trained_here for variant in compared)
+    is_given = any(variant.origin and not variant.depends_on_seed for variant in compared)
     return _Test(claim, group, rivals, [row.label for row in absent], [row.label for row in broken], is_given)
 
 

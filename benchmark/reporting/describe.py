@@ -92,8 +92,8 @@ def anchor(manifest: Manifest, variant: VariantInfo) -> str:
 def _trained_on(manifest: Manifest, variant: VariantInfo, scales: list[int]) -> str:
     """Says it in a few words, and without files' names."""
     trained = training_of(manifest, variant, scales)
-    sources = [variant.trained_on or "not stated"] if variant.origin or variant.started_from else []
-    if trained and not variant.origin:
+    sources = [variant.trained_on or "unknown data"] if variant.origin or variant.started_from else []
+    if trained and variant.is_trained_on_data:
         sources.append(trained.data)
     if variant.fits_each_image:
         sources.append("each input")
@@ -112,6 +112,7 @@ class Trained:
     steps: int
     degradation: str
     steps_by_part: dict[str, int]
+    earlier_steps: int  # Those among `steps` that belong to the row from which it starts.
 
     @property
     def data(self) -> str:
@@ -126,22 +127,17 @@ def training_of(
     models = [model for model in variant.models if model.scale in scales and training_set in (None, model.train_data)]
     if not models or not variant.parts:
         return None
-    specs = [manifest.parts[key].record.spec for key in models[0].parts.values() if key in manifest.parts]
+    records = {name: manifest.parts[key].record for name, key in models[0].parts.items() if key in manifest.parts}
     is_of_every_sensor = manifest.transfer and not training_set
     data = "each sensor" if is_of_every_sensor else ", ".join(dict.fromkeys(model.train_data for model in models))
-    is_synthetic = any(spec.pairs == "bicubic" for spec in specs)
+    is_synthetic = any(record.spec.train and record.spec.pairs == "bicubic" for record in records.values())
     for dataset in manifest.datasets:
         # A row that makes its own inputs never sees those by which a degraded dataset is named.
         only_targets = dataset.degradation and (is_synthetic or variant.degradation)
         data = data.replace(dataset.name, dataset.bare_name if only_targets else dataset.shown_name)
-    steps = sum(spec.train.steps for spec in specs if spec.train)
-    if variant.settings.get("start_from_row"):
-        steps += sum(
-            manifest.parts[key].record.earlier_steps for key in models[0].parts.values() if key in manifest.parts
-        )
-    records = {name: manifest.parts[key].record for name, key in models[0].parts.items() if key in manifest.parts}
     by_part = {name: record.spec.train.steps for name, record in records.items() if record.spec.train}
-    return Trained(data, is_synthetic, steps, variant.degradation, by_part)
+    earlier = sum(record.earlier_steps for record in records.values()) if variant.settings.get("start_from_row") else 0
+    return Trained(data, is_synthetic, sum(by_part.values()) + earlier, variant.degradation, by_part, earlier)
 
 
 def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], training_set: str | None = None) -> str:
@@ -149,10 +145,10 @@ def weights(manifest: Manifest, variant: VariantInfo, scales: list[int], trainin
     if not any(model.scale in scales and training_set in (None, model.train_data) for model in variant.models):
         return DASH
     fitted = ", then each input" if variant.fits_each_image else ""
-    if variant.origin:
+    if variant.origin and not variant.is_trained_on_data:
         return variant.origin + fitted
     if trained := training_of(manifest, variant, scales, training_set):
-        start = f"{variant.started_from}, then " if variant.started_from else ""
+        start = f"{given}, then " if (given := variant.started_from or variant.origin) else ""
         return f"{start}{trained.data}, {trained.steps:,} steps{fitted}"
     return "fitted to each input" if variant.fits_each_image else "none"
 

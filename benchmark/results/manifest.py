@@ -124,8 +124,19 @@ class VariantInfo(Settings):
         return self.trained_on if self.unchecked_on is None else self.unchecked_on
 
     @property
+    def is_trained_on_data(self) -> bool:
+        """Whether the run trained any of its parts. That may follow given weights, as DCSR's adaptation does."""
+        return bool(self.parts and not self.origin) or any(model.train_data for model in self.models)
+
+    @property
     def is_trained_here(self) -> bool:
-        return bool(self.parts and not self.origin) or self.fits_each_image
+        return self.is_trained_on_data or self.fits_each_image
+
+    @property
+    def depends_on_seed(self) -> bool:
+        """Given weights do too, if they are a folder with a file for each seed."""
+        checkpoints = {(model.scale, *model.parts.values()) for model in self.models}
+        return self.is_trained_here or len(checkpoints) > len({model.scale for model in self.models})
 
     @property
     def is_only_in_side_tables(self) -> bool:

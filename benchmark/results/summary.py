@@ -131,7 +131,7 @@ class Summary:
     def seeds(self, variant: VariantInfo) -> int | None:
         """Returns how many seeds its means are over, or None if no seed affects it."""
         seeds = self._seeds[variant.method, variant.variant]
-        return len(seeds) if seeds and variant.is_trained_here else None
+        return len(seeds) if seeds and variant.depends_on_seed else None
 
     def series(self, variant: VariantInfo, group: Group, metric: str) -> list[Series]:
         return self._series.get((variant.method, variant.variant, group, metric), [])

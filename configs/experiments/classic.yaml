@@ -1,4 +1,4 @@
-description: Classical super-resolution, on RGB test sets.
+description: Classical super-resolution.
 train_data: [photos]
 scales: [4]
 protocol: classic

@@ -1,4 +1,5 @@
-description: Light modern networks beside ZIC's baselines, with the same pairs, steps and crops.
+# All rows have the same pairs, steps and crops.
+description: Light modern networks beside ZIC's baselines.
 costs: true
 parallel: true
 profiles:

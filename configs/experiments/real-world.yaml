@@ -1,4 +1,5 @@
-description: One light network, trained in three ways and tested on real pairs.
+# One light network, trained in three ways and tested on real pairs.
+description: Training for real-world super-resolution.
 train_data: [photos]
 data: [RealSR-crops]
 scales: [4]

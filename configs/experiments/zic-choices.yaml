@@ -1,4 +1,5 @@
-description: What each of ZIC's open choices and departures is worth, on the validation scenes through three lenses.
+# It scores the validation scenes, through three lenses.
+description: What each of ZIC's open choices and departures is worth.
 split: validation
 simulation: {sensors: [dslr, compact, phone]}
 metrics: [psnr, ssim]

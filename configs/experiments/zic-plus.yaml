@@ -1,4 +1,5 @@
-description: zic+ and its rivals on cameras that they never trained on, with the same pairs, steps and crops.
+# All rows have the same pairs, steps and crops, and are tested on cameras that they never trained on.
+description: zic+ and its rivals.
 simulation: {sensors: [stopped-down, defocused], training_sensors: [varied]}
 scales: [4]
 seeds: 3

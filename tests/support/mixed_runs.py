@@ -8,8 +8,10 @@ from manifests import manifest_of
 from benchmark.results.manifest import Model, PartInfo, Release
 from benchmark.store.records import PartRecord
 
-KINDS = "bicubic", "given", "released", "external", "trained", "fine-tuned", "per-image"
-TRAINED = "trained", "fine-tuned"
+TRAINED = "trained", "fine-tuned", "adapted"  # The last has given weights, and a further part that is trained.
+GIVEN = "given", "given by seed"  # The last is a folder with a file for each seed.
+SEEDED = *TRAINED, "per-image", "given by seed"
+KINDS = "bicubic", "given", "released", "external", *SEEDED
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ def part(steps, seed=0, **changes):
 
 
 def run_of(rows, datasets, seeds=1, metrics=("psnr", "ssim"), scenes=6, **keys):
-    """Only a row that is trained here has other scores for another seed, as in a real run."""
+    """Only a row that the seed affects has other scores for another seed, as in a real run."""
     rng = np.random.default_rng(len(rows))
-    is_seeded = np.array([row.kind in (*TRAINED, "per-image") for row in rows])
+    is_seeded = np.array([row.kind in SEEDED for row in rows])
     scores = rng.normal(30, 1, (len(rows), 1, scenes)) + is_seeded[:, None, None] * rng.normal(0, 0.1, (seeds, scenes))
     plain = manifest_of(scores, metrics, [row.label for row in rows], **keys)
     parts, failed = {}, {variant.method for variant, row in zip(plain.variants, rows, strict=True) if row.failed}
@@ -93,14 +95,14 @@ def _variant(plain, row, seeds, parts):
             own = {
                 name: (f"{row.label}-{name}-{seed}", part(n, seed)) for name, n in zip("ab", row.steps, strict=False)
             }
-        elif row.kind in ("given", "released"):
-            own = {"a": (row.label, part(0))}
+        if row.kind in (*GIVEN, "released", "adapted"):
+            own["given"] = f"{row.label}-{seed if row.kind == 'given by seed' else 0}", part(0)
         parts |= dict(own.values())
         keys, data = {name: key for name, (key, _) in own.items()}, "Pics" if row.kind in TRAINED else ""
         models.append(Model(scale=4, seed=seed, train_data=data, parts=keys, parameters=1000 if own else None))
     file = f"{row.label.lower()}.pth (DIV2K)"
     by_kind = {
-        "given": {"origin": file, "trained_on": "DIV2K"},
+        **{kind: {"origin": file, "trained_on": "DIV2K"} for kind in (*GIVEN, "adapted")},
         "released": {
             "origin": file,
             "trained_on": "DIV2K",

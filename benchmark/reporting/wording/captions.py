@@ -24,11 +24,12 @@ _MOST_NAMED = 10
 class _Wording(NamedTuple):
     channels: str  # What PSNR and SSIM compare. Other metrics are given RGB.
     for_all_metrics: str = ""
+    needs_targets: bool = False  # Whether that is done only to pictures that have a target.
 
 
 _PROTOCOLS = {
     "rgb": _Wording("sRGB"),
-    "rgb-matched": _Wording("sRGB", "colours matched to the target"),
+    "rgb-matched": _Wording("sRGB", "colours matched to the target", needs_targets=True),
     "classic": _Wording("the Y channel", "{border} cropped"),
     "classic-rgb": _Wording("RGB", "{border} cropped"),
     "luma": _Wording("the Y channel", "no border cropped"),
@@ -54,8 +55,8 @@ def caption(
         said += [_data_note(ranking, dataset) for dataset in _datasets(ranking)]
         said += [*_how_scored(ranking), *_protocols(ranking), *_set_notes(ranking)]
     seeds = provenance.seeds(ranking, first_only=showing == "first seed")
-    said += sentences([*provenance.in_full(ranking), *seeds, *clauses], ranking.names)
-    return " ".join(filter(None, [*said, *_smoke_note(ranking), copied_note(ranking), *last]))
+    said += sentences([*provenance.in_full(ranking), *seeds, *clauses, *_smoked(ranking)], ranking.names)
+    return " ".join(filter(None, [*said, copied_note(ranking), *last]))
 
 
 def brief(
@@ -72,8 +73,8 @@ def brief(
     seeds = (
         provenance.seeds(ranking, first_only=showing == "first seed") if max(ranking.seed_counts, default=1) > 1 else []
     )
-    said += sentences([*provenance.in_brief(ranking), *seeds, *clauses], ranking.names)
-    return joined([text for text in (*said, *_smoke_note(ranking), copied_note(ranking), *last) if text], " ")
+    said += sentences([*provenance.in_brief(ranking), *seeds, *clauses, *_smoked(ranking)], ranking.names)
+    return joined([text for text in (*said, copied_note(ranking), *last) if text], " ")
 
 
 def conditions(ranking: Ranking, showing: Showing = "means") -> str:
@@ -153,7 +154,7 @@ def _scoring_of(ranking: Ranking, dataset: DatasetInfo) -> Iterator[str]:
     if wording := _PROTOCOLS.get(dataset.protocol):
         if own := [facts.heading for name, facts in shown.items() if name in METRICS and not METRICS[name].needs_rgb]:
             yield joined([listed(own), "on", wording.channels], " ")
-        if wording.for_all_metrics:
+        if wording.for_all_metrics and (dataset.has_targets or not wording.needs_targets):
             yield wording.for_all_metrics.format(border=border)
     else:
         yield f"the protocol {dataset.protocol}"
@@ -166,24 +167,27 @@ def _scoring_of(ranking: Ranking, dataset: DatasetInfo) -> Iterator[str]:
     every = list(dataset.scenes.values()).count(ranking.manifest.split)
     if 0 < kept < every and any(variant.is_only_in_side_tables for variant in ranking.variants):
         yield f"only {kept} of the {every} scenes"
+    if exact := _infinite(ranking, dataset):
+        yield f"{counted(len(exact), 'image')} left out for an infinite score"
     if dataset.split_origin == UNOFFICIAL:
         yield "our own split"
     if sizes := {group.part: _images_in(ranking, group) for group in groups if group.part and len(scales) == 1}:
         yield listed([f"{counted(count, 'image')} for {part}" for part, count in sizes.items()])
 
 
+def _infinite(ranking: Ranking, dataset: DatasetInfo) -> set[str]:
+    places = ((dataset.name, group.scale) for group in _groups_of(ranking, dataset))
+    return {name for place in places for name in ranking.summary.infinite.get(place, ())}
+
+
 def _images_in(ranking: Ranking, group: Group) -> int:
     return len({image for series in _first_series(ranking, [group]) for image in series.whole_images})
 
 
-def _smoke_note(ranking: Ranking) -> list[str]:
-    rows = ranking.scored_rows.items()
-    smoked = [
-        Clause(name, "a smoke test, which means nothing")
-        for name, row in rows
-        if row.variant.is_trained_here and (row.profile or ranking.manifest.profile) == "smoke"
-    ]
-    return sentences(smoked, ranking.names)
+def _smoked(ranking: Ranking) -> Iterator[Clause]:
+    for name, row in ranking.scored_rows.items():
+        if row.variant.is_trained_here and (row.profile or ranking.manifest.profile) == "smoke":
+            yield Clause(name, "a smoke test, which means nothing")
 
 
 def _set_notes(ranking: Ranking) -> Iterator[str]:
@@ -210,7 +214,7 @@ def _first_series(ranking: Ranking, groups: list[Group]) -> Iterator[Series]:
 
 def _data_note(ranking: Ranking, dataset: DatasetInfo) -> str:
     """Files do not show whether a camera or a program made them, so only the simulator's are called anything."""
-    manifest, summary, groups = ranking.manifest, ranking.summary, _groups_of(ranking, dataset)
+    manifest, groups = ranking.manifest, _groups_of(ranking, dataset)
     coverages = {group.scale: dict[str, float | None]() for group in groups}
     for series in _first_series(ranking, groups):
         images, known = coverages[series.scale], zip(series.images, series.coverages, strict=True)
@@ -222,7 +226,7 @@ def _data_note(ranking: Ranking, dataset: DatasetInfo) -> str:
         masked = shares and fmean(shares) < 1 and len(dataset.regions) == 1
         scored = f" with {fmean(shares):.1%} of pixels scored" if masked else ""
         facts.append(f"{_images(len(shares or coverages[scale]), dataset)} at ×{scale}{scored}")
-    if exact := {name for scale in coverages for name in summary.infinite.get((dataset.name, scale), ())}:
+    if exact := _infinite(ranking, dataset):
         facts.append(f"{first_few(sorted(exact), _MOST_NAMED)} left out of every row for an infinite score")
     if dataset.left_out:
         facts.append(f"{len(dataset.left_out)} unusable files or pairs left out, of all splits and scales")

@@ -12,6 +12,7 @@ from benchmark.results.manifest import VariantInfo
 Source = Literal["no weights", "released", "given", "external", "trained", "fine-tuned", "copied"]
 ENSEMBLE = "self-ensemble of eight flips and turns"
 _REIMPLEMENTED = "a reimplementation"  # A method says so itself, as one of its departures.
+_ON_BICUBIC = "trained on bicubic pairs"
 _SIZES = {"narrow": "smaller than published", "resized": "not of the published size"}
 _IN_BRIEF: dict[Source, str] = {
     "released": "released weights",
@@ -25,9 +26,9 @@ def source_of(variant: VariantInfo) -> Source:
         return "copied"
     if variant.is_external:
         return "external"
-    if variant.origin:
+    if variant.origin and not variant.is_trained_on_data:
         return "released" if variant.release else "given"
-    if variant.started_from:
+    if variant.origin or variant.started_from:
         return "fine-tuned"
     return "trained" if variant.parts else "no weights"
 
@@ -83,10 +84,10 @@ def seeds(ranking: Ranking, first_only: bool = False) -> list[Clause]:
 def transfers(ranking: Ranking) -> Iterator[Clause]:
     """Yields a clause for each row whose every ranked model is known to have been trained on other sensors."""
     for name, row in ranking.scored_rows.items() if ranking.manifest.transfer else ():
-        index = ranking.rows.index(row)
-        ranked = [series for _, column in ranking.every_column for series in column.rows[index]]
-        unseen = [getattr(series, "sensor_seen", None) is False for series in ranked if any(series.values)]
-        if source_of(row.variant) == "trained" and all(unseen):
+        places = ((group, metric) for group in ranking.groups for metric in ranking.metrics(group))
+        ranked = [series for place in places for series in ranking.summary.ranked(row.variant, *place)]
+        seen = {series.sensor_seen for series in ranked if series.has_values}
+        if source_of(row.variant) == "trained" and seen == {False}:
             yield Clause(name, "trained on another sensor than the one tested")
 
 
@@ -102,13 +103,22 @@ def _weights(ranking: Ranking, row: RankedRow) -> Iterator[str]:
     if source == "external":
         yield _IN_BRIEF[source] + (f", by a model trained on {variant.trained_on}" if variant.trained_on else "")
     elif source in _IN_BRIEF:
-        yield f"{_IN_BRIEF[source]}, {variant.origin}"
+        yield from (_IN_BRIEF[source], variant.origin)
     elif trained := _training(ranking, row):
-        yield f"{source} here on {trained.data}, under the profile {row.profile or ranking.manifest.profile}"
-        shares = [f"{steps:,} for its {part}" for part, steps in trained.steps_by_part.items()]
-        yield counted(trained.steps, "step") + (f", of which {listed(shares)}" if shares[1:] else "")
-    if variant.started_from:
-        yield f"started from {variant.started_from}"
+        yield f"{source} here on {trained.training_set}, under the profile {row.profile or ranking.manifest.profile}"
+        # A degradation is among the row's departures, and so are bicubic pairs where they are not its usual ones.
+        if trained.is_synthetic and not trained.degradation and _ON_BICUBIC not in variant.departures:
+            yield "trained on synthetic pairs"
+        yield _steps_in_full(trained)
+    if source == "fine-tuned":
+        yield f"started from {variant.started_from or variant.origin}"
+
+
+def _steps_in_full(trained: Trained) -> str:
+    shares = [f"{steps:,} for the {part}" for part, steps in trained.steps_by_part.items()]
+    if trained.earlier_steps:
+        return f"{counted(trained.steps - trained.earlier_steps, 'step')} after {trained.earlier_steps:,} earlier ones"
+    return counted(trained.steps, "step") + (f", of which {listed(shares)}" if shares[1:] else "")
 
 
 def _in_both(variant: VariantInfo) -> Iterator[str]:

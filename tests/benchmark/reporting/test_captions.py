@@ -1,6 +1,7 @@
 """Every clause of a caption is true of the rows that it names."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from helpers import SMOKE, photo_folder, write_experiment
 from latex import compile_paper
 from manifests import manifest_of, normal_scores
 from matplotlib.axes import Axes
-from mixed_runs import TRAINED, Data, Row, part, random_data, random_rows, run_of
+from mixed_runs import GIVEN, SEEDED, TRAINED, Data, Row, part, random_data, random_rows, run_of
 from safetensors.numpy import load_file, save_file
 from study import module
 
@@ -22,6 +23,7 @@ from benchmark.reporting.score_tables import styled_table
 from benchmark.reporting.views import Tables
 from benchmark.reporting.wording.captions import brief, caption
 from benchmark.results.runs import KeptRun
+from benchmark.store.records import CostRecord
 from methods.facts import Paper
 
 COPIED = {
@@ -43,6 +45,9 @@ def truths_of_rows(seeds, profile):
     """For each thing that a caption might say, the test of whether it is true of a row."""
 
     def is_seeded(row):
+        return row.kind in SEEDED
+
+    def learns_here(row):
         return row.kind in (*TRAINED, "per-image")
 
     return {
@@ -50,22 +55,26 @@ def truths_of_rows(seeds, profile):
         r"first of (\d+) seeds": lambda row, n: is_seeded(row) and int(n) == seeds,
         r"one seed": lambda row: is_seeded(row) and seeds == 1,
         r"released weights": lambda row: row.kind == "released",
-        r"given weights": lambda row: row.kind == "given",
+        r"given weights": lambda row: row.kind in GIVEN,
+        r"started from": lambda row: row.kind in ("fine-tuned", "adapted"),
+        r"here on (\w+)": lambda row, name: name == "Pics",
         r"(\w+)\.pth": lambda row, name: name == row.label.lower(),
         r"elsewhere": lambda row: row.kind == "external",
-        r"(trained|fine-tuned) here": lambda row, kind: row.kind == kind,
+        r"(trained|fine-tuned) here": lambda row, kind: (
+            row.kind in TRAINED and (row.kind == "trained") == (kind == "trained")
+        ),
         r"here for ([\d,]+) to ([\d,]+) steps": lambda row, low, high: number(low) <= sum(row.steps) <= number(high),
         r"(?:^|for )([\d,]+) steps": lambda row, n: row.kind in TRAINED and sum(row.steps) == number(n),
-        r"([\d,]+) for its ([ab])": lambda row, n, name: row.steps["ab".index(name)] == number(n),
+        r"([\d,]+) for the ([ab])\b": lambda row, n, name: row.steps["ab".index(name)] == number(n),
         r"summed": lambda row: len(row.steps) > 1,
-        r"profile (\w+)": lambda row, name: is_seeded(row) and name == profile,
-        r"smoke test": lambda row: is_seeded(row) and profile == "smoke",
+        r"profile (\w+)": lambda row, name: learns_here(row) and name == profile,
+        r"smoke test": lambda row: learns_here(row) and profile == "smoke",
         r"smaller than published|reduced networks": lambda row: row.narrow,
         r"reimplement": lambda row: row.reimplemented,
         r"averaged with decay": lambda row: row.averaged,
         r"self-ensemble": lambda row: row.ensemble,
         r"on each input|per-image training": lambda row: row.kind == "per-image",
-        r"1\.0k parameters": lambda row: row.kind in (*TRAINED, "given", "released"),
+        r"1\.0k parameters": lambda row: row.kind in (*TRAINED, *GIVEN, "released"),
     }
 
 
@@ -86,18 +95,20 @@ def truths_of_data(metrics):
 def check(text, everyone, truths):
     """Reads each sentence as a person would: it is about those before its colon, or else about all.
 
-    Returns who was named with which of the patterns.
+    A clause that names its subjects must match some pattern. Returns who was named with which of the patterns.
     """
     said = set()
     for sentence in re.split(r"(?<=\.) ", text):
         sentence = sentence.removeprefix("For the measured rows, ")
         subject, colon, rest = sentence.partition(": ")
         named = set(re.split(", | and ", subject.removeprefix("All rows but ")))
-        if subject.startswith("All rows"):
+        if subject.startswith("All rows") and isinstance(next(iter(everyone.values())), Row):
             named = everyone.keys() - named
         elif not (colon and named <= everyone.keys()):
             named, rest = everyone.keys(), sentence
         for clause in rest.split("; "):
+            is_known = any(re.search(pattern, clause, re.IGNORECASE) for pattern in truths)
+            assert is_known or rest is sentence, f"nothing checks '{clause}' in: {text}"
             for pattern, is_true in truths.items():
                 for match in re.finditer(pattern, clause, re.IGNORECASE):
                     for name in named:
@@ -132,10 +143,10 @@ def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_
                 for name, row in shown.items():
                     needed = {
                         "released weights": row.kind == "released",
-                        "given weights": row.kind == "given",
+                        "given weights": row.kind in GIVEN,
                         "elsewhere": row.kind == "external",
                         "(trained|fine-tuned) here": row.kind in TRAINED,
-                        r"mean of (\d+) seeds": row.kind in TRAINED and seeds > 1,
+                        r"mean of (\d+) seeds": row.kind in SEEDED and seeds > 1,
                         "smaller than published|reduced networks": row.narrow,
                         "self-ensemble": row.ensemble,
                     }
@@ -144,6 +155,15 @@ def test_every_clause_is_true_of_what_it_names_and_nothing_that_matters_is_left_
                     assert all({(name, "Y channel"), (name, "sRGB")} & of_sets for name in by_name(data))
         assert "§ Copied, and not measured or ranked here: Paper from a book." in paper.brief
         assert all("measured rows" in said for said in paper.brief.split(". ") if re.search("channel|sRGB", said))
+
+        ranking = tables.rankings[0]
+        for words, showing in product((brief, caption), ("first seed", "curves")):
+            text = words(ranking, showing=showing)
+            check(text, everyone, of_rows)
+            assert bool(check(text, by_name(datasets), of_data)) <= (showing != "curves")
+        single = re.search(r"For (.*), this speaks only of one set", tables.headline)
+        for label in re.findall(r"R\d", single[1]) if single else ():
+            assert everyone[label].kind != "bicubic" and (seeds == 1 or everyone[label].kind not in SEEDED)
 
         for table in tables.differences:
             check(table.caption, everyone, of_rows)
@@ -193,7 +213,63 @@ def test_an_average_of_weights_makes_no_reimplementation():
 def test_steps_of_several_parts_are_explained():
     table = styled(run_of([Row("ZIC", "trained", steps=(60, 36))], [Data("Set5")]), columns=["steps"])
     assert (table.rows[0][1].text, "summed over the method's parts" in table.brief) == ("96", True)
-    assert "96 steps, of which 60 for its a and 36 for its b" in table.caption
+    assert "96 steps, of which 60 for the a and 36 for the b" in table.caption
+
+
+def test_long_names_are_said_as_seldom_as_they_can_be():
+    rows = [Row("Bicubic", "bicubic"), *(Row(f"Net, on {pairs} pairs", "trained") for pairs in ("real", "mixed"))]
+    tables = Tables.of(run_of(rows, [Data("Set5")], profile="smoke"))
+    assert "All rows but Bicubic: trained here for 60 steps; a smoke test" in tables.scores[0].brief
+    assert "Net" not in tables.scores[0].caption
+    assert "For “Net, on real pairs” and “Net, on mixed pairs”, this" in tables.headline
+
+
+def test_a_row_that_continues_another_says_how_many_steps_are_its_own():
+    manifest = run_of([Row("GAN", "trained")], [Data("Set5")])
+    row = manifest.variants[0].but(settings={"start_from_row": "psnr"})
+    table = Tables.of(manifest.but(variants=(row,), parts={"GAN-a-0": part(400, earlier_steps=1500)})).scores[0]
+    assert ("for 1,900 steps" in table.brief, "400 steps after 1,500 earlier ones" in table.caption) == (True, True)
+
+
+def test_training_data_that_is_not_known_reads_as_words():
+    manifest = run_of([Row("A", "given"), Row("B", "fine-tuned"), Row("C", "adapted")], [Data("Set5")])
+    manifest = manifest.but(variants=tuple(row.but(trained_on="") for row in manifest.variants))
+    cells = [row[1].text for row in styled(manifest, columns=["trained-on"]).rows]
+    assert cells == ["unknown data", "unknown data, then Pics", "unknown data, then Pics"]
+
+
+@pytest.mark.parametrize(("kind", "named"), [("trained", []), ("per-image", ["B"])])
+def test_only_a_row_that_trains_on_each_image_has_that_in_its_costs(kind, named):
+    manifest = run_of([Row("A", "released"), Row("B", kind)], [Data("Set5")])
+    figures = {"parameters": 1000, "multiply_adds": 10**6, "seconds": 0.02, "peak_bytes": 10**6, "size": (64, 64)}
+    costs = {4: CostRecord(machine="a", device="a CPU", **figures)}
+    table = Tables.of(manifest.but(variants=tuple(row.but(costs=costs) for row in manifest.variants))).scores[0]
+    assert "Multiply-adds, latency and memory are for a 64×64 input." in table.brief
+    assert re.findall(r"(\w+) \w+ per-image training", f"{table.brief} {table.caption}") == named
+
+
+@pytest.mark.parametrize(("seen", "is_said"), [(False, True), (True, False), (None, False)])
+def test_a_transfer_is_claimed_only_for_a_model_that_never_saw_the_sensor(seen, is_said):
+    manifest = run_of([Row("A", "trained")], [Data("Set5")], transfer=True)
+    manifest = manifest.but(scores=tuple(series.but(sensor_seen=seen) for series in manifest.scores))
+    assert ("another sensor" in Tables.of(manifest).scores[0].brief) == is_said
+
+
+@pytest.mark.parametrize("has_targets", [True, False])
+def test_no_colours_are_matched_to_a_target_that_does_not_exist(has_targets):
+    manifest = run_of([Row("A", "bicubic")], [Data("Wild", "rgb-matched")], metrics=("niqe",))
+    manifest = manifest.but(datasets=(manifest.datasets[0].but(has_targets=has_targets),))
+    assert ("to the target" in Tables.of(manifest).scores[0].brief) == has_targets
+
+
+def test_a_claim_against_the_grid_gives_the_grids_own_seeds():
+    rows = [Row("A", "trained"), Row("B", "trained"), Row("C", "trained")]
+    manifest = run_of(rows, [Data("Set5")], seeds=3, claims=[Claim(text="x", better="m1", than="grid")])
+    row, *cells = manifest.variants
+    variants = row, *(cell.but(cell={"width": n}, tables=()) for n, cell in enumerate(cells))
+    scores = tuple(series for series in manifest.scores if series.seed == 0 or series.method == row.method)
+    text = Tables.of(manifest.but(variants=variants, scores=scores)).claims[0].caption
+    assert "mean of 3 seeds. The grid was trained with 1 seed." in text
 
 
 def test_simulated_training_data_does_not_make_the_test_data_simulated():
