@@ -253,8 +253,10 @@ class _Ranges:
             return
         x, y = means = torch.tensor([self.given, self.output], dtype=torch.float64)
         follows = torch.corrcoef(means)[0, 1] > 0.9
-        is_in_8_bits = follows and y.mean() > 50 * x.mean() > 0
-        is_centred = follows and (y - (2 * x - 1)).abs().mean() < 0.1
+        is_in_8_bits = follows and self.most >= 4 and y.mean() > 50 * x.mean() > 0
+        # The two scales meet at white, so on a bright picture a right output is near both.
+        from_centred, from_usual = (y - (2 * x - 1)).abs().mean(), (y - x).abs().mean()
+        is_centred = follows and self.least <= -0.2 and from_centred < 0.1 and from_centred < from_usual / 4
         if is_in_8_bits or is_centred:
             found = "0 to 255" if is_in_8_bits else "-1 to 1"
             raise WrongRange(f"{name} gives values from {found}, but images here run from 0 to 1: rescale its output.")

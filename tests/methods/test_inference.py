@@ -9,16 +9,17 @@ from methods.bicubic.facts import Bicubic
 from methods.facts import Contract
 from methods.inference import zoom
 from methods.interface import Zoomer
+from zoomkit.errors import WrongRange
 from zoomkit.imaging.picture import Picture
 
 PICTURE = Picture(np.random.default_rng(0).random((3, 200, 187), np.float32))
 DOUBLED = PICTURE.pixels.repeat(2, axis=1).repeat(2, axis=2)
 
 
-def run(predict, tile=256, **contract):
+def run(predict, tile=256, picture=PICTURE, **contract):
     zoomer = Zoomer(Bicubic(), 2, {})
     zoomer.predict = lambda tile, state: predict(tile.pixels)
-    zoomed = zoom(zoomer, Contract("rgb", "rgb", **{"halo": 3} | contract), PICTURE, tile)
+    zoomed = zoom(zoomer, Contract("rgb", "rgb", **{"halo": 3} | contract), picture, tile)
     return zoomed.picture.pixels, zoomed.tile
 
 
@@ -60,6 +61,27 @@ def test_bad_output_is_never_scored():
         run(lambda pixels: double(pixels) * torch.nan)
     with pytest.raises(ValueError, match="shape"):
         run(lambda pixels: pixels)
+
+
+def ramp(darkest, brightest):
+    return Picture(np.tile(np.linspace(darkest, brightest, 64, dtype=np.float32), (3, 64, 1)))
+
+
+@pytest.mark.parametrize(("darkest", "brightest", "offset"), [(0.88, 1, 0), (0.88, 1, -0.05), (0, 0.001, 0.05)])
+def test_a_poor_output_of_a_white_or_black_picture_is_not_taken_for_another_scale(darkest, brightest, offset):
+    def poor(pixels):
+        output = double(pixels) + offset
+        output[..., 0, 1] += output[..., 0, 0] + 0.3  # It rings, and keeps the mean.
+        output[..., 0, 0] = -0.3
+        return output
+
+    assert run(poor, picture=ramp(darkest, brightest))[0].min() == 0
+
+
+@pytest.mark.parametrize("darkest", [0, 0.35])
+def test_an_output_from_minus_one_to_one_is_refused(darkest):
+    with pytest.raises(WrongRange, match="-1 to 1"):
+        run(lambda pixels: 2 * double(pixels) - 1, picture=ramp(darkest, 1))
 
 
 def test_what_rings_at_the_edge_of_a_blended_tile_is_left_out():
