@@ -5,7 +5,7 @@ from methods.module.facts import CalledNetwork
 
 
 class BasicSr(CalledNetwork):
-    """Any BasicSR architecture, by its name and `args` or from an `options` file. It needs the extra `basicsr`."""
+    """Any BasicSR architecture, by its name and `args` or from an `options` file. It needs basicsr installed."""
 
     facts = Facts(name="basicsr", title="BasicSR", licence="Apache-2.0 (XPixelGroup/BasicSR)")
     part = "methods.basicsr.modules:BasicSrPart"

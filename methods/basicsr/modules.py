@@ -26,8 +26,7 @@ def import_basicsr() -> Any:
             import basicsr
     except ImportError as error:
         raise UserError(
-            f"basicsr cannot be imported ({error}): in zoombench's folder, run "
-            "`pip install '.[basicsr]'` and `pip install --no-deps basicsr`."
+            f"basicsr cannot be imported ({error}): run `pip install --no-deps basicsr`, with Python 3.11 or 3.12."
         ) from error
     return basicsr
 
