@@ -13,6 +13,7 @@ from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards import papers
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
+from benchmark.leaderboards.published import published_figures, with_published
 from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
 from benchmark.reporting.html.pages import render
@@ -186,7 +187,8 @@ def _table(
         "A name leads to its command, sources and departures.",
     ]
     whole = [about, *of_rows, meaning_of_marks(columns, table.rows), dashes([("", own) for own in columns], names)]
-    return replace(table, caption=" ".join(filter(None, whole)), brief=" ".join(filter(None, short)))
+    table = replace(table, caption=" ".join(filter(None, whole)), brief=" ".join(filter(None, short)))
+    return with_published(table, [published_figures(entries[name], section, row) for name, section, row in ranked])
 
 
 def _row_facts(row: EntryRow, seeds: int | None, entry: Entry) -> Iterator[str]:
@@ -194,7 +196,7 @@ def _row_facts(row: EntryRow, seeds: int | None, entry: Entry) -> Iterator[str]:
         yield f"mean of {seeds} seeds" if seeds > 1 else "one seed"
     if row.steps and len(row.sha256) > entry.seeds:
         yield "steps summed over the method's parts"
-    if entry.settings[row.name].get("self_ensemble"):
+    if entry.has_self_ensemble(row):
         yield ENSEMBLE
 
 

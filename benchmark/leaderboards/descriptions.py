@@ -57,7 +57,7 @@ def _sources(entry: Entry, shown: EntryRow) -> Iterator[str]:
     scored = [(section, row) for section in entry.sections for row in section.rows if row.name == shown.name]
     tested = {section.board.removesuffix(" (simulated)"): section for section, _ in scored}
     trained = [str(name) for name in entry.config.get("train_data") or () if shown.seeds]
-    yield from (data_source(name, own.layout, "official split" in own.notes) for name, own in tested.items())
+    yield from (data_source(name, own.layout, own.is_official) for name, own in tested.items())
     yield from (data_source(name) for name in trained if name not in tested)
     if shown.is_given:
         yield weights_source(digest for _, row in scored for digest in (row.released_sha256, *row.sha256))

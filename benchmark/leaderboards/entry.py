@@ -67,6 +67,11 @@ class Section(Settings):
     left_out: tuple[str, ...] = ()  # The images that gave some row an infinite score.
     rows: Annotated[tuple[EntryRow, ...], Field(min_length=1)]
 
+    @property
+    def is_official(self) -> bool:
+        """Whether its images are a published set's own test split."""
+        return "official split" in self.notes
+
     def measured(self, row: EntryRow, metric: str, version: int | str) -> list[Measured]:
         """Returns the row's scores for each seed, or the reason why it has none by this version of the metric."""
         shared = self.model_dump(include={"region", "protocol", "protocol_version", "scenes", "left_out"})
@@ -88,6 +93,9 @@ class Entry(Record):
     versions: Annotated[dict[str, str], Field(min_length=1)]
     hardware: Text
     sections: Annotated[tuple[Section, ...], Field(min_length=1)]
+
+    def has_self_ensemble(self, row: EntryRow) -> bool:
+        return bool(self.settings[row.name].get("self_ensemble"))
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -34,14 +34,14 @@ def weights_source(hashes: Iterable[str]) -> str:
 
 
 @cache
-def _catalogue(plural: str) -> dict[str, Any]:
+def shipped_catalogue(plural: str) -> dict[str, Any]:
     return read_yaml(_CATALOGUES / f"{plural}.yaml")
 
 
 @cache
 def _dataset_addresses() -> dict[str, str]:
     found: dict[str, str] = {}
-    for name, dataset in _catalogue("datasets").items():
+    for name, dataset in shipped_catalogue("datasets").items():
         files = dataset["files"]
         if isinstance(files, str):
             files = csv.DictReader((_CATALOGUES / files).read_text("utf-8").splitlines())
@@ -52,5 +52,5 @@ def _dataset_addresses() -> dict[str, str]:
 
 @cache
 def _weights_addresses() -> dict[str, str]:
-    files = (scale["file"] for model in _catalogue("models").values() for scale in model["scales"].values())
+    files = (scale["file"] for model in shipped_catalogue("models").values() for scale in model["scales"].values())
     return {file["sha256"]: file["url"] for file in files}

@@ -13,13 +13,17 @@ from benchmark.yaml_files import shipped
 
 ENTERED = {name: shlex.split(entry.command)[3:] for name, entry in read_entries(ROOT / "leaderboards").items()}
 OTHERS = set(shipped("experiments")) - {command[1] for command in ENTERED.values()}
-COMMANDS = ENTERED | {name: ["run", name] for name in sorted(OTHERS)}
+# No profile makes a published dataset smaller, so a few real pictures stand in for those that a command names.
+COMMANDS = {name: [word for word in command if not word.startswith("--data=")] for name, command in ENTERED.items()}
+COMMANDS |= {name: ["run", name] for name in sorted(OTHERS)}
+COMMANDS["classic"] += ["--data=./Set5"]
 COMMANDS["pyiqa"] += ["--data=photos", "--method=edsr"]  # DISTS would take minutes on its own data.
 COMMANDS["real-world"] += ["--data=./RealSR_crop128", "--metrics=psnr,ssim,niqe"]
 COMMANDS["ntire"] += ["--data=./Set5"]
 COMMANDS["published"] += ["--data=./Set5", "--methods=bicubic,span,smfanet"]
+COMMANDS["published-real"] += ["--data=./RealSR_crop128", "--methods=bicubic,span", "--costs=false"]
 SMALL = "--profile=smoke", "--wandb=disabled", "--train.steps=2", "--simulation.max_side=96", "--photo_scenes=3"
-MODELS = {"ntire": ["span", "rlfn-ntire"], "published": ["span", "smfanet"]}
+MODELS = {"ntire": ["span", "rlfn-ntire"], "published": ["span", "smfanet"], "published-real": ["span"]}
 STYLES = {
     "ablations": ["zic-table-4"],
     "comparison": ["zic-table-1", "zic-figure-3", "lightweight"],
@@ -39,9 +43,7 @@ def test_every_shipped_style_is_tried():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_it_runs_and_its_tables_compile(cli, real, mirror, pdflatex, vgg16, name):
     command = COMMANDS[name]
-    # An entry names its files without their folders.
-    for path in (*real.glob("classic/*"), *real.parent.glob("weights/*")):
-        Path(path.name).symlink_to(path)
+    Path("Set5").symlink_to(real / "classic/Set5")
     for folder in real.glob("pairs/*_crop128/test_?R"):
         (few := Path(*folder.parts[-2:])).mkdir(parents=True)
         for path in sorted(folder.iterdir())[:3]:

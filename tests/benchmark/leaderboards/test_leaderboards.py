@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT, photo_folder, read_scores, save, texture, write_experiment
 from manifests import manifest_of, normal_scores, rescored
 
+from benchmark.config.models import find_published
 from benchmark.leaderboards.boards import build, read_entries
 from benchmark.leaderboards.entry import entry_of
 from benchmark.reporting.reported import reported_tables
@@ -34,6 +35,15 @@ def test_entries_of_format_1_keep_their_rows_and_stand_apart():
     for row in earlier["earlier-ablations"].sections[0].rows:
         assert f"{fmean(row.scores['psnr'][0]):.2f}" in files["scikit-image-photos-simulated-rgb.md"]
     assert "earlier-ablations" not in files.get("photos-simulated-rgb.md", "")
+
+
+def test_entries_of_format_2_keep_every_score_beside_todays():
+    folder = ROOT / "tests/support/format-2-boards"
+    boards = "".join(build(read_entries(ROOT / "leaderboards") | read_entries(folder)).values())
+    for path in folder.glob("entries/*.json"):
+        for section in json.loads(path.read_text("utf-8"))["sections"]:
+            for row in section["rows"]:
+                assert f"{fmean(map(fmean, row['scores']['psnr'])):.2f}" in boards
 
 
 def test_an_entry_reproduces_from_its_command(cli, tmp_path):
@@ -168,6 +178,38 @@ def test_a_row_says_where_its_data_and_weights_come_from(split, said):
     for page in ("entries.md", "index.html"):
         assert said in files[page]
         assert re.search(r"zengkun301/DCTLSA/\w+/pretrained/X4.pt", files[page])
+
+
+def vdsr_on(name="Set5", split="official", protocol="classic", settings=(), digest=None):
+    """Returns the board of one row with VDSR's released file, whose paper has 31.35 on Set5 at x4."""
+    manifest = rescored(manifest_of(normal_scores([0], 8, 1), labels=["VDSR"]), protocol=protocol)
+    digest = digest or find_published("vdsr").scales[4].file.sha256
+    release = Release(model="vdsr", licence="", sha256={4: digest}, trained_on_confirmed=False)
+    manifest = manifest.but(
+        variants=(manifest.variants[0].but(origin="VDSR.mat", release=release, settings=dict(settings)),),
+        datasets=(manifest.datasets[0].but(shown_name=name, split_origin=split),),
+    )
+    return next(iter(build({"a": entry_of(manifest)}).values()))
+
+
+def test_a_released_model_stands_beside_its_papers_figure():
+    board = vdsr_on()
+    assert f"**{normal_scores([0], 8, 1).mean():.2f}** | 31.35 |" in board
+    assert "§ Copied, and not ranked: VDSR from the VDSR paper." in board
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"name": "Set14"},
+        {"split": "given"},
+        {"protocol": "rgb"},
+        {"settings": {"self_ensemble": True}},
+        {"digest": "0" * 64},
+    ],
+)
+def test_a_papers_figure_is_shown_only_for_what_the_paper_measured(change):
+    assert "Published" not in vdsr_on(**change)
 
 
 def test_reported_figures_have_titles_true_arrows_and_links_both_ways():
