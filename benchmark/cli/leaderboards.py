@@ -27,6 +27,7 @@ def add(
     from benchmark.leaderboards.boards import build as build_files
     from benchmark.leaderboards.boards import read_entries
     from benchmark.leaderboards.entry import entry_of
+    from benchmark.leaderboards.likeness import refuse_unlike
     from benchmark.store import write_text
     from benchmark.sweeps.runs import find_run_or_sweep
 
@@ -35,7 +36,9 @@ def add(
     entry, path = entry_of(manifest), boards / "entries" / f"{name}.json"
     if path.exists() and not overwrite:
         raise UserError(f"{path} exists: pass another --name, or --overwrite.")
-    build_files(read_entries(boards) | {name: entry})  # an unlike entry is refused before anything is written
+    entries = read_entries(boards)
+    refuse_unlike(name, entry, entries)
+    build_files(entries | {name: entry})  # An entry that no board can show is refused before anything is written.
     # A line for each list of numbers keeps the file small, and its changes readable.
     text = re.sub(r"\[[\d\s.,e+-]+\](?=,?\n)", lambda found: "".join(found[0].split()), entry.model_dump_json(indent=1))
     write_text(path, text + "\n")

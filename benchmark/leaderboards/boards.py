@@ -13,6 +13,7 @@ from benchmark.datasets.catalogue import REGIONS
 from benchmark.leaderboards import papers
 from benchmark.leaderboards.descriptions import describe_entry, entries_markdown, row_anchor
 from benchmark.leaderboards.entry import Entry, EntryRow, Section, read_entry
+from benchmark.leaderboards.likeness import Entered, alike_sets
 from benchmark.leaderboards.published import published_figures, with_published
 from benchmark.reporting.columns import MAY_HAVE_SEEN_TEST, Column, brief_marks, dashes, meaning_of_marks
 from benchmark.reporting.formats.plain import markdown_text, to_markdown
@@ -21,17 +22,14 @@ from benchmark.reporting.layout import Block, Stub, build_table
 from benchmark.reporting.table import DASH, Cell, Table
 from benchmark.reporting.wording.clauses import Clause, counted, sentences
 from benchmark.reporting.wording.provenance import ENSEMBLE
-from benchmark.results.basis import PairSet
 from benchmark.results.summary import Mean
 from benchmark.scoring.catalogue import METRICS
 from benchmark.store import key_of
-from zoomkit.errors import UserError
 
 _LEAD = (
     "Rows are ranked together only when their test pairs, scale, protocol and kind of training agree. What was trained "
     "under the profile quick is no verdict on any paper."
 )
-Entered = list[tuple[str, Section]]  # each with its entry's name
 
 
 class _BoardRow(NamedTuple):
@@ -56,9 +54,8 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
             board.setdefault((not lens, lens, section.scale, sensors, region), []).append((name, section))
     boards, files = dict[str, list[Table]](), dict[str, str]()
     for (dataset, protocol), sections in sorted(places.items()):
-        _refuse_unlike([item for entered in sections.values() for item in entered])
         title, by_sensor = f"{dataset}, protocol {protocol}", len({sensors for *_, sensors, _ in sections}) > 1
-        alike = [own for key in sorted(sections) for own in _by_builders(sections[key])]
+        alike = [own for key in sorted(sections) for own in alike_sets(sections[key])]
         boards[title] = [table for entered, apart in alike for table in _rankings(entered, apart, entries, by_sensor)]
         stem = re.sub(r"[^a-z0-9]+", "-", f"{dataset} {protocol}".lower()).strip("-")
         if f"{stem}.md" in files:
@@ -78,42 +75,6 @@ def build(entries: Mapping[str, Entry]) -> dict[str, str]:
             "reported.html", title=papers.TITLE, lead=papers.LEAD, sections=reported, anchors=anchors
         ),
     }
-
-
-def _refuse_unlike(entered: Entered) -> None:
-    """Entries that give a dataset one name must mean the same files and protocol by it."""
-    (first, board), known = entered[0], dict[tuple[int, str, str], tuple[str, PairSet]]()
-    for name, section in entered:
-        reasons = []
-        if (section.layout, section.protocol_version) != (board.layout, board.protocol_version):
-            versions = (f"{own.layout}, protocol version {own.protocol_version}" for own in (board, section))
-            reasons.append((first, " against ".join(versions)))
-        for pairs in section.pairs:
-            other, theirs = known.setdefault((pairs.scale, pairs.sensor, section.target_lens), (name, pairs))
-            if reason := pairs.other_pairs_than(theirs):
-                reasons.append((other, reason))
-        if reasons:
-            other, reason = reasons[0]
-            raise UserError(
-                f"the entries {other} and {name} are unlike on {section.dataset} ({reason}), so they cannot be ranked "
-                "together: run with the board's data and settings, or give the dataset's folder another name."
-            )
-
-
-def _by_builders(entered: Entered) -> list[tuple[Entered, str]]:
-    """Another version of a builder makes other pairs of the same files. Such entries stand apart, with the reason."""
-    sets: list[Entered] = []
-    for name, section in entered:
-        if alike := [own for own in sets if not _rebuilt(section, own)]:
-            alike[0].append((name, section))
-        else:
-            sets.append([(name, section)])
-    return [(own, _rebuilt(own[0][1], entered)) for own in sets]
-
-
-def _rebuilt(section: Section, others: Entered) -> str:
-    sets = (both for _, other in others for both in zip(section.pairs, other.pairs, strict=True))
-    return next(filter(None, (ours.rebuilt_since(theirs) for ours, theirs in sets)), "")
 
 
 def _rankings(entered: Entered, apart: str, entries: Mapping[str, Entry], by_sensor: bool) -> Iterator[Table]:

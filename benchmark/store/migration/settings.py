@@ -30,6 +30,7 @@ def upgrade_part(values: Values, weights: Path | None) -> Values:
     method = _name_of(spec["implementation"])
     if method in RETIRED and (stored_format == 1 or _holds_retired(method, spec["settings"], weights)):
         spec["implementation"] = RETIRED[method].part
+    spec["raw_geometry"] = "bayer"  # Neither format knew another.
     if spec["train"]:
         spec["train"] = upgrade_train(method if stored_format > 1 else "", spec["train"])
     # What format 1 fixed affects only inference, and a part's settings have the defaults for that.

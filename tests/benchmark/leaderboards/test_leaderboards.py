@@ -114,6 +114,17 @@ def test_unlike_and_incomplete_runs_are_refused(cli):
     assert Path("leaderboards/boards/d-classic.md").exists()
 
 
+def test_a_stored_entry_on_other_files_stands_apart_and_blocks_no_new_one(cli):
+    scores = normal_scores([0, 1, 2], 8, 1)
+    first, second, third = (manifest_of(scores[[row]], labels=[label]) for row, label in enumerate("ABC"))
+    assert enter(cli, "a", first).code == 0
+    Path("leaderboards/entries/b.json").write_text(entry_of(rescored(second, fingerprint="other")).model_dump_json())
+    assert enter(cli, "c", third).code == 0
+    rankings = Path("leaderboards/boards/d-rgb.md").read_text().split("\n## ")[1:]
+    assert [re.findall(r"\[(\w)\]", ranking) for ranking in rankings] == [["C", "A"], ["B"]]
+    assert all("because their test files, split or settings differ" in ranking for ranking in rankings)
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -18,7 +18,8 @@ from benchmark.datasets.pairs import PairRecord
 from benchmark.results.runs import find_run
 from benchmark.store import FORMAT, Store
 from benchmark.store.journal import journal_text
-from benchmark.store.records import MethodRecord, PredictionRecord, ScoreRecord
+from benchmark.store.records import MethodRecord, PartRecord, PredictionRecord, ScoreRecord
+from methods.edsr.facts import Edsr
 from methods.facts import Training
 from methods.retired.earlier import upgrade_settings
 from zoomkit.errors import UserError
@@ -121,6 +122,18 @@ def test_every_training_among_a_methods_settings_is_upgraded():
     settings = upgrade_settings("own", {"finetune": stored, "stages": [{"budget": stored}]}, 2)
     for train in (settings["finetune"], settings["stages"][0]["budget"]):
         assert Training.model_validate(train).steps == stored["steps"]
+
+
+def test_a_part_of_format_2_states_all_that_a_new_one_does():
+    """With a key missing, no plan would find the part again, and the key would be blamed for a retraining."""
+    new = Edsr().parts(2)["network"].public()
+    store = Store(RUNS)
+    stored = [store.read("parts", key, PartRecord) for key in store.keys("parts")]
+    named = [part.record for part in find_run("study@2", RUNS).manifest.parts.values()]
+    specs = [record.spec.model_dump() for record in (*stored, *named) if record.dependencies and record.spec.train]
+    assert len(specs) > 1
+    for spec in specs:
+        assert (new.keys() - spec.keys(), new["train"].keys() - spec["train"].keys()) == (set(), set())
 
 
 def test_damaged_and_newer_files_are_left_as_they_are():
