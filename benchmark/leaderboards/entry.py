@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from benchmark.datasets.cameras import camera_name
 from benchmark.reporting.describe import Trained, may_have_seen_test, size, training_of, weights
 from benchmark.reporting.ranking import Ranking
+from benchmark.reporting.wording.provenance import source_of
 from benchmark.results.basis import Basis, Measured, PairSet
 from benchmark.results.manifest import Manifest, Series, VariantInfo
 from benchmark.results.summary import Group
@@ -124,11 +125,12 @@ def read_entry(path: Path) -> Entry:
 
 
 def _kind(manifest: Manifest, variant: VariantInfo, trained: Trained | None) -> str:
-    if variant.is_external:
+    source = source_of(variant)
+    if source == "external":
         return "Predictions made elsewhere"
-    if variant.origin:
+    if source in ("released", "given"):
         return "Given weights"
-    if variant.started_from:
+    if source == "fine-tuned":
         return "Fine-tuned from given weights"
     if variant.fits_each_image:
         return "Trained on each input"

@@ -53,7 +53,7 @@ def score_pictures(
     protocol, pair = PROTOCOLS[task.protocol], StoredPair(store, task.pair)
     if not (missing := list(task.missing(store).items())):
         return
-    # A metric that needs no target takes only the size of what it is given.
+    # A metric that needs no target takes only the size of what it is given, and no colours are matched to that.
     picture = pair.target.load() if pair.record.has_target else load(missing[0][0])[0]
     target = stored_target(pair, protocol, task.region, task.scale, picture)
     record = partial(
@@ -70,7 +70,8 @@ def score_pictures(
         shown, digests = {}, {}
         for key in lacking:
             picture, made = load(key)
-            shown[key], digests[key] = target.match(picture), made.sha256
+            shown[key] = target.match(picture) if pair.record.has_target else protocol.show(picture)
+            digests[key] = made.sha256
             del picture
         wanted = dict.fromkeys(metric for metrics in lacking.values() for metric in metrics)
         # Other people's code comes last, so that its failure leaves the built-in metrics scored.

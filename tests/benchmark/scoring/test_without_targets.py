@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import read_manifest, read_scores, save, texture
 
@@ -76,3 +77,16 @@ def test_a_run_and_score_agree(project, basicsr):
 def test_a_metric_that_needs_targets_is_refused_without_them():
     with pytest.raises(UserError, match="ssim needs targets"):
         zoombench.score(texture(0), metrics="niqe,ssim")
+
+
+def test_no_rows_colours_are_matched_to_another_rows(project):
+    save("old/a.png", texture(0, 16, 16))
+    for name, level in (("dark", 40), ("light", 200)):
+        save(f"{name}/a.png", np.full((32, 32, 3), level, np.uint8))
+    Path("set.yaml").write_text("{root: old, inputs: .}")
+    Path("level.py").write_text("def level(prediction, higher_is_better=True):\n    return prediction.mean()\n")
+    rows = ({"method": "external", "variant": name, "settings": {"predictions": name}} for name in ("dark", "light"))
+    project.experiment(*rows)
+    project.run("--data", "set.yaml", "--scales=2", "--metrics=level.py:level", "--protocol=rgb-matched")
+    levels = {row["variant"]: float(row["value"]) for row in read_scores("runs/e")}
+    assert levels["light"] == pytest.approx(5 * levels["dark"])
