@@ -26,7 +26,7 @@ DUAL = {"lenses": 2, "scales": 2, "protocol": "classic", "metrics": ["psnr"], "d
 @pytest.fixture(autouse=True)
 def folder(cli, tmp_path):
     """The wide view has odd sides and needs two tiles, and the overlap is wider than SelfDZSR's predictor sees."""
-    shutil.unpack_archive(ROOT / "tests/support/format-1-dual-lens.tar.xz", tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / "tests/support/format-1-dual-lens.tar.xz", tmp_path)
     assert read_manifest(tmp_path / "runs/lenses")["format"] == 1
     scene = texture(0, 256, 704)
     save(tmp_path / "wide.png", np.asarray(Image.fromarray(scene).reduce(2))[:127, :351])

@@ -24,7 +24,7 @@ ZOOMS = {
 
 @pytest.fixture(params=[FORMAT_2, MIXED])
 def archive(request, cli):
-    shutil.unpack_archive(ROOT / f"tests/support/{request.param}.tar.xz", filter="data")
+    shutil.unpack_archive(ROOT / f"tests/support/{request.param}.tar.xz")
     return request.param
 
 

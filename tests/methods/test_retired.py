@@ -33,7 +33,7 @@ BORROWED = [("second", "lp-kpn", "given", OLD), ("second", "zic+", "given", OURS
 
 @pytest.fixture(autouse=True)
 def folder(cli, tmp_path):
-    shutil.unpack_archive(ROOT / "tests/support/retired.tar.xz", tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / "tests/support/retired.tar.xz", tmp_path)
 
 
 def assert_zooms(cli, weights, method, variant, notice, like):

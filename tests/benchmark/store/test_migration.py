@@ -30,7 +30,7 @@ RUNS = Path("runs")
 @pytest.fixture(autouse=True)
 def mixed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.unpack_archive(ROOT / "tests/support/formats-1-and-2.tar.xz", filter="data")
+    shutil.unpack_archive(ROOT / "tests/support/formats-1-and-2.tar.xz")
 
 
 def contents(folder):
