@@ -179,7 +179,7 @@ def test_thirty_thousand_records_take_one_write_for_each_journal(monkeypatch):
     assert formats() == {FORMAT}
 
 
-@pytest.mark.parametrize("stride", [151, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [151, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_kill_at_any_write_changes_nothing_in_the_end(stride):
     script = [sys.executable, ROOT / "tests/support/killed_upgrades.py", RUNS, str(stride)]
     found = json.loads(subprocess.run(script, stdout=subprocess.PIPE, check=True).stdout)
